@@ -1,0 +1,5 @@
+import sys
+
+from ptxfit.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Joins syntax, registers, hardware and settings into figures per kernel and GPU."""

@@ -1,0 +1,119 @@
+"""A fit in words, for the command line and the editor alike."""
+
+from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.launch import LaunchSource
+from ptxfit.analysis.targets import GpuSource
+from ptxfit.hardware.occupancy import Occupancy
+from ptxfit.hardware.steps import Step
+from ptxfit.registers.estimate import Registers
+from ptxfit.wording import byte_size, counted, listed, percent
+
+SOURCES: dict[LaunchSource | GpuSource, str] = {
+    "argument": "an argument",
+    "comment": "a ptxfit comment",
+    "editor": "the editor's settings",
+    "reqntid": ".reqntid",
+    "maxntid": ".maxntid",
+    "target": "the file's .target",
+    "assumed": "assumed",
+    "unknown": "PTX does not hold it",
+    "none": "the kernel uses none",
+}
+RESOURCE_NAMES = {
+    "warps": "warps",
+    "blocks": "block slots",
+    "registers": "registers",
+    "shared": "shared memory",
+    "barriers": "barriers",
+}
+
+
+def register_figure(registers: Registers) -> str:
+    return f"~{registers.count}" if registers.source == "estimated" else str(registers.count)
+
+
+def limiter_names(occupancy: Occupancy) -> str:
+    return listed([RESOURCE_NAMES[limiter] for limiter in occupancy.limiters])
+
+
+def block_range(fit: Fit) -> tuple[int, int]:
+    """The fewest and the most blocks per SM, over the range of the register figure."""
+    registers = fit.result.registers
+    fewest, most = (fit.occupancy_with(n).blocks_per_sm for n in (registers.high, registers.low))
+    return fewest, most
+
+
+def doubt_mark(fit: Fit, occupancy: Occupancy) -> str:
+    """What to put before a block count or a percentage that is not certain."""
+    fewest, most = block_range(fit)
+    if occupancy.upper_bound and occupancy.blocks_per_sm:
+        return "≤"
+    return "~" if fewest != most else ""
+
+
+def outcome_cells(fit: Fit) -> tuple[str, str, str]:
+    """Blocks per SM, occupancy and limiters, for a row of a table."""
+    occupancy = fit.result.occupancy
+    if occupancy is None:
+        return "-", "-", f"over the limit of {fit.gpu.architecture.registers_per_thread}"
+    mark = doubt_mark(fit, occupancy)
+    share = percent(occupancy.ratio)
+    return f"{mark}{occupancy.blocks_per_sm}", mark + share, limiter_names(occupancy)
+
+
+def register_step(step: Step) -> str:
+    direction = "fewer" if step.change < 0 else "more"
+    return f"{counted(step.value, 'register')} ({abs(step.change)} {direction})"
+
+
+def shared_step(step: Step) -> str:
+    direction = "less" if step.change < 0 else "more"
+    return f"{byte_size(step.value)} of shared memory ({byte_size(abs(step.change))} {direction})"
+
+
+def step_sentences(occupancy: Occupancy) -> list[str]:
+    sentences = []
+    for verb, steps in (("Gain", occupancy.gain), ("Lose", occupancy.loss)):
+        phrases = []
+        if steps.registers is not None:
+            phrases.append(register_step(steps.registers))
+        if steps.shared is not None:
+            phrases.append(shared_step(steps.shared))
+        if steps.threads is not None:
+            phrases.append(counted(steps.threads.value, "thread"))
+        if phrases:
+            sentences.append(f"{verb} a block at {listed(phrases, 'or')}.")
+    return sentences
+
+
+def caveats(fit: Fit) -> list[str]:
+    """Why the figures may be off, each with what to do about it where anything can be done."""
+    result, needs = fit.result, fit.needs
+    notes = []
+    if result.occupancy is None:
+        limit = fit.gpu.architecture.registers_per_thread
+        notes.append(
+            f"{result.registers.count} declared registers is over the hardware's limit of {limit} "
+            "per thread, so there is no occupancy for that figure. Declared registers are virtual; "
+            "set register-source to auto for an estimate of the real count."
+        )
+    if result.launch.dynamic_shared is None:
+        notes.append(
+            "The kernel uses dynamic shared memory of unknown size, so its blocks are an upper "
+            "bound. Give the size with the dynamic-shared setting."
+        )
+    unmodelled = ["clusters"] * needs.clusters + ["tensor memory"] * needs.tensor_memory
+    if unmodelled:
+        notes.append(
+            f"The kernel uses {listed(unmodelled)}, which the model leaves out, so its blocks are "
+            "an upper bound."
+        )
+    if needs.unread_statements:
+        count = counted(needs.unread_statements, "statement")
+        notes.append(f"The figures leave out {count} that could not be read.")
+    if fit.gpu_source == "assumed":
+        notes.append(
+            f"{fit.gpu.name} is assumed, as the file has no .target that ptxfit has limits for. "
+            "Name your GPU with the gpus setting."
+        )
+    return notes

@@ -1,0 +1,46 @@
+"""All that is kept of one piece of text: the unit of work, and of caching."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ptxfit.analysis.features import Features, features_of
+from ptxfit.registers.flow import reachable_blocks
+from ptxfit.registers.pressure import Pressure, pressure_of
+from ptxfit.syntax.macros import Macros
+from ptxfit.syntax.piece import Piece, parse_piece
+from ptxfit.syntax.tree import Function
+
+
+class Digest(NamedTuple):
+    """Holds no instructions, so it is cheap to keep and to send between processes."""
+
+    piece: Piece
+    pressures: dict[Function, Pressure]
+    features: dict[Function, Features]
+
+
+def digest(text: str, macros: Macros) -> Digest:
+    with collector_paused():
+        piece, bodies = parse_piece(text, macros)
+        result = Digest(piece, {}, {})
+        while bodies:
+            function, body = bodies.popitem()
+            blocks = reachable_blocks(body)
+            result.pressures[function] = pressure_of(body, blocks, function.is_kernel)
+            result.features[function] = features_of(function, body, blocks)
+            del body
+    return result
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A parse makes many objects and almost no cycles; collecting meanwhile doubles its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,102 @@
+"""How one kernel fits one GPU."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from ptxfit.analysis.launch import Launch, launch_of
+from ptxfit.analysis.needs import Needs
+from ptxfit.analysis.targets import GpuChoice, GpuSource
+from ptxfit.hardware.gpus import Gpu
+from ptxfit.hardware.limits import Demand
+from ptxfit.hardware.occupancy import Occupancy, occupancy_of
+from ptxfit.registers.cap import Cap, register_cap
+from ptxfit.registers.estimate import Registers, estimate
+from ptxfit.settings.layers import Chosen
+
+DEFAULT_TARGET_OCCUPANCY = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A kernel's figures on one GPU."""
+
+    gpu: str
+    arch: str
+    registers: Registers
+    static_shared: int
+    barriers: int
+    stack_bytes: int | None
+    """Only ptxas knows this and the spills; None without it."""
+    spill_store_bytes: int | None
+    spill_load_bytes: int | None
+    launch: Launch
+    occupancy: Occupancy | None
+    """None when a declared count is over the hardware's limit."""
+
+
+class Fit(NamedTuple):
+    """A result, with the inputs that rules and explanations need."""
+
+    result: Result
+    needs: Needs
+    chosen: Chosen
+    gpu: Gpu
+    gpu_source: GpuSource
+    cap: Cap
+    demand: Demand
+    """Its architecture takes no block larger than the kernel's `.maxntid`."""
+
+    @property
+    def target_occupancy(self) -> float:
+        target = self.chosen.settings.target_occupancy
+        return DEFAULT_TARGET_OCCUPANCY if target is None else target
+
+    def meets_target(self, occupancy: Occupancy) -> bool:
+        return occupancy.ratio >= self.target_occupancy
+
+    def occupancy_with(self, registers: int, threads: int | None = None) -> Occupancy:
+        threads = threads or self.demand.threads
+        return occupancy_of(self.demand._replace(registers=registers, threads=threads))
+
+
+@lru_cache(maxsize=4096)
+def fit_of(needs: Needs, chosen: Chosen, gpu: Gpu, choice: GpuChoice) -> Fit:
+    sm, settings = gpu.architecture, chosen.settings
+    cap = register_cap(sm, needs.bounds, settings.maxrregcount)
+    if settings.register_source == "declared":
+        count = needs.declared.registers
+        registers = Registers(count, "declared", count, count)
+    else:
+        registers = estimate(needs.registers_wanted, cap, needs.setmaxnreg)
+    launch = launch_of(needs, chosen, sm)
+    built_as = gpu.builds_as(choice.code)
+    # Only an `a` target may declare more than a block gets without opting in.
+    is_specific = built_as is not None and built_as.suffix == "a"
+    maxntid = None if needs.bounds.reqntid else needs.bounds.maxntid
+    if maxntid is not None and maxntid < sm.threads_per_block:
+        sm = replace(sm, threads_per_block=maxntid)
+    demand = Demand(
+        sm,
+        launch.threads,
+        registers.count,
+        needs.static_shared + (launch.dynamic_shared or 0),
+        needs.barriers,
+        settings.carveout,
+        shared_opt_in=is_specific or needs.static_shared <= sm.shared_per_block,
+    )
+    upper_bound = launch.dynamic_shared is None or needs.clusters or needs.tensor_memory
+    is_possible = registers.count <= sm.registers_per_thread
+    result = Result(
+        gpu=gpu.name,
+        arch=sm.name if built_as is None else str(built_as),
+        registers=registers,
+        static_shared=needs.static_shared,
+        barriers=needs.barriers,
+        stack_bytes=None,
+        spill_store_bytes=None,
+        spill_load_bytes=None,
+        launch=launch,
+        occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
+    )
+    return Fit(result, needs, chosen, gpu, choice.source, cap, demand)

@@ -1,0 +1,74 @@
+"""Kernel names as people read and type them."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Protocol, TypeVar
+
+from ptxfit.wording import did_you_mean, listed, quoted
+
+_ANONYMOUS = "(anonymous namespace)"
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+_KernelT = TypeVar("_KernelT", bound=Named)
+
+
+@lru_cache(maxsize=8192)
+def display_name(name: str) -> str:
+    # Without the prefix, the demangler would read a kernel named `f` as `float`.
+    if not name.startswith("_Z"):
+        return name
+    import pycxxfilt
+
+    try:
+        return pycxxfilt.demangle(name) or name
+    except ValueError:
+        return name
+
+
+@lru_cache(maxsize=8192)
+def bare_name(name: str, templates: bool = False) -> str:
+    """`void ns::scan<int>(int*)` is `ns::scan`, or `ns::scan<int>` with `templates`."""
+    kept: list[str] = []
+    depth = 0
+    for char in display_name(name).replace(f"{_ANONYMOUS}::", ""):
+        if char == "(" and depth == 0:
+            break
+        depth += char in "<("
+        if depth == 0 and char == " ":
+            kept.clear()  # That was the return type.
+        elif depth == 0 or templates:
+            kept.append(char)
+        depth -= char in ">)" and depth > 0
+    return "".join(kept) or name
+
+
+def spellings(name: str) -> tuple[str, ...]:
+    bare = bare_name(name)
+    return name, display_name(name), bare_name(name, True), bare, bare.rpartition("::")[2]
+
+
+def matches(name: str, pattern: str) -> bool:
+    return any(each == pattern or fnmatchcase(each, pattern) for each in spellings(name))
+
+
+def find_kernel(kernels: Sequence[_KernelT], name: str) -> _KernelT:
+    """By its own name, else by any spelling that is its alone. Raises KeyError."""
+    found = [each for each in kernels if each.name == name]
+    found = found or [each for each in kernels if name in spellings(each.name)]
+    distinct = list(dict.fromkeys(each.name for each in found))
+    if len(distinct) == 1:
+        return found[0]
+    if distinct:
+        raise KeyError(f"{quoted(name)} could be {listed(distinct, 'or')}. Give one of these.")
+    raise KeyError(no_such_kernel(str(name), [each.name for each in kernels]))
+
+
+def no_such_kernel(pattern: str, names: Sequence[str]) -> str:
+    advice = did_you_mean(pattern, [each for name in names for each in spellings(name)], "")
+    return f"No kernel is named {quoted(pattern)}. {advice}".rstrip()

@@ -1,0 +1,56 @@
+"""A kernel's static shared memory, laid out in ptxas's order. Order decides the padding."""
+
+from typing import NamedTuple
+
+from ptxfit.hardware.architecture import round_up
+from ptxfit.syntax.program import Unit
+from ptxfit.syntax.tree import Function, Variable
+
+_LEAST_DYNAMIC_ALIGNMENT = 16
+
+
+class SharedMemory(NamedTuple):
+    static: int
+    uses_dynamic: bool
+
+
+class SharedLayout:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        variables = [*unit.variables.values(), *unit.ranges.values()]
+        shared = [each for each in variables if each.space == "shared"]
+        self._order = {variable: index for index, variable in enumerate(shared)}
+        # Any dynamic array in the module pads every kernel, whether it uses that array or not.
+        dynamic = [each.alignment for each in shared if each.elements is None]
+        self._end_alignment = max(_LEAST_DYNAMIC_ALIGNMENT, *dynamic) if dynamic else 1
+
+    def of(self, kernel: Function, callees: list[Function]) -> SharedMemory:
+        functions = [kernel, *callees]
+        names = {free.name for function in functions for free in function.free_names}
+        named = (self._unit.variable(name) for name in names) if self._order else ()
+        of_module = sorted(
+            (each for each in named if each is not None and each in self._order),
+            key=self._order.__getitem__,
+        )
+        exported = [each for each in of_module if each.linkage in ("visible", "weak")]
+        layout = [
+            *exported,
+            *_own([kernel], used=True),
+            *(each for each in of_module if each.linkage not in ("visible", "weak")),
+            *_own(callees, used=True),
+            *_own(functions, used=False),
+        ]
+        size = 0
+        for variable in layout:
+            if variable.elements is not None:
+                size = round_up(size, variable.alignment) + variable.size
+        uses_dynamic = any(each.elements is None for each in layout) or any(
+            "%dynamic_smem_size" in function.special_registers for function in functions
+        )
+        return SharedMemory(round_up(size, self._end_alignment), uses_dynamic)
+
+
+def _own(functions: list[Function], used: bool) -> list[Variable]:
+    return [
+        each.variable for function in functions for each in function.shared if each.used == used
+    ]

@@ -1,0 +1,46 @@
+"""The `ptxfit` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from ptxfit.cli import calc, gpus, report
+from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion
+from ptxfit.cli.terminal import tolerate_any_encoding
+
+_EXIT_INTERRUPTED = 130
+_EXIT_PIPE_CLOSED = 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    tolerate_any_encoding()
+    parser = argparse.ArgumentParser(
+        prog="ptxfit",
+        description="Registers, blocks per SM and occupancy of PTX kernels, with no GPU.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=PrintVersion)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, module in (("report", report), ("calc", calc), ("gpus", gpus)):
+        # An abbreviation that works today would break with the next flag.
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.add_argument("--format", choices=("text", "json"), default="text")
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    if "run" not in options:
+        parser.print_help(sys.stderr)
+        return EXIT_WRONG_CALL
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _EXIT_PIPE_CLOSED
+    return status

@@ -1,0 +1,82 @@
+"""Work out the occupancy of a launch, with no file."""
+
+import argparse
+
+from ptxfit.analysis.descriptions import RESOURCE_NAMES, limiter_names, step_sentences
+from ptxfit.cli.as_json import print_json
+from ptxfit.cli.options import EXIT_DONE, EXIT_WRONG_CALL, checked_by
+from ptxfit.cli.terminal import complain, table
+from ptxfit.hardware.architecture import warps_in
+from ptxfit.hardware.gpus import Gpu, find_gpu
+from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
+from ptxfit.settings import values
+from ptxfit.wording import byte_size, counted, percent
+
+_FLAGS = (
+    # Name, reader, whether required, help.
+    ("gpu", find_gpu, True, "Such as H100, RTX 4090, sm_90 or 9.0."),
+    ("threads", values.read_threads, True, "Per block, such as 256 or 16x16."),
+    ("registers", values.read_count, True, "Per thread."),
+    ("static-shared", values.read_byte_size, False, "Per block, such as 49152 or 48K."),
+    ("dynamic-shared", values.read_byte_size, False, "Per block, such as 49152 or 48K."),
+    ("barriers", values.read_count, False, "Named barriers per block."),
+    ("carveout", values.read_carveout, False, "The preferred percentage of shared memory."),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for name, read, is_required, summary in _FLAGS:
+        parser.add_argument(f"--{name}", type=checked_by(read), required=is_required, help=summary)
+    parser.set_defaults(static_shared=0, dynamic_shared=0, barriers=0)
+
+
+def run(options: argparse.Namespace) -> int:
+    sm = options.gpu.architecture
+    kernel = (
+        options.registers,
+        options.static_shared,
+        options.dynamic_shared,
+        options.barriers,
+        options.carveout,
+    )
+    try:
+        result = occupancy(sm, options.threads, *kernel)
+    except ValueError as error:
+        complain(str(error))
+        return EXIT_WRONG_CALL
+    if options.format == "json":
+        print_json(result)
+    else:
+        print(_as_text(options, result, best_block_size(sm, *kernel)))
+    return EXIT_DONE
+
+
+def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> str:
+    gpu: Gpu = options.gpu
+    sm = gpu.architecture
+    shared = options.static_shared + options.dynamic_shared
+    taken = {
+        "warps": f"{warps_in(options.threads)} ({counted(options.threads, 'thread')})",
+        "blocks": "1",
+        "registers": f"{options.registers} per thread",
+        "shared": byte_size(shared),
+        "barriers": str(options.barriers),
+    }
+    rows = [
+        (RESOURCE_NAMES[name], taken[name], "any" if blocks is None else str(blocks))
+        for name, blocks in result.limits.items()
+    ]
+    lines = [
+        f"{counted(result.blocks_per_sm, 'block')} per SM on {gpu.name}: "
+        f"{result.resident_warps} of {sm.warps_per_sm} warps, {percent(result.ratio)} occupancy, "
+        f"limited by {limiter_names(result)}",
+        "",
+        table([("Limit", "A block takes", "Blocks"), *rows], "<<>"),
+        "",
+        *step_sentences(result),
+    ]
+    if best_size:
+        lines.append(f"Best block size: {best_size} threads.")
+    if sm.shared_per_block < shared <= sm.shared_per_block_optin:
+        lines.append(f"Above {byte_size(sm.shared_per_block)}, shared memory needs an opt-in.")
+    return "\n".join(lines).rstrip()

@@ -1,0 +1,90 @@
+"""`ptxfit report` as a table per file, then its findings as a compiler would print them."""
+
+from collections import Counter
+
+from ptxfit.analysis.descriptions import caveats, outcome_cells, register_figure
+from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.names import bare_name
+from ptxfit.cli.terminal import table
+from ptxfit.survey import Survey, SurveyedKernel
+from ptxfit.wording import byte_size, printable, shortened
+
+_LONGEST_NAME = 40
+_HEADINGS = (
+    "Kernel",
+    "GPU",
+    "Registers",
+    "Threads",
+    "Shared",
+    "Blocks/SM",
+    "Occupancy",
+    "Limited by",
+)
+_LEGEND = {
+    "~": "~ rests on an estimate of the registers, which may be a third off either way.",
+    "?": "? is assumed or unknown; give it with --threads or --dynamic-shared.",
+    "≤": "≤ is an upper bound.",
+}
+
+
+class TextReport:
+    def __init__(self) -> None:
+        self._marks: set[str] = set()
+        self._is_first = True
+
+    def print_file(self, path: str, survey: Survey) -> None:
+        path = printable(path)
+        if not self._is_first:
+            print()
+        self._is_first = False
+        print(path if survey.kernels else f"{path}: no kernels")
+        rows: list[tuple[str, ...]] = []
+        notes: dict[str, dict[str, None]] = {}
+        for kernel, name in zip(survey.kernels, _short_names(survey.kernels), strict=True):
+            rows += ((name, *_figures(fit)) for fit in kernel.fits)
+            rows += (
+                (name, gpu, "-", "-", "-", "-", "-", "its target")
+                for gpu in _gpus_without_figures(kernel)
+            )
+            for note in (note for fit in kernel.fits for note in caveats(fit)):
+                notes.setdefault(note, {})[name] = None
+        if rows:
+            print(table([_HEADINGS, *rows], "<<>>>>><"))
+        self._marks.update(char for row in rows for cell in row[2:] for char in cell)
+        for note, names in notes.items():
+            first, *others = names
+            print(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
+        for each in survey.diagnostics:
+            print(
+                f"{path}:{each.line}:{each.column}: {each.severity}: {each.message} [{each.code}]"
+            )
+
+    def print_legend(self) -> None:
+        if lines := [line for mark, line in _LEGEND.items() if mark in self._marks]:
+            print("", *lines, sep="\n")
+
+
+def _short_names(kernels: list[SurveyedKernel]) -> list[str]:
+    """Where shortening makes two alike, the line tells them apart."""
+    names = [printable(shortened(bare_name(each.name, True), _LONGEST_NAME)) for each in kernels]
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 else f"{name} (line {kernel.definition.name_span.line})"
+        for name, kernel in zip(names, kernels, strict=True)
+    ]
+
+
+def _gpus_without_figures(kernel: SurveyedKernel) -> list[str]:
+    unable = [gpu.name for gpu in kernel.gpus.unable]
+    return unable if unable or kernel.fits else [str(kernel.gpus.code)]
+
+
+def _figures(fit: Fit) -> tuple[str, ...]:
+    registers, launch = fit.result.registers, fit.result.launch
+    return (
+        fit.gpu.name,
+        register_figure(registers) + (" declared" if registers.source == "declared" else ""),
+        str(launch.threads) + ("?" if launch.threads_source == "assumed" else ""),
+        byte_size(fit.demand.shared) + (" + ?" if launch.dynamic_shared is None else ""),
+        *outcome_cells(fit),
+    )

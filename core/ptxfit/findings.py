@@ -1,0 +1,65 @@
+"""What ptxfit has to say about a place in a file."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+Severity = Literal["error", "warning", "information", "hint"]
+Code = Literal[
+    "syntax-error",
+    "unknown-name",
+    "unknown-instruction",
+    "wrong-target",
+    "cannot-launch",
+    "low-occupancy",
+    "invalid-setting",
+]
+
+# Set aside for rules that need ptxas or a baseline. `ignore` takes them without complaint.
+_RESERVED_CODES = (
+    "ptxas",
+    "spills",
+    "ignored-directive",
+    "regression",
+    "register-cliff",
+    "local-memory",
+    "shared-opt-in",
+    "partial-warp",
+    "not-exact",
+    "bank-conflict",
+)
+CODES: tuple[str, ...] = (*get_args(Code), *_RESERVED_CODES)
+
+
+class Span(NamedTuple):
+    """A stretch of a file, its end excluded. Lines and code points count from 1."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """A finding. Lines and columns count from 1, and the end is excluded."""
+
+    code: Code
+    severity: Severity
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    message: str
+    kernel: str | None = None
+    gpu: str | None = None
+
+
+class Verdict(NamedTuple):
+    """What a rule says, apart from where."""
+
+    code: Code
+    severity: Severity
+    message: str
+
+    def at(self, span: Span, kernel: str | None, gpu: str | None) -> Diagnostic:
+        return Diagnostic(self.code, self.severity, *span, self.message, kernel, gpu)

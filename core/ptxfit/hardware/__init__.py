@@ -1,0 +1,1 @@
+"""GPUs and their occupancy. Knows nothing of PTX."""

@@ -1,0 +1,103 @@
+"""How many blocks each resource of an SM allows, by NVIDIA's allocation rules."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ptxfit.hardware.architecture import WARP_SIZE, Architecture, round_up, warps_in
+
+RESOURCES = ("warps", "blocks", "registers", "shared", "barriers")
+
+# A block has to fit as if the register file had four parts, even on sm_60, which has two.
+BLOCK_WARP_UNIT = 4
+
+
+class Demand(NamedTuple):
+    """What one block asks of an SM."""
+
+    architecture: Architecture
+    threads: int
+    registers: int
+    shared: int
+    barriers: int = 0
+    carveout: int | None = None
+    shared_opt_in: bool = True
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Limits(Mapping[str, int | None]):
+    """The blocks that each resource allows; None means any number. Also reads as a mapping."""
+
+    warps: int
+    blocks: int
+    registers: int | None
+    shared: int | None
+    barriers: int | None
+
+    def __getitem__(self, resource: str) -> int | None:
+        if resource not in RESOURCES:
+            raise KeyError(resource)
+        blocks: int | None = getattr(self, resource)
+        return blocks
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(RESOURCES)
+
+    def __len__(self) -> int:
+        return len(RESOURCES)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.values()))
+
+
+def block_limits(demand: Demand) -> tuple[int, int, int | None, int | None, int | None]:
+    """In the order of RESOURCES."""
+    sm = demand.architecture
+    warps = warps_in(demand.threads)
+    warp_slots = min(sm.warps_per_sm, sm.threads_per_sm // WARP_SIZE)
+    return (
+        warp_slots // warps if demand.threads <= sm.threads_per_block else 0,
+        sm.blocks_per_sm,
+        _by_registers(sm, warps, demand.registers),
+        _by_shared(demand),
+        sm.barriers_per_sm // demand.barriers if sm.barriers_per_sm and demand.barriers else None,
+    )
+
+
+def resident_blocks(demand: Demand) -> int:
+    return min(blocks for blocks in block_limits(demand) if blocks is not None)
+
+
+def register_budget(sm: Architecture, threads: int, blocks: int) -> int:
+    """The most registers per thread that ptxas allows when `blocks` blocks must fit."""
+    warps = warps_in(threads)
+    units = min(
+        sm.registers_per_sm // sm.register_unit // round_up(warps * blocks, BLOCK_WARP_UNIT),
+        sm.registers_per_block // sm.register_unit // round_up(warps, BLOCK_WARP_UNIT),
+    )
+    return min(sm.registers_per_thread, units * sm.register_unit // WARP_SIZE)
+
+
+def _by_registers(sm: Architecture, warps: int, registers: int) -> int | None:
+    if registers == 0:
+        return None
+    per_warp = round_up(registers * WARP_SIZE, sm.register_unit)
+    per_block = per_warp * round_up(warps, BLOCK_WARP_UNIT)
+    if registers > sm.registers_per_thread or per_block > sm.registers_per_block:
+        return 0
+    warps_per_partition = sm.registers_per_sm // sm.sub_partitions // per_warp
+    return warps_per_partition * sm.sub_partitions // warps
+
+
+def _by_shared(demand: Demand) -> int | None:
+    sm = demand.architecture
+    if demand.shared > (sm.shared_per_block_optin if demand.shared_opt_in else sm.shared_per_block):
+        return 0
+    per_block = round_up(demand.shared + sm.shared_reserved_per_block, sm.shared_unit)
+    if per_block == 0:
+        return None
+    pool = sm.shared_per_sm
+    if demand.carveout is not None:
+        wanted = max(per_block, demand.carveout * sm.shared_per_sm // 100)
+        pool = next((size for size in sm.carveouts if size >= wanted), pool)
+    return pool // per_block

@@ -1,0 +1,1 @@
+"""How many registers a function declares, keeps live, and is likely to get."""

@@ -1,0 +1,70 @@
+"""The least changes that would raise a kernel's occupancy."""
+
+from ptxfit.analysis.descriptions import register_step, shared_step
+from ptxfit.analysis.fit import Fit
+from ptxfit.hardware.limits import resident_blocks
+from ptxfit.hardware.occupancy import Occupancy, block_sizes, occupancy_of
+from ptxfit.wording import counted, listed, percent
+
+
+def advice_for(fit: Fit, occupancy: Occupancy) -> list[str]:
+    gain = _to_gain_a_block(fit, occupancy)
+    sentences = [gain, _better_block_size(fit, occupancy, must_meet_target=gain is not None)]
+    return [each for each in sentences if each] or [
+        "No block size does better; lower target-occupancy, or ignore low-occupancy."
+    ]
+
+
+def _to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
+    """Every limit that binds has to give way at once."""
+    demand, limiters = fit.demand, occupancy.limiters
+    if "warps" in limiters or "blocks" in limiters:
+        return None
+    changes = []
+    alone = demand._replace(registers=0, shared=0, barriers=0, carveout=None)
+    if "registers" in limiters:
+        step = occupancy_of(alone._replace(registers=demand.registers)).gain.registers
+        if step is None:
+            return None
+        changes.append(register_step(step))
+        demand = demand._replace(registers=step.value)
+    if "shared" in limiters:
+        by_shared = occupancy_of(alone._replace(shared=demand.shared))
+        if by_shared.blocks_per_sm > occupancy.blocks_per_sm:
+            changes.append("a carve-out of 100%")
+            demand = demand._replace(carveout=None)
+        elif (step := by_shared.gain.shared) is not None:
+            changes.append(shared_step(step))
+            demand = demand._replace(shared=step.value)
+    if "barriers" in limiters:
+        barriers = (demand.architecture.barriers_per_sm or 0) // (occupancy.blocks_per_sm + 1)
+        changes.append(f"{counted(barriers, 'barrier')} ({demand.barriers - barriers} fewer)")
+        demand = demand._replace(barriers=barriers)
+    blocks = resident_blocks(demand)
+    if blocks <= occupancy.blocks_per_sm:
+        return None
+    sentence = f"{listed(changes)} would fit {counted(blocks, 'block')}"
+    if "registers" in limiters and fit.result.registers.source != "declared":
+        sentence += "; a cap that forces this may cause spills"
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _better_block_size(fit: Fit, occupancy: Occupancy, must_meet_target: bool) -> str | None:
+    """The nearest size that meets the target, else the nearest of those that do best."""
+    hardware = fit.gpu.architecture
+    now = fit.demand.threads
+    sizes = sorted(block_sizes(hardware.threads_per_block), key=lambda size: abs(size - now))
+    demand = fit.demand._replace(architecture=hardware)
+    outcomes = {size: occupancy_of(demand._replace(threads=size)) for size in sizes}
+    size = next((size for size in sizes if fit.meets_target(outcomes[size])), None)
+    if size is None and not must_meet_target:
+        size = max(sizes, key=lambda size: outcomes[size].ratio)
+    if size is None or outcomes[size].ratio <= occupancy.ratio:
+        return None
+    bounds = fit.needs.bounds
+    condition = ""
+    if bounds.reqntid is not None:
+        condition = ", with .reqntid changed to match"
+    elif bounds.maxntid is not None and size > bounds.maxntid:
+        condition = ", with .maxntid raised to match"
+    return f"Blocks of {size} threads would reach {percent(outcomes[size].ratio)}{condition}."

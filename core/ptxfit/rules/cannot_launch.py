@@ -1,0 +1,51 @@
+"""`cannot-launch`: not one block fits, by figures that are known.
+
+An estimate, a declared count or an assumed GPU proves nothing; `low-occupancy` covers those.
+"""
+
+from ptxfit.analysis.descriptions import SOURCES
+from ptxfit.analysis.fit import Fit
+from ptxfit.findings import Verdict
+from ptxfit.wording import byte_size
+
+
+def cannot_launch(fit: Fit) -> Verdict | None:
+    cause = _too_many_threads(fit) or _too_much_shared_memory(fit)
+    if cause is None:
+        return None
+    return Verdict(
+        "cannot-launch", "error", f"This kernel cannot launch on {fit.gpu.name}: {cause}"
+    )
+
+
+def _too_many_threads(fit: Fit) -> str | None:
+    launch = fit.result.launch
+    limit = fit.demand.architecture.threads_per_block
+    if launch.threads <= limit:
+        return None
+    asked = f"{launch.threads} threads per block (from {SOURCES[launch.threads_source]})"
+    if limit < fit.gpu.architecture.threads_per_block:
+        return f"{asked} is over its .maxntid of {limit}. Launch fewer threads, or raise .maxntid."
+    return f"{asked} is over the limit of {limit}. Use {limit} threads or fewer."
+
+
+def _too_much_shared_memory(fit: Fit) -> str | None:
+    if fit.gpu_source == "assumed":
+        return None
+    sm, static = fit.gpu.architecture, fit.result.static_shared
+    if not fit.demand.shared_opt_in:
+        excess = byte_size(static - sm.shared_per_block)
+        can_opt_in = static <= sm.shared_per_block_optin
+        return (
+            f"{byte_size(static)} of static shared memory is over the limit of "
+            f"{byte_size(sm.shared_per_block)}. Declare {excess} less"
+            + (", or make it dynamic (.extern .shared) and opt in." if can_opt_in else ".")
+        )
+    total, limit = fit.demand.shared, sm.shared_per_block_optin
+    if total <= limit:
+        return None
+    parts = f"{byte_size(static)} static, {byte_size(total - static)} dynamic"
+    return (
+        f"{byte_size(total)} of shared memory ({parts}) is over the limit of {byte_size(limit)} "
+        f"per block. Use {byte_size(total - limit)} less, or name a GPU that has more."
+    )

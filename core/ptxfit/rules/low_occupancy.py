@@ -1,0 +1,47 @@
+"""`low-occupancy`: fewer warps are resident than the target asks for.
+
+It is a warning only where no estimate or assumption could be to blame.
+"""
+
+from ptxfit.analysis.descriptions import doubt_mark, limiter_names, register_figure
+from ptxfit.analysis.fit import Fit
+from ptxfit.findings import Verdict
+from ptxfit.hardware.occupancy import Occupancy, block_sizes
+from ptxfit.rules.advice import advice_for
+from ptxfit.wording import percent
+
+
+def low_occupancy(fit: Fit) -> Verdict | None:
+    occupancy = fit.result.occupancy
+    if occupancy is None or fit.meets_target(occupancy) or _is_by_design(fit, occupancy):
+        return None
+    registers, launch = fit.result.registers, fit.result.launch
+    is_assumed = launch.threads_source == "assumed"
+    sizes = block_sizes(fit.demand.architecture.threads_per_block) if is_assumed else [None]
+    could_reach = any(fit.meets_target(fit.occupancy_with(registers.low, size)) for size in sizes)
+
+    cause = limiter_names(occupancy)
+    if "registers" in occupancy.limiters:
+        cause += f" ({register_figure(registers)} per thread, {registers.source})"
+    if occupancy.blocks_per_sm == 0:
+        cause += f": not one block of {launch.threads} threads fits"
+    decimals = 2 if percent(occupancy.ratio) == percent(fit.target_occupancy) else 0
+    share = doubt_mark(fit, occupancy) + percent(occupancy.ratio, decimals)
+    target = percent(fit.target_occupancy, 2)
+    sentences = [
+        f"Occupancy is {share} on {fit.gpu.name}, below the {target} target, limited by {cause}.",
+        *advice_for(fit, occupancy),
+    ]
+    if is_assumed:
+        sentences.append(
+            f"{launch.threads} threads per block is assumed; give yours as `// ptxfit: threads=N`."
+        )
+    return Verdict(
+        "low-occupancy", "information" if could_reach else "warning", " ".join(sentences)
+    )
+
+
+def _is_by_design(fit: Fit, occupancy: Occupancy) -> bool:
+    """Its author asked for this many blocks. Asking for one only lifts the register cap."""
+    asked = fit.needs.bounds.minnctapersm or 0
+    return 2 <= asked <= occupancy.blocks_per_sm and fit.chosen.settings.target_occupancy is None

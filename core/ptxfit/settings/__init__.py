@@ -1,0 +1,1 @@
+"""The user's settings: what they are, where they can be given, and which one wins."""

@@ -1,0 +1,60 @@
+"""Settings in comments: `// ptxfit: threads=128 dynamic-shared=16K ignore=low-occupancy`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ptxfit.findings import Diagnostic
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.layers import read_setting
+from ptxfit.syntax.program import PlacedComment
+from ptxfit.wording import quoted
+
+_KEY = re.compile(r"(?<![\w-])([\w-]++)[ \t]*+=")
+_REMARK = re.compile(r"//|#|\s--\s")
+
+
+def read_comments(
+    comments: Iterable[PlacedComment], kernel: str
+) -> tuple[Settings, list[Diagnostic]]:
+    """Of two values the later wins, and lists add up."""
+    given: dict[str, Any] = {}
+    complaints: list[Diagnostic] = []
+    for placed, comment in comments:
+        for key, value, start, end in _assignments(comment.text):
+            try:
+                if key is None:
+                    raise ValueError(f"Expected key=value, as in threads=128, not {quoted(value)}.")
+                if not value:
+                    raise ValueError(f"{key}: expected a value after the '='.")
+                setting, parsed = read_setting(key, value, "key")
+            except ValueError as error:
+                span = placed.span(comment.start + start, comment.start + end)
+                complaints.append(
+                    Diagnostic("invalid-setting", "warning", *span, str(error), kernel)
+                )
+                continue
+            if setting.is_list and (earlier := given.get(setting.attribute)):
+                parsed = type(earlier)(dict.fromkeys([*earlier, *(parsed or ())]))
+            given[setting.attribute] = parsed
+    return Settings(**given), complaints
+
+
+def misplaced(comments: Iterable[PlacedComment]) -> Iterator[Diagnostic]:
+    message = "This comment applies to no kernel. Move it above or inside an .entry."
+    for placed, comment in comments:
+        span = placed.span(comment.start - len("ptxfit:"), comment.start + len(comment.text))
+        yield Diagnostic("invalid-setting", "warning", *span, message)
+
+
+def _assignments(text: str) -> Iterator[tuple[str | None, str, int, int]]:
+    """Key, value, start and end. A value runs to the next key, so `gpus=RTX 4090` works."""
+    text = _REMARK.split(text, maxsplit=1)[0]
+    keys = list(_KEY.finditer(text))
+    starts = [*(key.start() for key in keys), len(text)]
+    if lead := text[: starts[0]].strip():
+        yield None, lead, text.index(lead), text.index(lead) + len(lead)
+    for key, next_start in zip(keys, starts[1:], strict=True):
+        raw = text[key.end() : next_start].rstrip().rstrip(",;")
+        value = re.sub(r"""["'\[\]]""", "", raw).strip()
+        yield key[1], value, key.start(), key.end() + len(raw)

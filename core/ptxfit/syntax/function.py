@@ -1,0 +1,245 @@
+"""The statements of one function, from its header to its closing brace."""
+
+import re
+from typing import NamedTuple
+
+from ptxfit.syntax import directives
+from ptxfit.syntax.declarations import DECLARATION_STARTS, read_declaration
+from ptxfit.syntax.expressions import read_count
+from ptxfit.syntax.header import FUNCTION_START, Header, read_header
+from ptxfit.syntax.instructions import PLAIN_INSTRUCTION, plain_instruction, read_instruction
+from ptxfit.syntax.macros import Macros
+from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
+from ptxfit.syntax.recovery import (
+    end_statement,
+    is_for_the_preprocessor,
+    kept_within,
+    names_in,
+    skip_statement,
+)
+from ptxfit.syntax.scanning import NAME
+from ptxfit.syntax.scopes import Scope
+from ptxfit.syntax.tokens import Malformed, Tokens
+from ptxfit.syntax.tree import Body, Function, Label, Problem, Variable
+from ptxfit.syntax.usage import WORD, Usage
+
+_DEEPEST_BLOCK = 500
+_LABEL_COLON = re.compile(r"\s*+:(?!:)")
+_MORE_OF_A_BODY = re.compile(
+    rf"""(?:\s*+\.(?:reg|param|local|shared|pragma)\b[^;{{}}]*+;){{0,64}}\s*+
+    (?:[@{{] | \.loc\b | {NAME}\s*+: | (?P<word>[a-z]\w*+)[.;\s])""",
+    re.VERBOSE | re.ASCII,
+)
+_OUTLIVES_A_BODY = ("shared", "global", "const")
+
+
+class ParsedFunction(NamedTuple):
+    function: Function
+    body: Body
+    problems: list[Problem]
+
+
+def read_function(code: str, header: Header, position: int, macros: Macros) -> ParsedFunction:
+    """`position` is that of the body's `{`, or where it should be."""
+    reader = _BodyReader(code, header, macros)
+    reader.read(position)
+    if reader.is_unclosed and code[reader.code_end :].strip():
+        # The declarations after its last instruction belong to the module and its other kernels.
+        reader = _BodyReader(code[: reader.code_end], header, macros)
+        reader.read(position)
+    return reader.finish()
+
+
+class _BodyReader:
+    def __init__(self, code: str, header: Header, macros: Macros) -> None:
+        self._code = code
+        self._header = header
+        self._macros = dict(macros.definitions)
+        self._has_includes = macros.has_includes
+        self._body = Body(header.parameters)
+        self._problems: list[Problem] = []
+        self._variables: list[Variable] = []
+        self._damaged_names = set(header.damaged_names)
+        self._unread = 0
+        self._scope = Scope(None, header.start)
+        self._depth = 1
+        self._braces_are_off = False
+        self.code_end = header.start
+
+    @property
+    def is_unclosed(self) -> bool:
+        return self._depth > 0
+
+    def read(self, position: int) -> None:
+        code, instructions = self._code, self._body.instructions
+        for parameter in self._header.parameters:
+            self._scope.declare(parameter)
+        self._scope = Scope(self._scope, position)
+        self._braces_are_off = not code.startswith("{", position)
+        self.code_end = position = position + (not self._braces_are_off)
+        while self._depth:
+            while not self._macros and (found := PLAIN_INSTRUCTION.match(code, position)):
+                instruction = plain_instruction(found, self._scope)
+                if instruction is None:
+                    position = found.start(1)
+                    break
+                instructions.append(instruction)
+                self.code_end = position = instruction.end
+            tokens = Tokens(code, position, self._macros)
+            if tokens.kind == "end":
+                return
+            start = tokens.start
+            try:
+                position = self._statement(tokens)
+            except Malformed as malformed:
+                position = self._recover(start, malformed.problem)
+
+    def finish(self) -> ParsedFunction:
+        header = self._header
+        if self.is_unclosed and not self._braces_are_off:
+            start = self._scope.opened_at
+            message = "This '{' is never closed, or one inside it is not. Add the missing '}'."
+            self._problems.append(Problem(start, start + 1, message))
+        while self._scope.parent is not None:
+            self._close_scope()
+        open_names = self._scope.close()
+        usage = Usage(self._code, self._body.instructions)
+        self._problems += (
+            problem
+            for problem in usage.unknown_instructions(self._problems)
+            if not self._needs_preprocessor(problem.start, problem.end)
+        )
+        function = Function(
+            name=header.name,
+            is_kernel=header.is_kernel,
+            start=header.start,
+            name_start=header.name_start,
+            end=self.code_end,
+            bounds=header.bounds,
+            registers=tuple(each for each in self._variables if each.space == "reg"),
+            shared=usage.shared_variables(self._variables),
+            free_names=usage.free_names(open_names, self._damaged_names),
+            special_registers=SPECIAL_REGISTERS & {each.symbol.name for each in open_names},
+            addresses_taken=usage.addresses_taken(),
+            unread_statements=self._unread,
+        )
+        return ParsedFunction(function, self._body, self._problems)
+
+    def _statement(self, tokens: Tokens) -> int:
+        if tokens.kind == "directive":
+            return self._directive(tokens)
+        if tokens.text == "{":
+            end = self._open_block(tokens)
+        elif tokens.text == "}":
+            end = self._close_block(tokens)
+        elif tokens.kind == "name" and _LABEL_COLON.match(self._code, tokens.end):
+            end = self._label(tokens)
+        elif tokens.text in self._macros:
+            raise tokens.unexpected("an instruction")
+        else:
+            instruction = read_instruction(tokens, self._scope, self._problems)
+            self._body.instructions.append(instruction)
+            end = instruction.end
+        self.code_end = end
+        return end
+
+    def _directive(self, tokens: Tokens) -> int:
+        if FUNCTION_START.match(self._code, tokens.start):
+            self._damaged_names.add(read_header(tokens).name)
+            return tokens.end if tokens.text == ";" else tokens.previous_end
+        if tokens.text in DECLARATION_STARTS:
+            variables, end = read_declaration(tokens, self._problems)
+            for variable in variables:
+                self._scope.declare(variable)
+            self._variables += variables
+            if variables[0].space not in _OUTLIVES_A_BODY:
+                self.code_end = end
+            return end
+        if tokens.text == ".pragma":
+            return directives.skip_pragma(tokens, self._problems)
+        if tokens.text == ".loc":
+            directives.skip_loc(tokens)
+        elif tokens.text == ".target":
+            directives.read_target(tokens)
+        else:
+            raise tokens.unknown_directive()
+        return tokens.previous_end
+
+    def _open_block(self, tokens: Tokens) -> int:
+        if self._depth > _DEEPEST_BLOCK:
+            message = f"Blocks nest more than {_DEEPEST_BLOCK} deep here. Flatten them."
+            self._problems.append(Problem(tokens.start, tokens.end, message))
+            self._braces_are_off = True
+            self._unread += 1
+            return len(self._code)
+        self._scope = Scope(self._scope, tokens.start)
+        self._depth += 1
+        return tokens.end
+
+    def _close_block(self, tokens: Tokens) -> int:
+        more = _MORE_OF_A_BODY.match(self._code, tokens.end) if self._depth == 1 else None
+        if more and (more["word"] is None or more["word"] in OPCODE_NAMES):
+            message = "This '}' ends the function, but more of it follows. Remove it, or add a '{'."
+            self._problems.append(Problem(tokens.start, tokens.end, message))
+            self._braces_are_off = True
+        else:
+            self._close_scope()
+            self._depth -= 1
+        return tokens.end
+
+    def _close_scope(self) -> None:
+        scope = self._scope
+        assert scope.parent is not None, "the parameters' scope is never closed here"
+        scope.parent.inherited += scope.close()
+        self._scope = scope.parent
+
+    def _label(self, tokens: Tokens) -> int:
+        label = Label(tokens.text, tokens.start, len(self._body.instructions))
+        self._scope.labels[label.name] = label
+        self._body.labels.append(label)
+        tokens.advance()
+        tokens.advance()
+        if tokens.text == ".branchtargets":
+            return self._branch_targets(tokens, label)
+        if tokens.text in (".callprototype", ".calltargets"):
+            # Neither bears on a figure.
+            while tokens.text not in (";", "{", "}", ""):
+                tokens.advance()
+            return end_statement(tokens, self._problems)
+        return tokens.previous_end
+
+    def _branch_targets(self, tokens: Tokens, label: Label) -> int:
+        names: list[str] = []
+        while not names or tokens.text == ",":
+            tokens.advance()
+            name = tokens.expect_kind("name", "a label")
+            if tokens.take("<"):
+                # No more labels can exist than the text has room for.
+                count = min(read_count(tokens, "how many labels"), self._code.count(name))
+                names += (f"{name}{index}" for index in range(max(count, 1)))
+                tokens.expect(">")
+            else:
+                names.append(name)
+        label.branch_targets = tuple(self._scope.resolve(name, label.start) for name in names)
+        return end_statement(tokens, self._problems, "',' or ';'")
+
+    def _recover(self, start: int, problem: Problem) -> int:
+        code = self._code
+        end = skip_statement(code, start)
+        self._scope.forget_statement(start)
+        self._unread += 1
+        if code[start] != ".":
+            self.code_end = end
+        if code[start] != "@" and not _starts_with_opcode(code, start):
+            self._damaged_names.update(names_in(code, start, end))
+        if not self._needs_preprocessor(start, end):
+            self._problems.append(kept_within(problem, code, start, end))
+        return end
+
+    def _needs_preprocessor(self, start: int, end: int) -> bool:
+        return is_for_the_preprocessor(self._code[start:end], self._macros, self._has_includes)
+
+
+def _starts_with_opcode(code: str, start: int) -> bool:
+    word = WORD.match(code, start)
+    return word is not None and word[0] in OPCODE_NAMES

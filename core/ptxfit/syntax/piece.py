@@ -1,0 +1,144 @@
+"""Parses one piece of the outline: the module-level items in it, and its function."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+
+from ptxfit.syntax import directives
+from ptxfit.syntax.declarations import DECLARATION_STARTS, read_declaration
+from ptxfit.syntax.function import read_function
+from ptxfit.syntax.header import FUNCTION_START, read_header
+from ptxfit.syntax.macros import Macros
+from ptxfit.syntax.recovery import is_for_the_preprocessor, kept_within, names_in, skip_statement
+from ptxfit.syntax.scanning import code_of
+from ptxfit.syntax.tokens import Malformed, Tokens
+from ptxfit.syntax.tree import Body, Comment, Damaged, Function, Item, Problem, Prototype
+
+_LINE_END = re.compile(r"\r\n?|\n")
+# What cuobjdump prints between the modules of a dump.
+_BANNER = re.compile(
+    r"Fatbin \w++ code:\s*+=++[ \t]*+(?:\n[A-Za-z][^\n]*+)*|member [^\n]*:[ \t]*+(?=\n|\Z)"
+)
+_MODULE_LEVEL_LINE = re.compile(
+    r"\n[ \t]*+(?=\.(?:version|target|address_size|file|section|alias|visible|weak|extern|common"
+    r"|global|const|shared|entry|func)\b)"
+)
+_BODY_DIRECTIVES = (".reg", ".loc", ".shared", ".local", ".param")
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    text: str
+    items: tuple[Item, ...]
+    problems: tuple[Problem, ...]
+    comments: tuple[Comment, ...]
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in _LINE_END.finditer(self.text))]
+
+    def locate(self, offset: int) -> tuple[int, int]:
+        """Line and column within the piece, from 0."""
+        line = bisect_right(self._line_starts, offset) - 1
+        return line, offset - self._line_starts[line]
+
+
+def parse_piece(text: str, macros: Macros) -> tuple[Piece, dict[Function, Body]]:
+    """The bodies come apart because they are large, and few callers keep them."""
+    code = code_of(text)
+    reader = _ItemReader(code.text, macros)
+    reader.read()
+    problems = tuple(sorted([*code.problems, *reader.problems]))
+    return Piece(text, tuple(reader.items), problems, code.comments), reader.bodies
+
+
+class _ItemReader:
+    def __init__(self, code: str, macros: Macros) -> None:
+        self._code = code
+        self._macros = macros
+        self._definitions = dict(macros.definitions)
+        self.items: list[Item] = []
+        self.bodies: dict[Function, Body] = {}
+        self.problems: list[Problem] = []
+
+    def read(self) -> None:
+        position = 0
+        while (tokens := Tokens(self._code, position, self._definitions)).kind != "end":
+            start = tokens.start
+            try:
+                position = self._item(tokens)
+            except Malformed as malformed:
+                position = self._recover(start, malformed.problem)
+
+    def _item(self, tokens: Tokens) -> int:
+        if FUNCTION_START.match(self._code, tokens.start):
+            return self._function(tokens)
+        if tokens.text in DECLARATION_STARTS:
+            variables, end = read_declaration(tokens, self.problems)
+            self.items += variables
+            return end
+        match tokens.text:
+            case ".version":
+                self.items.append(directives.read_version(tokens))
+            case ".target":
+                if (target := directives.read_target(tokens)) is not None:
+                    self.items.append(target)
+            case ".address_size":
+                directives.skip_address_size(tokens)
+            case ".file":
+                directives.skip_file(tokens)
+            case ".loc":
+                directives.skip_loc(tokens)
+            case ".pragma":
+                return directives.skip_pragma(tokens, self.problems)
+            case ".section":
+                return directives.skip_section(tokens, self.problems)
+            case ".alias":
+                alias, end = directives.read_alias(tokens, self.problems)
+                self.items.append(alias)
+                return end
+            case _ if tokens.kind == "directive":
+                raise tokens.unknown_directive()
+            case _ if banner := _BANNER.match(self._code, tokens.start):
+                return banner.end()
+            case _:
+                problem = tokens.unexpected("a directive such as .entry").problem
+                advice = " Instructions belong between a function's braces."
+                raise Malformed(problem._replace(message=problem.message + advice))
+        return tokens.previous_end
+
+    def _function(self, tokens: Tokens) -> int:
+        header = read_header(tokens)
+        lacks_brace = header.is_kernel and (
+            tokens.text in _BODY_DIRECTIVES or tokens.kind == "name" or tokens.text in ("@", "}")
+        )
+        if lacks_brace or (header.is_kernel and tokens.kind == "end"):
+            header.note(tokens.problem_behind("Expected '{' after the kernel's header."))
+        if header.problem is not None:
+            self._report(header.problem, header.start, tokens.start)
+        if tokens.text != "{" and not lacks_brace:
+            self.items.append(Prototype(header.name))
+            return tokens.end if tokens.text == ";" else tokens.previous_end
+        function, body, problems = read_function(self._code, header, tokens.start, self._macros)
+        self.items.append(function)
+        self.bodies[function] = body
+        self.problems += problems
+        return function.end
+
+    def _recover(self, start: int, problem: Problem) -> int:
+        code = self._code
+        if code.startswith(tuple(DECLARATION_STARTS), start):
+            end = skip_statement(code, start)
+            self.items.append(Damaged(names_in(code, start, end)))
+        else:
+            # Prose, or a body without its header, is one fault however long it runs.
+            resumption = _MODULE_LEVEL_LINE.search(code, start)
+            end = resumption.start() if resumption else len(code)
+        self._report(kept_within(problem, code, start, end), start, end)
+        return end
+
+    def _report(self, problem: Problem, start: int, end: int) -> None:
+        statement = self._code[start:end]
+        if not is_for_the_preprocessor(statement, self._definitions, self._macros.has_includes):
+            self.problems.append(problem)

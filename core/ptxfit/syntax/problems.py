@@ -1,0 +1,85 @@
+"""The faults in a program's text, as diagnostics."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from ptxfit.findings import Diagnostic, Severity, Span
+from ptxfit.syntax.opcodes import NEWEST_VERSION, SPECIAL_REGISTERS
+from ptxfit.syntax.program import Definition, Placed, Program, Unit
+from ptxfit.syntax.scopes import is_spelled_like
+from ptxfit.syntax.tree import FreeName, Function, Problem
+from ptxfit.wording import nearest, quoted
+
+_MOST_PROBLEMS = 200
+
+
+def problems_of(program: Program) -> list[Diagnostic]:
+    if program.outline.foreign_format is not None:
+        return [Diagnostic("syntax-error", "error", 1, 1, 1, 2, program.outline.foreign_format)]
+    found = list(islice(_all_problems(program), _MOST_PROBLEMS + 1))
+    found.sort(key=lambda each: (each.line, each.column))
+    has_header = any(unit.version or unit.target for unit in program.units)
+    if len(found) > 1 and not has_header and not program.definitions:
+        message = "This is not a PTX module: it has no .version, .target or function. "
+        return [replace(found[0], message=message + found[0].message)]
+    if len(found) > _MOST_PROBLEMS:
+        message = f"More than {_MOST_PROBLEMS} problems; the rest show once these are mended."
+        found[-1] = replace(found[-1], message=message)
+    return found
+
+
+def _all_problems(program: Program) -> Iterator[Diagnostic]:
+    for placed, unit in program.pieces:
+        for problem in placed.piece.problems:
+            if not (problem.may_be_newer_ptx and _is_newer_than_our_tables(unit)):
+                span = placed.span(problem.start, problem.end)
+                yield _diagnostic(problem, span, _function_at(placed, problem.start))
+    if not program.outline.macros.has_includes:
+        for definition in program.definitions:
+            yield from _unknown_names(definition)
+
+
+def _unknown_names(definition: Definition) -> Iterator[Diagnostic]:
+    unit = definition.unit
+    for free in definition.function.free_names:
+        name = free.name
+        if free.role == "excused" or name in unit.functions or unit.variable(name) is not None:
+            continue
+        if is_spelled_like(name, unit.damaged_names):
+            continue
+        could_be_special = name[0] == "%" and free.role == "read" and free.outgrown_range is None
+        if could_be_special and _is_newer_than_our_tables(unit):
+            continue
+        problem = Problem(free.start, free.start + len(name), _explain(free), "unknown-name")
+        span = definition.placed.span(problem.start, problem.end)
+        yield _diagnostic(problem, span, definition.function)
+
+
+def _explain(free: FreeName) -> str:
+    name = quoted(free.name)
+    if free.role == "label":
+        return f"There is no label {name} in this block or one around it. Add it, or mend the name."
+    if (declared := free.outgrown_range) is not None:
+        needed = int(free.name.removeprefix(declared.name)) + 1
+        present, wider = (quoted(f"{declared.name}<{n}>") for n in (declared.count, needed))
+        return f"{name} is past the end of {present}. Widen the range to {wider}."
+    is_read = free.role == "read" and free.name[0] == "%"
+    if is_read and (special := nearest(free.name, SPECIAL_REGISTERS)):
+        return f"{name} is not declared. Declare it, or did you mean {quoted(special)}?"
+    return f"{name} is not declared. Declare it above its first use, or mend the name."
+
+
+def _is_newer_than_our_tables(unit: Unit) -> bool:
+    return unit.version is not None and unit.version > NEWEST_VERSION
+
+
+def _function_at(placed: Placed, offset: int) -> Function | None:
+    functions = (item for item in placed.piece.items if isinstance(item, Function))
+    return next((each for each in functions if each.start <= offset <= each.end), None)
+
+
+def _diagnostic(problem: Problem, span: Span, function: Function | None) -> Diagnostic:
+    severity: Severity = "warning" if problem.code == "unknown-instruction" else "error"
+    kernel = function.name if function is not None and function.is_kernel else None
+    return Diagnostic(problem.code, severity, *span, problem.message, kernel or None)

@@ -1,0 +1,154 @@
+"""Joins parsed pieces into modules: places them in the file and collects what they declare."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ptxfit.findings import Span
+from ptxfit.syntax.outline import Outline
+from ptxfit.syntax.piece import Piece
+from ptxfit.syntax.scopes import range_member
+from ptxfit.syntax.tree import (
+    Alias,
+    Comment,
+    Damaged,
+    Function,
+    Item,
+    Prototype,
+    TargetDirective,
+    Variable,
+    Version,
+)
+
+
+class Placed(NamedTuple):
+    """A piece, and the line and column where it starts."""
+
+    piece: Piece
+    line: int
+    column: int
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line, column = self.piece.locate(offset)
+        return self.line + line, column + (1 if line else self.column)
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(*self.position(start), *self.position(end))
+
+
+class PlacedComment(NamedTuple):
+    placed: Placed
+    comment: Comment
+
+
+@dataclass(slots=True, eq=False)
+class Unit:
+    """One module. A file holds one, unless it is a cuobjdump dump."""
+
+    version: Version | None = None
+    target: TargetDirective | None = None
+    target_span: Span | None = None
+    variables: dict[str, Variable] = field(default_factory=dict)
+    ranges: dict[str, Variable] = field(default_factory=dict)
+    functions: dict[str, Function | None] = field(default_factory=dict)
+    """In the order of first declaration. None where this module has no definition."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    damaged_names: set[str] = field(default_factory=set)
+
+    def variable(self, name: str) -> Variable | None:
+        if name in self.variables:
+            return self.variables[name]
+        member = range_member(name, self.ranges) if self.ranges else None
+        return member[0] if member and member[1] < (member[0].count or 0) else None
+
+    def function(self, name: str) -> Function | None:
+        return self.functions.get(self.aliases.get(name, name))
+
+
+@dataclass(slots=True, eq=False)
+class Definition:
+    """A function with a body, where it stands."""
+
+    function: Function
+    placed: Placed
+    unit: Unit
+    comments: list[PlacedComment] = field(default_factory=list)
+
+    @property
+    def name_span(self) -> Span:
+        start = self.function.name_start
+        return self.placed.span(start, start + len(self.function.name))
+
+    @property
+    def span(self) -> Span:
+        return self.placed.span(self.function.start, self.function.end)
+
+
+@dataclass(slots=True)
+class Program:
+    outline: Outline
+    pieces: list[tuple[Placed, Unit]] = field(default_factory=list)
+    """Each with the module in force at its start."""
+    units: list[Unit] = field(default_factory=lambda: [Unit()])
+    definitions: list[Definition] = field(default_factory=list)
+    comments_of_no_kernel: list[PlacedComment] = field(default_factory=list)
+
+    @property
+    def kernels(self) -> list[Definition]:
+        return [each for each in self.definitions if each.function.is_kernel and each.function.name]
+
+
+def join_pieces(outline: Outline, pieces: Iterable[Piece]) -> Program:
+    program = Program(outline)
+    comments: list[PlacedComment] = []
+    line = column = 1
+    for piece in pieces:
+        placed = Placed(piece, line, column)
+        program.pieces.append((placed, program.units[-1]))
+        comments += (PlacedComment(placed, comment) for comment in piece.comments)
+        for item in piece.items:
+            _add(program, placed, item)
+        line, column = placed.position(len(piece.text))
+    _attach_comments(program, comments)
+    return program
+
+
+def _add(program: Program, placed: Placed, item: Item) -> None:
+    unit = program.units[-1]
+    match item:
+        case Variable():
+            table = unit.variables if item.count is None else unit.ranges
+            if item.linkage != "extern" or item.name not in table:
+                table[item.name] = item
+        case Function():
+            unit.functions[item.name] = unit.functions.get(item.name) or item
+            program.definitions.append(Definition(item, placed, unit))
+        case Prototype():
+            unit.functions.setdefault(item.name)
+        case Alias():
+            unit.aliases[item.name] = item.function
+            unit.functions.setdefault(item.name)
+        case Version():
+            if unit.version is None:
+                unit.version = item
+            else:
+                program.units.append(Unit(item))
+        case TargetDirective():
+            unit.target = item
+            unit.target_span = placed.span(item.start, item.start + len(item.name))
+        case Damaged():
+            unit.damaged_names.update(item.names)
+
+
+def _attach_comments(program: Program, comments: list[PlacedComment]) -> None:
+    """A comment goes to the function that it is in, or else to the next one."""
+    definitions = iter(program.definitions)
+    owner = next(definitions, None)
+    for comment in comments:
+        line, _ = comment.placed.position(comment.comment.start)
+        while owner is not None and owner.span.end_line < line:
+            owner = next(definitions, None)
+        if owner is not None and owner.function.is_kernel:
+            owner.comments.append(comment)
+        else:
+            program.comments_of_no_kernel.append(comment)

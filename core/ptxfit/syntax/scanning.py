@@ -1,0 +1,81 @@
+"""Finds what is not code (comments, preprocessor lines) and the marks that divide the rest."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptxfit.syntax.tree import Comment, Problem
+
+NAME = r"(?:[A-Za-z][\w$]*+|[_$%][\w$]++)"
+LINKAGES = (".visible", ".weak", ".extern", ".common")
+
+# Each branch starts with a literal, which lets the engine leap over everything else.
+_MARK = re.compile(
+    r"""
+    /(?: (?P<comment> /[^\r\n]*+ ) | (?P<block> \* ) )
+    | "(?P<string> [^"\r\n]*+ "? )
+    | \.(?P<keyword> entry | func | section ) (?![\w$])
+    | \#(?P<preprocessor>
+        [ \t]*+ (?: include|define|undef|if|ifn?def|elif|else|endif|line|file|pragma|error|\d++ )\b
+        (?: [^\r\n/\\]++ | \\\r?\n? | /(?![/*]) )*
+      )
+    | @(?P<dwarf> @DWARF [^\r\n]*+ )
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_REST_OF_LINE = re.compile(r"[^\r\n]*+")
+_SETTINGS_COMMENT = re.compile(r"/[/*]++[ \t]*+ptxfit[ \t]*+:", re.IGNORECASE)
+# NVRTC ends its output with a NUL, and joined files keep their byte-order marks.
+_INVISIBLE = ("\0", "\ufeff", "\x1a")
+
+
+class Code(NamedTuple):
+    text: str
+    """The source with spaces in place of all that is not code, so that offsets agree."""
+    comments: tuple[Comment, ...]
+    problems: tuple[Problem, ...]
+
+
+def scan(text: str, position: int = 0) -> Iterator[tuple[str, int, int]]:
+    """Yield (kind, start, end). A comment that nothing closes is "unclosed" and takes one line."""
+    closer_ahead = True
+    while found := _MARK.search(text, position):
+        kind, position = found.lastgroup or "", found.end()
+        if kind == "block":
+            closer = text.find("*/", position) if closer_ahead else -1
+            closer_ahead = closer >= 0
+            if closer_ahead:
+                kind, position = "comment", closer + 2
+            else:
+                kind, position = "unclosed", end_of(_REST_OF_LINE, text, position)
+        yield kind, found.start(), position
+
+
+def code_of(text: str) -> Code:
+    parts: list[str] = []
+    comments: list[Comment] = []
+    problems: list[Problem] = []
+    copied = 0
+    for kind, start, end in scan(text):
+        if kind in ("string", "keyword"):
+            continue
+        if kind == "unclosed":
+            problems.append(Problem(start, start + 2, "This comment never ends. Close it with */."))
+        elif kind == "comment" and (marker := _SETTINGS_COMMENT.match(text, start)):
+            last = end - 2 if text.startswith("/*", start) else end
+            comments.append(Comment(marker.end(), text[marker.end() : last]))
+        # Recovery goes by lines, so a comment of several lines still breaks the line.
+        filler = "\n" if text.find("\n", start, end) >= 0 else " "
+        parts += (text[copied:start], filler.ljust(end - start))
+        copied = end
+    parts.append(text[copied:])
+    code = "".join(parts).replace("\r\n", " \n").replace("\r", "\n")
+    for invisible in _INVISIBLE:
+        code = code.replace(invisible, " ")
+    return Code(code, tuple(comments), tuple(problems))
+
+
+def end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
+    """Where `pattern` ends when it starts at `position`; `position` if it does not match."""
+    found = pattern.match(text, position)
+    return found.end() if found else position

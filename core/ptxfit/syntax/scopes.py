@@ -1,0 +1,99 @@
+"""Binds the names in a function to its variables and labels.
+
+A variable counts from its declaration on. A label counts for its whole block, so a name that is
+no variable waits for its block to close. What is still open at the end is left to the module.
+"""
+
+from collections.abc import Container, Mapping
+from typing import NamedTuple
+
+from ptxfit.syntax.tree import Label, Operand, Symbol, Variable
+
+_DIGITS = "0123456789"
+_LONGEST_INDEX = 20
+
+
+class OpenName(NamedTuple):
+    symbol: Symbol
+    statement_start: int
+    outgrown_range: Variable | None
+
+
+def range_member(name: str, ranges: Mapping[str, Variable]) -> tuple[Variable, int] | None:
+    """The range that `name` is spelled like a member of, and its index, which may be too high."""
+    shortest = max(len(name.rstrip(_DIGITS)), len(name) - _LONGEST_INDEX)
+    for length in range(shortest, len(name)):
+        if (variable := ranges.get(name[:length])) is not None:
+            return variable, int(name[length:])
+    return None
+
+
+def is_spelled_like(name: str, damaged: Container[str]) -> bool:
+    return name in damaged or name.rstrip(_DIGITS) in damaged
+
+
+class Scope:
+    """One pair of braces."""
+
+    __slots__ = (
+        "inherited",
+        "labels",
+        "open_names",
+        "opened_at",
+        "operands",
+        "parent",
+        "ranges",
+        "symbols",
+    )
+
+    def __init__(self, parent: "Scope | None", opened_at: int) -> None:
+        self.parent = parent
+        self.opened_at = opened_at
+        self.symbols: dict[str, Symbol] = {}
+        self.ranges: dict[str, Variable] = {}
+        self.labels: dict[str, Label] = {}
+        self.open_names: dict[str, OpenName] = {}
+        self.inherited: list[OpenName] = []
+        self.operands: dict[str, Operand] = {}
+        """Operands already read here, by their text."""
+
+    def declare(self, variable: Variable) -> None:
+        self.operands.clear()
+        if variable.count is None:
+            self.symbols[variable.name] = Symbol(variable.name, variable)
+        else:
+            self.ranges[variable.name] = variable
+
+    def resolve(self, name: str, statement_start: int) -> Symbol:
+        scope: Scope | None = self
+        outgrown = None
+        while scope is not None:
+            if (symbol := scope.symbols.get(name)) is not None:
+                return symbol
+            if scope.ranges and (member := range_member(name, scope.ranges)):
+                variable, index = member
+                if index < (variable.count or 0):
+                    # `%r01` is `%r1`.
+                    name = f"{variable.name}{index}"
+                    return scope.symbols.setdefault(name, Symbol(name, variable))
+                outgrown = outgrown or variable
+            scope = scope.parent
+        if name not in self.open_names:
+            self.open_names[name] = OpenName(Symbol(name), statement_start, outgrown)
+        return self.open_names[name].symbol
+
+    def forget_statement(self, start: int) -> None:
+        """The names in a statement that did not parse may be no names at all."""
+        self.operands.clear()
+        names = self.open_names
+        while names and next(reversed(names.values())).statement_start == start:
+            names.popitem()
+
+    def close(self) -> list[OpenName]:
+        """Bind what names this block's labels, and return the rest."""
+        still_open = []
+        for each in (*self.open_names.values(), *self.inherited):
+            each.symbol.label = self.labels.get(each.symbol.name)
+            if each.symbol.label is None:
+                still_open.append(each)
+        return still_open

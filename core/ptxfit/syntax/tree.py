@@ -1,0 +1,171 @@
+"""What the parser builds. Offsets are relative to the piece, so a piece survives being moved."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ptxfit.findings import Code
+from ptxfit.syntax.opcodes import Opcode
+
+OperandKind = Literal["name", "component", "constant", "address", "list", "other"]
+NameRole = Literal["label", "written", "read", "excused"]
+"""An excused name may stay undeclared: a callee, or one from a declaration that did not parse."""
+
+
+class Problem(NamedTuple):
+    start: int
+    end: int
+    message: str
+    code: Code = "syntax-error"
+    may_be_newer_ptx: bool = False
+
+
+class Comment(NamedTuple):
+    """What follows `ptxfit:` in a comment."""
+
+    start: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Variable:
+    """One declarator: `%r<8>` is one, with a count of 8."""
+
+    name: str
+    start: int
+    statement_end: int
+    space: str
+    type: str
+    element_bytes: int
+    lanes: int = 1
+    count: int | None = None
+    elements: int | None = 1
+    """None for an array of no stated size."""
+    alignment: int = 1
+    linkage: str | None = None
+    initializer_names: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return self.element_bytes * self.lanes * (self.elements or 0)
+
+
+@dataclass(slots=True, eq=False)
+class Label:
+    name: str
+    start: int
+    instruction: int
+    """The index of the instruction that follows."""
+    branch_targets: tuple["Symbol", ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Symbol:
+    """What a name in a function stands for. All uses of one register share one symbol.
+
+    With neither `variable` nor `label` it is a special register, or is left to the module.
+    """
+
+    name: str
+    variable: Variable | None = None
+    label: Label | None = None
+
+
+@dataclass(slots=True)
+class Operand:
+    kind: OperandKind
+    symbols: tuple[Symbol, ...] = ()
+    value: int | None = None
+
+
+@dataclass(slots=True)
+class Instruction:
+    start: int
+    end: int
+    opcode: Opcode
+    guard: Symbol | None
+    operands: list[Operand]
+
+    def callee(self) -> Symbol | None:
+        """Of a `call`: the function, or the register that holds its address."""
+        target = next((each for each in self.operands if each.kind != "list"), None)
+        return target.symbols[0] if target and target.symbols else None
+
+
+class FreeName(NamedTuple):
+    """A name that a function uses and does not declare, at its first use."""
+
+    name: str
+    start: int
+    role: NameRole
+    outgrown_range: Variable | None
+
+
+class SharedVariable(NamedTuple):
+    variable: Variable
+    used: bool
+
+
+class Bounds(NamedTuple):
+    """A kernel's tuning directives. Block sizes are the product of their dimensions."""
+
+    maxntid: int | None = None
+    reqntid: int | None = None
+    minnctapersm: int | None = None
+    maxnreg: int | None = None
+    clustered: bool = False
+    explicitcluster: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Function:
+    """What the rest of the file needs to know of a definition. Small, unlike its `Body`."""
+
+    name: str
+    is_kernel: bool
+    start: int
+    name_start: int
+    end: int
+    bounds: Bounds
+    registers: tuple[Variable, ...]
+    shared: tuple[SharedVariable, ...]
+    free_names: tuple[FreeName, ...]
+    special_registers: frozenset[str]
+    addresses_taken: frozenset[str]
+    """The module's names that it takes the address of."""
+    unread_statements: int
+
+
+@dataclass(slots=True)
+class Body:
+    parameters: list[Variable]
+    instructions: list[Instruction] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+
+
+class Prototype(NamedTuple):
+    name: str
+
+
+class Alias(NamedTuple):
+    name: str
+    function: str
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+
+
+class TargetDirective(NamedTuple):
+    name: str
+    start: int
+    debug: bool
+
+
+class Damaged(NamedTuple):
+    """Names from a declaration that did not parse. Their uses are not further errors."""
+
+    names: tuple[str, ...]
+
+
+Item = Variable | Function | Prototype | Alias | Version | TargetDirective | Damaged

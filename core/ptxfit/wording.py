@@ -1,0 +1,49 @@
+"""How numbers and names are written in every message, so that all outputs agree."""
+
+from collections.abc import Iterable, Sequence
+
+_LONGEST_QUOTE = 60
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def percent(ratio: float, decimals: int = 0) -> str:
+    """Halves round up, as people expect: 12.5% is 13%."""
+    return f"{int(ratio * 100 * 10**decimals + 0.5) / 10**decimals:g}%"
+
+
+def byte_size(size: int) -> str:
+    """Never rounded: one byte can decide whether another block fits."""
+    return f"{size // 1024} KiB" if size and size % 1024 == 0 else f"{size} B"
+
+
+def listed(words: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def quoted(text: object) -> str:
+    return f"'{printable(shortened(str(text), _LONGEST_QUOTE))}'"
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    import difflib  # Only a mistake needs it.
+
+    folded = {name.lower(): name for name in known}
+    matches = difflib.get_close_matches(word.lower()[:200], folded, n=1)
+    return folded[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:
+    match = nearest(word, known)
+    return otherwise if match is None else f"Did you mean {quoted(match)}?"
