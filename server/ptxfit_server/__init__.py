@@ -1,0 +1,26 @@
+"""The ptxfit language server. It has no public Python API: run `ptxfit-server`."""
+
+import argparse
+import os
+
+from ptxfit.cli.options import PrintVersion
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="ptxfit-server", description="The ptxfit language server, on stdio."
+    )
+    parser.add_argument("--stdio", action="store_true", help="the only transport, and the default")
+    parser.add_argument("--version", action=PrintVersion)
+    parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
+    parser.parse_args()
+
+    # The protocol gets private copies, so that no stray print or child process can disturb it.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    # Workers import this package too, and must not wait most of a second for pygls.
+    from ptxfit_server.server import serve
+
+    return serve(requests, replies)

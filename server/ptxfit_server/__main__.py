@@ -1,0 +1,5 @@
+import sys
+
+from ptxfit_server import main
+
+sys.exit(main())

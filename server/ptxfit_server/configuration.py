@@ -1,0 +1,73 @@
+"""The editor's settings, by whichever of LSP's three routes they come."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.layers import read_settings
+from ptxfit_server.client import client_can
+
+_log = logging.getLogger(__name__)
+
+_SECTION = "ptxfit"
+_PATIENCE_SECONDS = 5
+# They share the section, but are no settings of the analysis.
+_OTHER_KEYS = ("serverPath", "ptxasPath", "compileCuda", "pressureHints", "trace")
+
+
+class Configuration:
+    def __init__(self, server: LanguageServer) -> None:
+        self._server = server
+        self._initial: dict[str, object] = {}
+        self._pushed: dict[str, object] = {}
+        self._complaints: dict[str, list[str]] = {}
+
+    def take_initial(self, options: object) -> None:
+        self._initial = _stated(options.get(_SECTION, options) if isinstance(options, dict) else {})
+
+    def take_pushed(self, settings: object) -> None:
+        self._pushed = _stated(settings.get(_SECTION) if isinstance(settings, dict) else {})
+
+    def forget(self, uri: str) -> None:
+        self._complaints.pop(uri, None)
+
+    async def settings_for(self, uri: str) -> Settings:
+        given = self._initial | self._pushed | _stated(await self._pull(uri))
+        settings, complaints = read_settings(given, "editor_key")
+        already_shown = {each for shown in self._complaints.values() for each in shown}
+        self._complaints[uri] = complaints
+        for complaint in complaints:
+            if complaint not in already_shown:
+                message = f"ptxfit ignores one of the editor's settings. {_inert(complaint)}"
+                self._server.window_show_message(
+                    types.ShowMessageParams(types.MessageType.Warning, message)
+                )
+        return settings
+
+    async def _pull(self, uri: str) -> object:
+        if not client_can(self._server, "workspace.configuration"):
+            return None
+        params = types.ConfigurationParams([types.ConfigurationItem(uri, _SECTION)])
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                answers = await self._server.workspace_configuration_async(params)
+        except (TimeoutError, JsonRpcException) as error:
+            _log.warning("The editor did not give its settings: %r", error)
+            return None
+        return answers[0] if answers else None
+
+
+def _stated(section: object) -> dict[str, object]:
+    """Null is every setting's default, and no choice."""
+    items = section.items() if isinstance(section, Mapping) else ()
+    return {str(key): value for key, value in items if value is not None and key not in _OTHER_KEYS}
+
+
+def _inert(message: str) -> str:
+    """VS Code makes a link of `[text](command:...)` in a message, and a workspace sets values."""
+    return message.replace("](", "] (")

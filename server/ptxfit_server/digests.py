@@ -1,0 +1,47 @@
+"""Keeps a document's digests from edit to edit, so that an edit redoes only what it touches."""
+
+from collections.abc import Iterator
+
+from ptxfit.analysis.digest import Digest
+from ptxfit.syntax.outline import Outline, outline_of
+from ptxfit_server.worker import Worker, digest_all
+
+# In characters. Up to about 2,000 lines, a trip to the worker would cost more than it frees.
+_MOST_ON_THE_EVENT_LOOP = 80_000
+# A closed document stops taking the worker's time after the batch in hand.
+_BATCH = 400_000
+
+
+class DigestCache:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._outline: Outline | None = None
+        self._by_text: dict[str, Digest] = {}
+
+    async def update(self, text: str) -> tuple[Outline, list[Digest]]:
+        outline = outline_of(text, self._outline)
+        is_comparable = self._outline is not None and self._outline.macros == outline.macros
+        old = self._by_text if is_comparable else {}
+        known = {piece: old[piece] for piece in outline.pieces if piece in old}
+        missing = [piece for piece in dict.fromkeys(outline.pieces) if piece not in known]
+        if sum(map(len, missing)) <= _MOST_ON_THE_EVENT_LOOP:
+            known.update(zip(missing, digest_all(missing, outline.macros), strict=True))
+        else:
+            for batch in _batches(missing):
+                digests = await self._worker.digest(batch, outline.macros)
+                known.update(zip(batch, digests, strict=True))
+        self._outline, self._by_text = outline, known
+        return outline, [known[piece] for piece in outline.pieces]
+
+
+def _batches(texts: list[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        batch.append(text)
+        size += len(text)
+        if size >= _BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

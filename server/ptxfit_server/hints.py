@@ -1,0 +1,93 @@
+"""Inlay hints: the figures beside each kernel, and the count beside each `.reg` line."""
+
+from collections.abc import Iterator
+from itertools import groupby, islice
+
+from lsprotocol import types
+
+from ptxfit.analysis.descriptions import limiter_names, register_figure
+from ptxfit.registers.declared import count_declared
+from ptxfit.survey import SurveyedKernel
+from ptxfit.syntax.program import Definition
+from ptxfit.syntax.tree import Variable
+from ptxfit.wording import counted, percent
+from ptxfit_server.document import Snapshot
+from ptxfit_server.text import Text
+
+# Neovim asks for the whole file at once, and sending more would stall the server.
+_MOST_DECLARATION_HINTS = 5000
+# Past this column a hint is likely off the screen, as it is after most mangled names.
+_LAST_VISIBLE_COLUMN = 72
+
+
+def hints_in(snapshot: Snapshot, wanted: types.Range) -> list[types.InlayHint]:
+    text = snapshot.text
+    lines = range(wanted.start.line + 1, wanted.end.line + 2)
+    kernels = (each for each in snapshot.survey.kernels if each.definition.name_span.line in lines)
+    declarations = (
+        hint
+        for definition in snapshot.survey.program.definitions
+        for hint in _declaration_hints(text, definition, lines)
+    )
+    hints = [_kernel_hint(text, kernel) for kernel in kernels]
+    hints += islice(declarations, _MOST_DECLARATION_HINTS)
+    return sorted(hints, key=lambda hint: (hint.position.line, hint.position.character))
+
+
+def _kernel_hint(text: Text, kernel: SurveyedKernel) -> types.InlayHint:
+    name = kernel.definition.name_span
+    end = len(text.line(name.line).rstrip()) + 1
+    is_visible = end <= _LAST_VISIBLE_COLUMN
+    return types.InlayHint(
+        text.position(name.line, end if is_visible else name.column),
+        " · ".join(_kernel_label(kernel)),
+        padding_left=is_visible,
+        padding_right=not is_visible,
+    )
+
+
+def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
+    if not kernel.fits:
+        yield f"{kernel.needs.declared.registers} declared regs"
+        yield f"no figures for {kernel.gpus.code}" + "".join(
+            f" on {gpu.name}" for gpu in kernel.gpus.unable[:1]
+        )
+        return
+    fit = kernel.fits_worst_first[0]
+    registers, launch, occupancy = fit.result.registers, fit.result.launch, fit.result.occupancy
+    yield register_figure(registers) + (
+        " declared regs" if registers.source == "declared" else " regs"
+    )
+    if occupancy is None:
+        yield f"over the limit of {fit.gpu.architecture.registers_per_thread} on {fit.gpu.name}"
+        return
+    bound = "≤" if occupancy.upper_bound and occupancy.blocks_per_sm else ""
+    yield f"{bound}{counted(occupancy.blocks_per_sm, 'block')}/SM"
+    yield f"{bound}{percent(occupancy.ratio)} on {fit.gpu.name}" + (
+        " (assumed)" if fit.gpu_source == "assumed" else ""
+    )
+    if occupancy.ratio < 1:
+        yield f"limited by {limiter_names(occupancy)}"
+    if launch.threads_source == "assumed":
+        yield f"{launch.threads} threads assumed"
+
+
+def _declaration_hints(
+    text: Text, definition: Definition, lines: range
+) -> Iterator[types.InlayHint]:
+    span = definition.span
+    if span.end_line < lines.start or span.line >= lines.stop:
+        return
+
+    def end_of(register: Variable) -> tuple[int, int]:
+        return definition.placed.position(register.statement_end)
+
+    for line, group in groupby(definition.function.registers, key=lambda each: end_of(each)[0]):
+        if line in lines:
+            registers = list(group)
+            declared = count_declared(registers)
+            parts = [f"{declared.registers} virtual"] if declared.registers else []
+            if declared.predicates:
+                parts.append(counted(declared.predicates, "predicate"))
+            position = text.position(*end_of(registers[-1]))
+            yield types.InlayHint(position, ", ".join(parts) or "0 virtual", padding_left=True)

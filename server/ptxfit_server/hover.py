@@ -1,0 +1,144 @@
+"""The hover on a kernel: its occupancy, what limits it, and where each input came from."""
+
+from collections.abc import Iterator, Sequence
+
+from lsprotocol import types
+
+from ptxfit.analysis import descriptions
+from ptxfit.analysis.descriptions import RESOURCE_NAMES, SOURCES, register_figure
+from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.names import display_name
+from ptxfit.hardware.architecture import REGISTER_BYTES
+from ptxfit.hardware.occupancy import Occupancy
+from ptxfit.survey import SurveyedKernel
+from ptxfit.wording import byte_size, counted, listed, percent
+from ptxfit_server.document import Snapshot
+
+
+def hover_at(
+    snapshot: Snapshot, position: types.Position, kind: types.MarkupKind
+) -> types.Hover | None:
+    place = snapshot.text.locate(position)
+    for kernel in snapshot.survey.kernels:
+        name = kernel.definition.name_span
+        if kernel.definition.span[:2] <= place <= name[2:]:
+            text = "\n\n".join(_paragraphs(kernel))
+            if kind == types.MarkupKind.PlainText:
+                # Only ahead of the name are stars emphasis: in it they are pointers.
+                figures, *rest = text.split("`")
+                text = figures.replace("**", "") + "".join(rest)
+            return types.Hover(types.MarkupContent(kind, text), snapshot.text.range(name))
+    return None
+
+
+def _paragraphs(kernel: SurveyedKernel) -> Iterator[str]:
+    fits = kernel.fits_worst_first
+    if fits:
+        fit = fits[0]
+        occupancy = fit.result.occupancy
+        if occupancy is not None:
+            yield _headline(fit, occupancy)
+            yield _limits(fit, occupancy)
+            yield " ".join(_details(fit, occupancy))
+        yield from descriptions.caveats(fit)
+        if len(fits) > 1:
+            yield _comparison(fits)
+        yield _other_inputs(fit)
+    if kernel.gpus.unable:
+        names = listed([gpu.name for gpu in kernel.gpus.unable])
+        yield f"No figures for {names}, which cannot run the file's target, {kernel.gpus.code}."
+    elif not fits:
+        yield f"No figures: ptxfit knows no GPU for the file's target, {kernel.gpus.code}."
+    declared = kernel.needs.declared
+    # A PTX name has no backtick, nor has what it demangles to, so the span cannot be left early.
+    yield (
+        f"`{display_name(kernel.name)}` declares {counted(declared.registers, 'virtual register')} "
+        f"and {counted(declared.predicates, 'predicate')}."
+    )
+
+
+def _headline(fit: Fit, occupancy: Occupancy) -> str:
+    doubt = {"≤": "At most ", "~": "About ", "": ""}[descriptions.doubt_mark(fit, occupancy)]
+    return (
+        f"**{doubt}{counted(occupancy.blocks_per_sm, 'block')} per SM** on {fit.gpu.name}: "
+        f"{occupancy.resident_warps} of {fit.gpu.architecture.warps_per_sm} warps resident, "
+        f"**{percent(occupancy.ratio)}** occupancy, "
+        f"limited by {descriptions.limiter_names(occupancy)}"
+    )
+
+
+def _limits(fit: Fit, occupancy: Occupancy) -> str:
+    result = fit.result
+    registers, launch = result.registers, result.launch
+    dynamic = "unknown" if launch.dynamic_shared is None else byte_size(launch.dynamic_shared)
+    register_source = str(registers.source)
+    if registers.source == "estimated":
+        register_source += f", {registers.low} to {registers.high}"
+        if fit.cap.cause is not None:
+            register_source += f"; {fit.cap.cause} caps it at {fit.cap.registers}"
+    inputs = {
+        "warps": (counted(launch.threads, "thread"), SOURCES[launch.threads_source]),
+        "blocks": ("1 slot", "the GPU"),
+        "registers": (f"{register_figure(registers)} per thread", register_source),
+        "shared": (f"{byte_size(result.static_shared)} static", "the kernel's text"),
+        "barriers": (counted(result.barriers, "barrier"), "the kernel's text"),
+    }
+    rows = [("Limit", "Blocks", "A block takes", "From")]
+    for resource, blocks in occupancy.limits.items():
+        allowed = "any" if blocks is None else str(blocks)
+        rows.append((RESOURCE_NAMES[resource], allowed, *inputs[resource]))
+        if resource == "shared":
+            rows.append(("", "", f"{dynamic} dynamic", SOURCES[launch.dynamic_shared_source]))
+    return _table(rows)
+
+
+def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
+    registers = fit.result.registers
+    threads = occupancy.blocks_per_sm * fit.result.launch.threads
+    used = registers.count * threads * REGISTER_BYTES
+    whole = fit.gpu.architecture.registers_per_sm * REGISTER_BYTES
+    yield (
+        f"The register file is {percent(used / whole)} in use: {register_figure(registers)} "
+        f"registers \u00d7 {threads} threads \u00d7 {REGISTER_BYTES} B = {byte_size(used)} "
+        f"of {byte_size(whole)}."
+    )
+    fewest, most = descriptions.block_range(fit)
+    if fewest != most:
+        yield f"Over the estimate's range, {fewest} to {most} blocks fit."
+    yield from descriptions.step_sentences(occupancy)
+
+
+def _comparison(fits: Sequence[Fit]) -> str:
+    rows = [("GPU", "Registers", "Blocks", "Occupancy", "Limited by")]
+    rows += (
+        (fit.gpu.name, register_figure(fit.result.registers), *descriptions.outcome_cells(fit))
+        for fit in fits
+    )
+    return _table(rows)
+
+
+def _other_inputs(fit: Fit) -> str:
+    def origin(attribute: str) -> str:
+        layer = fit.chosen.layer_of(attribute)
+        return "the default" if layer is None else SOURCES[layer.origin]
+
+    parts = [
+        f"GPU: {fit.gpu.name} ({SOURCES[fit.gpu_source]})",
+        f"Target: {percent(fit.target_occupancy, 2)} ({origin('target_occupancy')})",
+    ]
+    settings = fit.chosen.settings
+    if settings.carveout is not None:
+        parts.append(f"Carve-out: {settings.carveout}% ({origin('carveout')})")
+    if settings.maxrregcount is not None:
+        parts.append(f"maxrregcount: {settings.maxrregcount} ({origin('maxrregcount')})")
+    return " · ".join(parts)
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    """Padded, as Neovim shows a table as it is typed."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    ruler = [":".ljust(width, "-") for width in widths]
+    return "\n".join(
+        "| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |"
+        for row in (rows[0], ruler, *rows[1:])
+    )

@@ -1,0 +1,29 @@
+"""pygls's protocol, without its document store and with a reply to every request."""
+
+from typing import Any
+
+from lsprotocol import types
+from pygls.protocol import LanguageServerProtocol
+
+_DOCUMENT_SYNC = (
+    types.TEXT_DOCUMENT_DID_OPEN,
+    types.TEXT_DOCUMENT_DID_CHANGE,
+    types.TEXT_DOCUMENT_DID_CLOSE,
+)
+
+
+class Protocol(LanguageServerProtocol):
+    def _register_builtin_features(self) -> None:
+        super()._register_builtin_features()  # type: ignore[no-untyped-call]
+        for method in _DOCUMENT_SYNC:
+            del self.fm.builtin_features[method]
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        try:
+            return super().structure_message(data)
+        except Exception:
+            # pygls alone would leave the client waiting for ever.
+            if "id" in data and "method" in data:
+                error = types.ResponseError(types.ErrorCodes.InvalidParams, "Invalid params")
+                self._send_response(data["id"], error=error)
+            raise
