@@ -47,3 +47,16 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:
     match = nearest(word, known)
     return otherwise if match is None else f"Did you mean {quoted(match)}?"
+
+
+def table(rows: Sequence[Sequence[str]], alignments: str) -> str:
+    """`alignments` has a `<` or a `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join(
+            f"{cell:{side}{width}}"
+            for cell, side, width in zip(row, alignments, widths, strict=True)
+        )
+        for row in rows
+    )
+    return "\n".join(line.rstrip() for line in lines)

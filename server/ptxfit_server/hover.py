@@ -13,6 +13,7 @@ from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import byte_size, counted, listed, percent
 from ptxfit_server.document import Snapshot
+from ptxfit_server.markup import Markup
 
 
 def hover_at(
@@ -22,27 +23,23 @@ def hover_at(
     for kernel in snapshot.survey.kernels:
         name = kernel.definition.name_span
         if kernel.definition.span[:2] <= place <= name[2:]:
-            text = "\n\n".join(_paragraphs(kernel))
-            if kind == types.MarkupKind.PlainText:
-                # Only ahead of the name are stars emphasis: in it they are pointers.
-                figures, *rest = text.split("`")
-                text = figures.replace("**", "") + "".join(rest)
+            text = "\n\n".join(_paragraphs(kernel, Markup(kind)))
             return types.Hover(types.MarkupContent(kind, text), snapshot.text.range(name))
     return None
 
 
-def _paragraphs(kernel: SurveyedKernel) -> Iterator[str]:
+def _paragraphs(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
     fits = kernel.fits_worst_first
     if fits:
         fit = fits[0]
         occupancy = fit.result.occupancy
         if occupancy is not None:
-            yield _headline(fit, occupancy)
-            yield _limits(fit, occupancy)
+            yield _headline(fit, occupancy, markup)
+            yield markup.table(_limits(fit, occupancy), "<><<")
             yield " ".join(_details(fit, occupancy))
         yield from descriptions.caveats(fit)
         if len(fits) > 1:
-            yield _comparison(fits)
+            yield markup.table(_comparison(fits), "<>>><")
         yield _other_inputs(fit)
     if kernel.gpus.unable:
         names = listed([gpu.name for gpu in kernel.gpus.unable])
@@ -50,31 +47,30 @@ def _paragraphs(kernel: SurveyedKernel) -> Iterator[str]:
     elif not fits:
         yield f"No figures: ptxfit knows no GPU for the file's target, {kernel.gpus.code}."
     declared = kernel.needs.declared
-    # A PTX name has no backtick, nor has what it demangles to, so the span cannot be left early.
-    yield (
-        f"`{display_name(kernel.name)}` declares {counted(declared.registers, 'virtual register')} "
-        f"and {counted(declared.predicates, 'predicate')}."
-    )
+    registers = counted(declared.registers, "virtual register")
+    predicates = counted(declared.predicates, "predicate")
+    yield f"{markup.code(display_name(kernel.name))} declares {registers} and {predicates}."
 
 
-def _headline(fit: Fit, occupancy: Occupancy) -> str:
+def _headline(fit: Fit, occupancy: Occupancy, markup: Markup) -> str:
     doubt = {"≤": "At most ", "~": "About ", "": ""}[descriptions.doubt_mark(fit, occupancy)]
+    blocks = markup.strong(f"{doubt}{counted(occupancy.blocks_per_sm, 'block')} per SM")
     return (
-        f"**{doubt}{counted(occupancy.blocks_per_sm, 'block')} per SM** on {fit.gpu.name}: "
+        f"{blocks} on {fit.gpu.name}: "
         f"{occupancy.resident_warps} of {fit.gpu.architecture.warps_per_sm} warps resident, "
-        f"**{percent(occupancy.ratio)}** occupancy, "
+        f"{markup.strong(percent(occupancy.ratio))} occupancy, "
         f"limited by {descriptions.limiter_names(occupancy)}"
     )
 
 
-def _limits(fit: Fit, occupancy: Occupancy) -> str:
+def _limits(fit: Fit, occupancy: Occupancy) -> Sequence[Sequence[str]]:
     result = fit.result
     registers, launch = result.registers, result.launch
     dynamic = "unknown" if launch.dynamic_shared is None else byte_size(launch.dynamic_shared)
     register_source = str(registers.source)
     if registers.source == "estimated":
         register_source += f", {registers.low} to {registers.high}"
-        if fit.cap.cause is not None:
+        if fit.cap.registers < fit.gpu.architecture.registers_per_thread:
             register_source += f"; {fit.cap.cause} caps it at {fit.cap.registers}"
     inputs = {
         "warps": (counted(launch.threads, "thread"), SOURCES[launch.threads_source]),
@@ -89,7 +85,7 @@ def _limits(fit: Fit, occupancy: Occupancy) -> str:
         rows.append((RESOURCE_NAMES[resource], allowed, *inputs[resource]))
         if resource == "shared":
             rows.append(("", "", f"{dynamic} dynamic", SOURCES[launch.dynamic_shared_source]))
-    return _table(rows)
+    return rows
 
 
 def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
@@ -108,13 +104,13 @@ def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
     yield from descriptions.step_sentences(occupancy)
 
 
-def _comparison(fits: Sequence[Fit]) -> str:
+def _comparison(fits: Sequence[Fit]) -> Sequence[Sequence[str]]:
     rows = [("GPU", "Registers", "Blocks", "Occupancy", "Limited by")]
     rows += (
         (fit.gpu.name, register_figure(fit.result.registers), *descriptions.outcome_cells(fit))
         for fit in fits
     )
-    return _table(rows)
+    return rows
 
 
 def _other_inputs(fit: Fit) -> str:
@@ -132,13 +128,3 @@ def _other_inputs(fit: Fit) -> str:
     if settings.maxrregcount is not None:
         parts.append(f"maxrregcount: {settings.maxrregcount} ({origin('maxrregcount')})")
     return " · ".join(parts)
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    """Padded, as Neovim shows a table as it is typed."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    ruler = [":".ljust(width, "-") for width in widths]
-    return "\n".join(
-        "| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |"
-        for row in (rows[0], ruler, *rows[1:])
-    )

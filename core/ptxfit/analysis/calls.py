@@ -20,13 +20,18 @@ class CallGraph:
         callee = self._unit.function(call.callee)
         return [callee] if callee is not None and not callee.is_kernel else []
 
-    def reached_from(self, kernel: Function) -> list[Function]:
-        """What it names, even in dead code, in the order of first declaration."""
+    def reached_from(self, kernel: Function, *, by_dead_calls: bool) -> list[Function]:
+        """The functions that it calls or takes the address of, in the order of declaration."""
         reached: set[Function] = set()
         pending = [kernel]
         while pending:
             function = pending.pop()
-            named = self._functions_behind(free.name for free in function.free_names)
+            names = {free.name for free in function.free_names}
+            if not by_dead_calls:
+                live = {call.callee for call in self._pressures[function].calls}
+                only_called = (names & self._unit.functions.keys()) - function.addresses_taken
+                names -= only_called - live
+            named = self._functions_behind(names)
             if any(call.callee is None for call in self._pressures[function].calls):
                 named += self._address_taken
             pending += set(named) - reached

@@ -34,9 +34,10 @@ def needs_of_kernels(
     for definition in program.kernels:
         kernel = definition.function
         calls, layout = per_unit[definition.unit]
-        callees = calls.reached_from(kernel)
-        functions = [kernel, *callees]
-        used = [features[function] for function in functions]
+        callees = calls.reached_from(kernel, by_dead_calls=True)
+        # A call in dead code still brings its shared memory, but nothing else.
+        live = calls.reached_from(kernel, by_dead_calls=False) if callees else []
+        used = [features[function] for function in (kernel, *live)]
         shared = layout.of(kernel, callees)
         # ptxas falls back on the block's barrier unless the launch is sure to be a cluster.
         waits = any(each.waits_for_cluster for each in used)
@@ -51,6 +52,6 @@ def needs_of_kernels(
             barriers=max(for_cluster, *(each.barriers for each in used)),
             clusters=any(each.clusters for each in used),
             tensor_memory=any(each.tensor_memory for each in used),
-            unread_statements=sum(function.unread_statements for function in functions),
+            unread_statements=sum(each.unread_statements for each in (kernel, *callees)),
         )
         yield definition, needs

@@ -5,12 +5,12 @@ import argparse
 from ptxfit.analysis.descriptions import RESOURCE_NAMES, limiter_names, step_sentences
 from ptxfit.cli.as_json import print_json
 from ptxfit.cli.options import EXIT_DONE, EXIT_WRONG_CALL, checked_by
-from ptxfit.cli.terminal import complain, table
+from ptxfit.cli.terminal import complain
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.hardware.gpus import Gpu, find_gpu
 from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
 from ptxfit.settings import values
-from ptxfit.wording import byte_size, counted, percent
+from ptxfit.wording import byte_size, counted, percent, table
 
 _FLAGS = (
     # Name, reader, whether required, help.

@@ -4,9 +4,8 @@ import argparse
 
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.options import EXIT_DONE
-from ptxfit.cli.terminal import table
 from ptxfit.hardware.devices import ARCHITECTURES, PRODUCTS
-from ptxfit.wording import byte_size
+from ptxfit.wording import byte_size, table
 
 _HEADINGS = ("Arch", "Family", "Warps/SM", "Blocks/SM", "Shared/SM", "Shared/block", "GPUs (SMs)")
 

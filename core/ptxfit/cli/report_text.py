@@ -5,9 +5,8 @@ from collections import Counter
 from ptxfit.analysis.descriptions import caveats, outcome_cells, register_figure
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.names import bare_name
-from ptxfit.cli.terminal import table
 from ptxfit.survey import Survey, SurveyedKernel
-from ptxfit.wording import byte_size, printable, shortened
+from ptxfit.wording import byte_size, printable, shortened, table
 
 _LONGEST_NAME = 40
 _HEADINGS = (

@@ -3,7 +3,6 @@
 import codecs
 import io
 import sys
-from collections.abc import Sequence
 
 from ptxfit.wording import printable
 
@@ -23,16 +22,3 @@ def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
 
 def complain(message: str) -> None:
     print(f"ptxfit: {printable(message)}", file=sys.stderr)
-
-
-def table(rows: Sequence[Sequence[str]], alignments: str) -> str:
-    """`alignments` has a `<` or a `>` for each column."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join(
-            f"{cell:{side}{width}}"
-            for cell, side, width in zip(row, alignments, widths, strict=True)
-        )
-        for row in rows
-    )
-    return "\n".join(line.rstrip() for line in lines)

@@ -3,7 +3,7 @@
 import re
 
 from ptxfit.syntax.expressions import read_count
-from ptxfit.syntax.recovery import end_statement
+from ptxfit.syntax.recovery import end_statement, next_module_level_line
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Alias, Problem, TargetDirective, Version
 
@@ -101,5 +101,5 @@ def skip_section(tokens: Tokens, problems: list[Problem]) -> int:
     if closing < 0:
         message = "This section never ends. Close it with '}'."
         problems.append(Problem(opening.end() - 1, opening.end(), message))
-        return len(code)
+        return next_module_level_line(code, opening.end())
     return closing + 1

@@ -134,7 +134,7 @@ class _BodyReader:
             end = self._close_block(tokens)
         elif tokens.kind == "name" and _LABEL_COLON.match(self._code, tokens.end):
             end = self._label(tokens)
-        elif tokens.text in self._macros:
+        elif self._needs_preprocessor(tokens.start, tokens.end):
             raise tokens.unexpected("an instruction")
         else:
             instruction = read_instruction(tokens, self._scope, self._problems)

@@ -10,7 +10,13 @@ from ptxfit.syntax.declarations import DECLARATION_STARTS, read_declaration
 from ptxfit.syntax.function import read_function
 from ptxfit.syntax.header import FUNCTION_START, read_header
 from ptxfit.syntax.macros import Macros
-from ptxfit.syntax.recovery import is_for_the_preprocessor, kept_within, names_in, skip_statement
+from ptxfit.syntax.recovery import (
+    is_for_the_preprocessor,
+    kept_within,
+    names_in,
+    next_module_level_line,
+    skip_statement,
+)
 from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Body, Comment, Damaged, Function, Item, Problem, Prototype
@@ -19,10 +25,6 @@ _LINE_END = re.compile(r"\r\n?|\n")
 # What cuobjdump prints between the modules of a dump.
 _BANNER = re.compile(
     r"Fatbin \w++ code:\s*+=++[ \t]*+(?:\n[A-Za-z][^\n]*+)*|member [^\n]*:[ \t]*+(?=\n|\Z)"
-)
-_MODULE_LEVEL_LINE = re.compile(
-    r"\n[ \t]*+(?=\.(?:version|target|address_size|file|section|alias|visible|weak|extern|common"
-    r"|global|const|shared|entry|func)\b)"
 )
 _BODY_DIRECTIVES = (".reg", ".loc", ".shared", ".local", ".param")
 
@@ -133,8 +135,7 @@ class _ItemReader:
             self.items.append(Damaged(names_in(code, start, end)))
         else:
             # Prose, or a body without its header, is one fault however long it runs.
-            resumption = _MODULE_LEVEL_LINE.search(code, start)
-            end = resumption.start() if resumption else len(code)
+            end = next_module_level_line(code, start)
         self._report(kept_within(problem, code, start, end), start, end)
         return end
 

@@ -14,6 +14,10 @@ _STATEMENT_START = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+_MODULE_LEVEL_LINE = re.compile(
+    r"\n[ \t]*+(?=\.(?:version|target|address_size|file|section|alias|visible|weak|extern|common"
+    r"|global|const|shared|entry|func)\b)"
+)
 _DELIMITER = re.compile(r"[;{}\n]")
 _AFTER_A_VECTOR = re.compile(r"\s*+[,;]")
 _NAME = re.compile(rf"(?<![\w$%.]){NAME}", re.ASCII)
@@ -50,6 +54,11 @@ def skip_statement(code: str, start: int) -> int:
         elif found.start() > start and not _AFTER_A_VECTOR.match(code, found.end()):
             return found.start()
     return len(code)
+
+
+def next_module_level_line(code: str, start: int) -> int:
+    found = _MODULE_LEVEL_LINE.search(code, start)
+    return found.start() if found else len(code)
 
 
 def kept_within(problem: Problem, code: str, start: int, end: int) -> Problem:

@@ -1,0 +1,101 @@
+"""A small editor on top of pytest-lsp's client."""
+
+import asyncio
+
+import pytest_lsp
+from lsprotocol import types
+
+URI = "file:///project/k.ptx"
+
+
+class Editor:
+    async def start(self, encoding="utf-16", options=None, pulls_settings=True, cwd=None):
+        self.client = client = pytest_lsp.make_test_lsp_client()
+        self.refreshes = self.version = 0
+        self._published = asyncio.Queue()
+        self._encoding = encoding
+
+        @client.feature(types.WORKSPACE_INLAY_HINT_REFRESH)
+        def count_refresh(params):
+            self.refreshes += 1
+
+        client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = (
+            self._published.put_nowait
+        )
+        capabilities = pytest_lsp.client_capabilities("visual-studio-code")
+        capabilities.general.position_encodings = [encoding]
+        capabilities.text_document.inlay_hint = types.InlayHintClientCapabilities()
+        capabilities.workspace.inlay_hint = types.InlayHintWorkspaceClientCapabilities(True)
+        capabilities.workspace.configuration = pulls_settings
+        capabilities.workspace.did_change_configuration = None
+        await client.start_io("ptxfit-server", "--stdio", cwd=cwd)
+        await client.initialize_session(
+            types.InitializeParams(capabilities, initialization_options=options)
+        )
+
+    async def stop(self):
+        await self.client.shutdown_session()
+        await self.client.stop()
+
+    async def open(self, text, language="ptx"):
+        self.text = text
+        self.version += 1
+        item = types.TextDocumentItem(URI, language, self.version, text)
+        self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+        return await self.diagnostics() if language == "ptx" else None
+
+    async def close(self):
+        params = types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(URI))
+        self.client.text_document_did_close(params)
+        return (await asyncio.wait_for(self._published.get(), 60)).diagnostics
+
+    def type(self, old, new):
+        """Replace the first `old`, and do not wait."""
+        start = self.text.index(old)
+        span = types.Range(self.position(start), self.position(start + len(old)))
+        self.text = self.text.replace(old, new, 1)
+        self.version += 1
+        self.client.text_document_did_change(
+            types.DidChangeTextDocumentParams(
+                types.VersionedTextDocumentIdentifier(self.version, URI),
+                [types.TextDocumentContentChangePartial(span, new)],
+            )
+        )
+
+    async def replace(self, old, new):
+        self.type(old, new)
+        return await self.diagnostics()
+
+    async def configure(self, settings, pushed=False):
+        if not pushed:
+            self.client.set_configuration(settings, section="ptxfit")
+        params = types.DidChangeConfigurationParams({"ptxfit": settings} if pushed else None)
+        self.client.workspace_did_change_configuration(params)
+        return await self.diagnostics()
+
+    async def diagnostics(self):
+        """The next that are published for the present version."""
+        while (
+            published := await asyncio.wait_for(self._published.get(), 60)
+        ).version != self.version:
+            pass
+        return list(published.diagnostics)
+
+    async def hints(self, first=0, last=2**31 - 1):
+        span = types.Range(types.Position(first, 0), types.Position(last, 0))
+        params = types.InlayHintParams(types.TextDocumentIdentifier(URI), span)
+        return await self.client.text_document_inlay_hint_async(params)
+
+    async def headline(self):
+        return (await self.hints())[0].label
+
+    async def hover(self, on):
+        position = self.position(self.text.index(on))
+        params = types.HoverParams(types.TextDocumentIdentifier(URI), position)
+        hover = await self.client.text_document_hover_async(params)
+        return hover and hover.contents.value
+
+    def position(self, offset):
+        lines = self.text[:offset].split("\n")
+        codec, unit = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}[self._encoding]
+        return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit)

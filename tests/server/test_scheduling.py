@@ -1,0 +1,70 @@
+import json
+import multiprocessing
+import subprocess
+
+from ptxfit.syntax.macros import Macros
+from ptxfit_server import digests
+from ptxfit_server.worker import Worker, digest_all
+from support import framed, holding, kernel, module
+
+LARGE = module(*(holding(20 + n, name=f"k{n}") for n in range(60)))
+
+
+async def test_an_edit_redoes_only_the_function_that_it_touches(monkeypatch):
+    text = module(*(kernel(f"mov.u32 %r1, {n};", name=f"k{n}") for n in range(20)))
+    cache = digests.DigestCache(Worker())
+    await cache.update(text)
+    redone = []
+    monkeypatch.setattr(digests, "digest_all", lambda t, m: redone.extend(t) or digest_all(t, m))
+    await cache.update(text.replace("%r1, 7;", "%r1, 7;\n\n{"))
+    assert [each.split("(")[0] for each in redone] == ["\n.visible .entry k7"]
+
+
+async def test_editing_a_callee_moves_its_caller(editor):
+    await editor.open(module(".func f() { .shared .b8 s[64]; }", kernel("call f;")))
+    await editor.replace("[64]", "[4096]")
+    assert "4 KiB static" in await editor.hover("k(")
+
+
+async def test_a_burst_of_edits_ends_as_a_fresh_open_does(editor):
+    await editor.open(LARGE)
+    for n in range(100):
+        editor.type("ret;", f"ret{n};" if n < 50 else f"mov.u32 %x{n}, 1; ret;")
+    edited = await editor.diagnostics(), await editor.hints()
+    await editor.close()
+    assert (await editor.open(editor.text), await editor.hints()) == edited
+
+
+async def test_the_worker_imports_nothing_from_the_workspace(start_editor, tmp_path):
+    (tmp_path / "multiprocessing.py").write_text("open('imported', 'w')")
+    editor = await start_editor(cwd=tmp_path)
+    await editor.open(LARGE)
+    assert len(await editor.hints()) == 120
+    assert not (tmp_path / "imported").exists()
+
+
+async def test_a_dead_worker_is_replaced(monkeypatch):
+    monkeypatch.setenv("PYTHONSAFEPATH", "1")
+    worker = Worker()
+    try:
+        await worker.digest([kernel()], Macros())
+        (first,) = multiprocessing.active_children()
+        first.kill()
+        for _ in range(2):
+            (digest,) = await worker.digest([kernel()], Macros())
+            assert [each.name for each in digest.pressures] == ["k"]
+        assert [each for each in multiprocessing.active_children() if each is not first]
+    finally:
+        worker.stop()
+
+
+def test_invalid_params_get_a_reply():
+    request = b'{"jsonrpc": "2.0", "id": 7, "method": "textDocument/hover", "params": {}}'
+    run = subprocess.run(["ptxfit-server"], input=framed(request), capture_output=True, timeout=60)
+    reply = json.loads(run.stdout.partition(b"\r\n\r\n")[2])
+    assert (reply["id"], reply["error"]["code"]) == (7, -32602)
+
+
+def test_leaving_without_a_shutdown_is_status_1():
+    run = subprocess.run(["ptxfit-server"], input=b"", capture_output=True, timeout=60)
+    assert (run.returncode, run.stdout, run.stderr) == (1, b"", b"")

@@ -1,0 +1,25 @@
+import json
+import os
+import subprocess
+import sys
+
+from support import EXAMPLES, ROOT, framed, tool
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    def run(*command, **options):
+        return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, timeout=300, **options)
+
+    uv, scripts = tool("uv"), tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
+    run(uv, "build", "--quiet", "--out-dir", "dist", ROOT, check=True)
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    run(uv, "venv", "--quiet", "--python", sys.executable, "env", check=True)
+    run(uv, "pip", "install", "--quiet", "--python", "env", wheel, check=True)
+    assert list(tmp_path.glob("env/**/site-packages/ptxfit/py.typed"))
+
+    report = run(scripts / "ptxfit", "report", EXAMPLES / "saxpy.ptx", "--format", "json")
+    assert json.loads(report.stdout)["files"][0]["kernels"][0]["display_name"].startswith("saxpy(")
+
+    request = b'{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}'
+    server = run(scripts / "ptxfit-server", "--stdio", input=framed(request))
+    assert b'"inlayHintProvider"' in server.stdout

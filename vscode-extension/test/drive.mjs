@@ -1,0 +1,55 @@
+// node drive.mjs CHROMIUM PORT WORKSPACE SCREENSHOT
+// Uses a running code-server as a person would, and prints what it shows as JSON.
+import { writeFile } from "node:fs/promises";
+import { setTimeout } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+const [executablePath, port, workspace, screenshot] = process.argv.slice(2);
+const address = `http://127.0.0.1:${port}`;
+for (let tries = 0; tries < 200; tries++) {
+  if (await fetch(`${address}/healthz`).catch(() => false)) break;
+  await setTimeout(300);
+}
+
+const offline = ["quic", "background-networking", "component-update", "sync"];
+const browser = await chromium.launch({
+  executablePath,
+  args: ["--disable-gpu", "--no-first-run", ...offline.map((each) => `--disable-${each}`)],
+});
+const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+page.setDefaultTimeout(120_000);
+const textOf = async (locator) => (await locator.innerText()).replace(/\s+/g, " ");
+const line = (text) => page.locator(".view-line", { hasText: text });
+const warning = page.locator(".squiggly-warning");
+const seen = {};
+
+try {
+  await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
+  await page.getByRole("treeitem", { name: /^transpose\.ptx/ }).click();
+  seen.opened = await textOf(line(/regs/));
+  await warning.waitFor();
+
+  await line(/regs/).click({ position: { x: 160, y: 8 } });
+  await page.keyboard.press("Control+K");
+  await page.keyboard.press("Control+I");
+  seen.hover = await textOf(page.locator(".monaco-hover", { hasText: "per SM" }));
+  await page.screenshot({ path: screenshot });
+  await page.keyboard.press("Escape");
+
+  await line(/maxntid/).click();
+  await page.keyboard.press("Home");
+  await page.keyboard.press("Shift+End");
+  await page.keyboard.type(".maxntid 256");
+  seen.edited = await textOf(line(/50%/));
+  await warning.waitFor({ state: "detached" });
+
+  await writeFile(`${workspace}/.vscode/settings.json`, '{ "ptxfit.gpus": ["RTX 4090"] }');
+  seen.configured = await textOf(line(/4090/));
+  await warning.waitFor();
+  console.log(JSON.stringify(seen));
+} catch (error) {
+  await page.screenshot({ path: screenshot });
+  throw error;
+} finally {
+  await browser.close();
+}
