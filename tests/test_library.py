@@ -53,3 +53,8 @@ def test_every_setting_is_a_keyword_that_defaults_to_none():
 def test_importing_loads_neither_lsp_nor_the_command_line():
     code = "import ptxfit, sys; print({'pygls', 'lsprotocol', 'argparse'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_name_too_deep_for_the_demangler_stays_mangled():
+    name = "_Z1f" + "P" * 100_000 + "i"
+    assert ptxfit.parse(kernel(name=name)).kernels[0].display_name == name

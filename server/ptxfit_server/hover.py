@@ -36,7 +36,7 @@ def _paragraphs(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
         if occupancy is not None:
             yield _headline(fit, occupancy, markup)
             yield markup.table(_limits(fit, occupancy), "<><<")
-            yield " ".join(_details(fit, occupancy))
+            yield "\n".join(f"- {line}" for line in _details(fit, occupancy))
         yield from descriptions.caveats(fit)
         if len(fits) > 1:
             yield markup.table(_comparison(fits), "<>>><")

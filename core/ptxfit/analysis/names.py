@@ -8,6 +8,8 @@ from typing import Protocol, TypeVar
 from ptxfit.wording import did_you_mean, listed, quoted
 
 _ANONYMOUS = "(anonymous namespace)"
+# The demangler recurses in native code, and a far longer name can overflow its stack.
+_LONGEST_DEMANGLED = 10_000
 
 
 class Named(Protocol):
@@ -21,7 +23,7 @@ _KernelT = TypeVar("_KernelT", bound=Named)
 @lru_cache(maxsize=8192)
 def display_name(name: str) -> str:
     # Without the prefix, the demangler would read a kernel named `f` as `float`.
-    if not name.startswith("_Z"):
+    if not name.startswith("_Z") or len(name) > _LONGEST_DEMANGLED:
         return name
     import pycxxfilt
 

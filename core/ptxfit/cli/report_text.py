@@ -20,7 +20,7 @@ _HEADINGS = (
     "Limited by",
 )
 _LEGEND = {
-    "~": "~ rests on an estimate of the registers, which may be a third off either way.",
+    "~": "~ rests on an estimate of the registers, which is usually within a third of ptxas's.",
     "?": "? is assumed or unknown; give it with --threads or --dynamic-shared.",
     "≤": "≤ is an upper bound.",
 }
