@@ -151,7 +151,7 @@ def _skip_initializer(tokens: Tokens) -> tuple[str, ...]:
         message = "This initializer lacks its closing '}'." if depth else "Expected a value."
         raise Malformed(Problem(tokens.start, tokens.end, message))
     tokens.skip_to(start + len(value))
-    return tuple(dict.fromkeys(names_in(value, 0, len(value))))
+    return names_in(value, 0, len(value))
 
 
 def _variable(kind: _Kind, declarator: _Declarator, statement_end: int) -> Variable:

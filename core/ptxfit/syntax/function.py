@@ -15,6 +15,7 @@ from ptxfit.syntax.recovery import (
     is_for_the_preprocessor,
     kept_within,
     names_in,
+    names_meant,
     skip_statement,
 )
 from ptxfit.syntax.scanning import NAME
@@ -100,6 +101,9 @@ class _BodyReader:
             start = self._scope.opened_at
             message = "This '{' is never closed, or one inside it is not. Add the missing '}'."
             self._problems.append(Problem(start, start + 1, message))
+        if self.is_unclosed:
+            # The missing brace may have put a label out of reach.
+            self._damaged_names.update(label.name for label in self._body.labels)
         while self._scope.parent is not None:
             self._close_scope()
         open_names = self._scope.close()
@@ -140,18 +144,22 @@ class _BodyReader:
             instruction = read_instruction(tokens, self._scope, self._problems)
             self._body.instructions.append(instruction)
             end = instruction.end
+            if self._code[end - 1] != ";":
+                self._scope.forget_statement(instruction.start)
         self.code_end = end
         return end
 
     def _directive(self, tokens: Tokens) -> int:
         if FUNCTION_START.match(self._code, tokens.start):
-            self._damaged_names.add(read_header(tokens).name)
+            self._damaged_names.update(filter(None, [read_header(tokens).name]))
             return tokens.end if tokens.text == ";" else tokens.previous_end
         if tokens.text in DECLARATION_STARTS:
             variables, end = read_declaration(tokens, self._problems)
             for variable in variables:
                 self._scope.declare(variable)
             self._variables += variables
+            if self._code[end - 1] != ";":
+                self._damaged_names.add(variables[-1].name)
             if variables[0].space not in _OUTLIVES_A_BODY:
                 self.code_end = end
             return end
@@ -230,7 +238,9 @@ class _BodyReader:
         self._unread += 1
         if code[start] != ".":
             self.code_end = end
-        if code[start] != "@" and not _starts_with_opcode(code, start):
+        if code[start] == "." and not code.startswith((".loc ", ".loc\t", ".pragma"), start):
+            self._damaged_names.update(names_meant(code, start, end))
+        elif code[start] != "@" and not _starts_with_opcode(code, start):
             self._damaged_names.update(names_in(code, start, end))
         if not self._needs_preprocessor(start, end):
             self._problems.append(kept_within(problem, code, start, end))

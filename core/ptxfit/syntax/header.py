@@ -8,7 +8,7 @@ from typing import Any
 from ptxfit.syntax.declarations import read_parameter, skip_attribute
 from ptxfit.syntax.directives import skip_pragma
 from ptxfit.syntax.expressions import read_count
-from ptxfit.syntax.recovery import names_in
+from ptxfit.syntax.recovery import names_meant
 from ptxfit.syntax.scanning import LINKAGES
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Bounds, Problem, Variable
@@ -83,7 +83,7 @@ def _read_parameters(tokens: Tokens, header: Header) -> None:
                 if tokens.text in (".param", ".reg") and tokens.start > start:
                     break
                 tokens.advance()
-            header.damaged_names += names_in(tokens.code, start, tokens.start)
+            header.damaged_names += names_meant(tokens.code, start, tokens.start)
             if tokens.text in _AFTER_PARAMETERS:
                 return
 

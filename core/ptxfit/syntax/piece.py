@@ -60,6 +60,7 @@ class _ItemReader:
         self._code = code
         self._macros = macros
         self._definitions = dict(macros.definitions)
+        self._is_lost = False
         self.items: list[Item] = []
         self.bodies: dict[Function, Body] = {}
         self.problems: list[Problem] = []
@@ -130,13 +131,16 @@ class _ItemReader:
 
     def _recover(self, start: int, problem: Problem) -> int:
         code = self._code
-        if code.startswith(tuple(DECLARATION_STARTS), start):
-            end = skip_statement(code, start)
-            self.items.append(Damaged(names_in(code, start, end)))
-        else:
+        is_directive = code[start] == "."
+        end = skip_statement(code, start) if is_directive else start
+        is_alone = is_directive and code[end - 1] == ";"
+        if not is_alone:
             # Prose, or a body without its header, is one fault however long it runs.
             end = next_module_level_line(code, start)
-        self._report(kept_within(problem, code, start, end), start, end)
+        self.items.append(Damaged(names_in(code, start, end)))
+        if is_directive or not self._is_lost:
+            self._report(kept_within(problem, code, start, end), start, end)
+        self._is_lost |= not is_alone
         return end
 
     def _report(self, problem: Problem, start: int, end: int) -> None:

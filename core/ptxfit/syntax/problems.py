@@ -7,7 +7,7 @@ from itertools import islice
 from ptxfit.findings import Diagnostic, Severity, Span
 from ptxfit.syntax.opcodes import NEWEST_VERSION, SPECIAL_REGISTERS
 from ptxfit.syntax.program import Definition, Placed, Program, Unit
-from ptxfit.syntax.scopes import is_spelled_like
+from ptxfit.syntax.scopes import is_excused
 from ptxfit.syntax.tree import FreeName, Function, Problem
 from ptxfit.wording import nearest, quoted
 
@@ -46,7 +46,7 @@ def _unknown_names(definition: Definition) -> Iterator[Diagnostic]:
         name = free.name
         if free.role == "excused" or name in unit.functions or unit.variable(name) is not None:
             continue
-        if is_spelled_like(name, unit.damaged_names):
+        if is_excused(name, unit.damaged_names):
             continue
         could_be_special = name[0] == "%" and free.role == "read" and free.outgrown_range is None
         if could_be_special and _is_newer_than_our_tables(unit):

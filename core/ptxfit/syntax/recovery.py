@@ -10,7 +10,7 @@ from ptxfit.syntax.tree import Problem
 _STATEMENT_START = re.compile(
     rf"""[ \t]*+(?:
         @ | \.[a-z] | {NAME}[ \t]*+: | [a-z]\w*+(?:\.\w|[ \t]++[\w%$\[{{(.]|[ \t]*+;)
-        | \{{(?!\s*+(?:{NAME}|_|[-\d][\w.]*+)\s*+[,}}]) | \}}(?!\s*+[,;])
+        | \{{(?!\s*+(?:{NAME}|_|[-\d][\w.]*+)[ \t]*+[,}}\n]) | \}}(?!\s*+[,;])
     )""",
     re.VERBOSE | re.ASCII,
 )
@@ -70,7 +70,12 @@ def kept_within(problem: Problem, code: str, start: int, end: int) -> Problem:
 
 
 def names_in(code: str, start: int, end: int) -> tuple[str, ...]:
-    return tuple(_NAME.findall(code, start, end))
+    return tuple(dict.fromkeys(_NAME.findall(code, start, end)))
+
+
+def names_meant(code: str, start: int, end: int) -> tuple[str, ...]:
+    """Of a broken declaration. One that has no name yet could mean any, and "" stands for that."""
+    return names_in(code, start, end) or ("",)
 
 
 def is_for_the_preprocessor(statement: str, macros: Mapping[str, str], has_includes: bool) -> bool:

@@ -11,6 +11,7 @@ from ptxfit.syntax.tree import Label, Operand, Symbol, Variable
 
 _DIGITS = "0123456789"
 _LONGEST_INDEX = 20
+_LONGEST_PREFIX = 200
 
 
 class OpenName(NamedTuple):
@@ -28,8 +29,10 @@ def range_member(name: str, ranges: Mapping[str, Variable]) -> tuple[Variable, i
     return None
 
 
-def is_spelled_like(name: str, damaged: Container[str]) -> bool:
-    return name in damaged or name.rstrip(_DIGITS) in damaged
+def is_excused(name: str, damaged: Container[str]) -> bool:
+    """Whether a broken declaration may have meant `name`: it got as far as a prefix of it."""
+    lengths = range(min(len(name), _LONGEST_PREFIX) + 1)
+    return name in damaged or any(name[:length] in damaged for length in lengths)
 
 
 class Scope:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
-from ptxfit.syntax.scopes import OpenName, is_spelled_like
+from ptxfit.syntax.scopes import OpenName, is_excused
 from ptxfit.syntax.tree import FreeName, Instruction, NameRole, Problem, SharedVariable, Variable
 from ptxfit.wording import did_you_mean, quoted
 
@@ -51,7 +51,7 @@ class Usage:
             roles = _roles(instruction) if instruction else {}
             for symbol, _, outgrown_range in names:
                 name = symbol.name
-                role = "excused" if is_spelled_like(name, damaged) else roles.get(name, "label")
+                role = "excused" if is_excused(name, damaged) else roles.get(name, "label")
                 # A name that a macro brought in has no place of its own.
                 free.append(FreeName(name, places.get(name, start), role, outgrown_range))
         return tuple(free)
