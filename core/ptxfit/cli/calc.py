@@ -1,10 +1,11 @@
 """Work out the occupancy of a launch, with no file."""
 
 import argparse
+from collections.abc import Callable
 
 from ptxfit.analysis.descriptions import RESOURCE_NAMES, limiter_names, step_sentences
 from ptxfit.cli.as_json import print_json
-from ptxfit.cli.options import EXIT_DONE, EXIT_WRONG_CALL, checked_by
+from ptxfit.cli.options import EXIT_DONE, EXIT_WRONG_CALL
 from ptxfit.cli.terminal import complain
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.hardware.gpus import Gpu, find_gpu
@@ -26,7 +27,7 @@ _FLAGS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, read, is_required, summary in _FLAGS:
-        parser.add_argument(f"--{name}", type=checked_by(read), required=is_required, help=summary)
+        parser.add_argument(f"--{name}", type=_checked_by(read), required=is_required, help=summary)
     parser.set_defaults(static_shared=0, dynamic_shared=0, barriers=0)
 
 
@@ -49,6 +50,18 @@ def run(options: argparse.Namespace) -> int:
     else:
         print(_as_text(options, result, best_block_size(sm, *kernel)))
     return EXIT_DONE
+
+
+def _checked_by(read: Callable[[object], object]) -> Callable[[str], object]:
+    """An argparse type that keeps the reader's own message."""
+
+    def convert(text: str) -> object:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
 
 
 def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> str:

@@ -1,7 +1,6 @@
 """Flags that the commands share."""
 
 import argparse
-from collections.abc import Callable
 
 from ptxfit.settings.declaration import SETTINGS, Settings
 from ptxfit.settings.layers import read_settings
@@ -24,41 +23,18 @@ class PrintVersion(argparse.Action):
         parser.exit()
 
 
-def checked_by(read: Callable[[object], object]) -> Callable[[str], object]:
-    """An argparse type that keeps the reader's own message."""
-
-    def convert(text: str) -> object:
-        try:
-            return read(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return convert
-
-
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     for setting in SETTINGS:
-        # Each use of a list's flag gives one member, hence `--gpu`.
-        name = setting.key.removesuffix("s") if setting.is_list else setting.key
         parser.add_argument(
-            f"--{name}",
+            setting.flag,
             dest=setting.attribute,
             action="append" if setting.is_list else "store",
-            type=_kept_as_text(checked_by(setting.read)),
-            metavar=name.rpartition("-")[2].upper(),
+            metavar=setting.flag.rpartition("-")[2].upper(),
             help=setting.summary.replace("%", "%%") + (" Repeatable." if setting.is_list else ""),
         )
 
 
-def settings_from(options: argparse.Namespace) -> Settings:
-    given = {setting.key: getattr(options, setting.attribute) for setting in SETTINGS}
-    joined = {key: ",".join(v) if isinstance(v, list) else v for key, v in given.items()}
-    return read_settings(joined, "key")[0]
-
-
-def _kept_as_text(check: Callable[[str], object]) -> Callable[[str], str]:
-    def convert(text: str) -> str:
-        check(text)
-        return text
-
-    return convert
+def settings_from(options: argparse.Namespace) -> tuple[Settings, list[str]]:
+    given = {setting.flag: getattr(options, setting.attribute) for setting in SETTINGS}
+    joined = {flag: ",".join(v) if isinstance(v, list) else v for flag, v in given.items()}
+    return read_settings(joined, "key")

@@ -33,8 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    settings, complaints = settings_from(options)
+    for complaint in complaints:
+        complain(complaint)
+    if complaints:
+        return EXIT_WRONG_CALL
     patterns: list[str] = options.kernel or []
-    layers = [Layer("argument", settings_from(options), is_for_one_kernel=bool(patterns))]
+    layers = [Layer("argument", settings, is_for_one_kernel=bool(patterns))]
 
     def is_wanted(name: str) -> bool:
         return not patterns or any(matches(name, pattern) for pattern in patterns)

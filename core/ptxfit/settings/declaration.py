@@ -34,6 +34,11 @@ class Setting(NamedTuple):
         return self.key.replace("-", "_")
 
     @property
+    def flag(self) -> str:
+        """Each use of a list's flag gives one member, hence `--gpu`."""
+        return "--" + (self.key.removesuffix("s") if self.is_list else self.key)
+
+    @property
     def editor_key(self) -> str:
         first, *rest = self.key.split("-")
         return first + "".join(word.title() for word in rest)

@@ -61,7 +61,7 @@ def read_settings(given: Mapping[str, object], spelling: Spelling) -> tuple[Sett
 def read_setting(key: str, value: object, spelling: Spelling) -> tuple[Setting, Any]:
     """Raises a ValueError that names the key. `spelling` is how advice writes keys."""
     for setting in SETTINGS:
-        if _fold(key) == _fold(setting.key) or (_fold(key), setting.key) == ("gpu", "gpus"):
+        if _fold(key) in (_fold(setting.key), _fold(setting.flag)):
             try:
                 return setting, setting.read(value)
             except ValueError as error:
