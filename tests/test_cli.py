@@ -89,6 +89,7 @@ def test_an_unreadable_path_gives_status_2_and_hides_nothing(tmp_path):
         ("report examples --kernel sgem", "Did you mean 'sgemm'?"),
         ("calc --gpu T4 --threads 32", "--registers"),
         ("calc --gpu T4 --threads 32 --registers 8 --barriers 17", "barriers must be from 0 to 16"),
+        ("calc --gpu T4 --gpu L4 --threads 32 --registers 8", "one GPU"),
         ("", "usage"),
     ],
 )

@@ -29,6 +29,7 @@ STATEMENTS = [
     "add\n.u32 %r1,\n%r2, // a ; in a comment {\n/* and .entry } here */ %r3\n;",
     "vadd4.s32.s32.u32.sat %r1.b3210, %r2.b3210, %r3.b7654, %r1;",
     '.pragma "nounroll"; ret: .extern .func later(); mov.u32 %r1, %envreg31;',
+    "mov.u32 %r1, %stackend; bra\nexit; exit: /* .func f() {} /* x */",
     '#line 3 "a.cu"\nmov.u32 %r1, 1;',
 ]
 DECLARATIONS = [

@@ -51,6 +51,9 @@ def insert(line, column, mark):
         ".reg .b32 «x»\nmov.u32 x, 1;",
         "«/*» never closed",
         "add.u32 %r1, %r2, %«q»\nmov.u32 %r1, 1;",
+        "«s»",
+        "«bar»",
+        "«add.u32 %r1,»",
         "«.reg .b32»\nmov.u32 %q7, 1;",
         ".reg .b32 tota«l»\nmov.u32 totals, 1;",
         "«LOO»\nmov.u32 %r1, 1; bra LOOP;",
@@ -76,6 +79,9 @@ def test_syntax_error_in_a_body(body):
         ".entry k() .maxntid «{» ret; }",
         ".entry k() «.reqntid 0» { ret; }",
         ".entry «(») { ret; }",
+        ".func f(«)»\n.reg .b32 x;\nmov.u32 x, 1;\n}",
+        "«/*»\n.entry k() { /* a remark */ ret; }",
+        ".entry j() { «/*»\nret; }\n.entry k() { /* a remark */ ret; }",
         ".entry k(.param\n«.param» .u64 b) { .reg .b64 x; ld.param.u64 x, [a]; }",
         ".visible «entry» k(\n.param .u64 a,\n.param .u64 b)\n{\n.shared .b8 s[4];\nret;\n}",
         ".entry k()\n«{»\nbra L;\n{\nL: ret;\n}",
@@ -106,6 +112,17 @@ def test_syntax_error_around_a_body(text):
 )
 def test_unknown_name(body, says):
     check(kernel(body), "unknown-name", says)
+
+
+@pytest.mark.parametrize(
+    ("slip", "says"),
+    [("%v<6>", "Widen the range to '%v<60>'"), ("%w<60>", "'%v0' and 59 more like it")],
+)
+def test_a_slip_in_a_range_is_one_error_and_keeps_the_estimate(slip, says):
+    text = module(holding(60))
+    report = ptxfit.analyze(text.replace("%v<60>", slip), target_occupancy=0)
+    assert [says in each.message for each in report.diagnostics] == [True]
+    assert report.kernel("k").results[0].registers == result_of(text).registers
 
 
 def test_unknown_instruction_is_a_warning_with_the_nearest():

@@ -30,6 +30,9 @@ CASES = [
     (HELPER, INDIRECT, 0, 0),
     (HELPER + ".global .u64 table[1] = {f};", INDIRECT, 32, 4),
     (HELPER + ".func g() { .reg .b64 a; mov.u64 a, f; ret; }", INDIRECT, 32, 4),
+    (HELPER + ".global .u64 t = f; .func g() { ret; }", "mov.u64 %rd1, g;", 32, 4),
+    (HELPER + ".global .u64 t = f; .func g() { ret; }", "call g;", 0, 0),
+    (HELPER + ".global .u64 t = f;", "ld.global.u64 %rd1, [t];", 32, 4),
     ("", "bar.sync 0; bar.arrive 2, 64; bar.warp.sync -1;", 0, 3),
     ("", "bar.red.popc.u32 %r1, 4, %p1;", 0, 5),
     ("", "mov.u32 %r1, 5; add.u32 %r2, %r1, 1; bar.sync %r2; mov.u32 %r2, %tid.x;", 0, 7),
@@ -50,9 +53,26 @@ def test_figures(declarations, body, size, barriers):
     assert (result.static_shared, result.barriers) == (size, barriers)
 
 
-def test_ptxas_gives_those_figures():
-    for declarations, body, size, barriers in CASES:
-        real = ptxas_figures(text_of(declarations, body), "sm_90")["k"]
+DEBUG_CASES = [
+    ("", "mov.u32 %r1, 2; bar.sync %r1;", 0, 16),
+    ("", "ret; bar.sync 2;", 0, 3),
+    (".extern .shared .align 16 .b8 d[];", ".shared .b8 s[20];", 20, 0),
+    (".extern .shared .align 16 .b8 d[];", ".shared .b8 s[20]; st.shared.u8 [d], 1;", 32, 0),
+    ("", ".shared .b8 a[1]; .shared .align 16 .b8 s[20];", 21, 0),
+    (HELPER, "mov.u64 %rd1, f;", 0, 4),
+]
+
+
+@pytest.mark.parametrize(("declarations", "body", "size", "barriers"), DEBUG_CASES)
+def test_figures_of_a_debug_build(declarations, body, size, barriers):
+    result = result_of(text_of(declarations, body).replace("sm_90", "sm_90, debug"))
+    assert (result.static_shared, result.barriers) == (size, barriers)
+
+
+@pytest.mark.parametrize(("cases", "flags"), [(CASES, []), (DEBUG_CASES, ["-g"])])
+def test_ptxas_gives_those_figures(cases, flags):
+    for declarations, body, size, barriers in cases:
+        real = ptxas_figures(text_of(declarations, body), "sm_90", *flags)["k"]
         assert (real["shared"], real["barriers"]) == (size, barriers), body
 
 

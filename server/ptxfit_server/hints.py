@@ -49,9 +49,9 @@ def _kernel_hint(text: Text, kernel: SurveyedKernel) -> types.InlayHint:
 def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     if not kernel.fits:
         yield f"{kernel.needs.declared.registers} declared regs"
-        yield f"no figures for {kernel.gpus.code}" + "".join(
-            f" on {gpu.name}" for gpu in kernel.gpus.unable[:1]
-        )
+        unable = kernel.gpus.unable
+        subject = f"{unable[0].name} cannot" if unable else "no known GPU can"
+        yield f"{subject} run {kernel.gpus.code}"
         return
     fit = kernel.fits_worst_first[0]
     registers, launch, occupancy = fit.result.registers, fit.result.launch, fit.result.occupancy

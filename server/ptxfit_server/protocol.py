@@ -4,6 +4,7 @@ from typing import Any
 
 from lsprotocol import types
 from pygls.protocol import LanguageServerProtocol
+from pygls.protocol.json_rpc import RPCMessage, RPCRequest
 
 _DOCUMENT_SYNC = (
     types.TEXT_DOCUMENT_DID_OPEN,
@@ -27,3 +28,10 @@ class Protocol(LanguageServerProtocol):
                 error = types.ResponseError(types.ErrorCodes.InvalidParams, "Invalid params")
                 self._send_response(data["id"], error=error)
             raise
+
+    def handle_message(self, message: RPCMessage) -> None:
+        if self._shutdown and isinstance(message, RPCRequest):
+            error = types.ResponseError(types.ErrorCodes.InvalidRequest, "The server has shut down")
+            self._send_response(message.id, error=error)
+        else:
+            super().handle_message(message)

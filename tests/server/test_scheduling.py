@@ -2,6 +2,8 @@ import json
 import multiprocessing
 import subprocess
 
+import pytest
+
 from ptxfit.syntax.macros import Macros
 from ptxfit_server import digests
 from ptxfit_server.worker import Worker, digest_all
@@ -58,11 +60,15 @@ async def test_a_dead_worker_is_replaced(monkeypatch):
         worker.stop()
 
 
-def test_invalid_params_get_a_reply():
-    request = b'{"jsonrpc": "2.0", "id": 7, "method": "textDocument/hover", "params": {}}'
-    run = subprocess.run(["ptxfit-server"], input=framed(request), capture_output=True, timeout=60)
-    reply = json.loads(run.stdout.partition(b"\r\n\r\n")[2])
-    assert (reply["id"], reply["error"]["code"]) == (7, -32602)
+@pytest.mark.parametrize(
+    ("methods", "code"), [(["textDocument/hover"], -32602), (["shutdown"] * 2, -32600)]
+)
+def test_a_request_that_cannot_be_served_gets_a_reply(methods, code):
+    requests = [{"jsonrpc": "2.0", "id": n, "method": each} for n, each in enumerate(methods)]
+    stream = b"".join(framed(json.dumps(each).encode()) for each in requests)
+    run = subprocess.run(["ptxfit-server"], input=stream, capture_output=True, timeout=60)
+    reply = json.loads(run.stdout.rpartition(b"\r\n\r\n")[2])
+    assert (reply["id"], reply["error"]["code"]) == (len(methods) - 1, code)
 
 
 def test_leaving_without_a_shutdown_is_status_1():

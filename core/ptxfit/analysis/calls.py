@@ -17,22 +17,23 @@ class CallGraph:
         """Empty for a function of another module."""
         if call.callee is None:
             return self._address_taken
-        callee = self._unit.function(call.callee)
-        return [callee] if callee is not None and not callee.is_kernel else []
+        return self._functions_named([call.callee])
 
-    def reached_from(self, kernel: Function, *, by_dead_calls: bool) -> list[Function]:
-        """The functions that it calls or takes the address of, in the order of declaration."""
+    def reached_from(
+        self, kernel: Function, *, by_dead_calls: bool, by_address: bool
+    ) -> list[Function]:
+        """The functions that ptxas builds into the kernel, in the order of declaration."""
+        unit = self._unit
         reached: set[Function] = set()
         pending = [kernel]
         while pending:
             function = pending.pop()
+            live = {call.callee for call in self._pressures[function].calls}
             names = {free.name for free in function.free_names}
-            if not by_dead_calls:
-                live = {call.callee for call in self._pressures[function].calls}
-                only_called = (names & self._unit.functions.keys()) - function.addresses_taken
-                names -= only_called - live
-            named = self._functions_behind(names)
-            if any(call.callee is None for call in self._pressures[function].calls):
+            called = (names & unit.functions.keys()) - function.addresses_taken
+            named = self._functions_named(called if by_dead_calls else called & live)
+            # A kernel that touches one function's address gets all that have one.
+            if None in live or (by_address and self._addresses_in(names - called)):
                 named += self._address_taken
             pending += set(named) - reached
             reached.update(named)
@@ -44,23 +45,16 @@ class CallGraph:
 
     @cached_property
     def _address_taken(self) -> list[Function]:
-        unit = self._unit
-        names = [name for each in unit.variables.values() for name in each.initializer_names]
-        for function in filter(None, unit.functions.values()):
-            names += function.addresses_taken
-        return list(dict.fromkeys(self._functions_behind(names)))
+        functions = filter(None, self._unit.functions.values())
+        names = (name for function in functions for name in function.addresses_taken)
+        return self._addresses_in({*names, *self._unit.variables})
 
-    def _functions_behind(self, names: Iterable[str]) -> list[Function]:
+    def _addresses_in(self, names: set[str]) -> list[Function]:
         """The functions among `names`, and those in the tables among them."""
-        unit = self._unit
-        functions: list[Function] = []
-        seen = set(names)
-        pending = list(seen)
-        while pending:
-            name = pending.pop()
-            if (function := unit.function(name)) is not None and not function.is_kernel:
-                functions.append(function)
-            elif (variable := unit.variables.get(name)) is not None:
-                pending += set(variable.initializer_names) - seen
-                seen.update(variable.initializer_names)
-        return functions
+        tables = (self._unit.variables[name] for name in names & self._unit.variables.keys())
+        listed = (name for table in tables for name in table.initializer_names)
+        return self._functions_named(sorted({*names, *listed}))
+
+    def _functions_named(self, names: Iterable[str]) -> list[Function]:
+        functions = (self._unit.function(name) for name in names)
+        return [each for each in functions if each is not None and not each.is_kernel]

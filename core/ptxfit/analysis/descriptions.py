@@ -108,6 +108,11 @@ def caveats(fit: Fit) -> list[str]:
             f"The kernel uses {listed(unmodelled)}, which the model leaves out, so its blocks are "
             "an upper bound."
         )
+    if needs.is_debug:
+        notes.append(
+            "This is a debug build: the estimate does not model its registers, and its shared "
+            "memory may differ. Compile without -G for the figures of a release."
+        )
     if needs.unread_statements:
         count = counted(needs.unread_statements, "statement")
         notes.append(f"The figures leave out {count} that could not be read.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ptxfit.registers.constants import Constants
 from ptxfit.registers.flow import Block
-from ptxfit.syntax.tree import Body, Function, Instruction
+from ptxfit.syntax.tree import Body, Function, Instruction, Operand
 
 _BARRIERS_PER_BLOCK = 16
 _MOST_SETMAXNREG = 256
@@ -14,6 +14,8 @@ _OF_INTEREST = frozenset(("bar", "barrier", "mapa", "getctarank", "setmaxnreg", 
 @dataclass(slots=True)
 class Features:
     barriers: int = 0
+    debug_barriers: int = 0
+    """With dead code kept, and no constant followed through a register."""
     clusters: bool = False
     waits_for_cluster: bool = False
     tensor_memory: bool = False
@@ -40,8 +42,10 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
         elif name in ("mapa", "getctarank") or "cluster" in modifiers:
             features.clusters = True
             features.waits_for_cluster |= "wait" in modifiers
-        elif "warp" not in modifiers:
-            features.barriers = max(features.barriers, _barriers(instruction, index, constants))
+        elif (operand := _barrier_operand(instruction)) is not None:
+            features.barriers = max(features.barriers, _up_to(constants.value(operand, index)))
+    operands = filter(None, map(_barrier_operand, body.instructions))
+    features.debug_barriers = max((_up_to(operand.value) for operand in operands), default=0)
     if resizes:
         increases = (each.operands for each in resizes if "inc" in each.opcode.modifiers)
         counts = [operands[0].value or 0 for operands in increases if operands]
@@ -49,10 +53,15 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
     return features
 
 
-def _barriers(instruction: Instruction, index: int, constants: Constants) -> int:
+def _barrier_operand(instruction: Instruction) -> Operand | None:
+    opcode = instruction.opcode
+    if opcode.name not in ("bar", "barrier") or {"warp", "cluster"} & set(opcode.modifiers):
+        return None
+    return next(iter(instruction.operands[opcode.written_operands :]), None)
+
+
+def _up_to(number: int | None) -> int:
     """A block gets every barrier up to the highest that it names."""
-    operands = instruction.operands[instruction.opcode.written_operands :]
-    number = constants.value(operands[0], index) if operands else 0
     if number is None or not 0 <= number < _BARRIERS_PER_BLOCK:
         return _BARRIERS_PER_BLOCK
     return number + 1

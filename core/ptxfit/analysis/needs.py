@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ptxfit.analysis.calls import CallGraph
 from ptxfit.analysis.digest import Digest
+from ptxfit.analysis.features import Features
 from ptxfit.analysis.shared_memory import SharedLayout
 from ptxfit.registers.declared import Declared, count_declared
 from ptxfit.registers.estimate import registers_wanted
@@ -22,6 +23,7 @@ class Needs(NamedTuple):
     barriers: int
     clusters: bool
     tensor_memory: bool
+    is_debug: bool
     unread_statements: int
 
 
@@ -34,14 +36,12 @@ def needs_of_kernels(
     for definition in program.kernels:
         kernel = definition.function
         calls, layout = per_unit[definition.unit]
-        callees = calls.reached_from(kernel, by_dead_calls=True)
-        # A call in dead code still brings its shared memory, but nothing else.
-        live = calls.reached_from(kernel, by_dead_calls=False) if callees else []
+        is_debug = definition.unit.is_debug
+        # ptxas gathers shared memory before it drops dead code, and the rest after.
+        callees = calls.reached_from(kernel, by_dead_calls=True, by_address=not is_debug)
+        live = calls.reached_from(kernel, by_dead_calls=is_debug, by_address=True)
         used = [features[function] for function in (kernel, *live)]
         shared = layout.of(kernel, callees)
-        # ptxas falls back on the block's barrier unless the launch is sure to be a cluster.
-        waits = any(each.waits_for_cluster for each in used)
-        for_cluster = int(waits and not kernel.bounds.explicitcluster)
         needs = Needs(
             declared=count_declared(kernel.registers),
             registers_wanted=registers_wanted(kernel, pressures, calls.targets_of),
@@ -49,9 +49,17 @@ def needs_of_kernels(
             bounds=kernel.bounds,
             static_shared=shared.static,
             uses_dynamic_shared=shared.uses_dynamic,
-            barriers=max(for_cluster, *(each.barriers for each in used)),
+            barriers=_barriers(used, kernel.bounds, is_debug),
             clusters=any(each.clusters for each in used),
             tensor_memory=any(each.tensor_memory for each in used),
+            is_debug=is_debug,
             unread_statements=sum(each.unread_statements for each in (kernel, *callees)),
         )
         yield definition, needs
+
+
+def _barriers(used: list[Features], bounds: Bounds, is_debug: bool) -> int:
+    # A cluster's barrier falls back on the block's, unless ptxas knows that there is a cluster.
+    falls_back = is_debug or not bounds.explicitcluster
+    for_cluster = int(falls_back and any(each.waits_for_cluster for each in used))
+    return max(for_cluster, *(each.debug_barriers if is_debug else each.barriers for each in used))

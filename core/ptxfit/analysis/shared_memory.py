@@ -40,6 +40,8 @@ class SharedLayout:
             *_own(callees, used=True),
             *_own(functions, used=False),
         ]
+        if self._unit.is_debug:
+            layout.sort(key=lambda variable: -variable.alignment)
         size = 0
         for variable in layout:
             if variable.elements is not None:
@@ -47,7 +49,9 @@ class SharedLayout:
         uses_dynamic = any(each.elements is None for each in layout) or any(
             "%dynamic_smem_size" in function.special_registers for function in functions
         )
-        return SharedMemory(round_up(size, self._end_alignment), uses_dynamic)
+        if uses_dynamic or not self._unit.is_debug:
+            size = round_up(size, self._end_alignment)
+        return SharedMemory(size, uses_dynamic)
 
 
 def _own(functions: list[Function], used: bool) -> list[Variable]:

@@ -27,12 +27,18 @@ _FLAGS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, read, is_required, summary in _FLAGS:
-        parser.add_argument(f"--{name}", type=_checked_by(read), required=is_required, help=summary)
+        action = "append" if name == "gpu" else "store"
+        parser.add_argument(
+            f"--{name}", action=action, type=_checked_by(read), required=is_required, help=summary
+        )
     parser.set_defaults(static_shared=0, dynamic_shared=0, barriers=0)
 
 
 def run(options: argparse.Namespace) -> int:
-    sm = options.gpu.architecture
+    if len(options.gpu) > 1:
+        complain("--gpu: calc takes one GPU.")
+        return EXIT_WRONG_CALL
+    sm = options.gpu[0].architecture
     kernel = (
         options.registers,
         options.static_shared,
@@ -65,7 +71,7 @@ def _checked_by(read: Callable[[object], object]) -> Callable[[str], object]:
 
 
 def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> str:
-    gpu: Gpu = options.gpu
+    gpu: Gpu = options.gpu[0]
     sm = gpu.architecture
     shared = options.static_shared + options.dynamic_shared
     taken = {
@@ -92,4 +98,6 @@ def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> 
         lines.append(f"Best block size: {best_size} threads.")
     if sm.shared_per_block < shared <= sm.shared_per_block_optin:
         lines.append(f"Above {byte_size(sm.shared_per_block)}, shared memory needs an opt-in.")
+    if options.static_shared > sm.shared_per_block:
+        lines.append("ptxas allows that much static shared memory only on targets such as sm_90a.")
     return "\n".join(lines).rstrip()

@@ -93,7 +93,9 @@ class _Numbering:
 
     def _add(self, symbol: Symbol) -> None:
         variable = symbol.variable
-        slots = slots_of(variable) if variable is not None and variable.space == "reg" else 0
+        slots = 1  # Without a variable, its declaration is being typed or is the module's.
+        if variable is not None:
+            slots = slots_of(variable) if variable.space == "reg" else 0
         self.value_of[symbol] = len(self.slots) if slots else _FREE
         if slots:
             self.slots.append(slots)
@@ -127,10 +129,10 @@ class _Numbering:
         if len(operand.symbols) != 1:
             return None
         symbol = operand.symbols[0]
-        if symbol.variable is None:
+        if symbol.variable is None and symbol not in self._write_counts:
             varies = symbol.name[0] == "%" and symbol.name not in _SAME_FOR_THE_WHOLE_BLOCK
             return None if varies else _FREE
-        if symbol.variable.space != "reg":
+        if symbol.variable is not None and symbol.variable.space != "reg":
             return _FREE
         if operand.kind == "name" and self._write_counts.get(symbol) == 1:
             return self.value_of.get(symbol)

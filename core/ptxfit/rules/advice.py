@@ -38,7 +38,10 @@ def _to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
             demand = demand._replace(shared=step.value)
     if "barriers" in limiters:
         barriers = (demand.architecture.barriers_per_sm or 0) // (occupancy.blocks_per_sm + 1)
-        changes.append(f"{counted(barriers, 'barrier')} ({demand.barriers - barriers} fewer)")
+        cut = f"{demand.barriers - barriers} fewer"
+        if demand.barriers == demand.architecture.barriers_per_block:
+            cut += "; a barrier number that is not constant takes them all"
+        changes.append(f"{counted(barriers, 'barrier')} ({cut})")
         demand = demand._replace(barriers=barriers)
     blocks = resident_blocks(demand)
     if blocks <= occupancy.blocks_per_sm:

@@ -29,6 +29,7 @@ _TYPE_BYTES = {
     ".samplerref": 8,
     ".surfref": 8,
 }
+_AFTER_LINKAGE = ".entry, .func or a state space such as .global"
 _MOST_ELEMENTS = 2**64
 # Tables run to megabytes, so an initializer is searched for its marks and not tokenised.
 _INITIALIZER_MARK = re.compile(r"[{};,]|\n[ \t]*+\.[a-z]")
@@ -105,7 +106,7 @@ def _read_kind(tokens: Tokens) -> _Kind:
         elif directive == ".ptr":
             points = True
         elif not (points and directive in _SPACES):
-            wanted = "a name" if type_name else "a type, such as .b32"
+            wanted = "a name" if type_name else "a type, such as .b32" if space else _AFTER_LINKAGE
             problem = tokens.unexpected(wanted).problem
             is_known = directive in DECLARATION_STARTS or directive in _TYPE_BYTES
             raise Malformed(problem._replace(may_be_newer_ptx=not is_known))
@@ -114,7 +115,7 @@ def _read_kind(tokens: Tokens) -> _Kind:
             read_count(tokens, "a bank")
             tokens.expect("]")
     if space is None:
-        raise tokens.unexpected("a state space, such as .global")
+        raise tokens.unexpected(_AFTER_LINKAGE)
     if type_name is None:
         raise tokens.unexpected("a type, such as .b32")
     return _Kind(space[1:], type_name, lanes, alignment, linkage)

@@ -12,13 +12,13 @@ from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
 from ptxfit.syntax.recovery import (
     end_statement,
+    is_body_ahead,
     is_for_the_preprocessor,
     kept_within,
     names_in,
     names_meant,
     skip_statement,
 )
-from ptxfit.syntax.scanning import NAME
 from ptxfit.syntax.scopes import Scope
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Body, Function, Label, Problem, Variable
@@ -26,11 +26,6 @@ from ptxfit.syntax.usage import WORD, Usage
 
 _DEEPEST_BLOCK = 500
 _LABEL_COLON = re.compile(r"\s*+:(?!:)")
-_MORE_OF_A_BODY = re.compile(
-    rf"""(?:\s*+\.(?:reg|param|local|shared|pragma)\b[^;{{}}]*+;){{0,64}}\s*+
-    (?:[@{{] | \.loc\b | {NAME}\s*+: | (?P<word>[a-z]\w*+)[.;\s])""",
-    re.VERBOSE | re.ASCII,
-)
 _OUTLIVES_A_BODY = ("shared", "global", "const")
 
 
@@ -185,8 +180,7 @@ class _BodyReader:
         return tokens.end
 
     def _close_block(self, tokens: Tokens) -> int:
-        more = _MORE_OF_A_BODY.match(self._code, tokens.end) if self._depth == 1 else None
-        if more and (more["word"] is None or more["word"] in OPCODE_NAMES):
+        if self._depth == 1 and is_body_ahead(self._code, tokens.end):
             message = "This '}' ends the function, but more of it follows. Remove it, or add a '{'."
             self._problems.append(Problem(tokens.start, tokens.end, message))
             self._braces_are_off = True

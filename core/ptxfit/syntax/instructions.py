@@ -7,7 +7,7 @@ from ptxfit.syntax.opcodes import opcode_of
 from ptxfit.syntax.recovery import end_statement
 from ptxfit.syntax.scanning import NAME
 from ptxfit.syntax.scopes import Scope
-from ptxfit.syntax.tokens import NUMBER, Tokens, integer_value
+from ptxfit.syntax.tokens import NUMBER, Malformed, Tokens, integer_value
 from ptxfit.syntax.tree import Instruction, Operand, Problem, Symbol
 
 # One line with no surprises, after any `.loc` lines: nearly all that compilers write.
@@ -20,6 +20,7 @@ _PLAIN_OPERAND = re.compile(
     rf"\s*+(?:({NAME})(\.[xyzw])?|(-?)({NUMBER})|\[\s*+({NAME})\s*+(?:\+\s*+-?\d++\s*+)?\])\s*+",
     re.ASCII,
 )
+_WITHOUT_OPERANDS = ("ret", "exit", "trap")
 # Modifiers may stand apart, but a directive on the next line is not one.
 _OPCODE = re.compile(
     r"[A-Za-z_]\w*+(?:\s*+\.(?!(?:reg|loc|pragma)\b)\w++(?:::\w++)*)*(?![\w$])", re.ASCII
@@ -62,13 +63,27 @@ def read_instruction(tokens: Tokens, scope: Scope, problems: list[Problem]) -> I
         raise tokens.unexpected("an instruction")
     tokens.skip_to(found.end())
     operands = []
-    takes_none = opcode.name in ("ret", "exit", "trap") or tokens.kind == "directive"
+    takes_none = opcode.name in _WITHOUT_OPERANDS or tokens.kind == "directive"
     if tokens.text not in (";", "}", "") and not takes_none:
         operands.append(read_operand(tokens, resolve))
         while tokens.take(","):
             operands.append(read_operand(tokens, resolve))
+    if opcode.name not in ("bra", "call") and _took_the_next_line(operands, tokens, start):
+        raise Malformed(Problem(tokens.start, tokens.end, "Expected an operand."))
     end = end_statement(tokens, problems, "',' or ';'" if operands else "';'")
     return Instruction(start, end, opcode, guard, operands)
+
+
+def _took_the_next_line(operands: list[Operand], tokens: Tokens, start: int) -> bool:
+    """A half-typed line above `ret;` reads as an instruction whose last operand is `ret`."""
+    if (
+        not operands
+        or operands[-1].kind != "name"
+        or tokens.code.find("\n", start, tokens.start) < 0
+    ):
+        return False
+    last = operands[-1].symbols[0]
+    return last.variable is None and last.name in _WITHOUT_OPERANDS
 
 
 def _with_vectors_joined(parts: list[str]) -> list[str]:

@@ -40,7 +40,7 @@ _PLAIN_SPECIAL_REGISTERS = """
     clock clock_hi clock64 globaltimer globaltimer_lo globaltimer_hi
     reserved_smem_offset_begin reserved_smem_offset_end reserved_smem_offset_cap
     reserved_smem_offset_0 reserved_smem_offset_1 total_smem_size aggr_smem_size dynamic_smem_size
-    current_graph_exec
+    current_graph_exec stackend stackinit_entry
 """
 SPECIAL_REGISTERS = frozenset(
     [f"%{name}" for name in _PLAIN_SPECIAL_REGISTERS.split()]

@@ -43,7 +43,7 @@ def outline_of(text: str, previous: Outline | None = None) -> Outline:
         if cut > start:
             pieces.append(text[start:cut])
             start = cut
-            if cut in unchanged_tails:
+            if cut in unchanged_tails and not finder.saw_unclosed_comment:
                 pieces += old[unchanged_tails[cut] :]
                 break
     else:

@@ -11,6 +11,7 @@ from ptxfit.syntax.function import read_function
 from ptxfit.syntax.header import FUNCTION_START, read_header
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.recovery import (
+    is_body_ahead,
     is_for_the_preprocessor,
     kept_within,
     names_in,
@@ -26,7 +27,6 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _BANNER = re.compile(
     r"Fatbin \w++ code:\s*+=++[ \t]*+(?:\n[A-Za-z][^\n]*+)*|member [^\n]*:[ \t]*+(?=\n|\Z)"
 )
-_BODY_DIRECTIVES = (".reg", ".loc", ".shared", ".local", ".param")
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,11 +113,10 @@ class _ItemReader:
 
     def _function(self, tokens: Tokens) -> int:
         header = read_header(tokens)
-        lacks_brace = header.is_kernel and (
-            tokens.text in _BODY_DIRECTIVES or tokens.kind == "name" or tokens.text in ("@", "}")
-        )
+        lacks_brace = tokens.text != "{" and is_body_ahead(self._code, tokens.start)
+        lacks_brace |= header.is_kernel and (tokens.text in (".reg", "}") or tokens.kind == "name")
         if lacks_brace or (header.is_kernel and tokens.kind == "end"):
-            header.note(tokens.problem_behind("Expected '{' after the kernel's header."))
+            header.note(tokens.problem_behind("Expected '{' after the function's header."))
         if header.problem is not None:
             self._report(header.problem, header.start, tokens.start)
         if tokens.text != "{" and not lacks_brace:

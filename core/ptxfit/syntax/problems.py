@@ -12,6 +12,7 @@ from ptxfit.syntax.tree import FreeName, Function, Problem
 from ptxfit.wording import nearest, quoted
 
 _MOST_PROBLEMS = 200
+_MOST_OF_ONE_FAMILY = 3
 
 
 def problems_of(program: Program) -> list[Diagnostic]:
@@ -41,33 +42,47 @@ def _all_problems(program: Program) -> Iterator[Diagnostic]:
 
 
 def _unknown_names(definition: Definition) -> Iterator[Diagnostic]:
-    unit = definition.unit
+    families: dict[str, list[FreeName]] = {}
     for free in definition.function.free_names:
-        name = free.name
-        if free.role == "excused" or name in unit.functions or unit.variable(name) is not None:
-            continue
-        if is_excused(name, unit.damaged_names):
-            continue
-        could_be_special = name[0] == "%" and free.role == "read" and free.outgrown_range is None
-        if could_be_special and _is_newer_than_our_tables(unit):
-            continue
-        problem = Problem(free.start, free.start + len(name), _explain(free), "unknown-name")
-        span = definition.placed.span(problem.start, problem.end)
-        yield _diagnostic(problem, span, definition.function)
+        if _is_unknown(free, definition.unit):
+            stem = free.name if free.role == "label" else free.name.rstrip("0123456789")
+            families.setdefault(stem, []).append(free)
+    for family in families.values():
+        # One slip in `.reg .f32 %f<1161>` is one fault, not a thousand.
+        is_one_fault = len(family) > _MOST_OF_ONE_FAMILY
+        for free in family[:1] if is_one_fault else family:
+            subject = quoted(free.name) + (
+                f" and {len(family) - 1} more like it are" if is_one_fault else " is"
+            )
+            message = _explain(free, subject, family)
+            problem = Problem(free.start, free.start + len(free.name), message, "unknown-name")
+            span = definition.placed.span(problem.start, problem.end)
+            yield _diagnostic(problem, span, definition.function)
 
 
-def _explain(free: FreeName) -> str:
-    name = quoted(free.name)
+def _is_unknown(free: FreeName, unit: Unit) -> bool:
+    name = free.name
+    if free.role == "excused" or name in unit.functions or unit.variable(name) is not None:
+        return False
+    could_be_special = name[0] == "%" and free.role == "read" and free.outgrown_range is None
+    if could_be_special and _is_newer_than_our_tables(unit):
+        return False
+    return not is_excused(name, unit.damaged_names)
+
+
+def _explain(free: FreeName, subject: str, family: list[FreeName]) -> str:
     if free.role == "label":
+        name = quoted(free.name)
         return f"There is no label {name} in this block or one around it. Add it, or mend the name."
     if (declared := free.outgrown_range) is not None:
-        needed = int(free.name.removeprefix(declared.name)) + 1
+        members = (each.name for each in family if each.outgrown_range is declared)
+        needed = max(int(name.removeprefix(declared.name)) for name in members) + 1
         present, wider = (quoted(f"{declared.name}<{n}>") for n in (declared.count, needed))
-        return f"{name} is past the end of {present}. Widen the range to {wider}."
+        return f"{subject} past the end of {present}. Widen the range to {wider}."
     is_read = free.role == "read" and free.name[0] == "%"
     if is_read and (special := nearest(free.name, SPECIAL_REGISTERS)):
-        return f"{name} is not declared. Declare it, or did you mean {quoted(special)}?"
-    return f"{name} is not declared. Declare it above its first use, or mend the name."
+        return f"{subject} not declared. Declare it, or did you mean {quoted(special)}?"
+    return f"{subject} not declared. Declare it above its first use, or mend the name."
 
 
 def _is_newer_than_our_tables(unit: Unit) -> bool:

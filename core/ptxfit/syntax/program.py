@@ -55,6 +55,11 @@ class Unit:
     aliases: dict[str, str] = field(default_factory=dict)
     damaged_names: set[str] = field(default_factory=set)
 
+    @property
+    def is_debug(self) -> bool:
+        """ptxas does not optimise such a module."""
+        return self.target is not None and self.target.debug
+
     def variable(self, name: str) -> Variable | None:
         if name in self.variables:
             return self.variables[name]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from ptxfit.syntax.opcodes import OPCODE_NAMES
 from ptxfit.syntax.scanning import NAME
 from ptxfit.syntax.tokens import Tokens
 from ptxfit.syntax.tree import Problem
@@ -17,6 +18,11 @@ _STATEMENT_START = re.compile(
 _MODULE_LEVEL_LINE = re.compile(
     r"\n[ \t]*+(?=\.(?:version|target|address_size|file|section|alias|visible|weak|extern|common"
     r"|global|const|shared|entry|func)\b)"
+)
+_MORE_OF_A_BODY = re.compile(
+    rf"""(?:\s*+\.(?:reg|param|local|shared|pragma)\b[^;{{}}]*+;){{0,64}}\s*+
+    (?:[@{{] | \.loc\b | {NAME}\s*+: | (?P<word>[a-z]\w*+)[.;\s])""",
+    re.VERBOSE | re.ASCII,
 )
 _DELIMITER = re.compile(r"[;{}\n]")
 _AFTER_A_VECTOR = re.compile(r"\s*+[,;]")
@@ -54,6 +60,12 @@ def skip_statement(code: str, start: int) -> int:
         elif found.start() > start and not _AFTER_A_VECTOR.match(code, found.end()):
             return found.start()
     return len(code)
+
+
+def is_body_ahead(code: str, position: int) -> bool:
+    """Whether what follows can only stand inside a function."""
+    more = _MORE_OF_A_BODY.match(code, position)
+    return more is not None and (more["word"] is None or more["word"] in OPCODE_NAMES)
 
 
 def next_module_level_line(code: str, start: int) -> int:

@@ -23,6 +23,7 @@ _MARK = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_HEADER = re.compile(r"\.(?:entry|func)\s")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
 _SETTINGS_COMMENT = re.compile(r"/[/*]++[ \t]*+ptxfit[ \t]*+:", re.IGNORECASE)
 # NVRTC ends its output with a NUL, and joined files keep their byte-order marks.
@@ -38,17 +39,33 @@ class Code(NamedTuple):
 
 def scan(text: str, position: int = 0) -> Iterator[tuple[str, int, int]]:
     """Yield (kind, start, end). A comment that nothing closes is "unclosed" and takes one line."""
-    closer_ahead = True
+    unclosed_before = 0
     while found := _MARK.search(text, position):
         kind, position = found.lastgroup or "", found.end()
         if kind == "block":
-            closer = text.find("*/", position) if closer_ahead else -1
-            closer_ahead = closer >= 0
-            if closer_ahead:
+            if found.start() >= unclosed_before:
+                closer = text.find("*/", position)
+                unclosed_before = (
+                    len(text) if closer < 0 else _owner_of_closer(text, position, closer)
+                )
+            if found.start() >= unclosed_before:
                 kind, position = "comment", closer + 2
             else:
                 kind, position = "unclosed", end_of(_REST_OF_LINE, text, position)
         yield kind, found.start(), position
+
+
+def _owner_of_closer(text: str, start: int, closer: int) -> int:
+    """Where a later comment opens, if the `*/` is plainly that one's; else 0.
+
+    It is when the comment from `start` would take a function's header but not all of its body.
+    """
+    opener = text.rfind("/*", start, closer)
+    header = _HEADER.search(text, start, opener) if opener >= 0 else None
+    if header is None:
+        return 0
+    opened, closed = (text.count(brace, header.start(), opener) for brace in "{}")
+    return opener if opened > closed else 0
 
 
 def code_of(text: str) -> Code:

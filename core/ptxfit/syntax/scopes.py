@@ -82,7 +82,9 @@ class Scope:
                 outgrown = outgrown or variable
             scope = scope.parent
         if name not in self.open_names:
-            self.open_names[name] = OpenName(Symbol(name), statement_start, outgrown)
+            # Past its range's end it is an error, but still a register to the estimate.
+            symbol = Symbol(name, outgrown)
+            self.open_names[name] = OpenName(symbol, statement_start, outgrown)
         return self.open_names[name].symbol
 
     def forget_statement(self, start: int) -> None:
