@@ -33,6 +33,7 @@ STATEMENTS = [
     '#line 3 "a.cu"\nmov.u32 %r1, 1;',
 ]
 DECLARATIONS = [
+    "/*\n.entry old() {\n//*** a banner ***\nret;\n}\n*/",
     ".global .u32 x; .global .u64 both[2] = { x, generic(x)+4 };",
     ".global .u32 grid[2][2] = {{1,2},\n{3,4}}, other = 1;",
     ".extern .shared .align 16 .b8 dynamic[];",

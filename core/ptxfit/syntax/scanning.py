@@ -64,7 +64,7 @@ def _owner_of_closer(text: str, start: int, closer: int) -> int:
     header = _HEADER.search(text, start, opener) if opener >= 0 else None
     if header is None:
         return 0
-    opened, closed = (text.count(brace, header.start(), opener) for brace in "{}")
+    opened, closed = (text.count(brace, header.start(), closer) for brace in "{}")
     return opener if opened > closed else 0
 
 
