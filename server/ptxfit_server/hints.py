@@ -5,7 +5,7 @@ from itertools import groupby, islice
 
 from lsprotocol import types
 
-from ptxfit.analysis.descriptions import limiter_names, register_figure
+from ptxfit.analysis.descriptions import bound_mark, limiter_names, register_figure
 from ptxfit.registers.declared import count_declared
 from ptxfit.survey import SurveyedKernel
 from ptxfit.syntax.program import Definition
@@ -61,7 +61,7 @@ def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     if occupancy is None:
         yield f"over the limit of {fit.gpu.architecture.registers_per_thread} on {fit.gpu.name}"
         return
-    bound = "≤" if occupancy.upper_bound and occupancy.blocks_per_sm else ""
+    bound = bound_mark(occupancy)
     yield f"{bound}{counted(occupancy.blocks_per_sm, 'block')}/SM"
     yield f"{bound}{percent(occupancy.ratio)} on {fit.gpu.name}" + (
         " (assumed)" if fit.gpu_source == "assumed" else ""

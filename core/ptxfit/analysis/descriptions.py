@@ -43,12 +43,14 @@ def block_range(fit: Fit) -> tuple[int, int]:
     return fewest, most
 
 
+def bound_mark(occupancy: Occupancy) -> str:
+    return "≤" if occupancy.upper_bound and occupancy.blocks_per_sm else ""
+
+
 def doubt_mark(fit: Fit, occupancy: Occupancy) -> str:
     """What to put before a block count or a percentage that is not certain."""
     fewest, most = block_range(fit)
-    if occupancy.upper_bound and occupancy.blocks_per_sm:
-        return "≤"
-    return "~" if fewest != most else ""
+    return bound_mark(occupancy) or ("~" if fewest != most else "")
 
 
 def outcome_cells(fit: Fit) -> tuple[str, str, str]:

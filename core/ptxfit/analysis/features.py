@@ -28,10 +28,15 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
     features.clusters |= any("cluster" in name for name in function.special_registers)
     constants = Constants(body, blocks)
     resizes: list[Instruction] = []
-    for index in (index for block in blocks for index in range(block.start, block.end)):
-        instruction = body.instructions[index]
+    reachable = {index for block in blocks for index in range(block.start, block.end)}
+    for index, instruction in enumerate(body.instructions):
         name, modifiers = instruction.opcode.name, instruction.opcode.modifiers
         if name not in _OF_INTEREST:
+            continue
+        barrier = _barrier_operand(instruction)
+        if barrier is not None:
+            features.debug_barriers = max(features.debug_barriers, _up_to(barrier.value))
+        if index not in reachable:
             continue
         if name == "setmaxnreg":
             resizes.append(instruction)
@@ -42,10 +47,8 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
         elif name in ("mapa", "getctarank") or "cluster" in modifiers:
             features.clusters = True
             features.waits_for_cluster |= "wait" in modifiers
-        elif (operand := _barrier_operand(instruction)) is not None:
-            features.barriers = max(features.barriers, _up_to(constants.value(operand, index)))
-    operands = filter(None, map(_barrier_operand, body.instructions))
-    features.debug_barriers = max((_up_to(operand.value) for operand in operands), default=0)
+        elif barrier is not None:
+            features.barriers = max(features.barriers, _up_to(constants.value(barrier, index)))
     if resizes:
         increases = (each.operands for each in resizes if "inc" in each.opcode.modifiers)
         counts = [operands[0].value or 0 for operands in increases if operands]

@@ -16,8 +16,8 @@ _LONGEST_PREFIX = 200
 
 class OpenName(NamedTuple):
     symbol: Symbol
+    """Its variable, if it has one, is a range that is too short for it."""
     statement_start: int
-    outgrown_range: Variable | None
 
 
 def range_member(name: str, ranges: Mapping[str, Variable]) -> tuple[Variable, int] | None:
@@ -83,8 +83,7 @@ class Scope:
             scope = scope.parent
         if name not in self.open_names:
             # Past its range's end it is an error, but still a register to the estimate.
-            symbol = Symbol(name, outgrown)
-            self.open_names[name] = OpenName(symbol, statement_start, outgrown)
+            self.open_names[name] = OpenName(Symbol(name, outgrown), statement_start)
         return self.open_names[name].symbol
 
     def forget_statement(self, start: int) -> None:

@@ -49,11 +49,11 @@ class Usage:
             words = reversed(list(WORD.finditer(self._code, start, end)))
             places = {word[0]: word.start() for word in words}
             roles = _roles(instruction) if instruction else {}
-            for symbol, _, outgrown_range in names:
+            for symbol, _ in names:
                 name = symbol.name
                 role = "excused" if is_excused(name, damaged) else roles.get(name, "label")
                 # A name that a macro brought in has no place of its own.
-                free.append(FreeName(name, places.get(name, start), role, outgrown_range))
+                free.append(FreeName(name, places.get(name, start), role, symbol.variable))
         return tuple(free)
 
     def shared_variables(self, variables: list[Variable]) -> tuple[SharedVariable, ...]:
