@@ -24,7 +24,9 @@ def compare(folder: Path) -> dict[str, list[Comparison]]:
             by_file[truth["file"], truth["arch"]].append(truth)
     families: dict[str, list[Comparison]] = defaultdict(list)
     for (name, arch), truths in sorted(by_file.items()):
-        report = ptxfit.analyze((folder / name).read_bytes(), gpus=arch)
+        report = ptxfit.analyze(
+            (folder / name).read_bytes(), gpus=arch, register_source="estimated"
+        )
         for truth in truths:
             (result,) = report.kernel(truth["kernel"]).results
             ours, real = result.registers, truth["registers"]

@@ -5,12 +5,17 @@ import statistics
 import time
 from pathlib import Path
 
-from ptxfit.survey import survey, survey_text
+from ptxfit.analysis.plan import plan_of, plan_text
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.files import Surroundings
+from ptxfit.settings.layers import Layer
+from ptxfit.survey import survey
 from ptxfit_server.digests import DigestCache
 from ptxfit_server.worker import Worker
 
 SGEMM = (Path(__file__).parent.parent / "examples/sgemm.ptx").read_text()
 EDITS = 30
+DEFAULTS = Layer("editor", Settings()), Surroundings()
 
 
 def file_of(kernels: int) -> str:
@@ -26,7 +31,7 @@ async def seconds_per_edit(text: str, worker: Worker) -> float:
     for edit in range(EDITS):
         edited = f"{text[:at]}mov.u32 %r1, {edit}; {text[at:]}"
         started = time.perf_counter()
-        survey(*await cache.update(edited), [])
+        survey(plan_of(*await cache.update(edited), *DEFAULTS), lambda job: None)
         times.append(time.perf_counter() - started)
     return statistics.median(times)
 
@@ -40,7 +45,7 @@ async def main() -> None:
     finally:
         worker.stop()
     started = time.perf_counter()
-    survey_text(large, [])
+    survey(plan_text(large, *DEFAULTS), lambda job: None)
     afresh = time.perf_counter() - started
     lines = large.count("\n")
     for label, seconds in (

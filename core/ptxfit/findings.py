@@ -12,21 +12,18 @@ Code = Literal[
     "cannot-launch",
     "low-occupancy",
     "invalid-setting",
-]
-
-# Set aside for rules that need ptxas or a baseline. `ignore` takes them without complaint.
-_RESERVED_CODES = (
     "ptxas",
     "spills",
     "ignored-directive",
-    "regression",
     "register-cliff",
     "local-memory",
     "shared-opt-in",
     "partial-warp",
     "not-exact",
-    "bank-conflict",
-)
+]
+
+# Set aside for rules that need a baseline or machine code. Settings take them without complaint.
+_RESERVED_CODES = ("regression", "bank-conflict")
 CODES: tuple[str, ...] = (*get_args(Code), *_RESERVED_CODES)
 
 
@@ -54,12 +51,18 @@ class Diagnostic:
     gpu: str | None = None
 
 
+def span_of(diagnostic: Diagnostic) -> Span:
+    return Span(diagnostic.line, diagnostic.column, diagnostic.end_line, diagnostic.end_column)
+
+
 class Verdict(NamedTuple):
     """What a rule says, apart from where."""
 
     code: Code
     severity: Severity
     message: str
+    directive: str | None = None
+    """The kernel's directive that it is about, such as `.maxnreg`."""
 
     def at(self, span: Span, kernel: str | None, gpu: str | None) -> Diagnostic:
         return Diagnostic(self.code, self.severity, *span, self.message, kernel, gpu)

@@ -6,12 +6,18 @@ from dataclasses import dataclass
 
 from ptxfit.analysis.fit import Result
 from ptxfit.analysis.names import display_name, find_kernel
+from ptxfit.analysis.plan import plan_text
 from ptxfit.findings import Diagnostic
 from ptxfit.hardware.architecture import Architecture
 from ptxfit.module import Kernel
-from ptxfit.settings.layers import Layer, read_settings
-from ptxfit.survey import Survey, survey_text
+from ptxfit.settings.files import Surroundings, surroundings_of
+from ptxfit.settings.layers import Layer
+from ptxfit.settings.reading import read_settings
+from ptxfit.survey import Survey, survey
 from ptxfit.syntax.decoding import text_of
+from ptxfit.toolchain.batch import Batch
+from ptxfit.toolchain.pool import Pool, usable_cores
+from ptxfit.toolchain.search import find_ptxas
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +49,13 @@ def analyze(
     maxrregcount: int | None = None,
     carveout: int | None = None,
     ignore: str | Iterable[str] | None = None,
+    enable: str | Iterable[str] | None = None,
 ) -> Report:
     """Registers and occupancy of every kernel in `text`, which came from the file at `path`.
 
-    The other keywords are the settings of docs/settings.md. A bad one raises ValueError.
+    With a path, the project's settings and Triton's metadata apply. The other keywords are the
+    settings of docs/settings.md. A bad one raises ValueError, as does `register_source="ptxas"`
+    where there is no ptxas.
     """
     given = {
         "gpus": gpus,
@@ -57,14 +66,23 @@ def analyze(
         "maxrregcount": maxrregcount,
         "carveout": carveout,
         "ignore": ignore,
+        "enable": enable,
     }
     settings, complaints = read_settings(given, "attribute")
     if not isinstance(path, str | os.PathLike | None):
         complaints.append(f"path: expected a file's path, not {path!r}.")
     if complaints:
         raise ValueError(" ".join(complaints))
-    survey = survey_text(text_of(text), [Layer("argument", settings)])
-    return report_of(survey, None if path is None else os.fspath(path))
+    path = None if path is None else os.fspath(path)
+    surroundings = Surroundings() if path is None else surroundings_of(os.fsdecode(path))
+    plan = plan_text(text_of(text), Layer("argument", settings), surroundings)
+    search = find_ptxas()
+    if plan.insists_on_ptxas and search.problem is not None:
+        raise ValueError(f"register_source is ptxas, but {search.problem}")
+    with Pool(usable_cores(), is_guarded=False) as pool:
+        batch = Batch(pool, search)
+        batch.start(plan.jobs)
+        return report_of(survey(plan, batch.answer_to), path)
 
 
 def report_of(survey: Survey, path: str | None) -> Report:
@@ -74,8 +92,8 @@ def report_of(survey: Survey, path: str | None) -> Report:
             display_name(kernel.name),
             kernel.definition.name_span.line,
             kernel.needs.declared,
-            tuple(fit.result for fit in kernel.fits),
+            tuple(fit.result for fit in fits),
         )
-        for kernel in survey.kernels
+        for kernel, fits in survey.kernels
     )
     return Report(path, tuple(kernels), tuple(survey.diagnostics))

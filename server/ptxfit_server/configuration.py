@@ -3,14 +3,15 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.layers import read_settings
-from ptxfit_server.client import client_can
+from ptxfit.settings.reading import read_settings
+from ptxfit_server.client import client_can, inert
 
 _log = logging.getLogger(__name__)
 
@@ -18,6 +19,11 @@ _SECTION = "ptxfit"
 _PATIENCE_SECONDS = 5
 # They share the section, but are no settings of the analysis.
 _OTHER_KEYS = ("serverPath", "ptxasPath", "compileCuda", "pressureHints", "trace")
+
+
+class EditorSettings(NamedTuple):
+    settings: Settings
+    ptxas_path: str | None
 
 
 class Configuration:
@@ -36,38 +42,39 @@ class Configuration:
     def forget(self, uri: str) -> None:
         self._complaints.pop(uri, None)
 
-    async def settings_for(self, uri: str) -> Settings:
-        given = self._initial | self._pushed | _stated(await self._pull(uri))
-        settings, complaints = read_settings(given, "editor_key")
+    async def settings_for(self, uri: str) -> EditorSettings:
+        of_the_file, of_the_user = await self._pull(uri)
+        given = self._initial | self._pushed | of_the_file
+        ours = {key: value for key, value in given.items() if key not in _OTHER_KEYS}
+        settings, complaints = read_settings(ours, "editor_key")
+        # What holds for one file or folder alone is likely the workspace's, and picks no program.
+        ptxas_path = (self._initial | self._pushed | of_the_user).get("ptxasPath")
         already_shown = {each for shown in self._complaints.values() for each in shown}
         self._complaints[uri] = complaints
         for complaint in complaints:
             if complaint not in already_shown:
-                message = f"ptxfit ignores one of the editor's settings. {_inert(complaint)}"
+                message = f"ptxfit ignores one of the editor's settings. {inert(complaint)}"
                 self._server.window_show_message(
                     types.ShowMessageParams(types.MessageType.Warning, message)
                 )
-        return settings
+        return EditorSettings(settings, None if ptxas_path is None else str(ptxas_path))
 
-    async def _pull(self, uri: str) -> object:
+    async def _pull(self, uri: str) -> tuple[dict[str, object], dict[str, object]]:
         if not client_can(self._server, "workspace.configuration"):
-            return None
-        params = types.ConfigurationParams([types.ConfigurationItem(uri, _SECTION)])
+            return {}, {}
+        params = types.ConfigurationParams(
+            [types.ConfigurationItem(scope, _SECTION) for scope in (uri, None)]
+        )
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 answers = await self._server.workspace_configuration_async(params)
         except (TimeoutError, JsonRpcException) as error:
             _log.warning("The editor did not give its settings: %r", error)
-            return None
-        return answers[0] if answers else None
+            return {}, {}
+        return (_stated(answers[0]), _stated(answers[-1])) if answers else ({}, {})
 
 
 def _stated(section: object) -> dict[str, object]:
     """Null is every setting's default, and no choice."""
     items = section.items() if isinstance(section, Mapping) else ()
-    return {str(key): value for key, value in items if value is not None and key not in _OTHER_KEYS}
-
-
-def _inert(message: str) -> str:
-    """VS Code makes a link of `[text](command:...)` in a message, and a workspace sets values."""
-    return message.replace("](", "] (")
+    return {str(key): value for key, value in items if value is not None}

@@ -2,8 +2,8 @@
 
 from lsprotocol import types
 
-from ptxfit.findings import Severity, Span
-from ptxfit_server.document import Snapshot
+from ptxfit.findings import Diagnostic, Severity, span_of
+from ptxfit_server.text import Text
 
 _SEVERITIES: dict[Severity, types.DiagnosticSeverity] = {
     "error": types.DiagnosticSeverity.Error,
@@ -13,14 +13,11 @@ _SEVERITIES: dict[Severity, types.DiagnosticSeverity] = {
 }
 
 
-def diagnostics_of(snapshot: Snapshot) -> list[types.Diagnostic]:
-    return [
-        types.Diagnostic(
-            range=snapshot.text.range(Span(each.line, each.column, each.end_line, each.end_column)),
-            message=each.message,
-            severity=_SEVERITIES[each.severity],
-            code=each.code,
-            source="ptxfit",
-        )
-        for each in snapshot.survey.diagnostics
-    ]
+def diagnostic_of(finding: Diagnostic, text: Text) -> types.Diagnostic:
+    return types.Diagnostic(
+        range=text.range(span_of(finding)),
+        message=finding.message,
+        severity=_SEVERITIES[finding.severity],
+        code=finding.code,
+        source="ptxfit",
+    )

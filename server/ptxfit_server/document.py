@@ -5,10 +5,17 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from ptxfit.analysis.plan import Plan, plan_of
 from ptxfit.settings.declaration import Settings
+from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Layer
 from ptxfit.survey import Survey, survey
+from ptxfit.toolchain.search import Search, find_ptxas
+from ptxfit_server.assembly import Assembly, Slots
+from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.digests import DigestCache
+from ptxfit_server.progress import Progress
+from ptxfit_server.shifts import ShiftMemory
 from ptxfit_server.text import Text
 from ptxfit_server.worker import Worker
 
@@ -16,6 +23,8 @@ _log = logging.getLogger(__name__)
 
 # Long enough for a burst of edits to arrive and be taken as one; too short to notice.
 _SETTLE_SECONDS = 0.003
+# While more answers are to come, they are shown together this often.
+_GATHER_SECONDS = 0.2
 
 
 class Snapshot(NamedTuple):
@@ -26,71 +35,124 @@ class Snapshot(NamedTuple):
     survey: Survey
 
 
+class Host(NamedTuple):
+    """What a document needs of the server."""
+
+    worker: Worker
+    slots: Slots
+    progress: Progress
+    fetch_settings: Callable[[], Awaitable[EditorSettings]]
+    read_surroundings: Callable[[], Surroundings]
+    publish: Callable[[Snapshot], None]
+    refresh_hints: Callable[[], None]
+
+
 class Document:
-    def __init__(
-        self,
-        text: Text,
-        version: int,
-        worker: Worker,
-        fetch_settings: Callable[[], Awaitable[Settings]],
-        publish: Callable[[Snapshot], None],
-    ) -> None:
+    def __init__(self, text: Text, version: int, host: Host) -> None:
         self.text = text
+        self.assembly = Assembly(host.slots, host.progress, self._note_answer)
         self._version = version
-        self._digests = DigestCache(worker)
-        self._fetch_settings = fetch_settings
-        self._publish = publish
-        self._settings = Settings()
+        self._host = host
+        self._digests = DigestCache(host.worker)
+        self._memory = ShiftMemory()
+        self._settings = EditorSettings(Settings(), None)
         self._settings_are_stale = True
+        self._on_disk: tuple[Surroundings, Search] | None = None
         self._changes = 0
         self._snapshot: Snapshot | None = None
+        self._gathering: asyncio.TimerHandle | None = None
         self._task = asyncio.create_task(self._catch_up())
 
     def edit(self, text: Text, version: int) -> None:
         self.text, self._version = text, version
+        self.assembly.pause()
         self._note_change()
 
     def reload_settings(self) -> None:
         self._settings_are_stale = True
         self._note_change()
 
+    def look_at_the_disk(self) -> bool:
+        """Whether its settings files or its ptxas have changed. If so, the figures follow."""
+        if self._on_disk is None or (now := self._read_the_disk()) == self._on_disk:
+            return False
+        self._on_disk = now
+        self._note_change()
+        return True
+
     def close(self) -> None:
         self._snapshot = None
         self._task.cancel()
+        self.assembly.close()
 
     async def snapshot(self) -> Snapshot | None:
         """Of the newest text. None if the document closed meanwhile, or the analysis failed."""
         while not self._task.done():
             # Unlike a plain await, this leaves the task running if the request is cancelled.
             await asyncio.wait([self._task])
+        if self._gathering is not None:
+            self._show_answers()
         return self._snapshot
 
     def _note_change(self) -> None:
         self._changes += 1
+        self._snapshot = None
         if self._task.done():
             self._task = asyncio.create_task(self._catch_up())
 
+    def _note_answer(self) -> None:
+        if self.assembly.is_idle:
+            self._show_answers()
+        elif self._gathering is None:
+            loop = asyncio.get_running_loop()
+            self._gathering = loop.call_later(_GATHER_SECONDS, self._show_answers)
+
+    def _show_answers(self) -> None:
+        if self._gathering is not None:
+            self._gathering.cancel()
+            self._gathering = None
+        # With no snapshot, an analysis is under way and will take them in.
+        if self._snapshot is not None:
+            try:
+                self._show(self._snapshot.survey.plan)
+            except Exception:
+                _log.exception("ptxas's answers could not be shown.")
+            self._host.refresh_hints()
+
     async def _catch_up(self) -> None:
-        self._snapshot = None
         while True:
             changes = self._changes
             await asyncio.sleep(_SETTLE_SECONDS)
             if changes != self._changes:
                 continue
             try:
-                snapshot = await self._analyse()
+                plan, search = await self._plan()
                 if changes == self._changes:
-                    self._snapshot = snapshot
-                    self._publish(snapshot)
+                    self.assembly.want(plan.jobs, search)
+                    self._memory.follow_renames([kernel.name for kernel in plan.kernels])
+                    self._show(plan)
             except Exception:
                 _log.exception("The analysis failed; the next edit tries again.")
             if changes == self._changes:
                 return
 
-    async def _analyse(self) -> Snapshot:
-        if self._settings_are_stale:
+    async def _plan(self) -> tuple[Plan, Search]:
+        if self._settings_are_stale or self._on_disk is None:
             self._settings_are_stale = False
-            self._settings = await self._fetch_settings()
-        text, version = self.text, self._version
-        outline, digests = await self._digests.update(str(text))
-        return Snapshot(version, text, survey(outline, digests, [Layer("editor", self._settings)]))
+            self._settings = await self._host.fetch_settings()
+            self._on_disk = self._read_the_disk()
+        surroundings, search = self._on_disk
+        outline, digests = await self._digests.update(str(self.text))
+        given = Layer("editor", self._settings.settings)
+        return plan_of(outline, digests, given, surroundings), search
+
+    def _read_the_disk(self) -> tuple[Surroundings, Search]:
+        search = find_ptxas(self._settings.ptxas_path, "the setting ptxfit.ptxasPath")
+        return self._host.read_surroundings(), search
+
+    def _show(self, plan: Plan) -> None:
+        """`plan` is that of the present text."""
+        result = survey(plan, self.assembly.answer_to, self._memory.shifts)
+        self._memory.learn_from(result)
+        self._snapshot = Snapshot(self._version, self.text, result)
+        self._host.publish(self._snapshot)

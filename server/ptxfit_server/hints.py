@@ -23,10 +23,12 @@ _LAST_VISIBLE_COLUMN = 72
 def hints_in(snapshot: Snapshot, wanted: types.Range) -> list[types.InlayHint]:
     text = snapshot.text
     lines = range(wanted.start.line + 1, wanted.end.line + 2)
-    kernels = (each for each in snapshot.survey.kernels if each.definition.name_span.line in lines)
+    kernels = (
+        each for each in snapshot.survey.kernels if each.planned.definition.name_span.line in lines
+    )
     declarations = (
         hint
-        for definition in snapshot.survey.program.definitions
+        for definition in snapshot.survey.plan.program.definitions
         for hint in _declaration_hints(text, definition, lines)
     )
     hints = [_kernel_hint(text, kernel) for kernel in kernels]
@@ -35,7 +37,7 @@ def hints_in(snapshot: Snapshot, wanted: types.Range) -> list[types.InlayHint]:
 
 
 def _kernel_hint(text: Text, kernel: SurveyedKernel) -> types.InlayHint:
-    name = kernel.definition.name_span
+    name = kernel.planned.definition.name_span
     end = len(text.line(name.line).rstrip()) + 1
     is_visible = end <= _LAST_VISIBLE_COLUMN
     return types.InlayHint(
@@ -48,10 +50,10 @@ def _kernel_hint(text: Text, kernel: SurveyedKernel) -> types.InlayHint:
 
 def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     if not kernel.fits:
-        yield f"{kernel.needs.declared.registers} declared regs"
-        unable = kernel.gpus.unable
+        yield f"{kernel.planned.needs.declared.registers} declared regs"
+        unable = kernel.planned.gpus.unable
         subject = f"{unable[0].name} cannot" if unable else "no known GPU can"
-        yield f"{subject} run {kernel.gpus.code}"
+        yield f"{subject} run {kernel.planned.gpus.code}"
         return
     fit = kernel.fits_worst_first[0]
     registers, launch, occupancy = fit.result.registers, fit.result.launch, fit.result.occupancy
@@ -68,6 +70,12 @@ def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     )
     if occupancy.ratio < 1:
         yield f"limited by {limiter_names(occupancy)}"
+    if fit.exact is not None and fit.exact.spilled:
+        yield f"{fit.exact.spilled} B spilled"
+    if fit.exact is not None and fit.exact.figures.whole_stack:
+        yield f"{fit.exact.figures.whole_stack} B stack"
+    if fit.exact is not None and fit.exact.missing_callee:
+        yield "before linking"
     if launch.threads_source == "assumed":
         yield f"{launch.threads} threads assumed"
 

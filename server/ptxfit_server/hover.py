@@ -8,28 +8,31 @@ from ptxfit.analysis import descriptions
 from ptxfit.analysis.descriptions import RESOURCE_NAMES, SOURCES, register_figure
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.names import display_name
+from ptxfit.analysis.sweep_text import sweep_table
 from ptxfit.hardware.architecture import REGISTER_BYTES
 from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import byte_size, counted, listed, percent
+from ptxfit_server.assembly import Assembly
 from ptxfit_server.document import Snapshot
 from ptxfit_server.markup import Markup
+from ptxfit_server.sweeps import sweeps_so_far
 
 
 def hover_at(
-    snapshot: Snapshot, position: types.Position, kind: types.MarkupKind
+    snapshot: Snapshot, assembly: Assembly, position: types.Position, kind: types.MarkupKind
 ) -> types.Hover | None:
     place = snapshot.text.locate(position)
     for kernel in snapshot.survey.kernels:
-        name = kernel.definition.name_span
-        if kernel.definition.span[:2] <= place <= name[2:]:
-            text = "\n\n".join(_paragraphs(kernel, Markup(kind)))
+        name = kernel.planned.definition.name_span
+        if kernel.planned.definition.span[:2] <= place <= name[2:]:
+            text = "\n\n".join(_paragraphs(kernel, assembly, Markup(kind)))
             return types.Hover(types.MarkupContent(kind, text), snapshot.text.range(name))
     return None
 
 
-def _paragraphs(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
-    fits = kernel.fits_worst_first
+def _paragraphs(kernel: SurveyedKernel, assembly: Assembly, markup: Markup) -> Iterator[str]:
+    fits, gpus = kernel.fits_worst_first, kernel.planned.gpus
     if fits:
         fit = fits[0]
         occupancy = fit.result.occupancy
@@ -39,17 +42,20 @@ def _paragraphs(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
             yield "\n".join(f"- {line}" for line in _details(fit, occupancy))
         yield from descriptions.caveats(fit)
         if len(fits) > 1:
-            yield markup.table(_comparison(fits), "<>>><")
+            yield markup.table(_comparison(fits), "<>>>>><")
+        for sweep in sweeps_so_far(kernel, assembly):
+            yield f"Launch bounds on {sweep.fit.gpu.name}:"
+            yield markup.table(*sweep_table(sweep))
         yield _other_inputs(fit)
-    if kernel.gpus.unable:
-        names = listed([gpu.name for gpu in kernel.gpus.unable])
-        yield f"No figures for {names}, which cannot run the file's target, {kernel.gpus.code}."
+    if gpus.unable:
+        names = listed([gpu.name for gpu in gpus.unable])
+        yield f"No figures for {names}, which cannot run the file's target, {gpus.code}."
     elif not fits:
-        yield f"No figures: ptxfit knows no GPU for the file's target, {kernel.gpus.code}."
-    declared = kernel.needs.declared
+        yield f"No figures: ptxfit knows no GPU for the file's target, {gpus.code}."
+    declared = kernel.planned.needs.declared
     registers = counted(declared.registers, "virtual register")
     predicates = counted(declared.predicates, "predicate")
-    yield f"{markup.code(display_name(kernel.name))} declares {registers} and {predicates}."
+    yield f"{markup.code(display_name(kernel.planned.name))} declares {registers} and {predicates}."
 
 
 def _headline(fit: Fit, occupancy: Occupancy, markup: Markup) -> str:
@@ -67,17 +73,19 @@ def _limits(fit: Fit, occupancy: Occupancy) -> Sequence[Sequence[str]]:
     result = fit.result
     registers, launch = result.registers, result.launch
     dynamic = "unknown" if launch.dynamic_shared is None else byte_size(launch.dynamic_shared)
-    register_source = str(registers.source)
+    register_source = str(registers.source) if fit.exact is None else fit.exact.tool
     if registers.source == "estimated":
         register_source += f", {registers.low} to {registers.high}"
-        if fit.cap.registers < fit.gpu.architecture.registers_per_thread:
-            register_source += f"; {fit.cap.cause} caps it at {fit.cap.registers}"
+    is_capped = fit.cap.registers < fit.gpu.architecture.registers_per_thread
+    if is_capped and registers.source != "declared":
+        register_source += f"; {fit.cap.cause} caps it at {fit.cap.registers}"
+    static_source = "the kernel's text" if fit.exact is None else "ptxas"
     inputs = {
         "warps": (counted(launch.threads, "thread"), SOURCES[launch.threads_source]),
         "blocks": ("1 slot", "the GPU"),
         "registers": (f"{register_figure(registers)} per thread", register_source),
-        "shared": (f"{byte_size(result.static_shared)} static", "the kernel's text"),
-        "barriers": (counted(result.barriers, "barrier"), "the kernel's text"),
+        "shared": (f"{byte_size(result.static_shared)} static", static_source),
+        "barriers": (counted(result.barriers, "barrier"), static_source),
     }
     rows = [("Limit", "Blocks", "A block takes", "From")]
     for resource, blocks in occupancy.limits.items():
@@ -89,6 +97,10 @@ def _limits(fit: Fit, occupancy: Occupancy) -> Sequence[Sequence[str]]:
 
 
 def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
+    if fit.exact is not None:
+        stores, stack = descriptions.memory_cells(fit)
+        spills = f"{stores} of spill stores, {fit.exact.reloaded} B of spill loads"
+        yield f"{spills if fit.exact.spilled else 'No spills'}, and {stack} of stack per thread."
     registers = fit.result.registers
     threads = occupancy.blocks_per_sm * fit.result.launch.threads
     used = registers.count * threads * REGISTER_BYTES
@@ -105,9 +117,14 @@ def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
 
 
 def _comparison(fits: Sequence[Fit]) -> Sequence[Sequence[str]]:
-    rows = [("GPU", "Registers", "Blocks", "Occupancy", "Limited by")]
+    rows = [("GPU", "Registers", "Spills", "Stack", "Blocks", "Occupancy", "Limited by")]
     rows += (
-        (fit.gpu.name, register_figure(fit.result.registers), *descriptions.outcome_cells(fit))
+        (
+            fit.gpu.name,
+            register_figure(fit.result.registers),
+            *descriptions.memory_cells(fit),
+            *descriptions.outcome_cells(fit),
+        )
         for fit in fits
     )
     return rows

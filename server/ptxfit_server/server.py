@@ -1,7 +1,7 @@
 """Routes LSP messages to the open documents and to the module of each feature."""
 
+import asyncio
 import logging
-from concurrent.futures import Future
 from functools import partial
 from importlib.metadata import version
 from typing import BinaryIO
@@ -9,13 +9,18 @@ from typing import BinaryIO
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from ptxfit_server.client import client_can
+from ptxfit_server.actions import SWEEP_COMMAND, code_actions
+from ptxfit_server.assembly import Slots
+from ptxfit_server.client import client_can, log_refusal, takes_versions
 from ptxfit_server.configuration import Configuration
-from ptxfit_server.diagnostics import diagnostics_of
-from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.diagnostics import diagnostic_of
+from ptxfit_server.document import Document, Host, Snapshot
 from ptxfit_server.hints import hints_in
 from ptxfit_server.hover import hover_at
+from ptxfit_server.progress import Progress
 from ptxfit_server.protocol import Protocol
+from ptxfit_server.surroundings import poll, surroundings_at, watch_registration
+from ptxfit_server.sweep_command import run_sweep
 from ptxfit_server.text import Text
 from ptxfit_server.worker import Worker
 
@@ -31,16 +36,36 @@ class Server(LanguageServer):
         self.documents: dict[str, Document] = {}
         self.configuration = Configuration(self)
         self.worker = Worker()
+        self.slots = Slots()
+        self.polling: asyncio.Task[None] | None = None
         self.lone_cr_ends_line = True
         self.was_shut_down = False
 
-    async def snapshot(self, document: types.TextDocumentIdentifier) -> Snapshot | None:
-        opened = self.documents.get(document.uri)
-        return None if opened is None else await opened.snapshot()
-
     def publish(self, uri: str, snapshot: Snapshot) -> None:
-        params = types.PublishDiagnosticsParams(uri, diagnostics_of(snapshot), snapshot.version)
+        diagnostics = [diagnostic_of(each, snapshot.text) for each in snapshot.survey.diagnostics]
+        params = types.PublishDiagnosticsParams(uri, diagnostics, snapshot.version)
         self.text_document_publish_diagnostics(params)
+
+    def refresh_hints(self) -> None:
+        """The requests that follow wait for the new figures."""
+        if self.documents and client_can(self, "workspace.inlay_hint.refresh_support"):
+            self.workspace_inlay_hint_refresh(None).add_done_callback(log_refusal)
+
+    def look_at_the_disk(self) -> None:
+        changes = [document.look_at_the_disk() for document in self.documents.values()]
+        if any(changes):
+            self.refresh_hints()
+
+    def host_for(self, uri: str) -> Host:
+        return Host(
+            self.worker,
+            self.slots,
+            Progress(self, "ptxas"),
+            partial(self.configuration.settings_for, uri),
+            partial(surroundings_at, uri, self.workspace.root_path),
+            partial(self.publish, uri),
+            self.refresh_hints,
+        )
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """To the log: pygls would open a popup for each."""
@@ -57,6 +82,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> int:
     try:
         server.start_io(requests, replies)
     finally:
+        server.slots.pool.close()
         server.worker.stop()
     return 0 if server.was_shut_down else 1
 
@@ -70,11 +96,15 @@ def _initialize(ls: Server, params: types.InitializeParams) -> None:
 
 @server.feature(types.INITIALIZED)
 def _initialized(ls: Server, params: types.InitializedParams) -> None:
+    registrations = []
     if client_can(ls, "workspace.did_change_configuration.dynamic_registration"):
         method = types.WORKSPACE_DID_CHANGE_CONFIGURATION
-        registration = types.Registration("ptxfit-settings", method, {"section": "ptxfit"})
-        request = ls.client_register_capability(types.RegistrationParams([registration]))
-        request.add_done_callback(_log_refusal)
+        registrations.append(types.Registration("ptxfit-settings", method, {"section": "ptxfit"}))
+    if client_can(ls, "workspace.did_change_watched_files.dynamic_registration"):
+        registrations.append(watch_registration())
+    if registrations:
+        request = ls.client_register_capability(types.RegistrationParams(registrations))
+        request.add_done_callback(log_refusal)
 
 
 @server.feature(types.SHUTDOWN)
@@ -82,6 +112,7 @@ def _shutdown(ls: Server, params: None) -> None:
     ls.was_shut_down = True
     for document in ls.documents.values():
         document.close()
+    ls.documents.clear()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
@@ -92,13 +123,9 @@ def _did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     if item.uri in ls.documents:
         ls.documents[item.uri].close()
     encoding = types.PositionEncodingKind(ls.workspace.position_encoding).value
-    ls.documents[item.uri] = Document(
-        Text.of(item.text, encoding, ls.lone_cr_ends_line),
-        item.version,
-        ls.worker,
-        partial(ls.configuration.settings_for, item.uri),
-        partial(ls.publish, item.uri),
-    )
+    text = Text.of(item.text, encoding, ls.lone_cr_ends_line)
+    ls.documents[item.uri] = Document(text, item.version, ls.host_for(item.uri))
+    ls.polling = ls.polling or asyncio.create_task(poll(ls.look_at_the_disk))
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
@@ -125,26 +152,41 @@ def _did_change_configuration(ls: Server, params: types.DidChangeConfigurationPa
     ls.configuration.take_pushed(params.settings)
     for document in ls.documents.values():
         document.reload_settings()
-    # The requests that follow wait for the new figures.
-    if ls.documents and client_can(ls, "workspace.inlay_hint.refresh_support"):
-        ls.workspace_inlay_hint_refresh(None).add_done_callback(_log_refusal)
+    ls.refresh_hints()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def _did_change_watched_files(ls: Server, params: types.DidChangeWatchedFilesParams) -> None:
+    ls.look_at_the_disk()
 
 
 @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
 async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.InlayHint]:
-    snapshot = await ls.snapshot(params.text_document)
+    document = ls.documents.get(params.text_document.uri)
+    snapshot = None if document is None else await document.snapshot()
     return [] if snapshot is None else hints_in(snapshot, params.range)
 
 
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
-    snapshot = await ls.snapshot(params.text_document)
+    document = ls.documents.get(params.text_document.uri)
+    if document is None or (snapshot := await document.snapshot()) is None:
+        return None
     formats = client_can(ls, "text_document.hover.content_format")
     is_plain = formats and types.MarkupKind.Markdown not in formats
     kind = types.MarkupKind.PlainText if is_plain else types.MarkupKind.Markdown
-    return None if snapshot is None else hover_at(snapshot, params.position, kind)
+    return hover_at(snapshot, document.assembly, params.position, kind)
 
 
-def _log_refusal(request: Future[None]) -> None:
-    if not request.cancelled() and (error := request.exception()) is not None:
-        _log.warning("The editor refused a request: %s", error)
+@server.feature(
+    types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix])
+)
+async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    document = ls.documents.get(params.text_document.uri)
+    return [] if document is None else await code_actions(document, params, takes_versions(ls))
+
+
+@server.command(SWEEP_COMMAND)
+async def _sweep(ls: Server, uri: str, kernel: str) -> str | None:
+    document = ls.documents.get(uri)
+    return None if document is None else await run_sweep(ls, document, uri, kernel)

@@ -11,6 +11,8 @@ from ptxfit.wording import byte_size, counted, listed, percent
 SOURCES: dict[LaunchSource | GpuSource, str] = {
     "argument": "an argument",
     "comment": "a ptxfit comment",
+    "triton": "Triton's metadata",
+    "project": "the project's settings",
     "editor": "the editor's settings",
     "reqntid": ".reqntid",
     "maxntid": ".maxntid",
@@ -63,6 +65,19 @@ def outcome_cells(fit: Fit) -> tuple[str, str, str]:
     return f"{mark}{occupancy.blocks_per_sm}", mark + share, limiter_names(occupancy)
 
 
+def launch_sentence(fit: Fit) -> str:
+    launch = fit.result.launch
+    source = SOURCES[launch.threads_source]
+    origin = source if launch.threads_source == "assumed" else f"from {source}"
+    return f"{counted(launch.threads, 'thread')} per block ({origin})"
+
+
+def memory_cells(fit: Fit) -> tuple[str, str]:
+    """Spill stores and stack, with the callees', for a row of a table."""
+    exact = fit.exact
+    return ("-", "-") if exact is None else (f"{exact.spilled} B", f"{exact.figures.whole_stack} B")
+
+
 def register_step(step: Step) -> str:
     direction = "fewer" if step.change < 0 else "more"
     return f"{counted(step.value, 'register')} ({abs(step.change)} {direction})"
@@ -97,7 +112,7 @@ def caveats(fit: Fit) -> list[str]:
         notes.append(
             f"{result.registers.count} declared registers is over the hardware's limit of {limit} "
             "per thread, so there is no occupancy for that figure. Declared registers are virtual; "
-            "set register-source to auto for an estimate of the real count."
+            "set register-source to auto for the real count."
         )
     if result.launch.dynamic_shared is None:
         notes.append(
@@ -110,12 +125,14 @@ def caveats(fit: Fit) -> list[str]:
             f"The kernel uses {listed(unmodelled)}, which the model leaves out, so its blocks are "
             "an upper bound."
         )
-    if needs.is_debug:
+    if needs.is_debug and fit.exact is not None:
+        notes.append("This is a debug build. Compile without -G for the figures of a release.")
+    elif needs.is_debug:
         notes.append(
             "This is a debug build: the estimate does not model its registers, and its shared "
             "memory may differ. Compile without -G for the figures of a release."
         )
-    if needs.unread_statements:
+    if needs.unread_statements and fit.exact is None:
         count = counted(needs.unread_statements, "statement")
         notes.append(f"The figures leave out {count} that could not be read.")
     if fit.gpu_source == "assumed":

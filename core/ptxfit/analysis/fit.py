@@ -13,6 +13,8 @@ from ptxfit.hardware.occupancy import Occupancy, occupancy_of
 from ptxfit.registers.cap import Cap, register_cap
 from ptxfit.registers.estimate import Registers, estimate
 from ptxfit.settings.layers import Chosen
+from ptxfit.toolchain.ptxas import Answer
+from ptxfit.toolchain.ptxas_log import Figures, Frame
 
 DEFAULT_TARGET_OCCUPANCY = 0.5
 
@@ -35,6 +37,27 @@ class Result:
     """None when a declared count is over the hardware's limit."""
 
 
+class Exact(NamedTuple):
+    """What ptxas says of a kernel."""
+
+    figures: Figures
+    tool: str
+    missing_callee: str | None
+
+    @property
+    def frames(self) -> tuple[Frame, ...]:
+        return self.figures.frame, *self.figures.callees
+
+    @property
+    def spilled(self) -> int:
+        """Bytes of spill stores, in the kernel and its callees."""
+        return sum(frame.spill_stores for frame in self.frames)
+
+    @property
+    def reloaded(self) -> int:
+        return sum(frame.spill_loads for frame in self.frames)
+
+
 class Fit(NamedTuple):
     """A result, with the inputs that rules and explanations need."""
 
@@ -46,11 +69,18 @@ class Fit(NamedTuple):
     cap: Cap
     demand: Demand
     """Its architecture takes no block larger than the kernel's `.maxntid`."""
+    exact: Exact | None
 
     @property
     def target_occupancy(self) -> float:
         target = self.chosen.settings.target_occupancy
         return DEFAULT_TARGET_OCCUPANCY if target is None else target
+
+    @property
+    def shift(self) -> int:
+        """How far its registers are above the plain estimate."""
+        plain = estimate(self.needs.registers_wanted, self.cap, self.needs.setmaxnreg)
+        return self.result.registers.count - plain.count
 
     def meets_target(self, occupancy: Occupancy) -> bool:
         return occupancy.ratio >= self.target_occupancy
@@ -60,15 +90,39 @@ class Fit(NamedTuple):
         return occupancy_of(self.demand._replace(registers=registers, threads=threads))
 
 
+def exact_in(answer: Answer | None, kernel: str, needs: Needs) -> Exact | None:
+    if answer is None:
+        return None
+    figures = next((each for each in answer.log.figures if each.frame.function == kernel), None)
+    if figures is None:
+        return None
+    # A callee that is built on its own is listed once, and not always under a kernel that calls it.
+    frames = {each.function: each for each in (*answer.log.callees, *figures.callees)}
+    figures = figures._replace(callees=tuple(frames[n] for n in needs.callees if n in frames))
+    return Exact(figures, answer.tool, answer.missing_callee)
+
+
 @lru_cache(maxsize=4096)
-def fit_of(needs: Needs, chosen: Chosen, gpu: Gpu, choice: GpuChoice) -> Fit:
+def fit_of(
+    needs: Needs, chosen: Chosen, gpu: Gpu, choice: GpuChoice, exact: Exact | None, shift: int = 0
+) -> Fit:
+    """`shift` is that of the kernel's last exact fit."""
     sm, settings = gpu.architecture, chosen.settings
     cap = register_cap(sm, needs.bounds, settings.maxrregcount)
-    if settings.register_source == "declared":
+    static_shared, barriers, frame = needs.static_shared, needs.barriers, None
+    if exact is not None:
+        count, static_shared, frame = (
+            exact.figures.registers,
+            exact.figures.shared,
+            exact.figures.frame,
+        )
+        barriers = barriers if exact.figures.barriers is None else exact.figures.barriers
+        registers = Registers(count, "ptxas", count, count)
+    elif settings.register_source == "declared":
         count = needs.declared.registers
         registers = Registers(count, "declared", count, count)
     else:
-        registers = estimate(needs.registers_wanted, cap, needs.setmaxnreg)
+        registers = estimate(needs.registers_wanted, cap, needs.setmaxnreg, shift)
     launch = launch_of(needs, chosen, sm)
     built_as = gpu.builds_as(choice.code)
     # Only an `a` target may declare more than a block gets without opting in.
@@ -80,10 +134,10 @@ def fit_of(needs: Needs, chosen: Chosen, gpu: Gpu, choice: GpuChoice) -> Fit:
         sm,
         launch.threads,
         registers.count,
-        needs.static_shared + (launch.dynamic_shared or 0),
-        needs.barriers,
+        static_shared + (launch.dynamic_shared or 0),
+        barriers,
         settings.carveout,
-        shared_opt_in=is_specific or needs.static_shared <= sm.shared_per_block,
+        shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
     )
     upper_bound = launch.dynamic_shared is None or needs.clusters or needs.tensor_memory
     is_possible = registers.count <= sm.registers_per_thread
@@ -91,12 +145,12 @@ def fit_of(needs: Needs, chosen: Chosen, gpu: Gpu, choice: GpuChoice) -> Fit:
         gpu=gpu.name,
         arch=sm.name if built_as is None else str(built_as),
         registers=registers,
-        static_shared=needs.static_shared,
-        barriers=needs.barriers,
-        stack_bytes=None,
-        spill_store_bytes=None,
-        spill_load_bytes=None,
+        static_shared=static_shared,
+        barriers=barriers,
+        stack_bytes=None if frame is None else frame.stack,
+        spill_store_bytes=None if frame is None else frame.spill_stores,
+        spill_load_bytes=None if frame is None else frame.spill_loads,
         launch=launch,
         occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
     )
-    return Fit(result, needs, chosen, gpu, choice.source, cap, demand)
+    return Fit(result, needs, chosen, gpu, choice.source, cap, demand, exact)

@@ -25,6 +25,7 @@ class Needs(NamedTuple):
     tensor_memory: bool
     is_debug: bool
     unread_statements: int
+    callees: tuple[str, ...]
 
 
 def needs_of_kernels(
@@ -54,6 +55,7 @@ def needs_of_kernels(
             tensor_memory=any(each.tensor_memory for each in used),
             is_debug=is_debug,
             unread_statements=sum(each.unread_statements for each in (kernel, *callees)),
+            callees=tuple(each.name for each in live),
         )
         yield definition, needs
 

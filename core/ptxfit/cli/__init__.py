@@ -5,9 +5,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ptxfit.cli import calc, gpus, report
-from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion
-from ptxfit.cli.terminal import tolerate_any_encoding
+from ptxfit.cli import calc, doctor, gpus, report, sweep
+from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion, WrongCall
+from ptxfit.cli.terminal import complain, tolerate_any_encoding
 
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
@@ -22,7 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action=PrintVersion)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, module in (("report", report), ("calc", calc), ("gpus", gpus)):
+    for module in (report, sweep, calc, gpus, doctor):
+        name = module.__name__.rpartition(".")[2]
         # An abbreviation that works today would break with the next flag.
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
@@ -37,6 +38,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status: int = options.run(options)
         sys.stdout.flush()
+    except WrongCall as error:
+        for complaint in error.args:
+            complain(complaint)
+        return EXIT_WRONG_CALL
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
     except BrokenPipeError:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from ptxfit.analysis.descriptions import RESOURCE_NAMES, limiter_names, step_sentences
 from ptxfit.cli.as_json import print_json
-from ptxfit.cli.options import EXIT_DONE, EXIT_WRONG_CALL
-from ptxfit.cli.terminal import complain
+from ptxfit.cli.options import EXIT_DONE, WrongCall
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.hardware.gpus import Gpu, find_gpu
 from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
@@ -36,8 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if len(options.gpu) > 1:
-        complain("--gpu: calc takes one GPU.")
-        return EXIT_WRONG_CALL
+        raise WrongCall("--gpu: calc takes one GPU.")
     sm = options.gpu[0].architecture
     kernel = (
         options.registers,
@@ -49,8 +47,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         result = occupancy(sm, options.threads, *kernel)
     except ValueError as error:
-        complain(str(error))
-        return EXIT_WRONG_CALL
+        raise WrongCall(str(error)) from None
     if options.format == "json":
         print_json(result)
     else:

@@ -1,13 +1,19 @@
 """Flags that the commands share."""
 
 import argparse
+import os
 
 from ptxfit.settings.declaration import SETTINGS, Settings
-from ptxfit.settings.layers import read_settings
+from ptxfit.settings.reading import read_settings
+from ptxfit.toolchain.search import PTXAS_VARIABLE, Search, find_ptxas
 
 EXIT_DONE = 0
 EXIT_ERROR_IN_FILE = 1
 EXIT_WRONG_CALL = 2
+
+
+class WrongCall(Exception):
+    """Each argument is a complaint."""
 
 
 class PrintVersion(argparse.Action):
@@ -34,7 +40,23 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def settings_from(options: argparse.Namespace) -> tuple[Settings, list[str]]:
+def settings_from(options: argparse.Namespace) -> Settings:
     given = {setting.flag: getattr(options, setting.attribute) for setting in SETTINGS}
     joined = {flag: ",".join(v) if isinstance(v, list) else v for flag, v in given.items()}
-    return read_settings(joined, "key")
+    settings, complaints = read_settings(joined, "key")
+    if complaints:
+        raise WrongCall(*complaints)
+    return settings
+
+
+def add_ptxas_flag(parser: argparse.ArgumentParser) -> None:
+    summary = f"The ptxas to use. Default: {PTXAS_VARIABLE}, else PATH, the toolkit and the wheels."
+    parser.add_argument("--ptxas", metavar="PATH", help=summary)
+
+
+def search_from(options: argparse.Namespace) -> Search:
+    chosen: str | None = options.ptxas
+    # Unlike a stored setting, a flag is typed with the current folder in mind.
+    if chosen and os.path.dirname(chosen):
+        chosen = os.path.abspath(os.path.expanduser(chosen))
+    return find_ptxas(chosen, "--ptxas")

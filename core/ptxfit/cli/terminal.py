@@ -22,3 +22,21 @@ def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
 
 def complain(message: str) -> None:
     print(f"ptxfit: {printable(message)}", file=sys.stderr)
+
+
+class ProgressLine:
+    """One line on stderr that is written over, if that is a terminal."""
+
+    def __init__(self) -> None:
+        self._width = 0
+
+    def show(self, done: int, started: int) -> None:
+        if sys.stderr.isatty():
+            line = f"ptxas: {done} of {started} built"
+            print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
+            self._width = max(self._width, len(line))
+
+    def clear(self) -> None:
+        if self._width:
+            print(f"\r{'':{self._width}}\r", end="", file=sys.stderr, flush=True)
+            self._width = 0

@@ -23,6 +23,12 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         return f"sm_{self.number}{self.suffix}"
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its own, then the one that other versions of ptxas know it by."""
+        other = (_RENAMED | {new: old for old, new in _RENAMED.items()}).get(self.number)
+        return (str(self),) if other is None else (str(self), str(Target(other, self.suffix)))
+
 
 @dataclass(frozen=True, slots=True)
 class Gpu:

@@ -12,7 +12,7 @@ class Cap(NamedTuple):
     cause: str | None = None
     """The directive or setting that sets it; None for the hardware's own limit."""
     is_fixed: bool = False
-    """The directives pin it down, which `setmaxnreg` needs."""
+    """It is stated outright, which `setmaxnreg` needs."""
 
 
 def register_cap(sm: Architecture, bounds: Bounds, maxrregcount: int | None) -> Cap:
@@ -22,7 +22,7 @@ def register_cap(sm: Architecture, bounds: Bounds, maxrregcount: int | None) -> 
             return Cap(sm.registers_per_thread)
         return Cap(raised, cause, is_fixed)
 
-    threads = _bounded_threads(sm, bounds)
+    threads = honoured_threads(sm, bounds)
     blocks = honoured_min_blocks(sm, bounds)
     maxnreg = bounds.maxnreg if (bounds.maxnreg or 0) <= sm.registers_per_thread else None
     if threads and blocks:
@@ -35,20 +35,21 @@ def register_cap(sm: Architecture, bounds: Bounds, maxrregcount: int | None) -> 
     if threads:
         directive = ".reqntid" if bounds.reqntid else ".maxntid"
         return stated(register_budget(sm, threads, 1), directive, False)
-    if maxrregcount is not None:
-        return stated(maxrregcount, "maxrregcount", False)
+    if maxrregcount is not None and bounds.maxnreg is None:
+        return stated(maxrregcount, "maxrregcount", True)
     return Cap(sm.registers_per_thread)
 
 
 def honoured_min_blocks(sm: Architecture, bounds: Bounds) -> int | None:
     """`.minnctapersm`, unless ptxas ignores it."""
-    threads, blocks = _bounded_threads(sm, bounds), bounds.minnctapersm
+    threads, blocks = honoured_threads(sm, bounds), bounds.minnctapersm
     if threads is None or blocks is None:
         return None
     fits = blocks <= sm.blocks_per_sm and blocks * warps_in(threads) <= sm.warps_per_sm
     return blocks if fits else None
 
 
-def _bounded_threads(sm: Architecture, bounds: Bounds) -> int | None:
+def honoured_threads(sm: Architecture, bounds: Bounds) -> int | None:
+    """`.reqntid` or `.maxntid`, unless ptxas ignores it."""
     threads = bounds.reqntid or bounds.maxntid
     return threads if threads and warps_in(threads) <= sm.warps_per_sm else None

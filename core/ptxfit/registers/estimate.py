@@ -59,11 +59,15 @@ def registers_wanted(
     return max(wanted, _WITH_OPAQUE_CALL) if has_opaque_call else wanted
 
 
-def estimate(wanted: int, cap: Cap, setmaxnreg: int | None) -> Registers:
-    """`setmaxnreg` is None without that instruction, else the most that it leaves the kernel."""
+def estimate(wanted: int, cap: Cap, setmaxnreg: int | None, shift: int = 0) -> Registers:
+    """`setmaxnreg` is None without that instruction, else the most that it leaves the kernel.
+
+    `shift` is how far ptxas's last figure for this kernel was above the estimate of that text.
+    """
     if setmaxnreg is not None and cap.is_fixed:
         # The warps trade registers at run time, so the kernel starts with its whole budget.
         wanted = setmaxnreg
     count = min(wanted, cap.registers)
+    count = min(max(count + shift, _EMPTY_KERNEL), cap.registers)
     third = (count + 1) // 3
     return Registers(count, "estimated", count - third, min(count + third, cap.registers))

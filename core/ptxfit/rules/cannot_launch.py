@@ -1,16 +1,18 @@
 """`cannot-launch`: not one block fits, by figures that are known.
 
-An estimate, a declared count or an assumed GPU proves nothing; `low-occupancy` covers those.
+An estimate, a declared count, an assumed GPU, or a block size that is assumed or only a `.maxntid`
+proves nothing; `low-occupancy` covers those.
 """
 
 from ptxfit.analysis.descriptions import SOURCES
 from ptxfit.analysis.fit import Fit
 from ptxfit.findings import Verdict
+from ptxfit.hardware.limits import register_budget
 from ptxfit.wording import byte_size
 
 
 def cannot_launch(fit: Fit) -> Verdict | None:
-    cause = _too_many_threads(fit) or _too_much_shared_memory(fit)
+    cause = _too_many_threads(fit) or _too_much_shared_memory(fit) or _too_many_registers(fit)
     if cause is None:
         return None
     return Verdict(
@@ -48,4 +50,19 @@ def _too_much_shared_memory(fit: Fit) -> str | None:
     return (
         f"{byte_size(total)} of shared memory ({parts}) is over the limit of {byte_size(limit)} "
         f"per block. Use {byte_size(total - limit)} less, or name a GPU that has more."
+    )
+
+
+def _too_many_registers(fit: Fit) -> str | None:
+    launch, occupancy = fit.result.launch, fit.result.occupancy
+    is_known = fit.gpu_source != "assumed" and launch.threads_source not in ("assumed", "maxntid")
+    if fit.exact is None or not is_known or occupancy is None or occupancy.limits.registers != 0:
+        return None
+    budget = register_budget(fit.gpu.architecture, launch.threads, 1)
+    fewer = occupancy.gain.threads
+    return (
+        f"it takes {fit.result.registers.count} registers, and a block of {launch.threads} threads "
+        f"(from {SOURCES[launch.threads_source]}) has room for {budget} each. Cap it with "
+        f".maxnreg {budget}, which may cause spills"
+        + ("." if fewer is None else f", or launch at most {fewer.value} threads.")
     )

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ptxfit.findings import Diagnostic
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.layers import read_setting
+from ptxfit.settings.reading import SettingsReader
 from ptxfit.syntax.program import PlacedComment
 from ptxfit.wording import quoted
 
@@ -18,26 +17,21 @@ def read_comments(
     comments: Iterable[PlacedComment], kernel: str
 ) -> tuple[Settings, list[Diagnostic]]:
     """Of two values the later wins, and lists add up."""
-    given: dict[str, Any] = {}
+    reader = SettingsReader("key")
     complaints: list[Diagnostic] = []
     for placed, comment in comments:
         for key, value, start, end in _assignments(comment.text):
-            try:
-                if key is None:
-                    raise ValueError(f"Expected key=value, as in threads=128, not {quoted(value)}.")
-                if not value:
-                    raise ValueError(f"{key}: expected a value after the '='.")
-                setting, parsed = read_setting(key, value, "key")
-            except ValueError as error:
-                span = placed.span(comment.start + start, comment.start + end)
-                complaints.append(
-                    Diagnostic("invalid-setting", "warning", *span, str(error), kernel)
-                )
-                continue
-            if setting.is_list and (earlier := given.get(setting.attribute)):
-                parsed = type(earlier)(dict.fromkeys([*earlier, *(parsed or ())]))
-            given[setting.attribute] = parsed
-    return Settings(**given), complaints
+            if key is None:
+                faults = [f"Expected key=value, as in threads=128, not {quoted(value)}."]
+            elif not value:
+                faults = [f"{key}: expected a value after the '='."]
+            else:
+                faults = reader.read(key, value)
+            span = placed.span(comment.start + start, comment.start + end)
+            complaints += (
+                Diagnostic("invalid-setting", "warning", *span, fault, kernel) for fault in faults
+            )
+    return reader.settings, complaints
 
 
 def misplaced(comments: Iterable[PlacedComment]) -> Iterator[Diagnostic]:

@@ -1,4 +1,4 @@
-"""Each setting, declared once. Flags, keywords, comments and editors all read this table."""
+"""Each setting, declared once. Flags, keywords, comments, files and editors all read this table."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ class Settings:
     maxrregcount: int | None = None
     carveout: int | None = None
     ignore: frozenset[str] = frozenset()
+    enable: frozenset[str] = frozenset()
 
 
 class Setting(NamedTuple):
@@ -69,7 +70,7 @@ SETTINGS = (
     Setting(
         "register-source",
         values.read_register_source,
-        "Which register figure to use: auto, estimated or declared. Default: auto, the estimate.",
+        "Where registers come from: ptxas, estimated or declared. Default: auto, ptxas if it can.",
     ),
     Setting(
         "maxrregcount",
@@ -82,4 +83,10 @@ SETTINGS = (
         "The percentage of the SM's shared memory that the kernel prefers. Default: all of it.",
     ),
     Setting("ignore", values.read_rule_codes, "Codes of rules to silence.", is_list=True),
+    Setting(
+        "enable",
+        values.read_rule_codes,
+        "Codes of rules to turn on, where a weaker setting silences them.",
+        is_list=True,
+    ),
 )

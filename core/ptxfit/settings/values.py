@@ -12,8 +12,8 @@ from ptxfit.hardware.arguments import whole_number
 from ptxfit.hardware.gpus import Gpu, find_gpu
 from ptxfit.wording import did_you_mean, listed, quoted
 
-SourceChoice = Literal["auto", "estimated", "declared"]
-SOURCE_CHOICES: tuple[SourceChoice, ...] = ("auto", "estimated", "declared")
+SourceChoice = Literal["auto", "ptxas", "estimated", "declared"]
+SOURCE_CHOICES: tuple[SourceChoice, ...] = ("auto", "ptxas", "estimated", "declared")
 
 _DIGITS = "[0-9]{1,12}"
 _BLOCK = re.compile(rf"{_DIGITS}(?:[x*\u00d7]{_DIGITS}){{0,2}}")
@@ -22,7 +22,7 @@ _SHARE = re.compile(rf"({_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(%?)")
 
 
 def read_gpus(value: object) -> tuple[Gpu, ...] | None:
-    names = [value] if isinstance(value, Architecture) else _as_list(value, "GPU names")
+    names = as_list(value, "GPU names")
     # JSON makes a number of a compute capability such as 8.6.
     gpus = (find_gpu(str(name) if isinstance(name, float) else name) for name in names)
     return tuple(dict.fromkeys(gpus)) or None
@@ -61,10 +61,7 @@ def read_register_source(value: object) -> SourceChoice:
     for choice in SOURCE_CHOICES:
         if text == choice:
             return choice
-    choices = listed(SOURCE_CHOICES, "or")
-    if text == "ptxas":
-        raise ValueError(f"this version of ptxfit does not run ptxas. Use {choices}.")
-    raise _unexpected(choices, value)
+    raise _unexpected(listed(SOURCE_CHOICES, "or"), value)
 
 
 def read_register_count(value: object) -> int:
@@ -83,7 +80,7 @@ def read_carveout(value: object) -> int | None:
 
 
 def read_rule_codes(value: object) -> frozenset[str]:
-    codes = [str(code).strip().lower() for code in _as_list(value, "rule codes")]
+    codes = [str(code).strip().lower() for code in as_list(value, "rule codes")]
     for code in codes:
         if code not in CODES:
             advice = did_you_mean(code, CODES, "A diagnostic shows its rule's code.")
@@ -91,7 +88,9 @@ def read_rule_codes(value: object) -> frozenset[str]:
     return frozenset(codes)
 
 
-def _as_list(value: object, what: str) -> list[object]:
+def as_list(value: object, what: str) -> list[object]:
+    if isinstance(value, Architecture | float):
+        return [value]
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     if isinstance(value, Iterable) and not isinstance(value, dict | bytes):

@@ -11,7 +11,7 @@ from ptxfit.syntax.expressions import read_count
 from ptxfit.syntax.recovery import names_meant
 from ptxfit.syntax.scanning import LINKAGES
 from ptxfit.syntax.tokens import Malformed, Tokens
-from ptxfit.syntax.tree import Bounds, Problem, Variable
+from ptxfit.syntax.tree import Bounds, Directive, Problem, Variable
 
 FUNCTION_START = re.compile(
     r"(?:\.(?:visible|weak|extern|common)\s*+){0,2}\.(?:entry|func)(?![\w$])", re.ASCII
@@ -32,9 +32,12 @@ class Header:
     is_kernel: bool = False
     name: str = ""
     name_start: int = 0
+    end: int = 0
+    results: int = 0
     parameters: list[Variable] = field(default_factory=list)
     damaged_names: list[str] = field(default_factory=list)
     bounds: Bounds = field(default_factory=Bounds)
+    directives: list[Directive] = field(default_factory=list)
     problem: Problem | None = None
     """The first alone: the rest tend to follow from it."""
 
@@ -53,6 +56,7 @@ def read_header(tokens: Tokens) -> Header:
             skip_attribute(tokens)
         if tokens.text == "(" and not header.is_kernel:
             _read_parameters(tokens, header)
+            header.results = len(header.parameters)
         header.name_start = tokens.start
         header.name = tokens.expect_kind("name", "the function's name")
     except Malformed as malformed:
@@ -60,6 +64,7 @@ def read_header(tokens: Tokens) -> Header:
     if tokens.text in ("(", ".param"):
         _read_parameters(tokens, header)
     _read_tuning(tokens, header)
+    header.end = tokens.previous_end
     return header
 
 
@@ -139,3 +144,4 @@ def _read_tuning_directive(tokens: Tokens, header: Header) -> None:
             raise Malformed(Problem(start, tokens.previous_end, message))
         stated: dict[str, Any] = {directive[1:]: value}
         header.bounds = header.bounds._replace(**stated)
+        header.directives.append(Directive(directive, value, start, tokens.previous_end))

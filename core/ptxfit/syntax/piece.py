@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from ptxfit.syntax.declarations import DECLARATION_STARTS, read_declaration
 from ptxfit.syntax.function import read_function
 from ptxfit.syntax.header import FUNCTION_START, read_header
 from ptxfit.syntax.macros import Macros
+from ptxfit.syntax.parts import Part, bare_lines, code_for_ptxas, part_of
 from ptxfit.syntax.recovery import (
     is_body_ahead,
     is_for_the_preprocessor,
@@ -32,9 +34,10 @@ _BANNER = re.compile(
 @dataclass(frozen=True, eq=False)
 class Piece:
     text: str
-    items: tuple[Item, ...]
+    parts: tuple[Part, ...]
     problems: tuple[Problem, ...]
     comments: tuple[Comment, ...]
+    needs_preprocessor: bool
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -45,14 +48,25 @@ class Piece:
         line = bisect_right(self._line_starts, offset) - 1
         return line, offset - self._line_starts[line]
 
+    def bare_lines(self, part: Part, is_debug: bool) -> list[tuple[int, int]]:
+        """Where the lines that ptxas gets of `part` start and end."""
+        if (key := (part.start, is_debug)) not in self._bare_lines:
+            code = code_for_ptxas(self.text[part.start : part.end], is_debug)
+            self._bare_lines[key] = list(bare_lines(code, part.start))
+        return self._bare_lines[key]
+
+    @cached_property
+    def _bare_lines(self) -> dict[tuple[int, bool], list[tuple[int, int]]]:
+        return {}
+
 
 def parse_piece(text: str, macros: Macros) -> tuple[Piece, dict[Function, Body]]:
     """The bodies come apart because they are large, and few callers keep them."""
     code = code_of(text)
     reader = _ItemReader(code.text, macros)
-    reader.read()
+    parts = tuple(reader.read(code.problems))
     problems = tuple(sorted([*code.problems, *reader.problems]))
-    return Piece(text, tuple(reader.items), problems, code.comments), reader.bodies
+    return Piece(text, parts, problems, code.comments, code.needs_preprocessor), reader.bodies
 
 
 class _ItemReader:
@@ -61,32 +75,36 @@ class _ItemReader:
         self._macros = macros
         self._definitions = dict(macros.definitions)
         self._is_lost = False
-        self.items: list[Item] = []
+        self._items: list[Item] = []
         self.bodies: dict[Function, Body] = {}
         self.problems: list[Problem] = []
 
-    def read(self) -> None:
+    def read(self, open_comments: Sequence[Problem]) -> Iterator[Part]:
         position = 0
         while (tokens := Tokens(self._code, position, self._definitions)).kind != "end":
-            start = tokens.start
+            start, problems = tokens.start, len(self.problems)
             try:
                 position = self._item(tokens)
             except Malformed as malformed:
                 position = self._recover(start, malformed.problem)
+            faults = self.problems[problems:]
+            faults += (each for each in open_comments if start <= each.start < position)
+            yield part_of(self._code, start, position, self._items, faults)
+            self._items.clear()
 
     def _item(self, tokens: Tokens) -> int:
         if FUNCTION_START.match(self._code, tokens.start):
             return self._function(tokens)
         if tokens.text in DECLARATION_STARTS:
             variables, end = read_declaration(tokens, self.problems)
-            self.items += variables
+            self._items += variables
             return end
         match tokens.text:
             case ".version":
-                self.items.append(directives.read_version(tokens))
+                self._items.append(directives.read_version(tokens))
             case ".target":
                 if (target := directives.read_target(tokens)) is not None:
-                    self.items.append(target)
+                    self._items.append(target)
             case ".address_size":
                 directives.skip_address_size(tokens)
             case ".file":
@@ -99,7 +117,7 @@ class _ItemReader:
                 return directives.skip_section(tokens, self.problems)
             case ".alias":
                 alias, end = directives.read_alias(tokens, self.problems)
-                self.items.append(alias)
+                self._items.append(alias)
                 return end
             case _ if tokens.kind == "directive":
                 raise tokens.unknown_directive()
@@ -120,10 +138,10 @@ class _ItemReader:
         if header.problem is not None:
             self._report(header.problem, header.start, tokens.start)
         if tokens.text != "{" and not lacks_brace:
-            self.items.append(Prototype(header.name))
+            self._items.append(Prototype(header.name))
             return tokens.end if tokens.text == ";" else tokens.previous_end
         function, body, problems = read_function(self._code, header, tokens.start, self._macros)
-        self.items.append(function)
+        self._items.append(function)
         self.bodies[function] = body
         self.problems += problems
         return function.end
@@ -136,7 +154,7 @@ class _ItemReader:
         if not is_alone:
             # Prose, or a body without its header, is one fault however long it runs.
             end = next_module_level_line(code, start)
-        self.items.append(Damaged(names_in(code, start, end)))
+        self._items.append(Damaged(names_in(code, start, end)))
         if is_directive or not self._is_lost:
             self._report(kept_within(problem, code, start, end), start, end)
         self._is_lost |= not is_alone

@@ -90,7 +90,8 @@ def _is_newer_than_our_tables(unit: Unit) -> bool:
 
 
 def _function_at(placed: Placed, offset: int) -> Function | None:
-    functions = (item for item in placed.piece.items if isinstance(item, Function))
+    items = (item for part in placed.piece.parts for item in part.items)
+    functions = (item for item in items if isinstance(item, Function))
     return next((each for each in functions if each.start <= offset <= each.end), None)
 
 

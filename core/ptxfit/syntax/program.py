@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ptxfit.findings import Span
 from ptxfit.syntax.outline import Outline
+from ptxfit.syntax.parts import Part
 from ptxfit.syntax.piece import Piece
 from ptxfit.syntax.scopes import range_member
 from ptxfit.syntax.tree import (
@@ -41,6 +42,15 @@ class PlacedComment(NamedTuple):
     comment: Comment
 
 
+class PlacedPart(NamedTuple):
+    placed: Placed
+    part: Part
+
+    @property
+    def span(self) -> Span:
+        return self.placed.span(self.part.start, self.part.end)
+
+
 @dataclass(slots=True, eq=False)
 class Unit:
     """One module. A file holds one, unless it is a cuobjdump dump."""
@@ -54,6 +64,7 @@ class Unit:
     """In the order of first declaration. None where this module has no definition."""
     aliases: dict[str, str] = field(default_factory=dict)
     damaged_names: set[str] = field(default_factory=set)
+    parts: list[PlacedPart] = field(default_factory=list)
 
     @property
     def is_debug(self) -> bool:
@@ -111,8 +122,10 @@ def join_pieces(outline: Outline, pieces: Iterable[Piece]) -> Program:
         placed = Placed(piece, line, column)
         program.pieces.append((placed, program.units[-1]))
         comments += (PlacedComment(placed, comment) for comment in piece.comments)
-        for item in piece.items:
-            _add(program, placed, item)
+        for part in piece.parts:
+            for item in part.items:
+                _add(program, placed, item)
+            program.units[-1].parts.append(PlacedPart(placed, part))
         line, column = placed.position(len(piece.text))
     _attach_comments(program, comments)
     return program

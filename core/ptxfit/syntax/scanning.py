@@ -24,6 +24,8 @@ _MARK = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _HEADER = re.compile(r"\.(?:entry|func)\s")
+# ptxas reads these itself.
+_LINE_MARK = re.compile(r"#[ \t]*+(?:line|file|\d)")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
 _SETTINGS_COMMENT = re.compile(r"/[/*]++[ \t]*+ptxfit[ \t]*+:", re.IGNORECASE)
 # NVRTC ends its output with a NUL, and joined files keep their byte-order marks.
@@ -35,6 +37,7 @@ class Code(NamedTuple):
     """The source with spaces in place of all that is not code, so that offsets agree."""
     comments: tuple[Comment, ...]
     problems: tuple[Problem, ...]
+    needs_preprocessor: bool
 
 
 def scan(text: str, position: int = 0) -> Iterator[tuple[str, int, int]]:
@@ -73,11 +76,14 @@ def code_of(text: str) -> Code:
     comments: list[Comment] = []
     problems: list[Problem] = []
     copied = 0
+    needs_preprocessor = False
     for kind, start, end in scan(text):
         if kind in ("string", "keyword"):
             continue
         if kind == "unclosed":
             problems.append(Problem(start, start + 2, "This comment never ends. Close it with */."))
+        elif kind == "preprocessor":
+            needs_preprocessor |= not _LINE_MARK.match(text, start)
         elif kind == "comment" and (marker := _SETTINGS_COMMENT.match(text, start)):
             last = end - 2 if text.startswith("/*", start) else end
             comments.append(Comment(marker.end(), text[marker.end() : last]))
@@ -89,7 +95,7 @@ def code_of(text: str) -> Code:
     code = "".join(parts).replace("\r\n", " \n").replace("\r", "\n")
     for invisible in _INVISIBLE:
         code = code.replace(invisible, " ")
-    return Code(code, tuple(comments), tuple(problems))
+    return Code(code, tuple(comments), tuple(problems), needs_preprocessor)
 
 
 def end_of(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -116,6 +116,15 @@ class Bounds(NamedTuple):
     explicitcluster: bool = False
 
 
+class Directive(NamedTuple):
+    """One of the bounds as it is written, such as `.maxnreg 64`."""
+
+    name: str
+    value: int
+    start: int
+    end: int
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Function:
     """What the rest of the file needs to know of a definition. Small, unlike its `Body`."""
@@ -124,8 +133,12 @@ class Function:
     is_kernel: bool
     start: int
     name_start: int
+    header_end: int
     end: int
     bounds: Bounds
+    directives: tuple[Directive, ...]
+    disables_abi: bool
+    """It returns several values, so ptxas builds its whole module another way."""
     registers: tuple[Variable, ...]
     shared: tuple[SharedVariable, ...]
     free_names: tuple[FreeName, ...]
@@ -133,6 +146,10 @@ class Function:
     addresses_taken: frozenset[str]
     """The module's names that it takes the address of."""
     unread_statements: int
+
+    def directive(self, name: str) -> Directive | None:
+        """Of several, the last counts."""
+        return next((each for each in reversed(self.directives) if each.name == name), None)
 
 
 @dataclass(slots=True)

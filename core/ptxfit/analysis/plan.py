@@ -1,0 +1,159 @@
+"""All that follows from a file's text and settings, and what there is to ask ptxas."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ptxfit.analysis.digest import Digest, digest
+from ptxfit.analysis.excerpt import Excerpt, Excerpts
+from ptxfit.analysis.names import matches
+from ptxfit.analysis.needs import Needs, needs_of_kernels
+from ptxfit.analysis.targets import GpuChoice, choose_gpus
+from ptxfit.findings import Diagnostic
+from ptxfit.hardware.gpus import Gpu
+from ptxfit.settings.comments import misplaced, read_comments
+from ptxfit.settings.files import Surroundings
+from ptxfit.settings.layers import Chosen, Layer, choose
+from ptxfit.syntax.outline import Outline, outline_of
+from ptxfit.syntax.problems import problems_of
+from ptxfit.syntax.program import Definition, Program, join_pieces
+from ptxfit.toolchain.ptxas import Job
+
+
+class Build(NamedTuple):
+    """An excerpt, for one GPU."""
+
+    gpu: Gpu
+    excerpt: Excerpt | None = None
+    """None where ptxas is not wanted."""
+    job: Job | None = None
+    obstacle: str | None = None
+    """Why there is no job, where no syntax error says so."""
+
+
+class PlannedKernel(NamedTuple):
+    definition: Definition
+    needs: Needs
+    chosen: Chosen
+    gpus: GpuChoice
+    builds: tuple[Build, ...]
+    """One for each GPU that can run it."""
+
+    @property
+    def name(self) -> str:
+        return self.definition.function.name
+
+
+class Plan(NamedTuple):
+    program: Program
+    chosen: Chosen
+    """For the file as a whole."""
+    kernels: list[PlannedKernel]
+    checks: list[Build]
+    """Of the functions that no kernel uses."""
+    problems: list[Diagnostic]
+
+    @property
+    def builds(self) -> list[Build]:
+        return [*(build for kernel in self.kernels for build in kernel.builds), *self.checks]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [build.job for build in self.builds if build.job is not None]
+
+    @property
+    def insists_on_ptxas(self) -> bool:
+        choices = [kernel.chosen for kernel in self.kernels] or [self.chosen]
+        return any(chosen.settings.register_source == "ptxas" for chosen in choices)
+
+
+def plan_text(
+    text: str,
+    given: Layer,
+    surroundings: Surroundings,
+    is_wanted: Callable[[str], bool] | None = None,
+) -> Plan:
+    outline = outline_of(text)
+    digests = [digest(piece, outline.macros) for piece in outline.pieces]
+    return plan_of(outline, digests, given, surroundings, is_wanted)
+
+
+def plan_of(
+    outline: Outline,
+    digests: Sequence[Digest],
+    given: Layer,
+    surroundings: Surroundings,
+    is_wanted: Callable[[str], bool] | None = None,
+) -> Plan:
+    """`digests` are those of the outline's pieces. Nothing here looks at an instruction."""
+    program = join_pieces(outline, (each.piece for each in digests))
+    layers = [given, *_unmatched_triton_for_all(surroundings.layers, program)]
+    for_the_file = choose(tuple(layer for layer in layers if layer.match is None))
+    problems = [*problems_of(program), *misplaced(program.comments_of_no_kernel)]
+    problems += (
+        Diagnostic("invalid-setting", "warning", 1, 1, 2, 1, complaint)
+        for complaint in surroundings.complaints
+    )
+    builder = _Builder(program)
+    kernels: list[PlannedKernel] = []
+    for definition, needs in needs_of_kernels(program, digests):
+        name = definition.function.name
+        if is_wanted is not None and not is_wanted(name):
+            continue
+        own = [layer for layer in layers if layer.match is None or matches(name, layer.match)]
+        if definition.comments:
+            settings, complaints = read_comments(definition.comments, name)
+            own.append(Layer("comment", settings, is_for_one_kernel=True))
+            problems += complaints
+        chosen = choose(tuple(own))
+        gpus = choose_gpus(definition.unit, chosen)
+        builds = builder.of_kernel(definition, chosen, gpus)
+        kernels.append(PlannedKernel(definition, needs, chosen, gpus, builds))
+    checks = list(builder.checks(for_the_file)) if is_wanted is None else []
+    return Plan(program, for_the_file, kernels, checks, problems)
+
+
+def _unmatched_triton_for_all(layers: Sequence[Layer], program: Program) -> Iterator[Layer]:
+    """The metadata still belongs to a kernel that has been renamed."""
+    for layer in layers:
+        names = {each.function.name for each in program.kernels}
+        is_unmatched = layer.origin == "triton" and layer.match not in names
+        yield layer._replace(match=None) if is_unmatched else layer
+
+
+class _Builder:
+    def __init__(self, program: Program) -> None:
+        self._excerpts = {unit: Excerpts(unit) for unit in program.units}
+        self._needs_preprocessor = any(each.piece.needs_preprocessor for each, _ in program.pieces)
+
+    def of_kernel(
+        self, definition: Definition, chosen: Chosen, gpus: GpuChoice
+    ) -> tuple[Build, ...]:
+        if not _wants_ptxas(chosen):
+            return tuple(Build(gpu) for gpu in gpus.able)
+        excerpt = self._excerpts[definition.unit].of_kernel(definition.function.name)
+        return tuple(self._build(excerpt, chosen, gpu, gpus, False) for gpu in gpus.able)
+
+    def checks(self, chosen: Chosen) -> Iterator[Build]:
+        for unit, excerpts in self._excerpts.items() if _wants_ptxas(chosen) else ():
+            gpus = choose_gpus(unit, chosen)
+            if gpus.able and (rest := excerpts.of_the_rest()) is not None:
+                yield self._build(rest, chosen, gpus.able[0], gpus, True)
+
+    def _build(
+        self, excerpt: Excerpt, chosen: Chosen, gpu: Gpu, gpus: GpuChoice, only_checks: bool
+    ) -> Build:
+        settings, target = chosen.settings, gpu.builds_as(gpus.code)
+        if excerpt.is_broken and "syntax-error" not in settings.ignore:
+            return Build(gpu, excerpt)
+        if self._needs_preprocessor:
+            obstacle = "ptxas has no C preprocessor, which this file needs. Run `cpp -P` on it."
+            return Build(gpu, excerpt, obstacle=obstacle)
+        if target is None:
+            obstacle = f"ptxas needs to know the compute_capability of {gpu.name}. Give it one."
+            return Build(gpu, excerpt, obstacle=obstacle)
+        job = Job(excerpt.fingerprint, excerpt.text, target, settings.maxrregcount, only_checks)
+        return Build(gpu, excerpt, job)
+
+
+def _wants_ptxas(chosen: Chosen) -> bool:
+    return chosen.settings.register_source in (None, "auto", "ptxas")

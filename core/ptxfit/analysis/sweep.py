@@ -1,0 +1,87 @@
+"""The launch bounds that would gain a kernel a block, and what each costs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ptxfit.analysis.edits import with_directive
+from ptxfit.analysis.excerpt import Edit
+from ptxfit.analysis.fit import Fit, exact_in, fit_of
+from ptxfit.analysis.plan import Build, PlannedKernel
+from ptxfit.hardware.limits import register_budget, resident_blocks
+from ptxfit.registers.cap import honoured_threads, register_cap
+from ptxfit.syntax.tree import Bounds
+from ptxfit.toolchain.ptxas import Answer, Job
+
+
+class Bound(NamedTuple):
+    directive: str
+    cuda: str
+    """What says the same in CUDA C++."""
+    bounds: Bounds
+    edit: Edit
+    job: Job
+    """Of the edited text, so that what is measured is what a fix writes."""
+
+
+class Trial(NamedTuple):
+    bound: Bound
+    fit: Fit | None
+    failure: str | None
+
+
+class Sweep(NamedTuple):
+    """A kernel on one GPU: as it is, and under each bound."""
+
+    fit: Fit
+    trials: list[Trial]
+
+
+def bounds_to_try(kernel: PlannedKernel, build: Build, fit: Fit) -> list[Bound]:
+    """From the loosest to the tightest."""
+    if fit.exact is None or build.excerpt is None or build.job is None or must_keep_its_cap(fit):
+        return []
+    bounds = []
+    for name, value, cuda, changed in _directives(fit):
+        edit = with_directive(kernel.definition, name, value)
+        excerpt = build.excerpt.edited(edit)
+        job = replace(build.job, fingerprint=excerpt.fingerprint, text=excerpt.text)
+        bounds.append(Bound(f"{name} {value}", cuda, changed, edit, job))
+    return bounds
+
+
+def trial_of(kernel: PlannedKernel, build: Build, bound: Bound, answer: Answer) -> Trial:
+    needs = kernel.needs._replace(bounds=bound.bounds)
+    if exact := exact_in(answer, kernel.name, needs):
+        return Trial(bound, fit_of(needs, kernel.chosen, build.gpu, kernel.gpus, exact), None)
+    errors = (each.text for each in answer.log.errors)
+    failure = answer.fault.message if answer.fault else next(errors, "ptxas gave no figures.")
+    return Trial(bound, None, failure)
+
+
+def must_keep_its_cap(fit: Fit) -> bool:
+    # A bound would also wake a `setmaxnreg` that ptxas has been dropping.
+    return fit.needs.setmaxnreg is not None
+
+
+def _directives(fit: Fit) -> Iterator[tuple[str, int, str, Bounds]]:
+    sm, bounds = fit.gpu.architecture, fit.needs.bounds
+    bounded = honoured_threads(sm, bounds)
+    now, most = (
+        resident_blocks(fit.demand._replace(registers=n)) for n in (fit.demand.registers, 0)
+    )
+    budgets = {register_budget(sm, fit.demand.threads, n): n for n in range(now + 1, most + 1)}
+    for registers, blocks in budgets.items():
+        if registers < (sm.min_register_cap or 1):
+            return
+        # `.minnctapersm` counts blocks of the bound's size, which the launch may stay under.
+        for asked in (blocks, *range(1, blocks)) if bounded else ():
+            changed = bounds._replace(minnctapersm=asked)
+            if register_cap(sm, changed, None)[:2] == (registers, ".minnctapersm"):
+                yield ".minnctapersm", asked, f"__launch_bounds__({bounded}, {asked})", changed
+                break
+        else:
+            # The flag would be ignored by a kernel that has bounds of its own.
+            is_free = not bounded and bounds.maxnreg is None
+            cuda = f"-maxrregcount={registers}" if is_free else f"__maxnreg__({registers})"
+            yield ".maxnreg", registers, cuda, bounds._replace(maxnreg=registers)

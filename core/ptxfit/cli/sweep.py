@@ -1,0 +1,109 @@
+"""Try each launch bound that would gain a block, and show what it spills."""
+
+import argparse
+
+from ptxfit.analysis.descriptions import caveats, launch_sentence
+from ptxfit.analysis.names import bare_name, display_name
+from ptxfit.analysis.plan import PlannedKernel
+from ptxfit.analysis.sweep import Sweep, bounds_to_try, trial_of
+from ptxfit.analysis.sweep_text import failures, sweep_table, why_no_bounds
+from ptxfit.cli.as_json import SCHEMA, print_json
+from ptxfit.cli.files import Files, add_file_flags, opened_files
+from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
+from ptxfit.cli.report_text import finding_line
+from ptxfit.report import report_of
+from ptxfit.survey import Survey, SurveyedKernel
+from ptxfit.wording import listed, printable, shortened, table
+
+_LONGEST_LIST = 300
+# The table says what these would.
+_SAID_BY_THE_TABLE = ("low-occupancy", "register-cliff", "spills")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
+    add_file_flags(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.register_source not in (None, "auto", "ptxas"):
+        raise WrongCall("--register-source: only ptxas knows spills, so sweep always uses it.")
+    options.register_source = "ptxas"
+    swept: list[dict[str, object]] = []
+    with opened_files(options) as files:
+        for path, survey in files.surveys([options.path]):
+            _check_choice(path, survey, files)
+            sweeps = [(kernel.planned, _sweeps(kernel, files)) for kernel in survey.kernels]
+            files.progress.clear()
+            if not all(own and all(each.fit.exact for each in own) for _, own in sweeps):
+                files.status = max(files.status, EXIT_ERROR_IN_FILE)
+            if options.format == "json":
+                kernels = [_as_json(*each) for each in sweeps]
+                diagnostics = report_of(survey, path).diagnostics
+                swept.append({"path": path, "kernels": kernels, "diagnostics": diagnostics})
+            else:
+                _print(path, survey, sweeps)
+    if options.format == "json":
+        print_json({"schema": SCHEMA, "files": swept})
+    return files.status
+
+
+def _check_choice(path: str, survey: Survey, files: Files) -> None:
+    names = [bare_name(kernel.planned.name, True) for kernel in survey.kernels]
+    if not files.patterns and len(names) > 1:
+        choices = shortened(listed(names, "or"), _LONGEST_LIST)
+        raise WrongCall(
+            f"{path} has {len(names)} kernels. Give --kernel '*' for all, or {choices}."
+        )
+    if not files.patterns and not names and not survey.diagnostics:
+        raise WrongCall(f"{path} has no kernels.")
+
+
+def _sweeps(kernel: SurveyedKernel, files: Files) -> list[Sweep]:
+    planned = kernel.planned
+    builds = [
+        (build, fit, bounds_to_try(planned, build, fit))
+        for build, fit in zip(planned.builds, kernel.fits, strict=True)
+    ]
+    files.batch.start(bound.job for _, _, bounds in builds for bound in bounds)
+    answer_to = files.batch.answer_to
+    return [
+        Sweep(fit, [trial_of(planned, build, bound, answer_to(bound.job)) for bound in bounds])
+        for build, fit, bounds in builds
+    ]
+
+
+def _as_json(kernel: PlannedKernel, sweeps: list[Sweep]) -> dict[str, object]:
+    return {
+        "name": kernel.name,
+        "display_name": display_name(kernel.name),
+        "line": kernel.definition.name_span.line,
+        "results": [each.fit.result for each in sweeps],
+        "bounds": [
+            {
+                "gpu": each.fit.gpu.name,
+                "directive": trial.bound.directive,
+                "cuda": trial.bound.cuda,
+                "result": trial.fit and trial.fit.result,
+                "failure": trial.failure,
+            }
+            for each in sweeps
+            for trial in each.trials
+        ],
+    }
+
+
+def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, list[Sweep]]]) -> None:
+    paragraphs = []
+    for kernel, sweeps in kernels:
+        for each in sweeps:
+            name = printable(bare_name(kernel.name, True))
+            lines = [f"{name} on {each.fit.gpu.name}, {launch_sentence(each.fit)}"]
+            lines.append(table(*sweep_table(each)))
+            lines += failures(each) if each.trials else [why_no_bounds(each.fit)]
+            lines += (f"note: {note}" for note in caveats(each.fit))
+            paragraphs.append("\n".join(lines))
+    findings = [each for each in survey.diagnostics if each.code not in _SAID_BY_THE_TABLE]
+    paragraphs.append("\n".join(finding_line(path, each) for each in findings))
+    if text := "\n\n".join(filter(None, paragraphs)):
+        print(text)

@@ -1,0 +1,112 @@
+"""`not-exact`: ptxas was wanted, but gave no figure, or gave it without an external callee.
+
+A refusal of PTX that is valid elsewhere belongs here, and is no error.
+"""
+
+import re
+from typing import NamedTuple
+
+from ptxfit.analysis.names import bare_name
+from ptxfit.analysis.plan import Build
+from ptxfit.hardware.gpus import parse_target
+from ptxfit.toolchain.ptxas import Answer
+from ptxfit.wording import quoted
+
+WITHOUT_PTXAS = "To do without ptxas, set register-source to estimated."
+
+# No ptxas of the last decade builds for an earlier target, and PTX has lost features since.
+_OLDEST_TARGET = 30
+_FOR_A_NEWER_GPU = re.compile(r"not supported (?:starting|on) sm_([0-9]+) (?:and later|or higher)")
+_NEWER_PTXAS = "Install the newest ptxas, with ptxfit[cuda]"
+_REFUSALS = {
+    r"Unsupported \.version ([0-9.]+); current version is '([0-9.]+)'": (
+        f"{{tool}} reads PTX up to {{1}}, and this file is {{0}}. {_NEWER_PTXAS}."
+    ),
+    r"Unsupported \.target '(\w+)'": (
+        f"{{tool}} does not know the target {{0}}. {_NEWER_PTXAS}, or compile for another target."
+    ),
+    r"option 'gpu-name'": (
+        "{tool} does not build for {target}. Name a GPU that it builds for, such as A100, with "
+        "--gpu or the gpus setting, or install a ptxas that knows {target}."
+    ),
+    r"\.target '(\w+)' cannot be compiled|\.target is higher": (
+        "{tool} cannot build this file's target as {target}. Name the GPU with no suffix."
+    ),
+    r"32-Bit": "{tool} no longer builds 32-bit PTX. Compile the file with -m64.",
+    r"Missing \.(version|target) directive": (
+        "ptxas needs a whole module, and this text has no .{0}. Start it with .version, .target "
+        "and .address_size."
+    ),
+    r"Call to '_?(?:rt|rti|optix)_\w+' requires call prototype": (
+        "this is an OptiX program, which only OptiX can build. Profile it for the real figures."
+    ),
+    r"Unresolved extern function '([^']+)'": (
+        "'{0}' has no body in this file. Define it here, or declare it .extern."
+    ),
+    r"Debug information not found": (
+        "the target is marked debug, but the file has no debug sections. Remove the word, or "
+        "compile without -G."
+    ),
+}
+
+
+class Reason(NamedTuple):
+    kind: str
+    """Kernels with one kind of reason get one finding."""
+    message: str
+
+
+def why_not_exact(build: Build, answer: Answer | None, is_exact: bool) -> Reason | None:
+    """None while ptxas is at work, and where an error says why."""
+    if build.obstacle is not None:
+        return _estimated(build.obstacle)
+    if answer is None:
+        return None
+    if is_exact:
+        return None if answer.missing_callee is None else _without(answer.missing_callee)
+    if answer.fault is not None:
+        message = answer.fault.message
+        if answer.fault.kind == "missing":
+            message += f" {WITHOUT_PTXAS}"
+        return _estimated(message)._replace(kind=answer.fault.kind)
+    if not answer.log.errors:
+        return _estimated(f"{answer.tool} left this kernel out of its report. Run `ptxfit doctor`.")
+    refusal = refusal_in(build, answer)
+    return None if refusal is None else _estimated(refusal)
+
+
+def refusal_in(build: Build, answer: Answer) -> str | None:
+    """Why ptxas refuses a module that may well be valid, and what to do."""
+    errors = [each.text for each in answer.log.errors]
+    if not errors or build.job is None:
+        return None
+    for pattern, reason in _REFUSALS.items():
+        if found := next(filter(None, (re.search(pattern, text) for text in errors)), None):
+            return reason.format(*found.groups(), tool=answer.tool, target=build.job.target)
+    own = own_target_number(build)
+    limits = (_FOR_A_NEWER_GPU.search(text) for text in errors)
+    if own < _OLDEST_TARGET or all(found and int(found[1]) > own for found in limits):
+        return (
+            f"{answer.tool} cannot build this PTX for {build.job.target}, as it was written for "
+            f"sm_{own} ({errors[0]}). Compile its source for a newer target."
+        )
+    return None
+
+
+def own_target_number(build: Build) -> int:
+    directive = build.excerpt and build.excerpt.unit.target
+    target = parse_target(directive.name) if directive else None
+    return _OLDEST_TARGET if target is None else target.number
+
+
+def _estimated(cause: str) -> Reason:
+    return Reason(cause, f"Registers are estimated: {cause}")
+
+
+def _without(callee: str) -> Reason:
+    message = (
+        f"ptxas's figures leave out {quoted(bare_name(callee))}, which another object defines, so "
+        "linking may raise them. Define it in this file, or read the linked kernel's figures with "
+        "`cuobjdump -res-usage`."
+    )
+    return Reason(message, message)

@@ -1,0 +1,68 @@
+"""The settings that lie around a PTX file: its project's, and Triton's metadata."""
+
+import os
+from typing import NamedTuple
+
+from ptxfit.settings.layers import Layer, Layers
+from ptxfit.settings.project import project_layers
+from ptxfit.settings.triton import triton_layers
+from ptxfit.syntax.decoding import decode
+from ptxfit.wording import printable
+
+PROJECT_FILES = ("ptxfit.toml", "pyproject.toml")
+
+_LARGEST_FILE = 2**21
+
+
+class Surroundings(NamedTuple):
+    project: Layers = Layers()
+    triton: Layers = Layers()
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.triton.layers + self.project.layers
+
+    @property
+    def complaints(self) -> tuple[str, ...]:
+        return self.triton.complaints + self.project.complaints
+
+
+def surroundings_of(path: str) -> Surroundings:
+    """The file itself need not exist."""
+    try:
+        path = os.path.abspath(path)
+    except OSError:  # The current folder is gone.
+        return Surroundings()
+    metadata = os.path.splitext(path)[0] + ".json"
+    try:
+        text = _text_of(metadata)
+    except OSError:  # Nothing says that it is Triton's.
+        text = None
+    triton = Layers() if text is None else triton_layers(metadata, text)
+    return Surroundings(nearest_project(os.path.dirname(path)), triton)
+
+
+def nearest_project(folder: str) -> Layers:
+    while True:
+        for path in (os.path.join(folder, name) for name in PROJECT_FILES):
+            try:
+                text = _text_of(path)
+            except OSError as error:
+                complaint = f"{path}: {error.strerror}. Its settings do not apply until it is read."
+                return Layers((), (printable(complaint),), path)
+            if text is not None and (found := project_layers(path, text)) is not None:
+                return found
+        if folder == (parent := os.path.dirname(folder)):
+            return Layers()
+        folder = parent
+
+
+def _text_of(path: str) -> str | None:
+    # Opening a pipe or a device of that name could wait for ever.
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        data = file.read(_LARGEST_FILE + 1)
+    if len(data) > _LARGEST_FILE:
+        raise OSError(0, f"The file is over {_LARGEST_FILE // 2**20} MiB")
+    return decode(data)

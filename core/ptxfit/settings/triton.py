@@ -1,0 +1,38 @@
+"""The launch that Triton's metadata records for the PTX beside it."""
+
+import json
+from functools import lru_cache
+
+from ptxfit.hardware.architecture import WARP_SIZE
+from ptxfit.hardware.arguments import whole_number
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.layers import Layer, Layers
+from ptxfit.wording import printable, quoted
+
+_REMEDY = "Compile the kernel again, or give the figure in a ptxfit comment."
+
+
+@lru_cache(maxsize=64)
+def triton_layers(path: str, text: str) -> Layers:
+    """Empty for JSON that is not Triton's."""
+    if '"num_warps"' not in text:
+        return Layers()
+    try:
+        metadata = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return Layers((), (printable(f"{path} is not valid JSON: {error}. {_REMEDY}"),), path)
+    if not isinstance(metadata, dict) or not {"num_warps", "shared"} <= metadata.keys():
+        return Layers()
+    figures: dict[str, int] = {}
+    complaints: list[str] = []
+    for key, least in (("num_warps", 1), ("shared", 0)):
+        try:
+            figures[key] = whole_number(key, metadata[key], least, 10**12)
+        except ValueError:
+            fault = f"{key}: expected a whole number from {least}, not {quoted(metadata[key])}"
+            complaints.append(printable(f"{path}: {fault}. {_REMEDY}"))
+    threads = figures.get("num_warps", 0) * WARP_SIZE or None
+    settings = Settings(threads=threads, dynamic_shared=figures.get("shared"))
+    name = metadata.get("name")
+    layer = Layer("triton", settings, True, name if isinstance(name, str) else None)
+    return Layers((layer,), tuple(complaints), path)

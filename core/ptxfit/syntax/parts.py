@@ -1,0 +1,114 @@
+"""A piece's module-level statements: what each declares and uses, and its text as ptxas gets it."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from ptxfit.syntax.recovery import names_in
+from ptxfit.syntax.scanning import code_of
+from ptxfit.syntax.tree import Alias, Damaged, Function, Item, Problem, Prototype, Variable
+
+Reach = Literal["all", "by name", "debug"]
+"""Which kernels a statement can bear on: all, those that name it, or those of a debug target."""
+
+_SOURCE_POSITION = r"\d++[ \t]++\d++[ \t]++\d++"
+_LOC = re.compile(
+    rf"""\.loc[ \t]++{_SOURCE_POSITION}
+    (?: \s*+,\s*+ inlined_at\s++{_SOURCE_POSITION}
+      | \s*+,\s*+ function_name\s++[\w$.]++ (?:\s*+\+\s*+\d++)? )*""",
+    re.VERBOSE | re.ASCII,
+)
+_DEBUG_DATA = (".file", ".loc ", ".loc\t", ".section")
+_HEADER = (".version", ".target", ".address_size")
+
+
+class Part(NamedTuple):
+    start: int
+    end: int
+    items: tuple[Item, ...]
+    declares: tuple[str, ...]
+    uses: frozenset[str]
+    reach: Reach
+    calls_indirectly: bool
+    is_broken: bool
+    fingerprint: bytes
+
+
+def part_of(
+    code: str, start: int, end: int, items: Sequence[Item], problems: Sequence[Problem]
+) -> Part:
+    """`items` and `problems` are those of the statement from `start` to `end`."""
+    text = code[start:end]
+    is_broken = any(each.code == "syntax-error" and not each.may_be_newer_ptx for each in problems)
+    declares: list[str] = []
+    uses: set[str] = set()
+    # cuobjdump's banners are the only statements that start with no directive.
+    bears_on_all = text.startswith(".")
+    for item in items:
+        match item:
+            case Function():
+                declares.append(item.name)
+                uses.update(free.name for free in item.free_names)
+                if item.unread_statements or ".calltargets" in text:
+                    uses.update(names_in(code, start, end))
+                bears_on_all = item.disables_abi
+            case Prototype():
+                declares.append(item.name)
+                bears_on_all = False
+            case Alias():
+                declares.append(item.name)
+                uses.add(item.function)
+                bears_on_all = False
+            case Variable():
+                declares.append(item.name)
+                uses.update(item.initializer_names)
+                bears_on_all = not uses and not is_broken
+            case Damaged():
+                declares += item.names
+                bears_on_all = text.startswith(_HEADER) or not is_broken
+    reach: Reach = "all" if bears_on_all else "by name"
+    if text.startswith(_DEBUG_DATA):
+        reach, text = "debug", ""
+    calls_indirectly = ".callprototype" in text or ".calltargets" in text
+    return Part(
+        start,
+        end,
+        tuple(items),
+        tuple(declares),
+        frozenset(uses),
+        reach,
+        calls_indirectly,
+        is_broken,
+        fingerprint(text),
+    )
+
+
+def fingerprint(code: str) -> bytes:
+    """Indentation, blank lines and source positions do not change it."""
+    text = bare(_without_source_positions(code))
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
+
+
+def code_for_ptxas(text: str, is_debug: bool) -> str:
+    """A part's text with blanks for what ptxas does not need."""
+    code = code_of(text).text
+    return code if is_debug else _without_source_positions(code)
+
+
+def _without_source_positions(code: str) -> str:
+    """Offsets stay as they are."""
+    return _LOC.sub(lambda found: " " * len(found[0]), code)
+
+
+def bare(code: str) -> str:
+    return "\n".join(filter(None, map(str.strip, code.split("\n"))))
+
+
+def bare_lines(code: str, start: int) -> Iterator[tuple[int, int]]:
+    """Where each line of `bare(code)` starts and ends, if `code` stands at `start`."""
+    for line in code.split("\n"):
+        if text := line.strip():
+            first = start + line.index(text)
+            yield first, first + len(text)
+        start += len(line) + 1

@@ -1,0 +1,61 @@
+"""Answers to many jobs, for a caller that waits for them."""
+
+from collections.abc import Callable, Iterable
+
+from ptxfit.toolchain.pool import Pool, Run
+from ptxfit.toolchain.ptxas import Answer, Job, answer_without_ptxas
+from ptxfit.toolchain.search import Search
+
+# After this many, ptxas itself is taken to hang, and no further job waits out its limit.
+_MOST_TIMEOUTS_IN_A_ROW = 2
+
+
+class Batch:
+    """`on_progress` gets the number of jobs answered, and the number started."""
+
+    def __init__(
+        self, pool: Pool, search: Search, on_progress: Callable[[int, int], None] | None = None
+    ) -> None:
+        self.search = search
+        self._pool = pool
+        self._on_progress = on_progress
+        self._runs: dict[str, Run] = {}
+        self._answers: dict[str, Answer] = {}
+        self._timeouts: list[Answer] = []
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether every worker has a job, and another waiting."""
+        return len(self._runs) >= 2 * self._pool.workers
+
+    def start(self, jobs: Iterable[Job]) -> None:
+        for job in jobs if self.search.problem is None else ():
+            if job.key not in self._runs and job.key not in self._answers and not self._hangs:
+                self._runs[job.key] = self._pool.submit(self.search, job)
+
+    def answer_to(self, job: Job) -> Answer:
+        if answer := answer_without_ptxas(self.search):
+            return answer
+        if job.key not in self._answers:
+            self.start([job])
+            if self._on_progress is not None:
+                self._on_progress(len(self._answers), len(self._answers) + len(self._runs))
+            self._answers[job.key] = self._wait_for(job)
+        return self._answers[job.key]
+
+    @property
+    def _hangs(self) -> bool:
+        return len(self._timeouts) >= _MOST_TIMEOUTS_IN_A_ROW
+
+    def _wait_for(self, job: Job) -> Answer:
+        run = self._runs.pop(job.key, None)
+        if run is None or (self._hangs and not run.answer.done()):
+            if run is not None:
+                run.stop.set()
+            return self._timeouts[0]
+        answer = run.answer.result()
+        if answer.fault is not None and answer.fault.kind == "timed out":
+            self._timeouts.append(answer)
+        elif not self._hangs:
+            self._timeouts.clear()
+        return answer

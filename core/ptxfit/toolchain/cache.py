@@ -1,0 +1,101 @@
+"""Texts on disk by key: bounded, shared between processes, and safe to damage or delete.
+
+An entry starts with a checksum, so a torn or damaged one is a miss and no lock is needed. Each of
+256 folders keeps to its share of the bound, so a write never lists more than one of them.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import sys
+from pathlib import Path
+
+CACHE_VARIABLE = "PTXFIT_CACHE_DIR"
+MOST_BYTES = 64 * 2**20
+
+_SHELVES = 256
+_DISK_BLOCK = 4096
+_ENTRY_NAME = re.compile("[0-9a-f]{64}")
+
+
+def cache_folder() -> Path | None:
+    """None for a user with no home."""
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(os.path.abspath(os.path.expanduser(chosen)))
+    usual = {"win32": os.environ.get("LOCALAPPDATA", ""), "darwin": "~/Library/Caches"}
+    for parent in (os.environ.get("XDG_CACHE_HOME", ""), usual.get(sys.platform, "~/.cache")):
+        if os.path.isabs(parent := os.path.expanduser(parent)):
+            return Path(parent, "ptxfit")
+    return None
+
+
+class DiskCache:
+    def __init__(self, folder: Path, most_bytes: int = MOST_BYTES) -> None:
+        self._folder = folder
+        self._shelf_bytes = most_bytes // _SHELVES
+
+    def get(self, key: str) -> str | None:
+        path = self._path_of(key)
+        try:
+            if not path.is_file() or path.stat().st_size > self._shelf_bytes:
+                return None
+            checksum, _, content = path.read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if checksum != _checksum(path, content):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return content.decode(errors="replace")
+
+    def put(self, key: str, text: str) -> None:
+        """Does nothing where the disk is full or read-only."""
+        path, content = self._path_of(key), text.encode(errors="replace")
+        entry = _checksum(path, content) + b"\n" + content
+        if len(entry) > self._shelf_bytes:
+            return
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            with path.open("xb") as file:
+                file.write(entry)
+            self._drop_least_recent(path.parent)
+
+    def is_writable(self) -> bool:
+        nearest = next(
+            each for each in (self._folder, *self._folder.parents) if os.path.exists(each)
+        )
+        return os.path.isdir(nearest) and os.access(nearest, os.W_OK)
+
+    def size(self) -> tuple[int, int]:
+        """Entries, and the bytes that they take."""
+        sizes = [size for shelf in self._folder.glob("??") for _, size, _ in _entries_on(shelf)]
+        return len(sizes), sum(sizes)
+
+    def _drop_least_recent(self, shelf: Path) -> None:
+        room = self._shelf_bytes
+        for _, size, path in sorted(_entries_on(shelf), reverse=True):
+            room -= size
+            if room < 0:
+                path.unlink(missing_ok=True)
+
+    def _path_of(self, key: str) -> Path:
+        name = hashlib.sha256(key.encode(errors="replace")).hexdigest()
+        return self._folder / name[:2] / name
+
+
+def _entries_on(shelf: Path) -> list[tuple[int, int, Path]]:
+    """Time of last use, size on disk and path."""
+    entries = []
+    for path in shelf.glob("*"):
+        with contextlib.suppress(OSError):  # Another process may have just dropped it.
+            if _ENTRY_NAME.fullmatch(path.name):
+                status = path.stat()
+                blocks = status.st_size // _DISK_BLOCK + 1
+                entries.append((status.st_mtime_ns, blocks * _DISK_BLOCK, path))
+    return entries
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).hexdigest().encode()

@@ -1,0 +1,65 @@
+"""Tries the tools that were found, for `ptxfit doctor`."""
+
+import re
+import threading
+from dataclasses import dataclass
+
+from ptxfit.hardware.devices import ARCHITECTURES
+from ptxfit.hardware.gpus import Target, parse_target
+from ptxfit.toolchain.process import Runner
+from ptxfit.toolchain.ptxas import Answer, Job, Ptxas, time_limit, version_in
+from ptxfit.toolchain.search import Program, Search
+
+_EMPTY_KERNEL = ".version {}\n.target sm_50\n.address_size 64\n.visible .entry k() {{ ret; }}\n"
+_NEWEST_PTX = re.compile(r"current version is '([0-9.]+)'")
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    path: str
+    found_in: str
+    version: str | None
+    problem: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Assembler(Tool):
+    newest_ptx: str | None = None
+    architectures: tuple[str, ...] = ()
+
+
+def try_tool(program: Program, runner: Runner) -> Tool:
+    try:
+        banner = runner.run([program.path, "--version"], {}, time_limit(0), threading.Event())
+    except OSError as error:
+        return Tool(program.path, program.origin, None, f"It cannot be run: {error.strerror}.")
+    version = version_in(banner.output)
+    problem = None if version else "It does not give its version."
+    return Tool(program.path, program.origin, version, problem)
+
+
+def try_ptxas(program: Program, runner: Runner) -> Assembler:
+    ptxas = Ptxas(Search((program,)), runner, None)
+
+    def ask(version: str, target: Target) -> Answer:
+        job = Job("", lambda: _EMPTY_KERNEL.format(version), target)
+        return ptxas.answer(job, threading.Event())
+
+    too_new = ask("99.0", Target(80))
+    built: list[str] = []
+    fault = too_new.fault
+    for name in ARCHITECTURES:
+        if fault is None and (target := parse_target(name)) is not None:
+            answer = ask("4.0", target)
+            built += [name] * bool(answer.log.figures)
+            fault = answer.fault
+    problem = None if built else "It builds nothing."
+    newest = _NEWEST_PTX.search(" ".join(each.text for each in too_new.log.errors))
+    return Assembler(
+        program.path,
+        program.origin,
+        too_new.version,
+        problem if fault is None else f"It {fault.what}.",
+        newest and newest[1],
+        tuple(built),
+    )

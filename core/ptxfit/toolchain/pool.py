@@ -1,0 +1,60 @@
+"""Runs jobs in the background, a bounded number at once."""
+
+import os
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from types import TracebackType
+from typing import NamedTuple, Self
+
+from ptxfit.toolchain.cache import DiskCache, cache_folder
+from ptxfit.toolchain.process import Runner
+from ptxfit.toolchain.ptxas import Answer, Job, Ptxas
+from ptxfit.toolchain.search import Search
+
+# A large kernel takes ptxas hundreds of megabytes.
+_MOST_WORKERS = 16
+
+
+class Run(NamedTuple):
+    answer: Future[Answer]
+    stop: threading.Event
+    """Setting it kills ptxas."""
+
+
+class Pool:
+    def __init__(self, workers: int, *, is_guarded: bool, is_cached: bool = True) -> None:
+        self.workers = workers
+        self._threads = ThreadPoolExecutor(workers, "ptxas")
+        self._runner = Runner(is_guarded)
+        folder = cache_folder() if is_cached else None
+        self._cache = None if folder is None else DiskCache(folder)
+        self._ptxas: Ptxas | None = None
+        self._stops: set[threading.Event] = set()
+
+    def submit(self, search: Search, job: Job) -> Run:
+        if self._ptxas is None or self._ptxas.search != search:
+            self._ptxas = Ptxas(search, self._runner, self._cache)
+        stop = threading.Event()
+        self._stops.add(stop)
+        answer = self._threads.submit(self._ptxas.answer, job, stop)
+        answer.add_done_callback(lambda _: self._stops.discard(stop))
+        return Run(answer, stop)
+
+    def close(self) -> None:
+        """Returns once every process and scratch folder is gone."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for stop in self._stops.copy():
+            stop.set()
+        self._threads.shutdown()
+        self._runner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self.close()
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, _MOST_WORKERS)

@@ -1,0 +1,121 @@
+"""Runs one program in a scratch folder, within limits, and leaves nothing behind."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import BinaryIO, Literal, NamedTuple
+
+from ptxfit.toolchain import guardian
+
+_MOST_OUTPUT = 4_000_000
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.001, 0.05
+_NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+
+
+class Stopped(Exception):
+    """The caller no longer wants the result."""
+
+
+class Ended(NamedTuple):
+    status: int | Literal["timed out", "flooded"]
+    output: str
+
+
+class Runner:
+    """With `is_guarded`, a small process of its own cleans up if this one is killed."""
+
+    def __init__(self, is_guarded: bool) -> None:
+        self._is_guarded = is_guarded
+        self._guardian: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def run(
+        self,
+        command: Sequence[str],
+        files: Mapping[str, str],
+        seconds: float,
+        stop: threading.Event,
+    ) -> Ended:
+        """Raises Stopped once `stop` is set, and OSError if the program cannot start."""
+        if stop.is_set():
+            raise Stopped
+        with self._scratch_folder() as folder, tempfile.TemporaryFile(dir=folder) as output:
+            for name, text in files.items():
+                with open(os.path.join(folder, name), "wb") as file:
+                    file.write(text.encode(errors="replace"))
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                creationflags=_NO_WINDOW,
+            )
+            try:
+                self._tell_guardian(folder, process.pid)
+                status = _wait(process, output, seconds, stop)
+            finally:
+                # The whole group, as the program may be a script around the real one.
+                guardian.end_process_group(process.pid)
+                process.wait()
+            output.seek(0)
+            return Ended(status, output.read(_MOST_OUTPUT).decode(errors="replace"))
+
+    def close(self) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            process, self._guardian = self._guardian, None
+            if process is not None:
+                # All runs are over, so it has nothing to do, and need not finish starting.
+                process.kill()
+                process.communicate()
+
+    @contextlib.contextmanager
+    def _scratch_folder(self) -> Iterator[str]:
+        scratch = tempfile.TemporaryDirectory(prefix="ptxfit-", ignore_cleanup_errors=True)
+        try:
+            self._tell_guardian(scratch.name, 0)
+            yield scratch.name
+        finally:
+            scratch.cleanup()
+            self._tell_guardian(scratch.name, None)
+
+    def _tell_guardian(self, folder: str, leader: int | None) -> None:
+        if not self._is_guarded:
+            return
+        # Without it, only the clean-up after a kill is lost.
+        with self._lock, contextlib.suppress(OSError):
+            if self._guardian is None or self._guardian.poll() is not None:
+                self._guardian = subprocess.Popen(
+                    [sys.executable, "-I", "-S", guardian.__file__],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    bufsize=0,
+                    start_new_session=True,
+                    creationflags=_NO_WINDOW,
+                )
+            assert self._guardian.stdin is not None
+            self._guardian.stdin.write(json.dumps([folder, leader]).encode() + b"\n")
+
+
+def _wait(
+    process: "subprocess.Popen[bytes]", output: BinaryIO, seconds: float, stop: threading.Event
+) -> int | Literal["timed out", "flooded"]:
+    started = time.monotonic()
+    while (status := process.poll()) is None:
+        elapsed = time.monotonic() - started
+        if elapsed > seconds:
+            return "timed out"
+        if os.fstat(output.fileno()).st_size > _MOST_OUTPUT:
+            return "flooded"
+        if stop.wait(min(max(elapsed / 30, _SHORTEST_WAIT), _LONGEST_WAIT)):
+            raise Stopped
+    return status

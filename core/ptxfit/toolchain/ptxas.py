@@ -1,0 +1,191 @@
+"""Asks ptxas about a module: the first one at hand that can build it."""
+
+import math
+import os
+import re
+import signal
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ptxfit.hardware.gpus import Target
+from ptxfit.toolchain.cache import DiskCache
+from ptxfit.toolchain.process import Ended, Runner
+from ptxfit.toolchain.ptxas_log import Log, read_log
+from ptxfit.toolchain.search import Program, Search
+from ptxfit.wording import printable, quoted
+
+TIME_LIMIT_VARIABLE = "PTXFIT_TIME_LIMIT"
+
+_INPUT = "kernel.ptx"
+_REFUSED = 255
+# More than ten times what ptxas takes for the slowest kernels that compilers write.
+_LEAST_SECONDS, _CHARACTERS_PER_SECOND = 20, 10_000
+# The path may be a script, which stays the same when the ptxas behind it is replaced.
+_SECONDS_TO_TRUST_A_VERSION = 60
+_VERSION = re.compile(r"release [0-9.]++, V([0-9.]{1,20})")
+_ANOTHER_MAY_BUILD_IT = re.compile(r"Unsupported \.(version|target)|option 'gpu-name'|32-Bit")
+_UNRESOLVED = re.compile(r"Unresolved extern function '([^']++)'")
+_OVER_A_SIZE_LIMIT = "uses too much"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    fingerprint: str
+    """Of the text, which is slow to put together and seldom needed."""
+    text: Callable[[], str] = field(compare=False)
+    target: Target
+    maxrregcount: int | None = None
+    only_checks: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.fingerprint} {self.target} {self.maxrregcount} {self.only_checks}"
+
+
+class Fault(NamedTuple):
+    """The tool's own, not the module's."""
+
+    kind: Literal["missing", "unusable", "timed out", "crashed", "unknown output"]
+    message: str
+    what: str = ""
+    """The part of the message that says what the program did."""
+
+
+class Answer(NamedTuple):
+    log: Log = Log()
+    version: str | None = None
+    fault: Fault | None = None
+    missing_callee: str | None = None
+    """The figures are without this function of another module, and any more like it."""
+
+    @property
+    def tool(self) -> str:
+        return "ptxas" if self.version is None else f"ptxas {self.version}"
+
+
+class Ptxas:
+    """Safe to use from several threads."""
+
+    def __init__(self, search: Search, runner: Runner, cache: DiskCache | None) -> None:
+        self.search = search
+        self._runner = runner
+        self._cache = cache
+        self._banners: dict[Program, tuple[float, Ended]] = {}
+
+    def answer(self, job: Job, stop: threading.Event) -> Answer:
+        """Raises Stopped once `stop` is set."""
+        if answer := answer_without_ptxas(self.search):
+            return answer
+        refusals: list[Answer] = []
+        for program in self.search.programs:
+            for arch in job.target.names:
+                answer = self._ask(program, job, arch, stop)
+                is_unusable = answer.fault is not None and answer.fault.kind == "unusable"
+                errors = " ".join(each.text for each in answer.log.errors)
+                if not is_unusable and not _ANOTHER_MAY_BUILD_IT.search(errors):
+                    return answer
+                refusals.append(answer)
+        return min(refusals, key=lambda answer: answer.fault is not None)
+
+    def _ask(self, program: Program, job: Job, arch: str, stop: threading.Event) -> Answer:
+        flags = ["-v", f"-arch={arch.replace('sm_', 'compute_') if job.only_checks else arch}"]
+        if job.maxrregcount is not None:
+            flags.append(f"--maxrregcount={min(job.maxrregcount, 2**16)}")
+        try:
+            answer = self._assemble(program, job, flags, stop)
+            unresolved = (_UNRESOLVED.match(each.text) for each in answer.log.errors)
+            if callee := next((found[1] for found in unresolved if found), None):
+                # `-c` would also do, but its figures are those of a relocatable build.
+                answer = self._assemble(program, job, [*flags, "-ewp"], stop)
+            return answer._replace(missing_callee=callee)
+        except OSError as error:
+            cause = error.strerror or str(error)
+            if error.filename not in (None, program.path):
+                cause += f" ({error.filename})"
+            return _faulty(program, "unusable", f"could not be run: {cause}")
+
+    def _assemble(
+        self, program: Program, job: Job, flags: list[str], stop: threading.Event
+    ) -> Answer:
+        banner = self._banner(program, stop)
+        if isinstance(banner.status, str):
+            return _answer_of(program, job, banner)
+        version = version_in(banner.output)
+        key = repr((program.stamp, banner.output, flags, job.fingerprint))
+        if self._cache is not None and (output := self._cache.get(key)) is not None:
+            return Answer(read_log(output), version)
+        text = job.text()
+        command = [program.path, *flags, "-o", os.devnull, _INPUT]
+        ended = self._runner.run(command, {_INPUT: text}, time_limit(len(text)), stop)
+        answer = _answer_of(program, job, ended)._replace(version=version)
+        # A failure may be the machine's, such as a lack of memory.
+        if self._cache is not None and ended.status == 0 and answer.log.figures:
+            self._cache.put(key, ended.output)
+        return answer
+
+    def _banner(self, program: Program, stop: threading.Event) -> Ended:
+        asked_at, banner = self._banners.get(program, (-math.inf, None))
+        if banner is None or time.monotonic() - asked_at > _SECONDS_TO_TRUST_A_VERSION:
+            banner = self._runner.run([program.path, "--version"], {}, time_limit(0), stop)
+            if banner.status == 0:
+                self._banners[program] = time.monotonic(), banner
+        return banner
+
+
+def answer_without_ptxas(search: Search) -> Answer | None:
+    return None if search.problem is None else Answer(fault=Fault("missing", search.problem))
+
+
+def version_in(banner: str) -> str | None:
+    found = _VERSION.search(banner)
+    return found[1] if found else None
+
+
+def time_limit(characters: int) -> float:
+    return chosen_time_limit() or _LEAST_SECONDS + characters / _CHARACTERS_PER_SECOND
+
+
+def chosen_time_limit() -> float | None:
+    """None where the variable is unset, or is no number of seconds."""
+    try:
+        seconds = float(os.environ.get(TIME_LIMIT_VARIABLE, ""))
+    except ValueError:
+        return None
+    return seconds if seconds > 0 else None
+
+
+def _answer_of(program: Program, job: Job, ended: Ended) -> Answer:
+    status = ended.status
+    if status == "timed out":
+        remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds such as 300"
+        return _faulty(program, "timed out", "gave no answer in time and was stopped", remedy)
+    log = read_log(ended.output)
+    if status == 0 and not log.errors and (log.figures or job.only_checks):
+        return Answer(log)
+    # Windows shows the -1 that ptxas ends with as 2**32 - 1.
+    if isinstance(status, int) and status > 0 and status % 256 == _REFUSED and log.errors:
+        is_built = all(_OVER_A_SIZE_LIMIT in each.text for each in log.errors)
+        return Answer(log if is_built else log._replace(figures=()))
+    lines = [each.text for each in log.errors] or ended.output.strip().splitlines()
+    if status in (0, "flooded"):
+        what = f"printed {quoted(lines[0])}" if lines else "printed nothing"
+        return _faulty(program, "unknown output", f"{what}, and no figures that ptxfit can read")
+    last_words = f" after {quoted(lines[-1])}" if lines else ""
+    return _faulty(program, "crashed", f"crashed ({_cause_of_death(int(status))}){last_words}")
+
+
+def _cause_of_death(status: int) -> str:
+    names = {-each.value: each.name for each in signal.Signals}
+    return names.get(status, f"exit status {status}")
+
+
+def _faulty(
+    program: Program,
+    kind: Literal["unusable", "timed out", "crashed", "unknown output"],
+    what: str,
+    remedy: str = "Run `ptxfit doctor` to test it, or choose another ptxas",
+) -> Answer:
+    return Answer(fault=Fault(kind, printable(f"ptxas ({program.path}) {what}. {remedy}."), what))

@@ -1,0 +1,107 @@
+"""Reads what `ptxas -v` prints."""
+
+import re
+from itertools import chain
+from typing import NamedTuple
+
+from ptxfit.findings import Severity
+from ptxfit.wording import printable, shortened
+
+_MOST_MESSAGES = 100
+_LONGEST_MESSAGE = 400
+_MOST_REGISTERS = 255
+# The first word is the program's file name, and the place's file is a name of ptxas's choosing.
+_MESSAGE = re.compile(
+    r"\S++(?: [^;]{1,300}, line ([0-9]{1,9});)? (info|warning|error|fatal) *+: (.*)"
+)
+_SEVERITIES: dict[str, Severity] = {"info": "information", "warning": "warning"}
+_ENTRY = re.compile(r"Compiling entry function '([^']++)'")
+_PROPERTIES = re.compile(r"Function properties for (\S++)")
+_NUMBER = "(?<![0-9])([0-9]{1,12})"
+_FRAME = re.compile(
+    rf"\s*+{_NUMBER} bytes stack frame, {_NUMBER} bytes spill stores, {_NUMBER} bytes spill loads"
+)
+_USED = re.compile(rf"Used {_NUMBER} registers")
+_ROUTINE = re.compile(r"[0-9]++ bytes gmem|Compile time|Overriding |Ptx assembly aborted")
+
+
+class Frame(NamedTuple):
+    function: str
+    stack: int
+    spill_stores: int
+    spill_loads: int
+
+
+class Figures(NamedTuple):
+    registers: int
+    shared: int
+    barriers: int | None
+    """Older versions do not say."""
+    frame: Frame
+    whole_stack: int
+    """With its callees'."""
+    callees: tuple[Frame, ...] = ()
+
+
+class Message(NamedTuple):
+    severity: Severity
+    line: int | None
+    text: str
+
+
+class Log(NamedTuple):
+    figures: tuple[Figures, ...] = ()
+    messages: tuple[Message, ...] = ()
+    callees: tuple[Frame, ...] = ()
+    """Of all the module's functions."""
+
+    @property
+    def errors(self) -> list[Message]:
+        return [each for each in self.messages if each.severity == "error"]
+
+
+def read_log(output: str) -> Log:
+    """Lines that it does not know are skipped. A kernel with any figure missing has none."""
+    figures: list[Figures] = []
+    callees: list[list[Frame]] = [[]]  # Those ahead of any kernel, then those after each.
+    messages: dict[Message, None] = {}
+    entry = function = ""
+    own_frame: Frame | None = None
+    for line in output.splitlines():
+        if function and (found := _FRAME.match(line)):
+            frame, function = Frame(function, *map(int, found.groups())), ""
+            if frame.function == entry:
+                own_frame = frame
+            else:
+                callees[-1].append(frame)
+        if not (message := _MESSAGE.match(line)):
+            continue
+        place, level, text = message[1], message[2], message[3].strip()
+        if found := _ENTRY.match(text):
+            entry, own_frame = found[1], None
+        elif found := _PROPERTIES.match(text):
+            function = found[1]
+        elif found := _USED.match(text):
+            if own_frame is not None and 0 < int(found[1]) <= _MOST_REGISTERS:
+                figures.append(_figures(int(found[1]), text, own_frame))
+                callees.append([])
+            entry, own_frame = "", None
+        elif not _ROUTINE.match(text):
+            severity = _SEVERITIES.get(level, "error")
+            if len(messages) < _MOST_MESSAGES * (2 if severity == "error" else 1):
+                text = printable(shortened(text, _LONGEST_MESSAGE))
+                messages[Message(severity, int(place) if place else None, text)] = None
+    figures = [
+        each._replace(callees=tuple(f)) for each, f in zip(figures, callees[1:], strict=True)
+    ]
+    return Log(tuple(figures), tuple(messages), tuple(chain.from_iterable(callees)))
+
+
+def _figures(registers: int, summary: str, frame: Frame) -> Figures:
+    def number_before(words: str) -> int | None:
+        found = re.search(f"{_NUMBER} {words}", summary)
+        return int(found[1]) if found else None
+
+    whole_stack = number_before("bytes cumulative stack") or frame.stack
+    shared = number_before("bytes smem") or 0
+    return Figures(registers, shared, number_before("barriers"), frame, whole_stack)

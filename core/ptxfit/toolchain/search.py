@@ -1,0 +1,113 @@
+"""Where NVIDIA's programs are. A project's files are no input here, so they choose nothing."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptxfit.wording import printable
+
+PTXAS_VARIABLE = "PTXFIT_PTXAS"
+HOW_TO_GET_TOOLS = (
+    "NVIDIA ships none for macOS"
+    if sys.platform == "darwin"
+    else "Install ptxfit with its extra, ptxfit[cuda], or a CUDA toolkit"
+)
+
+_SUFFIX = ".exe" if sys.platform == "win32" else ""
+_TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
+_TOOLKITS = (
+    (r"C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA\v*",)
+    if sys.platform == "win32"
+    else ("/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda")
+)
+_IN_WHEELS = ("cu[0-9]*", "cuda_nvcc")
+
+
+class Program(NamedTuple):
+    path: str
+    origin: str
+    stamp: tuple[str, int, int]
+    """Its real path, size and time, which change when it is replaced."""
+
+
+class Search(NamedTuple):
+    programs: tuple[Program, ...]
+    """The best first."""
+    problem: str | None = None
+    """Why there is none, and what to do."""
+
+
+def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
+    """`chosen` is the user's own setting, and `origin` is what to call that setting."""
+    if not chosen:
+        chosen, origin = os.environ.get(PTXAS_VARIABLE), PTXAS_VARIABLE
+    if not chosen:
+        found = find_all("ptxas")
+        return Search(found, None if found else f"ptxas was not found. {HOW_TO_GET_TOOLS}.")
+    # No fallback: another ptxas may give another count.
+    path = os.path.expanduser(chosen.strip())
+    if not os.path.dirname(path):
+        paths = [os.path.join(folder, path) for folder in _path_folders()]
+    elif os.path.isabs(path):
+        paths = [path, os.path.join(path, "ptxas")]
+    else:
+        return Search((), f"{origin} is {printable(chosen)}, a relative path. Give a whole one.")
+    for each in paths:
+        if program := _program_at(each, origin) or _program_at(each + _SUFFIX, origin):
+            return Search((program,))
+    advice = "Give the path of ptxas there, or unset it."
+    return Search((), f"{origin} names {printable(chosen)}, which is not a program. {advice}")
+
+
+def find_all(name: str) -> tuple[Program, ...]:
+    found: dict[str, Program] = {}
+    for folder, origin in _folders():
+        if program := _program_at(os.path.join(folder, name + _SUFFIX), origin):
+            found.setdefault(program.stamp[0], program)
+    return tuple(found.values())
+
+
+def _folders() -> Iterator[tuple[str, str]]:
+    yield from ((folder, "PATH") for folder in _path_folders())
+    toolkits = [os.environ.get(variable, "") for variable in _TOOLKIT_VARIABLES]
+    toolkits += (each for pattern in _TOOLKITS for each in _newest_first(pattern))
+    for toolkit in filter(os.path.isabs, toolkits):
+        yield os.path.join(toolkit, "bin"), "a CUDA toolkit"
+    for packages in filter(os.path.isabs, sys.path):
+        nvidia = os.path.join(packages, "nvidia")
+        if os.path.isdir(nvidia) and not _is_current_folder(packages):
+            for pattern in _IN_WHEELS:
+                for wheel in _newest_first(os.path.join(glob.escape(nvidia), pattern)):
+                    yield os.path.join(wheel, "bin"), "NVIDIA's wheel"
+
+
+def _path_folders() -> list[str]:
+    # A relative entry points into the current folder, which is often the workspace.
+    return list(filter(os.path.isabs, os.get_exec_path()))
+
+
+def _is_current_folder(folder: str) -> bool:
+    try:
+        return os.path.samefile(folder, os.curdir)
+    except OSError:
+        return False
+
+
+def _newest_first(pattern: str) -> list[str]:
+    def version(path: str) -> list[int]:
+        return [int(number) for number in re.findall("[0-9]+", os.path.basename(path))]
+
+    return sorted(glob.glob(pattern), key=version, reverse=True)
+
+
+def _program_at(path: str, origin: str) -> Program | None:
+    try:
+        if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+            return None
+        status = os.stat(path)
+    except OSError:
+        return None
+    return Program(path, origin, (os.path.realpath(path), status.st_size, status.st_mtime_ns))

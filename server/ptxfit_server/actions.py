@@ -1,0 +1,118 @@
+"""Code actions: apply a measured bound, sweep them all, record the block size, silence a rule."""
+
+from collections.abc import Iterator
+
+from lsprotocol import types
+
+from ptxfit.analysis.edits import with_setting
+from ptxfit.analysis.sweep import bounds_to_try
+from ptxfit.findings import Diagnostic, span_of
+from ptxfit.survey import SurveyedKernel
+from ptxfit_server.diagnostics import diagnostic_of
+from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.fixes import EditWriter, Fix, bound_fixes
+from ptxfit_server.sweeps import start_sweep, sweeps_so_far
+
+SWEEP_COMMAND = "ptxfit.sweep"
+
+# How long the menu waits for ptxas. What comes later is in the next menu.
+_SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 2, 8
+_SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor")
+
+
+async def code_actions(
+    document: Document, params: types.CodeActionParams, takes_versions: bool
+) -> list[types.CodeAction]:
+    only = params.context.only
+    if only and not {types.CodeActionKind.Empty, types.CodeActionKind.QuickFix} & set(only):
+        return []
+    snapshot = await _with_bounds_measured(document, params)
+    if snapshot is None:
+        return []
+    writer = EditWriter(params.text_document.uri, snapshot, takes_versions)
+    findings = [
+        each for each in snapshot.survey.diagnostics if _meet(snapshot, params.range, span_of(each))
+    ]
+    actions: list[types.CodeAction] = []
+    if kernel := _kernel_at(snapshot, params.range):
+        fixes = [*bound_fixes(sweeps_so_far(kernel, document.assembly)).values()]
+        actions += (_action(writer, kernel, fix, findings) for fix in fixes)
+        actions += _sweep_action(kernel, writer.uri)
+        actions += (_action(writer, kernel, fix, findings) for fix in _block_size_fix(kernel))
+    for kernel, fix in _silencing_fixes(snapshot, findings):
+        actions.append(_action(writer, kernel, fix, findings))
+    return actions
+
+
+async def _with_bounds_measured(
+    document: Document, params: types.CodeActionParams
+) -> Snapshot | None:
+    """None if the text changes meanwhile."""
+    first = snapshot = await document.snapshot()
+    if first is None or (kernel := _kernel_at(first, params.range)) is None:
+        return first
+    own = [build.job for build in kernel.planned.builds if build.job is not None]
+    await document.assembly.wait_for(own, _SHORT_WAIT_SECONDS)
+    if (snapshot := await document.snapshot()) and (kernel := _kernel_at(snapshot, params.range)):
+        jobs = start_sweep(kernel, document.assembly, on_every_gpu=False)
+        is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
+        seconds = _SHORT_WAIT_SECONDS if is_automatic else _LONG_WAIT_SECONDS
+        await document.assembly.wait_for(jobs, seconds)
+        snapshot = await document.snapshot()
+    return snapshot if snapshot is not None and snapshot.version == first.version else None
+
+
+def _kernel_at(snapshot: Snapshot, wanted: types.Range) -> SurveyedKernel | None:
+    """The first whose header's lines meet the range."""
+    for kernel in snapshot.survey.kernels:
+        definition = kernel.planned.definition
+        header = definition.placed.span(definition.function.start, definition.function.header_end)
+        if _meet(snapshot, wanted, header):
+            return kernel
+    return None
+
+
+def _meet(snapshot: Snapshot, wanted: types.Range, span: tuple[int, int, int, int]) -> bool:
+    """By whole lines, since the cursor is seldom on the very word."""
+    first, last = (snapshot.text.locate(each)[0] for each in (wanted.start, wanted.end))
+    return first <= span[2] and span[0] <= last
+
+
+def _sweep_action(kernel: SurveyedKernel, uri: str) -> Iterator[types.CodeAction]:
+    builds = zip(kernel.planned.builds, kernel.fits, strict=True)
+    if any(bounds_to_try(kernel.planned, build, fit) for build, fit in builds):
+        title = "Sweep the launch bounds, and compare them"
+        command = types.Command(title, SWEEP_COMMAND, arguments=[uri, kernel.planned.name])
+        yield types.CodeAction(title, types.CodeActionKind.QuickFix, command=command)
+
+
+def _block_size_fix(kernel: SurveyedKernel) -> Iterator[Fix]:
+    launch = kernel.fits[0].result.launch if kernel.fits else None
+    if launch is not None and launch.threads_source in _SIZES_WORTH_RECORDING:
+        edit = with_setting(kernel.planned.definition, "threads", launch.threads)
+        title = f"Record the block size (threads={launch.threads}) above this kernel"
+        yield Fix(title, edit, ("low-occupancy",))
+
+
+def _silencing_fixes(
+    snapshot: Snapshot, findings: list[Diagnostic]
+) -> Iterator[tuple[SurveyedKernel, Fix]]:
+    kernels = {kernel.planned.name: kernel for kernel in snapshot.survey.kernels}
+    # Text that does not assemble is to be mended.
+    mild = (each for each in findings if each.severity != "error" or each.code == "cannot-launch")
+    for name, code in dict.fromkeys((each.kernel, each.code) for each in mild):
+        if name in kernels:
+            edit = with_setting(kernels[name].planned.definition, "ignore", code)
+            yield kernels[name], Fix(f"Silence {code} for this kernel", edit, (code,))
+
+
+def _action(
+    writer: EditWriter, kernel: SurveyedKernel, fix: Fix, findings: list[Diagnostic]
+) -> types.CodeAction:
+    answered = [
+        diagnostic_of(each, writer.snapshot.text)
+        for each in findings
+        if each.code in fix.codes and each.kernel == kernel.planned.name
+    ]
+    edit = writer.write(kernel.planned.definition, fix.edit)
+    return types.CodeAction(fix.title, types.CodeActionKind.QuickFix, answered or None, edit=edit)

@@ -1,0 +1,46 @@
+"""A kernel's fixes, with their titles, as edits of one version of the document."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lsprotocol import types
+
+from ptxfit.analysis.excerpt import Edit
+from ptxfit.analysis.sweep import Sweep
+from ptxfit.analysis.sweep_text import outcome_of
+from ptxfit.syntax.program import Definition
+from ptxfit_server.document import Snapshot
+
+
+class Fix(NamedTuple):
+    title: str
+    edit: Edit
+    codes: tuple[str, ...]
+    """Of the findings that it answers."""
+
+
+class EditWriter(NamedTuple):
+    uri: str
+    snapshot: Snapshot
+    takes_versions: bool
+
+    def write(self, kernel: Definition, edit: Edit) -> types.WorkspaceEdit:
+        span = kernel.placed.span(edit.start, edit.end)
+        change = types.TextEdit(self.snapshot.text.range(span), edit.text)
+        if not self.takes_versions:
+            return types.WorkspaceEdit({self.uri: [change]})
+        # With the version, an editor refuses the edit once the text has moved on.
+        document = types.OptionalVersionedTextDocumentIdentifier(self.uri, self.snapshot.version)
+        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [change])])
+
+
+def bound_fixes(sweeps: Iterable[Sweep]) -> dict[str, Fix]:
+    """By directive, for the first GPU on which each was built."""
+    fixes: dict[str, Fix] = {}
+    for sweep in sweeps:
+        for bound, fit, _ in sweep.trials:
+            if fit is not None:
+                title = f"Apply {bound.directive}: {outcome_of(fit)} on {fit.gpu.name}"
+                codes = ("low-occupancy", "register-cliff", "cannot-launch")
+                fixes.setdefault(bound.directive, Fix(f"{title} ({bound.cuda})", bound.edit, codes))
+    return fixes

@@ -1,0 +1,38 @@
+"""Finds the files around a document, and notices when they change."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from ptxfit.settings.files import PROJECT_FILES, Surroundings, nearest_project, surroundings_of
+
+_log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.0
+
+
+def surroundings_at(uri: str, root: str | None) -> Surroundings:
+    """A buffer that is no file takes the workspace's project."""
+    if uri.startswith("file:") and (path := to_fs_path(uri)) and os.path.isabs(path):
+        return surroundings_of(path)
+    return Surroundings(nearest_project(root)) if root and os.path.isabs(root) else Surroundings()
+
+
+def watch_registration() -> types.Registration:
+    watchers = [types.FileSystemWatcher(f"**/{name}") for name in PROJECT_FILES]
+    options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
+    return types.Registration("ptxfit-files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+
+
+async def poll(look: Callable[[], None]) -> None:
+    """Neovim on Linux watches no files, and no editor watches those outside its workspace."""
+    while True:
+        await asyncio.sleep(_POLL_SECONDS)
+        try:
+            look()
+        except Exception:
+            _log.exception("The settings files could not be checked for changes.")

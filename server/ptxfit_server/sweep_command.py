@@ -1,0 +1,85 @@
+"""The sweep as a command: measures every bound, shows them together, and applies the chosen one."""
+
+from concurrent.futures import Future
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from ptxfit.analysis.sweep import Sweep
+from ptxfit.analysis.sweep_text import outcome_of, sweep_table, why_no_bounds
+from ptxfit.survey import SurveyedKernel
+from ptxfit.wording import table
+from ptxfit_server.client import client_can, inert, log_refusal, takes_versions
+from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.fixes import EditWriter, bound_fixes
+from ptxfit_server.sweeps import start_sweep, sweeps_so_far
+
+
+async def run_sweep(server: LanguageServer, document: Document, uri: str, name: str) -> str | None:
+    """The tables as text."""
+    if found := await _find(document, name):
+        own = [build.job for build in found[1].planned.builds if build.job is not None]
+        await document.assembly.wait_for(own, None)
+    if found := await _find(document, name):
+        jobs = start_sweep(found[1], document.assembly, on_every_gpu=True)
+        if not jobs and found[1].fits:
+            return _tell(server, why_no_bounds(found[1].fits_worst_first[0]))
+        await document.assembly.wait_for(jobs, None)
+    found = await _find(document, name)
+    sweeps = list(sweeps_so_far(found[1], document.assembly)) if found else []
+    if found is None or not sweeps:
+        return _tell(server, "The kernel changed during the sweep. Run it again.")
+    _offer(server, document, uri, *found, sweeps)
+    return "\n\n".join(f"{each.fit.gpu.name}\n{table(*sweep_table(each))}" for each in sweeps)
+
+
+async def _find(document: Document, name: str) -> tuple[Snapshot, SurveyedKernel] | None:
+    snapshot = await document.snapshot()
+    kernels = snapshot.survey.kernels if snapshot else []
+    kernel = next((each for each in kernels if each.planned.name == name), None)
+    return (snapshot, kernel) if snapshot and kernel else None
+
+
+def _offer(
+    server: LanguageServer,
+    document: Document,
+    uri: str,
+    snapshot: Snapshot,
+    kernel: SurveyedKernel,
+    sweeps: list[Sweep],
+) -> None:
+    fixes = bound_fixes(sweeps)
+    lines = []
+    for sweep in sweeps:
+        lines.append(f"On {sweep.fit.gpu.name}, as it is: {outcome_of(sweep.fit)}.")
+        lines += (
+            f"{bound.directive}, or {bound.cuda}: {f'{outcome_of(fit)}.' if fit else failure}"
+            for bound, fit, failure in sweep.trials
+        )
+    lines.append("The kernel's hover has these as a table.")
+    if not fixes or not client_can(server, "workspace.apply_edit"):
+        _tell(server, "\n".join(lines))
+        return
+
+    def apply(reply: Future[types.MessageActionItem | None]) -> None:
+        choice = None if reply.cancelled() or reply.exception() else reply.result()
+        if choice is None or choice.title not in fixes:
+            return
+        if document.text is not snapshot.text:
+            _tell(server, "The file has changed since the sweep. Run it again.")
+            return
+        writer = EditWriter(uri, snapshot, takes_versions(server))
+        edit = writer.write(kernel.planned.definition, fixes[choice.title].edit)
+        params = types.ApplyWorkspaceEditParams(edit, f"Apply {choice.title}")
+        server.workspace_apply_edit(params).add_done_callback(log_refusal)
+
+    choices = [types.MessageActionItem(directive) for directive in fixes]
+    message = inert("\n".join([*lines, "Apply one?"]))
+    params = types.ShowMessageRequestParams(types.MessageType.Info, message, choices)
+    # Not awaited: the question may stay open for ever.
+    server.window_show_message_request(params).add_done_callback(apply)
+
+
+def _tell(server: LanguageServer, message: str) -> str:
+    server.window_show_message(types.ShowMessageParams(types.MessageType.Info, inert(message)))
+    return message
