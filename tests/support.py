@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ import ptxfit
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
+# The development environment's own, so that figures do not depend on the machine's toolkit.
+PINNED_PTXAS = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin/ptxas")
 REGISTERS = ".reg .b32 %r<10>; .reg .b64 %rd<4>; .reg .f32 %f<4>; .reg .pred %p<3>;"
 
 
@@ -36,16 +39,20 @@ def with_shared(size, **options):
     return kernel(f".shared .align 4 .b8 tile[{size}];\nst.shared.u32 [tile], 1;", **options)
 
 
+def estimated(text, **settings):
+    return ptxfit.analyze(text, **{"register_source": "estimated"} | settings)
+
+
 def result_of(text, name="k", **settings):
-    return ptxfit.analyze(text, **settings).kernel(name).results[0]
+    return estimated(text, **settings).kernel(name).results[0]
 
 
 def findings(text, **settings):
-    return [(each.code, each.severity) for each in ptxfit.analyze(text, **settings).diagnostics]
+    return [(each.code, each.severity) for each in estimated(text, **settings).diagnostics]
 
 
 def only_message(text, **settings):
-    (diagnostic,) = ptxfit.analyze(text, **settings).diagnostics
+    (diagnostic,) = estimated(text, **settings).diagnostics
     return diagnostic.message
 
 
@@ -59,21 +66,43 @@ def tool(name):
     return shutil.which(name) or lacking(f"{name} is not on PATH")
 
 
+def real_ptxas():
+    found = shutil.which(PINNED_PTXAS.name, path=PINNED_PTXAS.parent)
+    return found or lacking("NVIDIA's wheel of ptxas 13.0 is not installed: run `uv sync`")
+
+
 def ptxas_figures(text, arch, *flags):
     """Kernel name to what ptxas reports for it."""
-    command = [tool("ptxas"), "-v", f"-arch={arch}", *flags, "-o", os.devnull, "-"]
+    command = [real_ptxas(), "-v", f"-arch={arch}", *flags, "-o", os.devnull, "-"]
     run = subprocess.run(command, input=text, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     patterns = {
         "registers": r"Used (\d+) reg",
         "barriers": r"used (\d+) bar",
         "shared": r"(\d+) bytes smem",
+        "stack": r"(\d+) bytes stack frame",
+        "spills": r"(\d+) bytes spill stores",
     }
     figures = {}
     for part in run.stderr.split("Compiling entry function '")[1:]:
-        found = {key: re.search(pattern, part) for key, pattern in patterns.items()}
+        own = part[: part.index("\n", part.index("Used "))]
+        found = {key: re.search(pattern, own) for key, pattern in patterns.items()}
         figures[part[: part.index("'")]] = {key: int(m[1]) if m else 0 for key, m in found.items()}
     return figures
+
+
+def run_command(*arguments, text="", cwd=ROOT, **environment):
+    run = subprocess.run(
+        ["ptxfit", *map(str, arguments)],
+        input=text,
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONIOENCODING": "utf-8"} | environment,
+        timeout=240,
+    )
+    assert "Traceback" not in run.stderr
+    return run
 
 
 def framed(message):

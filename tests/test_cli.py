@@ -1,26 +1,12 @@
 import json
-import os
-import subprocess
 
 import pytest
 
-from support import EXAMPLES, ROOT, holding, kernel, module
+from support import EXAMPLES, holding, kernel, module
+from support import run_command as ptxfit
 
 
-def ptxfit(*arguments, text="", cwd=ROOT, **environment):
-    run = subprocess.run(
-        ["ptxfit", *map(str, arguments)],
-        input=text,
-        cwd=cwd,
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | {"PYTHONIOENCODING": "utf-8"} | environment,
-    )
-    assert "Traceback" not in run.stderr
-    return run
-
-
-def test_report_as_json():
+def test_report_as_json(ptxas):
     run = ptxfit("report", "examples/saxpy.ptx", "--gpu", "h100", "--format", "json")
     report = json.loads(run.stdout)
     occupancy = report["files"][0]["kernels"][0]["results"][0]["occupancy"]
@@ -29,12 +15,12 @@ def test_report_as_json():
     result = {
         "gpu": "H100",
         "arch": "sm_90",
-        "registers": {"count": 10, "source": "estimated", "low": 7, "high": 13},
+        "registers": {"count": 10, "source": "ptxas", "low": 10, "high": 10},
         "static_shared": 0,
         "barriers": 0,
-        "stack_bytes": None,
-        "spill_store_bytes": None,
-        "spill_load_bytes": None,
+        "stack_bytes": 0,
+        "spill_store_bytes": 0,
+        "spill_load_bytes": 0,
         "launch": {
             "threads": 256,
             "threads_source": "assumed",
@@ -85,7 +71,10 @@ def test_an_unreadable_path_gives_status_2_and_hides_nothing(tmp_path):
     [
         ("report examples --gpu H10O", "Did you mean 'H100'?"),
         ("report examples --threads lots", "--threads: expected a block size"),
-        ("report examples --register-source ptxas", "does not run ptxas"),
+        ("report examples --register-source ptxas --ptxas /gone", "--ptxas names /gone"),
+        ("sweep examples/saxpy.ptx --ptxas /gone", "This needs ptxas"),
+        ("sweep examples/saxpy.ptx --register-source declared", "only ptxas knows spills"),
+        ("doctor gone.ptx", "No such file"),
         ("report examples --kernel sgem", "Did you mean 'sgemm'?"),
         ("calc --gpu T4 --threads 32", "--registers"),
         ("calc --gpu T4 --threads 32 --registers 8 --barriers 17", "barriers must be from 0 to 16"),

@@ -3,7 +3,7 @@
 import pytest
 
 import ptxfit
-from support import kernel, module, ptxas_figures, result_of, with_shared
+from support import estimated, kernel, module, ptxas_figures, result_of, with_shared
 
 STATEMENTS = [
     ".reg .u32 tid; .reg .pred p0; setp.eq.u32 p0, tid, 0; @!p0 bra L; L:",
@@ -101,7 +101,7 @@ def test_each_module_of_a_dump_has_its_own_target_and_names():
         + module(f".shared .b8 s[{size}];", kernel("st.shared.u8 [s], 1;"), target=target)
         for target, size in (("sm_70", 64), ("sm_90", 128))
     )
-    report = ptxfit.analyze(dump)
+    report = estimated(dump)
     assert report.diagnostics == ()
     figures = [(each.results[0].arch, each.results[0].static_shared) for each in report.kernels]
     assert figures == [("sm_70", 64), ("sm_90", 128)]
@@ -123,7 +123,7 @@ def test_each_module_of_a_dump_has_its_own_target_and_names():
 )
 def test_how_a_file_is_saved_changes_nothing(save):
     text = module("// caf\xe9 \x85 \x0c", "// ptxfit: threads=64", with_shared(40000))
-    assert ptxfit.analyze(save(text)) == ptxfit.analyze(text)
+    assert estimated(save(text)) == estimated(text)
 
 
 def test_long_lines_and_names():

@@ -1,12 +1,15 @@
 import doctest
 import re
 import shlex
+from typing import get_args
 
 import pytest
 
+import ptxfit
 from ptxfit.cli import main
+from ptxfit.findings import Code
 from ptxfit.settings.declaration import SETTINGS
-from support import ROOT
+from support import ROOT, module
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TRANSCRIPTS = [
@@ -28,12 +31,12 @@ def test_every_transcript_is_found():
 
 
 @pytest.mark.parametrize(("command", "output"), TRANSCRIPTS, ids=[each[0] for each in TRANSCRIPTS])
-def test_transcript(command, output, capsys):
+def test_transcript(command, output, capsys, ptxas):
     assert main(shlex.split(command)) == 0
     assert capsys.readouterr().out == output
 
 
-def test_library_examples():
+def test_library_examples(ptxas):
     outcome = doctest.testfile("docs/library.md", module_relative=False, encoding="utf-8")
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 
@@ -41,3 +44,18 @@ def test_library_examples():
 def test_every_setting_has_its_row():
     page = (ROOT / "docs/settings.md").read_text("utf-8")
     assert all(f"| `{each.key}` | `{each.editor_key}` |" in page for each in SETTINGS)
+
+
+@pytest.mark.parametrize("code", get_args(Code))
+def test_a_rule_flags_its_example_and_not_the_mended_one(code, ptxas):
+    page = (ROOT / "docs/rules.md").read_text("utf-8")
+    entry = page.partition(f"\n## {code}\n")[2].partition("\n## ")[0]
+    example, message = re.search(r"```diff\n(.*?)```\n\n((?:> [^\n]*\n)+)", entry, re.S).groups()
+
+    def report_without(sign):
+        text = "\n".join(line[1:] for line in example.splitlines() if not line.startswith(sign))
+        return ptxfit.analyze(text if ".version" in text else module(text))
+
+    quoted = " ".join(line.removeprefix("> ") for line in message.splitlines())
+    assert (code, quoted) in [(each.code, each.message) for each in report_without("+").diagnostics]
+    assert report_without("-").diagnostics == ()

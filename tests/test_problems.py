@@ -5,7 +5,7 @@ import random
 import pytest
 
 import ptxfit
-from support import EXAMPLES, holding, kernel, module, result_of, with_shared
+from support import EXAMPLES, estimated, holding, kernel, module, result_of, with_shared
 
 AFTER = [".shared .b8 common[96];", kernel("st.shared.u8 [common], 1;", name="after")]
 
@@ -13,14 +13,14 @@ AFTER = [".shared .b8 common[96];", kernel("st.shared.u8 [common], 1;", name="af
 def check(marked, code="syntax-error", says=""):
     marked = module(holding(40, name="before"), marked, *AFTER)
     text = marked.replace("«", "").replace("»", "")
-    report = ptxfit.analyze(text, target_occupancy=0)
+    report = estimated(text, target_occupancy=0)
     (problem,) = report.diagnostics
     lines = text.split("\n")
     lines[problem.end_line - 1] = insert(lines[problem.end_line - 1], problem.end_column, "»")
     lines[problem.line - 1] = insert(lines[problem.line - 1], problem.column, "«")
     assert ("\n".join(lines), problem.code) == (marked, code)
     assert says in problem.message
-    assert report.kernel("before").results == ptxfit.analyze(module(holding(40))).kernels[0].results
+    assert report.kernel("before").results == estimated(module(holding(40))).kernels[0].results
     assert report.kernel("after").results[0].static_shared == 96
     return report
 
@@ -120,7 +120,7 @@ def test_unknown_name(body, says):
 )
 def test_a_slip_in_a_range_is_one_error_and_keeps_the_estimate(slip, says):
     text = module(holding(60))
-    report = ptxfit.analyze(text.replace("%v<60>", slip), target_occupancy=0)
+    report = estimated(text.replace("%v<60>", slip), target_occupancy=0)
     assert [says in each.message for each in report.diagnostics] == [True]
     assert report.kernel("k").results[0].registers == result_of(text).registers
 
@@ -179,6 +179,6 @@ def test_mutated_text_never_raises(seed):
             at = rng.randrange(len(text) + 1)
             text = text[:at] + rng.choice(words) + text[at + rng.choice([0, 1, 9, 80, 9999]) :]
         lines = text.split("\n")
-        for each in ptxfit.analyze(text).diagnostics:
+        for each in estimated(text).diagnostics:
             assert (each.line, each.column) <= (each.end_line, each.end_column)
             assert 1 <= each.column <= len(lines[each.line - 1]) + 1

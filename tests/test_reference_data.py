@@ -12,6 +12,15 @@ import ptxfit
 from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import find_gpu
 
+OF_VALID_FILES = {"low-occupancy", "ignored-directive", "partial-warp"}
+
+
+def truths_by_file(folder):
+    by_file = defaultdict(list)
+    for truth in map(json.loads, (folder / "truth.jsonl").read_text().splitlines()):
+        by_file[truth["file"]].append(truth)
+    return by_file
+
 
 def rows_of(path):
     with gzip.open(path, "rt") as file:
@@ -56,15 +65,14 @@ def test_best_block_size(reference_data):
 @pytest.mark.parametrize("corpus", ["compiled", "public"])
 def test_corpus(reference_data, corpus):
     folder = reference_data / "corpus" / corpus
-    by_file = defaultdict(list)
-    for truth in map(json.loads, (folder / "truth.jsonl").read_text().splitlines()):
-        by_file[truth["file"]].append(truth)
     errors = []
-    for name, truths in by_file.items():
-        report = ptxfit.analyze((folder / name).read_bytes(), gpus=truths[0]["arch"])
+    for name, truths in truths_by_file(folder).items():
+        report = ptxfit.analyze(
+            (folder / name).read_bytes(), gpus=truths[0]["arch"], register_source="estimated"
+        )
         if "error" in truths[0]:
             continue
-        assert {each.code for each in report.diagnostics} <= {"low-occupancy"}, name
+        assert {each.code for each in report.diagnostics} <= OF_VALID_FILES, name
         for truth in (each for each in truths if "kernel" in each):
             (result,) = report.kernel(truth["kernel"]).results
             assert (result.static_shared, result.barriers) == (
@@ -73,3 +81,47 @@ def test_corpus(reference_data, corpus):
             ), name
             errors.append(abs(result.registers.count / truth["registers"] - 1))
     assert statistics.median(errors) <= 0.22
+
+
+@pytest.mark.parametrize("corpus", ["compiled", "public"])
+def test_excerpts_give_the_figures_of_the_whole_file(reference_data, ptxas, corpus):
+    folder = reference_data / "corpus" / corpus
+    keys = ("registers", "shared_bytes", "barriers", "stack_bytes", "spill_store_bytes")
+    for name, truths in truths_by_file(folder).items():
+        report = ptxfit.analyze((folder / name).read_bytes(), gpus=truths[0]["arch"])
+        if "error" in truths[0]:
+            continue
+        assert [each for each in report.diagnostics if each.severity == "error"] == [], name
+        for truth in (each for each in truths if "kernel" in each):
+            (ours,) = report.kernel(truth["kernel"]).results
+            figures = (ours.static_shared, ours.barriers, ours.stack_bytes, ours.spill_store_bytes)
+            assert ours.registers.source == "ptxas", name
+            assert (ours.registers.count, *figures) == tuple(truth[key] for key in keys), name
+
+
+def test_cases(reference_data, ptxas):
+    folder = reference_data / "cases"
+    cases = [json.loads(line) for line in (folder / "cases.jsonl").read_text().splitlines()]
+    assert cases
+    for case in cases:
+        expected = case["expect"]
+        launch = {key: case[key] for key in ("threads", "dynamic_shared")}
+        if "file" not in case:
+            kernel = {key: case[key] for key in ("registers", "static_shared", "shared_opt_in")}
+            result = ptxfit.occupancy(case["gpu"], **launch, **kernel)
+            assert {"blocks_per_sm": result.blocks_per_sm} == expected, case["id"]
+            continue
+        text, cap = (folder / case["file"]).read_text(), case.get("maxrregcount")
+        report = ptxfit.analyze(text, gpus=case["gpu"], maxrregcount=cap, **launch)
+        (result,) = report.kernel(case["kernel"]).results
+        found = {
+            "error": any(each.severity == "error" for each in report.diagnostics),
+            "kernels": sorted(each.name for each in report.kernels),
+            "codes": [
+                c for c in expected.get("codes", ()) if c in {d.code for d in report.diagnostics}
+            ],
+            "registers": result.registers.count,
+            "blocks_per_sm": result.occupancy.blocks_per_sm,
+        }
+        ours = {key: found[key] if key in found else getattr(result, key) for key in expected}
+        assert ours == expected, case["id"]

@@ -1,7 +1,15 @@
 import pytest
 
-import ptxfit
-from support import findings, holding, kernel, module, only_message, result_of, with_shared
+from support import (
+    estimated,
+    findings,
+    holding,
+    kernel,
+    module,
+    only_message,
+    result_of,
+    with_shared,
+)
 
 WARNING, INFORMATION = [("low-occupancy", "warning")], [("low-occupancy", "information")]
 CANNOT_LAUNCH = [("cannot-launch", "error")]
@@ -48,7 +56,11 @@ USES_DYNAMIC = "st.shared.u32 [dynamic], 1;"
         ),
         (kernel(), {"dynamic_shared": "164K"}, WARNING),
         (module(with_shared(65536), target="sm_90"), {"threads": 512}, CANNOT_LAUNCH),
-        (module(with_shared(65536), target="sm_90a"), {"threads": 512}, []),
+        (
+            module(with_shared(65536), target="sm_90a"),
+            {"threads": 512},
+            [("shared-opt-in", "information")],
+        ),
     ],
     ids=lambda value: "" if isinstance(value, str) else str(value),
 )
@@ -79,7 +91,7 @@ def test_what_is_flagged(text, settings, expected):
         ),
         (
             module(holding(75)),
-            {"threads": 256, "dynamic_shared": "60K"},
+            {"threads": 256, "dynamic_shared": "60K", "ignore": "shared-opt-in"},
             "80 registers (1 fewer) and 54912 B of shared memory (6528 B less) would fit 3",
         ),
         (
@@ -143,7 +155,7 @@ def test_messages_name_the_cause_and_the_remedy(text, settings, says):
     ],
 )
 def test_which_gpu_runs_which_target(target, gpu, arch):
-    report = ptxfit.analyze(module(kernel(), kernel(name="other"), target=target), gpus=gpu)
+    report = estimated(module(kernel(), kernel(name="other"), target=target), gpus=gpu)
     assert [each.arch for each in report.kernel("k").results] == ([arch] if arch else [])
     found = [(each.code, each.line, each.column, each.gpu) for each in report.diagnostics]
     assert found == ([] if arch else [("wrong-target", 2, 9, gpu)])

@@ -4,7 +4,7 @@ import pytest
 
 import ptxfit
 from ptxfit.settings.declaration import SETTINGS
-from support import ROOT, findings, holding, kernel, module, result_of
+from support import ROOT, estimated, findings, holding, kernel, module, result_of
 
 DYNAMIC = ".extern .shared .b8 dynamic[];"
 
@@ -81,12 +81,12 @@ def test_ignore_lists_add_up():
         ("dynamic-shared=16 32", "expected a size in bytes"),
         ("target-occupancy=50", "such as 50% or 0.5"),
         ("carveout=", "expected a value"),
-        ("register-source=ptxas", "does not run ptxas"),
+        ("register-source=exact", "auto, ptxas, estimated or declared"),
         ("fast", "Expected key=value"),
     ],
 )
 def test_a_bad_setting_is_flagged_and_the_rest_applies(wrong, says):
-    report = ptxfit.analyze(module(f"// ptxfit: {wrong} threads=128", kernel()))
+    report = estimated(module(f"// ptxfit: {wrong} threads=128", kernel()))
     (found,) = report.diagnostics
     assert (found.code, found.line, found.column, found.end_column) == (
         "invalid-setting",
@@ -96,6 +96,18 @@ def test_a_bad_setting_is_flagged_and_the_rest_applies(wrong, says):
     )
     assert says in found.message
     assert report.kernel("k").results[0].launch.threads == 128
+
+
+def test_a_bad_member_leaves_the_rest_of_its_list():
+    report = estimated(module("// ptxfit: gpus=A100, H10O, L4", kernel()))
+    assert [each.gpu for each in report.kernel("k").results] == ["A100", "L4"]
+    assert [each.code for each in report.diagnostics] == ["invalid-setting"]
+
+
+def test_a_stronger_layer_enables_what_a_weaker_one_ignores():
+    text = module("// ptxfit: ignore=partial-warp threads=33", kernel())
+    assert findings(text) == []
+    assert findings(text, enable="partial-warp") == [("partial-warp", "information")]
 
 
 def test_a_comment_of_no_kernel_is_flagged():
@@ -131,6 +143,7 @@ def test_the_extension_offers_each_setting_as_declared():
     manifest = json.loads((ROOT / "vscode-extension/package.json").read_text())
     offered = manifest["contributes"]["configuration"]["properties"]
     assert all(each["default"] is None for each in offered.values())
-    assert offered.pop("ptxfit.serverPath")["scope"] == "machine"
+    for program in ("ptxfit.serverPath", "ptxfit.ptxasPath"):
+        assert offered.pop(program)["scope"] == "machine"
     declared = {f"ptxfit.{each.editor_key}": each.summary for each in SETTINGS}
     assert {key: each["description"] for key, each in offered.items()} == declared

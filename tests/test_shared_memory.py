@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-import ptxfit
-from support import kernel, module, ptxas_figures, result_of
+from support import estimated, kernel, module, ptxas_figures, result_of
 
 HELPER = """.shared .u32 m[5];
 .func f() { .shared .u32 own[3]; st.shared.u32 [own], 1; st.shared.u32 [m], 1; bar.sync 3; ret; }
@@ -112,6 +111,4 @@ def test_random_layouts_match_ptxas(seed):
         *(kernel(body("own", callees), name=f"k{n}") for n in range(6)),
     )
     real = {name: figures["shared"] for name, figures in ptxas_figures(text, "sm_80").items()}
-    assert {
-        each.name: each.results[0].static_shared for each in ptxfit.analyze(text).kernels
-    } == real
+    assert {each.name: each.results[0].static_shared for each in estimated(text).kernels} == real

@@ -20,6 +20,17 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     report = run(scripts / "ptxfit", "report", EXAMPLES / "saxpy.ptx", "--format", "json")
     assert json.loads(report.stdout)["files"][0]["kernels"][0]["display_name"].startswith("saxpy(")
 
+    if sys.platform != "darwin":
+        run(uv, "pip", "install", "--quiet", "--python", "env", f"{wheel}[cuda]", check=True)
+        bare = {key: value for key, value in os.environ.items() if key != "PTXFIT_PTXAS"}
+        doctor = json.loads(run(scripts / "ptxfit", "doctor", "--format", "json", env=bare).stdout)
+        for name in ("ptxas", "nvdisasm"):
+            (ours,) = (each for each in doctor[name] if each["path"].startswith(str(tmp_path)))
+            assert (ours["version"][:3], ours["problem"]) == ("13.", None)
+    on_a_mac = ("--python-platform", "macos", "--target", "mac", f"{wheel}[cuda]")
+    run(uv, "pip", "install", "--quiet", "--python", "env", *on_a_mac, check=True)
+    assert not (tmp_path / "mac/nvidia").exists()
+
     request = b'{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}'
     server = run(scripts / "ptxfit-server", "--stdio", input=framed(request))
     assert b'"inlayHintProvider"' in server.stdout

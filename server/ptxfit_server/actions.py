@@ -22,7 +22,7 @@ _SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor")
 
 async def code_actions(
     document: Document, params: types.CodeActionParams, takes_versions: bool
-) -> list[types.CodeAction]:
+) -> list[types.CodeAction | types.Command]:
     only = params.context.only
     if only and not {types.CodeActionKind.Empty, types.CodeActionKind.QuickFix} & set(only):
         return []
@@ -33,7 +33,7 @@ async def code_actions(
     findings = [
         each for each in snapshot.survey.diagnostics if _meet(snapshot, params.range, span_of(each))
     ]
-    actions: list[types.CodeAction] = []
+    actions: list[types.CodeAction | types.Command] = []
     if kernel := _kernel_at(snapshot, params.range):
         fixes = [*bound_fixes(sweeps_so_far(kernel, document.assembly)).values()]
         actions += (_action(writer, kernel, fix, findings) for fix in fixes)
@@ -78,12 +78,11 @@ def _meet(snapshot: Snapshot, wanted: types.Range, span: tuple[int, int, int, in
     return first <= span[2] and span[0] <= last
 
 
-def _sweep_action(kernel: SurveyedKernel, uri: str) -> Iterator[types.CodeAction]:
+def _sweep_action(kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:
     builds = zip(kernel.planned.builds, kernel.fits, strict=True)
     if any(bounds_to_try(kernel.planned, build, fit) for build, fit in builds):
         title = "Sweep the launch bounds, and compare them"
-        command = types.Command(title, SWEEP_COMMAND, arguments=[uri, kernel.planned.name])
-        yield types.CodeAction(title, types.CodeActionKind.QuickFix, command=command)
+        yield types.Command(title, SWEEP_COMMAND, arguments=[uri, kernel.planned.name])
 
 
 def _block_size_fix(kernel: SurveyedKernel) -> Iterator[Fix]:
@@ -97,13 +96,16 @@ def _block_size_fix(kernel: SurveyedKernel) -> Iterator[Fix]:
 def _silencing_fixes(
     snapshot: Snapshot, findings: list[Diagnostic]
 ) -> Iterator[tuple[SurveyedKernel, Fix]]:
-    kernels = {kernel.planned.name: kernel for kernel in snapshot.survey.kernels}
-    # Text that does not assemble is to be mended.
-    mild = (each for each in findings if each.severity != "error" or each.code == "cannot-launch")
-    for name, code in dict.fromkeys((each.kernel, each.code) for each in mild):
-        if name in kernels:
-            edit = with_setting(kernels[name].planned.definition, "ignore", code)
-            yield kernels[name], Fix(f"Silence {code} for this kernel", edit, (code,))
+    for each in {(each.kernel, each.code): each for each in findings}.values():
+        # Text that does not assemble is to be mended.
+        if each.severity == "error" and each.code != "cannot-launch":
+            continue
+        for kernel in snapshot.survey.kernels:
+            definition = kernel.planned.definition
+            if kernel.planned.name == each.kernel and each.line <= definition.span.end_line:
+                edit = with_setting(definition, "ignore", each.code)
+                yield kernel, Fix(f"Silence {each.code} for this kernel", edit, (each.code,))
+                break
 
 
 def _action(

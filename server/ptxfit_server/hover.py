@@ -97,7 +97,7 @@ def _limits(fit: Fit, occupancy: Occupancy) -> Sequence[Sequence[str]]:
 
 
 def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
-    if fit.exact is not None:
+    if fit.exact is not None and fit.exact.figures.has_abi:
         stores, stack = descriptions.memory_cells(fit)
         spills = f"{stores} of spill stores, {fit.exact.reloaded} B of spill loads"
         yield f"{spills if fit.exact.spilled else 'No spills'}, and {stack} of stack per thread."

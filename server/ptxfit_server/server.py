@@ -181,7 +181,9 @@ async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
 @server.feature(
     types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix])
 )
-async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+async def _code_actions(
+    ls: Server, params: types.CodeActionParams
+) -> list[types.CodeAction | types.Command]:
     document = ls.documents.get(params.text_document.uri)
     return [] if document is None else await code_actions(document, params, takes_versions(ls))
 

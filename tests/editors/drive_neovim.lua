@@ -1,4 +1,4 @@
--- nvim --clean --headless -n -l drive_neovim.lua REPOSITORY transpose.ptx
+-- nvim --clean --headless -n -l drive_neovim.lua REPOSITORY transpose.ptx sgemm.ptx
 -- Prints what Neovim shows after each step, as JSON.
 vim.opt.rtp:prepend(arg[1])
 vim.lsp.enable('ptxfit')
@@ -15,7 +15,8 @@ end
 
 local function once(hint_text, warnings)
   local is_shown = vim.wait(60000, function()
-    return (headline() or ''):find(hint_text, 1, true) and #vim.diagnostic.get(0) == warnings
+    local label = headline() or '~'
+    return label:sub(1, 1) ~= '~' and label:find(hint_text, 1, true) and #vim.diagnostic.get(0) == warnings
   end)
   assert(is_shown, vim.inspect({ hint_text, headline(), vim.diagnostic.get(0) }))
   local client = vim.lsp.get_clients({ bufnr = 0 })[1]
@@ -34,4 +35,12 @@ local client = vim.lsp.get_clients({ bufnr = 0 })[1]
 client.settings = { ptxfit = { gpus = { 'RTX 4090' } } }
 client:notify('workspace/didChangeConfiguration', { settings = client.settings })
 steps[3] = once('on RTX 4090', 1)
+
+vim.cmd.edit({ arg[3], bang = true })
+steps[4] = once('2 blocks/SM', 1)
+vim.lsp.buf.code_action({
+  apply = true,
+  filter = function(action) return action.title:find('Apply .minnctapersm 3', 1, true) end,
+})
+steps[5] = once('B spilled', 1)
 io.write(vim.json.encode(steps))

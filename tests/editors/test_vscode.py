@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -50,12 +51,14 @@ def code_server_port(tmp_path):
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def test_hint_hover_and_warning(code_server_port, tmp_path):
+def test_hint_hover_warning_and_fix(ptxas, code_server_port, tmp_path):
     workspace = tmp_path / "workspace"
     (workspace / ".vscode").mkdir(parents=True)
-    shutil.copy(EXAMPLES / "transpose.ptx", workspace)
-    # Were the workspace's choice of server obeyed, no hint would show.
-    settings = {"ptxfit.gpus": ["A100"], "ptxfit.serverPath": str(workspace / "other-server")}
+    for name in ("transpose.ptx", "sgemm.ptx"):
+        shutil.copy(EXAMPLES / name, workspace)
+    # Were the workspace's choice of either program obeyed, no exact hint would show.
+    other = str(workspace / "other")
+    settings = {"ptxfit.gpus": ["A100"], "ptxfit.serverPath": other, "ptxfit.ptxasPath": other}
     (workspace / ".vscode/settings.json").write_text(json.dumps(settings))
     screenshot = os.environ.get("PTXFIT_SCREENSHOT", tmp_path / "vscode.png")
     arguments = [tool("chromium"), str(code_server_port), workspace, screenshot]
@@ -67,8 +70,11 @@ def test_hint_hover_and_warning(code_server_port, tmp_path):
     )
     assert run.returncode == 0, run.stderr
     seen = json.loads(run.stdout)
-    assert "regs · 4 blocks/SM · 25% on A100 · limited by shared memory" in seen["opened"]
+    assert " 23 regs · 4 blocks/SM · 25% on A100 · limited by shared memory" in seen["opened"]
     assert "Occupancy is 25% on A100, below the 50% target" in seen["hover"]
     assert "4 blocks per SM on A100" in seen["hover"]
     assert "50% on A100" in seen["edited"]
     assert "on RTX 4090" in seen["configured"]
+    spilled = re.search(r"80 regs, (\d+) B of spills, 3 blocks/SM", seen["fix"])[1]
+    assert "80 regs · 3 blocks/SM" in seen["fixed"]
+    assert f"{spilled} B spilled" in seen["fixed"]

@@ -15,7 +15,8 @@ async def start_editor():
 
     yield start
     for editor in editors:
-        await editor.stop()
+        if not editor.client.stopped:
+            await editor.stop()
 
 
 @pytest.fixture

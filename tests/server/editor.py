@@ -1,6 +1,7 @@
 """A small editor on top of pytest-lsp's client."""
 
 import asyncio
+import inspect
 
 import pytest_lsp
 from lsprotocol import types
@@ -8,16 +9,41 @@ from lsprotocol import types
 URI = "file:///project/k.ptx"
 
 
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not (await met if inspect.isawaitable(met := condition()) else met):
+            await asyncio.sleep(0.02)
+
+
 class Editor:
-    async def start(self, encoding="utf-16", options=None, pulls_settings=True, cwd=None):
+    async def start(
+        self,
+        encoding="utf-16",
+        options=None,
+        pulls_settings=True,
+        cwd=None,
+        source="estimated",
+        uri=URI,
+    ):
         self.client = client = pytest_lsp.make_test_lsp_client()
         self.refreshes = self.version = 0
         self._published = asyncio.Queue()
-        self._encoding = encoding
+        self._encoding, self.uri = encoding, uri
+        self.choice, self.questions = None, []
 
         @client.feature(types.WORKSPACE_INLAY_HINT_REFRESH)
         def count_refresh(params):
             self.refreshes += 1
+
+        @client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)
+        def choose(params):
+            self.questions.append(params)
+            return next((each for each in params.actions if each.title == self.choice), None)
+
+        @client.feature(types.WORKSPACE_APPLY_EDIT)
+        def apply_edit(params):
+            self.apply(params.edit)
+            return types.ApplyWorkspaceEditResult(True)
 
         client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = (
             self._published.put_nowait
@@ -28,9 +54,12 @@ class Editor:
         capabilities.workspace.inlay_hint = types.InlayHintWorkspaceClientCapabilities(True)
         capabilities.workspace.configuration = pulls_settings
         capabilities.workspace.did_change_configuration = None
+        capabilities.workspace.did_change_watched_files = None
         await client.start_io("ptxfit-server", "--stdio", cwd=cwd)
         await client.initialize_session(
-            types.InitializeParams(capabilities, initialization_options=options)
+            types.InitializeParams(
+                capabilities, initialization_options={"registerSource": source} | (options or {})
+            )
         )
 
     async def stop(self):
@@ -40,24 +69,33 @@ class Editor:
     async def open(self, text, language="ptx"):
         self.text = text
         self.version += 1
-        item = types.TextDocumentItem(URI, language, self.version, text)
+        item = types.TextDocumentItem(self.uri, language, self.version, text)
         self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
         return await self.diagnostics() if language == "ptx" else None
 
     async def close(self):
-        params = types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(URI))
+        params = types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(self.uri))
         self.client.text_document_did_close(params)
         return (await asyncio.wait_for(self._published.get(), 60)).diagnostics
 
     def type(self, old, new):
         """Replace the first `old`, and do not wait."""
         start = self.text.index(old)
-        span = types.Range(self.position(start), self.position(start + len(old)))
-        self.text = self.text.replace(old, new, 1)
+        self._splice(start, start + len(old), new)
+
+    def apply(self, edit):
+        (change,) = edit.document_changes
+        assert change.text_document.version == self.version
+        (only,) = change.edits
+        self._splice(self.offset(only.range.start), self.offset(only.range.end), only.new_text)
+
+    def _splice(self, start, end, new):
+        span = types.Range(self.position(start), self.position(end))
+        self.text = self.text[:start] + new + self.text[end:]
         self.version += 1
         self.client.text_document_did_change(
             types.DidChangeTextDocumentParams(
-                types.VersionedTextDocumentIdentifier(self.version, URI),
+                types.VersionedTextDocumentIdentifier(self.version, self.uri),
                 [types.TextDocumentContentChangePartial(span, new)],
             )
         )
@@ -83,17 +121,44 @@ class Editor:
 
     async def hints(self, first=0, last=2**31 - 1):
         span = types.Range(types.Position(first, 0), types.Position(last, 0))
-        params = types.InlayHintParams(types.TextDocumentIdentifier(URI), span)
+        params = types.InlayHintParams(types.TextDocumentIdentifier(self.uri), span)
         return await self.client.text_document_inlay_hint_async(params)
 
     async def headline(self):
         return (await self.hints())[0].label
 
+    async def exact_headline(self):
+        await until(self._headlines_are_exact)
+        return await self.headline()
+
+    async def _headlines_are_exact(self):
+        return not any(hint.label.startswith("~") for hint in await self.hints())
+
+    async def diagnostics_with(self, code):
+        while True:
+            found = await self.diagnostics()
+            if code in [each.code for each in found]:
+                return found
+
+    async def actions(self, on):
+        position = self.position(self.text.index(on))
+        params = types.CodeActionParams(
+            text_document=types.TextDocumentIdentifier(self.uri),
+            range=types.Range(position, position),
+            context=types.CodeActionContext([]),
+        )
+        return {
+            each.title: each for each in await self.client.text_document_code_action_async(params)
+        }
+
     async def hover(self, on):
         position = self.position(self.text.index(on))
-        params = types.HoverParams(types.TextDocumentIdentifier(URI), position)
+        params = types.HoverParams(types.TextDocumentIdentifier(self.uri), position)
         hover = await self.client.text_document_hover_async(params)
         return hover and hover.contents.value
+
+    def offset(self, position):
+        return next(at for at in range(len(self.text) + 1) if self.position(at) == position)
 
     def position(self, offset):
         lines = self.text[:offset].split("\n")

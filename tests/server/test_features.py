@@ -74,9 +74,11 @@ async def test_comments_apply_as_they_are_typed(editor):
     assert codes(await editor.replace("ptxfit: ", "ptxfit: dynamic-shared=100K ")) == [
         ("cannot-launch", Severity.Error)
     ]
-    assert await editor.replace("100K", "64K gpus=L4,H100 threads=1024") == []
+    assert codes(await editor.replace("100K", "64K gpus=L4,H100 threads=1024")) == [
+        ("shared-opt-in", Severity.Information)
+    ]
     assert "1 block/SM · 67% on L4" in await editor.headline()
-    assert "H100 ~4 2 100% warps" in " ".join((await editor.hover("k(")).split())
+    assert "H100 ~4 - - 2 100% warps" in " ".join((await editor.hover("k(")).split())
     assert codes(await editor.replace("L4,H100", "T4")) == [("wrong-target", Severity.Warning)]
     assert await editor.headline() == "22 declared regs · T4 cannot run sm_86"
     assert "cannot run" in await editor.hover("k(")

@@ -30,7 +30,7 @@ export function findServer(setting: string | null | undefined): Search {
     ? { found }
     : {
         problem:
-          "ptxfit-server was not found. Run `uv tool install .` in a clone of ptxfit, " +
+          "ptxfit-server was not found. Run `uv tool install '.[cuda]'` in a clone of ptxfit, " +
           "or set ptxfit.serverPath.",
       };
 }

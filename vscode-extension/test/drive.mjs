@@ -26,7 +26,7 @@ const seen = {};
 try {
   await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
   await page.getByRole("treeitem", { name: /^transpose\.ptx/ }).click();
-  seen.opened = await textOf(line(/regs/));
+  seen.opened = await textOf(line(/[^~\d]\d+\sregs/));
   await warning.waitFor();
 
   await line(/regs/).click({ position: { x: 160, y: 8 } });
@@ -46,6 +46,14 @@ try {
   await writeFile(`${workspace}/.vscode/settings.json`, '{ "ptxfit.gpus": ["RTX 4090"] }');
   seen.configured = await textOf(line(/4090/));
   await warning.waitFor();
+
+  await page.getByRole("treeitem", { name: /^sgemm\.ptx/ }).click();
+  await line(/sgemm.*[^~\d]\d+\sregs/).click({ position: { x: 160, y: 8 } });
+  await page.keyboard.press("Control+.");
+  seen.fix = await textOf(page.locator(".action-widget .action", { hasText: "minnctapersm 3" }));
+  await page.screenshot({ path: screenshot.replace(/\.png$/, "-fixes.png") });
+  await page.keyboard.press("Enter");
+  seen.fixed = await textOf(line(/spilled/));
   console.log(JSON.stringify(seen));
 } catch (error) {
   await page.screenshot({ path: screenshot });

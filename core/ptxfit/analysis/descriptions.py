@@ -75,7 +75,10 @@ def launch_sentence(fit: Fit) -> str:
 def memory_cells(fit: Fit) -> tuple[str, str]:
     """Spill stores and stack, with the callees', for a row of a table."""
     exact = fit.exact
-    return ("-", "-") if exact is None else (f"{exact.spilled} B", f"{exact.figures.whole_stack} B")
+    if exact is None:
+        return "-", "-"
+    is_untold = exact.figures.whole_stack and not exact.figures.has_abi
+    return "-" if is_untold else f"{exact.spilled} B", f"{exact.figures.whole_stack} B"
 
 
 def register_step(step: Step) -> str:

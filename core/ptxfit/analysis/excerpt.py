@@ -100,7 +100,8 @@ class Excerpts:
         for index, (_, part) in enumerate(unit.parts):
             for name in part.declares:
                 self._declaring.setdefault(name, []).append(index)
-        roots = [index for index, each in enumerate(unit.parts) if each.part.reach == "all"]
+        for_all = ("all", "newer") if unit.is_newer_than_our_tables else ("all",)
+        roots = [index for index, each in enumerate(unit.parts) if each.part.reach in for_all]
         self._common_indexes = self._reached_from(roots)
         indexes = sorted(self._common_indexes)
         parts = [unit.parts[index].part for index in indexes]

@@ -8,7 +8,9 @@ from ptxfit.syntax.tree import Body, Function, Instruction, Operand
 
 _BARRIERS_PER_BLOCK = 16
 _MOST_SETMAXNREG = 256
-_OF_INTEREST = frozenset(("bar", "barrier", "mapa", "getctarank", "setmaxnreg", "tcgen05", "cp"))
+_OF_INTEREST = frozenset(
+    ("bar", "barrier", "mapa", "getctarank", "setmaxnreg", "tcgen05", "cp", "wgmma")
+)
 
 
 @dataclass(slots=True)
@@ -19,6 +21,7 @@ class Features:
     clusters: bool = False
     waits_for_cluster: bool = False
     tensor_memory: bool = False
+    warpgroup_mma: bool = False
     setmaxnreg: int | None = None
     """None without the instruction; else the highest count that it raises a warp to."""
 
@@ -42,6 +45,8 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
             resizes.append(instruction)
         elif name == "tcgen05":
             features.tensor_memory |= "alloc" in modifiers
+        elif name == "wgmma":
+            features.warpgroup_mma = True
         elif name == "cp":
             features.clusters |= "multicast::cluster" in modifiers
         elif name in ("mapa", "getctarank") or "cluster" in modifiers:

@@ -14,7 +14,7 @@ from ptxfit.registers.cap import Cap, register_cap
 from ptxfit.registers.estimate import Registers, estimate
 from ptxfit.settings.layers import Chosen
 from ptxfit.toolchain.ptxas import Answer
-from ptxfit.toolchain.ptxas_log import Figures, Frame
+from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Figures, Frame
 
 DEFAULT_TARGET_OCCUPANCY = 0.5
 
@@ -43,6 +43,7 @@ class Exact(NamedTuple):
     figures: Figures
     tool: str
     missing_callee: str | None
+    drops_setmaxnreg: bool
 
     @property
     def frames(self) -> tuple[Frame, ...]:
@@ -99,7 +100,8 @@ def exact_in(answer: Answer | None, kernel: str, needs: Needs) -> Exact | None:
     # A callee that is built on its own is listed once, and not always under a kernel that calls it.
     frames = {each.function: each for each in (*answer.log.callees, *figures.callees)}
     figures = figures._replace(callees=tuple(frames[n] for n in needs.callees if n in frames))
-    return Exact(figures, answer.tool, answer.missing_callee)
+    is_dropped = any(NO_COUNT_AT_ENTRY in each.text for each in answer.log.messages)
+    return Exact(figures, answer.tool, answer.missing_callee, is_dropped)
 
 
 @lru_cache(maxsize=4096)

@@ -23,6 +23,7 @@ class Needs(NamedTuple):
     barriers: int
     clusters: bool
     tensor_memory: bool
+    warpgroup_mma: bool
     is_debug: bool
     unread_statements: int
     callees: tuple[str, ...]
@@ -53,6 +54,7 @@ def needs_of_kernels(
             barriers=_barriers(used, kernel.bounds, is_debug),
             clusters=any(each.clusters for each in used),
             tensor_memory=any(each.tensor_memory for each in used),
+            warpgroup_mma=any(each.warpgroup_mma for each in used),
             is_debug=is_debug,
             unread_statements=sum(each.unread_statements for each in (kernel, *callees)),
             callees=tuple(each.name for each in live),

@@ -101,9 +101,13 @@ def _out_of_range(fit: Fit, name: str, asked: int) -> str | None:
 
 
 def _setmaxnreg(fit: Fit) -> str | None:
-    if fit.needs.setmaxnreg is None or fit.cap.is_fixed:
+    needs = fit.needs
+    has_size = honoured_threads(fit.gpu.architecture, needs.bounds)
+    # In some tensor-core kernels a block size alone fixes the count; only ptxas can tell which.
+    may_be_fixed = fit.cap.is_fixed or (has_size and (needs.warpgroup_mma or needs.tensor_memory))
+    is_dropped = not may_be_fixed if fit.exact is None else fit.exact.drops_setmaxnreg
+    if needs.setmaxnreg is None or not is_dropped:
         return None
-    has_size = honoured_threads(fit.gpu.architecture, fit.needs.bounds)
     return (
         "ptxas drops setmaxnreg, as nothing fixes the registers that the kernel starts with. Add "
         f"{'.minnctapersm 1' if has_size else '.maxntid and .minnctapersm'}, or .maxnreg."

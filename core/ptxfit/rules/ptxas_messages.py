@@ -11,7 +11,7 @@ from ptxfit.rules.not_exact import own_target_number, refusal_in
 from ptxfit.syntax.program import Definition, Program
 from ptxfit.syntax.tree import Function
 from ptxfit.toolchain.ptxas import Answer
-from ptxfit.toolchain.ptxas_log import Message
+from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Message
 
 # Not `unknown-instruction`: it warns of a doubt, which ptxas's error then settles.
 _OF_THE_TEXT = ("syntax-error", "unknown-name")
@@ -22,7 +22,7 @@ _ALREADY_SAID = {
 # `ignored-directive` says these in its own words, and more.
 _OF_A_BOUND = re.compile(
     r"adjusting per thread register count|Too (?:many maxnreg|big maxrregcount)"
-    r"|minnctapersm(?: and \.\w+)? (?:is|will be) ignored|unable to determine register count"
+    rf"|minnctapersm(?: and \.\w+)? (?:is|will be) ignored|{NO_COUNT_AT_ENTRY}"
 )
 _FOR_THE_LINKER = "Unresolved extern variable"
 _ON_NEWER_GPUS = re.compile(r"results on sm_([0-9]+) and later")
@@ -50,6 +50,8 @@ class PtxasMessages:
             for message in answer.log.messages
             if not _is_noise(message, build) and (span := self._place(message, build, kernel))
         ]
+        if answer.log.is_cut_short:  # Then the messages that explain the others are missing.
+            placed = [each for each in placed if "unknown-name" not in self._codes_at(each[1])]
         # One unknown name makes ptxas find fault with every line that has it.
         explained = {span.line for message, span in placed if self._is_said(message, span)}
         unexplained = {span.line for message, span in placed if "call prototype" in message.text}
@@ -94,12 +96,15 @@ class PtxasMessages:
         return kernel.definition.name_span
 
     def _is_said(self, message: Message, span: Span) -> bool:
-        codes = self._codes_by_owner.get(self._owner_of(span), set())
+        codes = self._codes_at(span)
         if "unknown-name" in codes and _UNKNOWN_SYMBOL.match(message.text):
             return True
         if message.line is not None and span.line in self._faulty_lines:
             return True
         return any(words in message.text for code, words in _ALREADY_SAID.items() if code in codes)
+
+    def _codes_at(self, span: Span) -> set[str]:
+        return self._codes_by_owner.get(self._owner_of(span), set())
 
     def _owner_of(self, span: Span) -> Definition | None:
         definitions = self._program.definitions

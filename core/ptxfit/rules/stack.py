@@ -6,6 +6,8 @@ from ptxfit.findings import Verdict
 from ptxfit.wording import byte_size, listed, quoted
 
 _FRAME_ALIGNMENT = 16
+# ptxas may stay this far under a cap that binds it.
+_REGISTER_STEP = 8
 _MOST_NAMED = 3
 
 
@@ -29,18 +31,24 @@ def spills(fit: Fit) -> Verdict | None:
 
 def _cause_and_remedy(fit: Fit) -> str:
     cap, count = fit.cap, fit.result.registers.count
-    if count < cap.registers and not fit.result.spill_store_bytes:
-        return "to save them around a call. Let the callee be inlined, or keep fewer values live."
-    if count < cap.registers:
-        has_size = cap.cause in (".maxntid", ".reqntid") or fit.needs.bounds.maxntid
-        remedy = ".minnctapersm 1" if has_size and not cap.is_fixed else "a higher .maxnreg"
-        return f"having chosen to stop at {count}. Keep fewer values live, or try {remedy}."
-    if cap.cause is None or count == fit.gpu.architecture.registers_per_thread:
-        return f"as a thread can have only {count}. Keep fewer values live, as with smaller tiles."
-    remedy = (
-        f"Raise {cap.cause}" if cap.cause in (".maxnreg", "maxrregcount") else f"Lower {cap.cause}"
-    )
-    return f"as {cap.cause} caps them at {count}. {remedy}, or keep fewer values live."
+    if count <= cap.registers - _REGISTER_STEP:
+        if not fit.result.spill_store_bytes:
+            return (
+                "to save them around a call. Let the callee be inlined, or keep fewer values live."
+            )
+        has_size = cap.cause in (".maxntid", ".reqntid")
+        remedy = ".minnctapersm 1" if has_size else f".maxnreg {cap.registers}"
+        advice = "" if cap.is_fixed else f", or try {remedy}"
+        return f"having chosen to stop at {count}. Keep fewer values live{advice}."
+    if cap.registers == fit.gpu.architecture.registers_per_thread:
+        return f"as a thread can have only {cap.registers}. Keep fewer values live at once."
+    remedies = {
+        ".maxntid": "Use smaller blocks",
+        ".reqntid": "Use smaller blocks",
+        ".minnctapersm": "Ask for fewer blocks",
+    }
+    remedy = remedies.get(cap.cause or "", "Raise it")
+    return f"as {cap.cause} caps them at {cap.registers}. {remedy}, or keep fewer values live."
 
 
 def local_memory(fit: Fit) -> Verdict | None:
@@ -49,12 +57,17 @@ def local_memory(fit: Fit) -> Verdict | None:
         return None
     # Spills take no more stack than their stores, but for padding.
     rest = exact.figures.whole_stack - exact.spilled
-    if rest < (_FRAME_ALIGNMENT if exact.spilled else 1):
+    if rest <= (_FRAME_ALIGNMENT if exact.spilled else 0):
         return None
     size = f"At least {byte_size(rest)}" if exact.spilled else byte_size(rest)
     message = (
-        f"{size} of stack per thread is no spill: it holds .local data that is indexed at run time "
-        "or passed to a call, as in printf, sin or cos. Use constant indexes, so that the data can "
+        f"{size} of stack per thread is no spill: it holds an array that is indexed at run time, "
+        "or the data of a call such as printf or sin. Use constant indexes so that the array can "
         "stay in registers, or move it to shared memory."
     )
+    if not exact.figures.has_abi:
+        message = (
+            f"{size} of local memory per thread holds .local data or spills, which ptxas does not "
+            "tell apart in a module that disables the ABI. Compile the source with a current CUDA."
+        )
     return Verdict("local-memory", "information", message)

@@ -9,8 +9,11 @@ from ptxfit.syntax.recovery import names_in
 from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tree import Alias, Damaged, Function, Item, Problem, Prototype, Variable
 
-Reach = Literal["all", "by name", "debug"]
-"""Which kernels a statement can bear on: all, those that name it, or those of a debug target."""
+Reach = Literal["all", "by name", "debug", "newer"]
+"""Which kernels a statement can bear on: all, those that name it, or those of a debug target.
+
+One that may be newer PTX bears on all of a module that is newer than our tables.
+"""
 
 _SOURCE_POSITION = r"\d++[ \t]++\d++[ \t]++\d++"
 _LOC = re.compile(
@@ -68,6 +71,8 @@ def part_of(
                 declares += item.names
                 bears_on_all = text.startswith(_HEADER) or not is_broken
     reach: Reach = "all" if bears_on_all else "by name"
+    if problems and not is_broken and any(isinstance(each, Damaged) for each in items):
+        reach = "newer"
     if text.startswith(_DEBUG_DATA):
         reach, text = "debug", ""
     calls_indirectly = ".callprototype" in text or ".calltargets" in text

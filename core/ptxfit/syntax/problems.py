@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ptxfit.findings import Diagnostic, Severity, Span
-from ptxfit.syntax.opcodes import NEWEST_VERSION, SPECIAL_REGISTERS
+from ptxfit.syntax.opcodes import SPECIAL_REGISTERS
 from ptxfit.syntax.program import Definition, Placed, Program, Unit
 from ptxfit.syntax.scopes import is_excused
 from ptxfit.syntax.tree import FreeName, Function, Problem
@@ -33,7 +33,7 @@ def problems_of(program: Program) -> list[Diagnostic]:
 def _all_problems(program: Program) -> Iterator[Diagnostic]:
     for placed, unit in program.pieces:
         for problem in placed.piece.problems:
-            if not (problem.may_be_newer_ptx and _is_newer_than_our_tables(unit)):
+            if not (problem.may_be_newer_ptx and unit.is_newer_than_our_tables):
                 span = placed.span(problem.start, problem.end)
                 yield _diagnostic(problem, span, _function_at(placed, problem.start))
     if not program.outline.macros.has_includes:
@@ -65,7 +65,7 @@ def _is_unknown(free: FreeName, unit: Unit) -> bool:
     if free.role == "excused" or name in unit.functions or unit.variable(name) is not None:
         return False
     could_be_special = name[0] == "%" and free.role == "read" and free.outgrown_range is None
-    if could_be_special and _is_newer_than_our_tables(unit):
+    if could_be_special and unit.is_newer_than_our_tables:
         return False
     return not is_excused(name, unit.damaged_names)
 
@@ -83,10 +83,6 @@ def _explain(free: FreeName, subject: str, family: list[FreeName]) -> str:
     if is_read and (special := nearest(free.name, SPECIAL_REGISTERS)):
         return f"{subject} not declared. Declare it, or did you mean {quoted(special)}?"
     return f"{subject} not declared. Declare it above its first use, or mend the name."
-
-
-def _is_newer_than_our_tables(unit: Unit) -> bool:
-    return unit.version is not None and unit.version > NEWEST_VERSION
 
 
 def _function_at(placed: Placed, offset: int) -> Function | None:

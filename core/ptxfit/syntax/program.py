@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptxfit.findings import Span
+from ptxfit.syntax.opcodes import NEWEST_VERSION
 from ptxfit.syntax.outline import Outline
 from ptxfit.syntax.parts import Part
 from ptxfit.syntax.piece import Piece
@@ -70,6 +71,10 @@ class Unit:
     def is_debug(self) -> bool:
         """ptxas does not optimise such a module."""
         return self.target is not None and self.target.debug
+
+    @property
+    def is_newer_than_our_tables(self) -> bool:
+        return self.version is not None and self.version > NEWEST_VERSION
 
     def variable(self, name: str) -> Variable | None:
         if name in self.variables:

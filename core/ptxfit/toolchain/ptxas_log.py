@@ -7,6 +7,8 @@ from typing import NamedTuple
 from ptxfit.findings import Severity
 from ptxfit.wording import printable, shortened
 
+NO_COUNT_AT_ENTRY = "unable to determine register count at entry"
+
 _MOST_MESSAGES = 100
 _LONGEST_MESSAGE = 400
 _MOST_REGISTERS = 255
@@ -40,6 +42,8 @@ class Figures(NamedTuple):
     frame: Frame
     whole_stack: int
     """With its callees'."""
+    has_abi: bool
+    """Without, ptxas gives one sum for local data and spills, and that is `whole_stack`."""
     callees: tuple[Frame, ...] = ()
 
 
@@ -54,6 +58,10 @@ class Log(NamedTuple):
     messages: tuple[Message, ...] = ()
     callees: tuple[Frame, ...] = ()
     """Of all the module's functions."""
+
+    @property
+    def is_cut_short(self) -> bool:
+        return len(self.messages) >= 2 * _MOST_MESSAGES
 
     @property
     def errors(self) -> list[Message]:
@@ -82,8 +90,11 @@ def read_log(output: str) -> Log:
         elif found := _PROPERTIES.match(text):
             function = found[1]
         elif found := _USED.match(text):
+            has_abi = not any("disabling ABI" in each.text for each in messages)
+            if entry and not has_abi:
+                own_frame = own_frame or Frame(entry, 0, 0, 0)
             if own_frame is not None and 0 < int(found[1]) <= _MOST_REGISTERS:
-                figures.append(_figures(int(found[1]), text, own_frame))
+                figures.append(_figures(int(found[1]), text, own_frame, has_abi))
                 callees.append([])
             entry, own_frame = "", None
         elif not _ROUTINE.match(text):
@@ -97,11 +108,13 @@ def read_log(output: str) -> Log:
     return Log(tuple(figures), tuple(messages), tuple(chain.from_iterable(callees)))
 
 
-def _figures(registers: int, summary: str, frame: Frame) -> Figures:
+def _figures(registers: int, summary: str, frame: Frame, has_abi: bool) -> Figures:
     def number_before(words: str) -> int | None:
         found = re.search(f"{_NUMBER} {words}", summary)
         return int(found[1]) if found else None
 
-    whole_stack = number_before("bytes cumulative stack") or frame.stack
+    whole_stack = number_before("bytes cumulative stack") or number_before("bytes lmem")
     shared = number_before("bytes smem") or 0
-    return Figures(registers, shared, number_before("barriers"), frame, whole_stack)
+    return Figures(
+        registers, shared, number_before("barriers"), frame, whole_stack or frame.stack, has_abi
+    )

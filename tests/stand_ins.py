@@ -1,0 +1,75 @@
+"""A script in ptxas's place, which records its runs."""
+
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+from support import PINNED_PTXAS
+
+REAL = f'exec {shlex.quote(str(PINNED_PTXAS))} "$@"'
+# A child of the script, as ptxas is when a wrapper starts it.
+HANG = 'sleep 600 & echo $! >> "$HERE/pids"; wait'
+CRASH = "kill -SEGV $$"
+BABBLE = 'echo "Used $$ wombats"'
+FLOOD = "yes 'ptxas info    : more'"
+# Held until the test opens the gate, if the text has the number 777.
+GATED = f'grep -q 777 "$INPUT" && {{ until [ -e "$HERE/gate" ]; do sleep 0.02; done; }}\n{REAL}'
+
+
+class StandIn:
+    def __init__(self, folder, script):
+        self.folder, self.path, self.scratch = folder, folder / "ptxas", folder / "scratch"
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        self.path.write_text(
+            f"""#!/bin/sh
+HERE={shlex.quote(str(folder))}
+[ "$1" = --version ] && exec echo "Cuda compilation tools, release 13.0, V13.0.1"
+for INPUT; do :; done
+echo $$ >> "$HERE/pids"
+echo $(sed -n 's/.*\\.entry \\([a-z0-9_]*\\).*/\\1/p' "$INPUT") >> "$HERE/runs"
+{script}
+"""
+        )
+        self.path.chmod(0o755)
+
+    @property
+    def runs(self):
+        """The kernels of each run."""
+        return self._lines("runs")
+
+    @property
+    def alive(self):
+        return [pid for pid in self._lines("pids") if is_alive(pid)]
+
+    @property
+    def leftovers(self):
+        return self.alive + list(self.scratch.iterdir())
+
+    def open_gate(self):
+        (self.folder / "gate").touch()
+
+    def _lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+
+def is_alive(pid):
+    """A zombie is dead: a container may have nothing that reaps it."""
+    if Path("/proc/self").exists():
+        try:
+            state = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2]
+        except OSError:
+            return False
+    else:
+        state = subprocess.run(
+            ["ps", "-o", "stat=", "-p", pid], capture_output=True
+        ).stdout.decode()
+    return state.strip()[:1] not in ("", "Z")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
