@@ -35,7 +35,7 @@ async def code_actions(
     ]
     actions: list[types.CodeAction | types.Command] = []
     if kernel := _kernel_at(snapshot, params.range):
-        fixes = [*bound_fixes(sweeps_so_far(kernel, document.assembly)).values()]
+        fixes = bound_fixes(sweeps_so_far(kernel, document.assembly))
         actions += (_action(writer, kernel, fix, findings) for fix in fixes)
         actions += _sweep_action(kernel, writer.uri)
         actions += (_action(writer, kernel, fix, findings) for fix in _block_size_fix(kernel))

@@ -1,6 +1,6 @@
 """A kernel's fixes, with their titles, as edits of one version of the document."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lsprotocol import types
@@ -34,13 +34,10 @@ class EditWriter(NamedTuple):
         return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [change])])
 
 
-def bound_fixes(sweeps: Iterable[Sweep]) -> dict[str, Fix]:
-    """By directive, for the first GPU on which each was built."""
-    fixes: dict[str, Fix] = {}
+def bound_fixes(sweeps: Iterable[Sweep]) -> Iterator[Fix]:
+    codes = ("low-occupancy", "register-cliff", "cannot-launch")
     for sweep in sweeps:
         for bound, fit, _ in sweep.trials:
             if fit is not None:
-                title = f"Apply {bound.directive}: {outcome_of(fit)} on {fit.gpu.name}"
-                codes = ("low-occupancy", "register-cliff", "cannot-launch")
-                fixes.setdefault(bound.directive, Fix(f"{title} ({bound.cuda})", bound.edit, codes))
-    return fixes
+                title = f"Apply {bound.directive}: {outcome_of(fit)} ({bound.cuda})"
+                yield Fix(title, bound.edit, codes)

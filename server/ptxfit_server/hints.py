@@ -68,12 +68,12 @@ def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     yield f"{bound}{percent(occupancy.ratio)} on {fit.gpu.name}" + (
         " (assumed)" if fit.gpu_source == "assumed" else ""
     )
-    if occupancy.ratio < 1:
-        yield f"limited by {limiter_names(occupancy)}"
     if fit.exact is not None and fit.exact.spilled:
         yield f"{fit.exact.spilled} B spilled"
     if fit.exact is not None and fit.exact.figures.whole_stack:
         yield f"{fit.exact.figures.whole_stack} B stack"
+    if occupancy.ratio < 1:
+        yield f"limited by {limiter_names(occupancy)}"
     if fit.exact is not None and fit.exact.missing_callee:
         yield "before linking"
     if launch.threads_source == "assumed":

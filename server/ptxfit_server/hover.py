@@ -38,11 +38,12 @@ def _paragraphs(kernel: SurveyedKernel, assembly: Assembly, markup: Markup) -> I
         occupancy = fit.result.occupancy
         if occupancy is not None:
             yield _headline(fit, occupancy, markup)
+        if len(fits) > 1:
+            yield markup.table(_comparison(fits), "<>>>>><")
+        if occupancy is not None:
             yield markup.table(_limits(fit, occupancy), "<><<")
             yield "\n".join(f"- {line}" for line in _details(fit, occupancy))
         yield from descriptions.caveats(fit)
-        if len(fits) > 1:
-            yield markup.table(_comparison(fits), "<>>>>><")
         for sweep in sweeps_so_far(kernel, assembly):
             yield f"Launch bounds on {sweep.fit.gpu.name}:"
             yield markup.table(*sweep_table(sweep))
@@ -100,7 +101,8 @@ def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
     if fit.exact is not None and fit.exact.figures.has_abi:
         stores, stack = descriptions.memory_cells(fit)
         spills = f"{stores} of spill stores, {fit.exact.reloaded} B of spill loads"
-        yield f"{spills if fit.exact.spilled else 'No spills'}, and {stack} of stack per thread."
+        stack = f"{stack} of stack per thread" if fit.exact.figures.whole_stack else "no stack"
+        yield f"{spills if fit.exact.spilled else 'No spills'}, and {stack}."
     registers = fit.result.registers
     threads = occupancy.blocks_per_sm * fit.result.launch.threads
     used = registers.count * threads * REGISTER_BYTES

@@ -6,7 +6,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from ptxfit.analysis.sweep import Sweep
-from ptxfit.analysis.sweep_text import outcome_of, sweep_table, why_no_bounds
+from ptxfit.analysis.sweep_text import failures, outcome_of, sweep_table, why_no_bounds
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import table
 from ptxfit_server.client import client_can, inert, log_refusal, takes_versions
@@ -48,17 +48,11 @@ def _offer(
     kernel: SurveyedKernel,
     sweeps: list[Sweep],
 ) -> None:
-    fixes = bound_fixes(sweeps)
-    lines = []
-    for sweep in sweeps:
-        lines.append(f"On {sweep.fit.gpu.name}, as it is: {outcome_of(sweep.fit)}.")
-        lines += (
-            f"{bound.directive}, or {bound.cuda}: {f'{outcome_of(fit)}.' if fit else failure}"
-            for bound, fit, failure in sweep.trials
-        )
-    lines.append("The kernel's hover has these as a table.")
+    fixes = {fix.title: fix for fix in bound_fixes(sweeps)}
+    now = f"As it is: {'; '.join(outcome_of(each.fit) for each in sweeps)}."
+    failed = [line for each in sweeps for line in failures(each)]
     if not fixes or not client_can(server, "workspace.apply_edit"):
-        _tell(server, "\n".join(lines))
+        _tell(server, "\n".join([now, *fixes, *failed]))
         return
 
     def apply(reply: Future[types.MessageActionItem | None]) -> None:
@@ -70,11 +64,11 @@ def _offer(
             return
         writer = EditWriter(uri, snapshot, takes_versions(server))
         edit = writer.write(kernel.planned.definition, fixes[choice.title].edit)
-        params = types.ApplyWorkspaceEditParams(edit, f"Apply {choice.title}")
+        params = types.ApplyWorkspaceEditParams(edit, choice.title)
         server.workspace_apply_edit(params).add_done_callback(log_refusal)
 
-    choices = [types.MessageActionItem(directive) for directive in fixes]
-    message = inert("\n".join([*lines, "Apply one?"]))
+    choices = [types.MessageActionItem(title) for title in fixes]
+    message = inert("\n".join([now, *failed]))
     params = types.ShowMessageRequestParams(types.MessageType.Info, message, choices)
     # Not awaited: the question may stay open for ever.
     server.window_show_message_request(params).add_done_callback(apply)

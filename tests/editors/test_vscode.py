@@ -78,3 +78,5 @@ def test_hint_hover_warning_and_fix(ptxas, code_server_port, tmp_path):
     spilled = re.search(r"80 regs, (\d+) B of spills, 3 blocks/SM", seen["fix"])[1]
     assert "80 regs · 3 blocks/SM" in seen["fixed"]
     assert f"{spilled} B spilled" in seen["fixed"]
+    assert "64 regs · 4 blocks/SM" in seen["swept"]
+    assert seen["popups"] == []

@@ -29,7 +29,7 @@ class Editor:
         self.refreshes = self.version = 0
         self._published = asyncio.Queue()
         self._encoding, self.uri = encoding, uri
-        self.choice, self.questions = None, []
+        self.choice, self.questions = "nothing", []
 
         @client.feature(types.WORKSPACE_INLAY_HINT_REFRESH)
         def count_refresh(params):
@@ -38,7 +38,7 @@ class Editor:
         @client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)
         def choose(params):
             self.questions.append(params)
-            return next((each for each in params.actions if each.title == self.choice), None)
+            return next((each for each in params.actions if self.choice in each.title), None)
 
         @client.feature(types.WORKSPACE_APPLY_EDIT)
         def apply_edit(params):

@@ -54,6 +54,17 @@ try {
   await page.screenshot({ path: screenshot.replace(/\.png$/, "-fixes.png") });
   await page.keyboard.press("Enter");
   seen.fixed = await textOf(line(/spilled/));
+  seen.popups = await page.locator(".notification-toast").allInnerTexts();
+
+  await page.keyboard.press("Control+.");
+  await page.locator(".action-widget .action", { hasText: "Sweep" }).waitFor();
+  await page.keyboard.press("ArrowUp");
+  await page.keyboard.press("Enter");
+  const choice = page.locator(".quick-input-list-row", { hasText: ".minnctapersm 4" });
+  await choice.hover();
+  await page.screenshot({ path: screenshot.replace(/\.png$/, "-sweep.png") });
+  await choice.click();
+  seen.swept = await textOf(line(/4\sblocks/));
   console.log(JSON.stringify(seen));
 } catch (error) {
   await page.screenshot({ path: screenshot });

@@ -30,7 +30,7 @@ def outcome_of(fit: Fit) -> str:
     return (
         f"{fit.result.registers.count} regs, "
         f"{f'{fit.exact.spilled} B of spills' if fit.exact.spilled else 'no spills'}, "
-        f"{blocks} block{'' if blocks.lstrip('≤') == '1' else 's'}/SM"
+        f"{blocks} block{'' if blocks.lstrip('≤') == '1' else 's'}/SM on {fit.gpu.name}"
     )
 
 
