@@ -30,10 +30,11 @@ def found(text, **settings):
         [TILE, HEAVY, kernel(INDIRECT), kernel(TAKE, name="other")],
         [TILE, HEAVY, ".global .u64 table[1] = {heavy};", kernel(INDIRECT), kernel(name="other")],
         [TILE, HEAVY, kernel(CALL.format("heavy", "")), kernel(TAKE + INDIRECT, name="other")],
+        [TILE, HEAVY, kernel(".global .u64 own[1] = {heavy};"), kernel(INDIRECT, name="other")],
         [".extern .shared .align 64 .b8 unused[];", TILE, kernel("st.shared.u32 [tile], 1;")],
         [".func (.reg .b32 a, .reg .b32 b) two() { mov.b32 a, 1; mov.b32 b, 1; ret; }", kernel()],
     ],
-    ids=["alone", "callee", "pointer", "table", "called and taken", "dynamic", "no ABI"],
+    ids=["alone", "callee", "pointer", "table", "called and taken", "own table", "dynamic", "no ABI"],
 )
 def test_each_kernel_gets_the_figures_that_it_has_in_the_whole_module(items):
     text = module(*items)

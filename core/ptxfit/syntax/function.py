@@ -108,6 +108,7 @@ class _BodyReader:
             for problem in usage.unknown_instructions(self._problems)
             if not self._needs_preprocessor(problem.start, problem.end)
         )
+        initializers = (each.initializer_names for each in self._variables)
         function = Function(
             name=header.name,
             is_kernel=header.is_kernel,
@@ -122,7 +123,7 @@ class _BodyReader:
             shared=usage.shared_variables(self._variables),
             free_names=usage.free_names(open_names, self._damaged_names),
             special_registers=SPECIAL_REGISTERS & {each.symbol.name for each in open_names},
-            addresses_taken=usage.addresses_taken(),
+            addresses_taken=usage.addresses_taken().union(*initializers),
             unread_statements=self._unread,
         )
         return ParsedFunction(function, self._body, self._problems)

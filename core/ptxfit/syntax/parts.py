@@ -52,7 +52,7 @@ def part_of(
         match item:
             case Function():
                 declares.append(item.name)
-                uses.update(free.name for free in item.free_names)
+                uses.update(item.addresses_taken, (free.name for free in item.free_names))
                 if item.unread_statements or ".calltargets" in text:
                     uses.update(names_in(code, start, end))
                 bears_on_all = item.disables_abi
