@@ -18,6 +18,7 @@ def test_report_as_json(ptxas):
         "registers": {"count": 10, "source": "ptxas", "low": 10, "high": 10},
         "static_shared": 0,
         "barriers": 0,
+        "callee_spill_store_bytes": 0,
         "stack_bytes": 0,
         "spill_store_bytes": 0,
         "spill_load_bytes": 0,

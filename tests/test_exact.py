@@ -3,7 +3,7 @@
 import pytest
 
 import ptxfit
-from support import EXAMPLES, holding, kernel, module, ptxas_figures
+from support import EXAMPLES, holding, kernel, module, ptxas_figures, run_command
 
 pytestmark = pytest.mark.usefixtures("ptxas")
 
@@ -34,7 +34,16 @@ def found(text, **settings):
         [".extern .shared .align 64 .b8 unused[];", TILE, kernel("st.shared.u32 [tile], 1;")],
         [".func (.reg .b32 a, .reg .b32 b) two() { mov.b32 a, 1; mov.b32 b, 1; ret; }", kernel()],
     ],
-    ids=["alone", "callee", "pointer", "table", "called and taken", "own table", "dynamic", "no ABI"],
+    ids=[
+        "alone",
+        "callee",
+        "pointer",
+        "table",
+        "called and taken",
+        "own table",
+        "dynamic",
+        "no ABI",
+    ],
 )
 def test_each_kernel_gets_the_figures_that_it_has_in_the_whole_module(items):
     text = module(*items)
@@ -206,7 +215,9 @@ def test_spills_name_their_cause_and_are_not_local_memory(bounds, values, says):
 
 def test_the_spills_of_a_callee_count():
     text = module(TILE, HEAVY, kernel(TAKE + INDIRECT, bounds=".maxnreg 32"))
-    spills = [each.message for each in ptxfit.analyze(text).diagnostics if each.code == "spills"]
+    report = ptxfit.analyze(text)
+    assert report.kernel("k").results[0].callee_spill_store_bytes > 0
+    spills = [each.message for each in report.diagnostics if each.code == "spills"]
     assert ["counting calls of 'heavy'" in each for each in spills] == [True]
 
 
@@ -218,3 +229,37 @@ def test_a_cliff_is_flagged_within_eight_registers_unless_low_occupancy_says_it(
 
     assert [codes(n) for n in (49, 56, 57)] == [["register-cliff"], ["register-cliff"], []]
     assert codes(49, target_occupancy=1) == ["low-occupancy"]
+
+
+def test_the_spills_of_a_function_whose_address_is_only_stored_do_not():
+    assert found(module(TILE, HEAVY, kernel(TAKE, bounds=".maxnreg 32"))) == []
+
+
+RECURSIVE = ".func again() { call again; bar.sync 0; ret; }"
+
+
+def test_a_stack_that_can_grow_is_a_lower_bound():
+    text = module(RECURSIVE, kernel("call again;"))
+    assert "≥" in run_command("report", "-", text=text).stdout.splitlines()[2]
+
+
+def test_a_whole_module_s_messages_go_to_the_kernels_that_they_are_about():
+    kernels = (kernel("call again;"), kernel("call far;", name="linked"), kernel(name="plain"))
+    sections = ".section .debug_abbrev { .b8 0 }\n.section .debug_info { }"
+    items = ('.file 1 "k.cu"', ".extern .func far();", RECURSIVE, *kernels, sections)
+    report = ptxfit.analyze(module(*items, target="sm_80, debug"))
+    assert [each.kernel for each in report.diagnostics if "leave out" in each.message] == ["linked"]
+    report = ptxfit.analyze(module(*items, target="sm_80, debug").replace("call far;", ""))
+    assert [each.kernel for each in report.diagnostics if "Stack size" in each.message] == ["k"]
+
+
+def test_a_kernel_with_setmaxnreg_is_not_told_to_cut_registers():
+    body, bounds = "setmaxnreg.dec.sync.aligned.u32 40;", ".maxntid 384 .minnctapersm 1"
+    (only,) = ptxfit.analyze(module(kernel(body, bounds=bounds), target="sm_90a")).diagnostics
+    assert "whole cap by design" in only.message
+
+
+@pytest.mark.parametrize("linkage", ["", ".visible "])
+def test_a_module_that_may_be_relocatable_gets_a_note(linkage):
+    text = module(linkage + ".func f() { ret; }", kernel("call f;"))
+    assert ("(-rdc)" in run_command("report", "-", text=text).stdout) == bool(linkage)

@@ -45,17 +45,20 @@ def test_the_flag_that_it_names_gives_the_same_figures():
 
 def test_every_gpu_is_swept():
     rows = sweep(module(holding(100, bounds=".maxntid 512")), "--gpu", "A100", "--gpu", "L4")
-    assert [(row["gpu"], row["directive"][-1]) for row in rows] == [
-        *(("A100", n) for n in "234"),
-        *(("L4", n) for n in "23"),
+    assert [(row["gpu"], row["directive"]) for row in rows] == [
+        ("A100", ".minnctapersm 2"),
+        ("A100", ".minnctapersm 3"),
+        ("A100", ".maxnreg 32"),  # The L4 would ignore a call for 4 blocks.
+        ("L4", ".minnctapersm 2"),
+        ("L4", ".minnctapersm 3"),
     ]
 
 
 @pytest.mark.parametrize(
     ("text", "status", "says"),
     [
-        (module(with_shared(48000)), 0, "shared memory would still allow only 3 blocks"),
-        (module(kernel()), 0, "warps would still allow only 8 blocks"),
+        (module(with_shared(48000)), 0, "limited by shared memory"),
+        (module(kernel()), 0, "limited by warps"),
         (
             module(
                 kernel("setmaxnreg.dec.sync.aligned.u32 40;", bounds=".maxnreg 168"),

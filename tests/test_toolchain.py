@@ -16,7 +16,7 @@ from ptxfit.toolchain import search
 from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.ptxas_log import read_log
 from stand_ins import BABBLE, CRASH, FLOOD, HANG, REAL, StandIn, wait_until
-from support import EXAMPLES, holding, kernel, module, run_command
+from support import EXAMPLES, holding, kernel, module, run_command, with_shared
 
 THREE = module(*(holding(10 + n, name=f"k{n}") for n in range(3)))
 TOO_NEW = "echo \"ptxas k, line 1; fatal   : Unsupported .version 8.5; current version is '8.0'\""
@@ -28,6 +28,9 @@ TOO_NEW = "echo \"ptxas k, line 1; fatal   : Unsupported .version 8.5; current v
         (HANG, "no answer in time"),
         (CRASH, "crashed (SIGSEGV)"),
         ("echo out of memory; exit 1", "crashed (exit status 1) after 'out of memory'"),
+        ("echo 'ptxas fatal   : Memory allocation failure'; exit 255", "failed with 'Memory"),
+        ("echo 'ptxas k, line 9; fatal   : (C7907) Internal compiler error.'; exit 255", "C7907"),
+        ("echo 'ptxas error   : The moon is full'; exit 255", "failed with 'The moon"),
         (BABBLE, "printed 'Used"),
         (FLOOD, "no figures that ptxfit can read"),
         ("true", "printed nothing"),
@@ -118,6 +121,19 @@ def test_the_next_ptxas_is_asked_where_one_is_too_old(only_on, tmp_path, ptxas):
     assert old.runs == ["k"]
 
 
+def test_words_that_ptxfit_does_not_know_do_not_pass_for_no_shared_memory(stand_in, ptxas):
+    stand_in(f"({REAL}) 2>&1 | sed 's/bytes smem/bytes of shared/'")
+    (result,) = ptxfit.analyze(module(with_shared(4000))).kernel("k").results
+    assert (result.registers.source, result.static_shared) == ("ptxas", 4000)
+
+
+def test_the_newest_ptxas_gives_the_refusal(only_on, tmp_path, ptxas):
+    old = StandIn(tmp_path / "old", f"{TOO_NEW}; exit 255")
+    only_on(old.folder)
+    (only,) = ptxfit.analyze(module(kernel(), version="9.9")).diagnostics
+    assert "up to 9.0, and this file is 9.9. Install a newer" in only.message
+
+
 def test_an_instruction_that_ptxas_accepts_is_not_unknown(stand_in, ptxas):
     stand_in(f'sed -i.old s/mvo/mov/ "$INPUT"\n{REAL}')
     assert ptxfit.analyze(module(kernel("mvo.u32 %r1, 1;"))).diagnostics == ()
@@ -191,7 +207,7 @@ def test_doctor_says_what_a_ptxas_builds(ptxas):
     checkup = json.loads(run_command("doctor", "--format", "json").stdout)
     (tool,) = checkup["ptxas"]
     assert (tool["version"][:5], tool["newest_ptx"], checkup["problems"]) == ("13.0.", "9.0", [])
-    assert {"sm_70", "sm_75"} & set(tool["architectures"]) == {"sm_75"}
+    assert {"sm_70", "sm_75", "sm_101"} & set(tool["architectures"]) == {"sm_75"}
 
 
 def test_doctor_says_what_is_wrong(stand_in, tmp_path):

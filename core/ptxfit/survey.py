@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ptxfit.analysis.fit import Fit, exact_in, fit_of
+from ptxfit.analysis.exact import exact_in
+from ptxfit.analysis.fit import Fit, fit_of
 from ptxfit.analysis.plan import Build, Plan, PlannedKernel
 from ptxfit.findings import Diagnostic
 from ptxfit.rules.gather import AnswerTo, findings_of

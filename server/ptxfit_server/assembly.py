@@ -10,6 +10,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 
+from ptxfit.toolchain.batch import MOST_TIMEOUTS_IN_A_ROW
 from ptxfit.toolchain.pool import Pool, Run, usable_cores
 from ptxfit.toolchain.process import Stopped
 from ptxfit.toolchain.ptxas import Answer, Fault, Job, answer_without_ptxas
@@ -44,7 +45,7 @@ class Assembly:
         self._workers: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
         self._not_before = self._last_run_seconds = 0.0
-        self._done = 0
+        self._done = self._timeouts_in_a_row = 0
 
     @property
     def is_idle(self) -> bool:
@@ -85,6 +86,12 @@ class Assembly:
             async with asyncio.timeout(seconds):
                 while any(job.key in self._waiting or job.key in self._running for job in jobs):
                     await self._changed.wait()
+
+    def forget_faults(self) -> bool:
+        """Whether there were any."""
+        before = len(self._answers)
+        self._answers = {key: each for key, each in self._answers.items() if each.fault is None}
+        return len(self._answers) < before
 
     def close(self) -> None:
         self._keep_only({})
@@ -128,6 +135,10 @@ class Assembly:
         if self._running.get(job.key) is run:
             del self._running[job.key]
             self._answers[job.key] = answer
+            self._timeouts_in_a_row = self._timeouts_in_a_row + 1 if answer.timed_out else 0
+            if self._timeouts_in_a_row >= MOST_TIMEOUTS_IN_A_ROW:
+                self._answers |= dict.fromkeys(self._waiting, answer)
+                self._waiting, self._timeouts_in_a_row = {}, 0
             self._last_run_seconds = time.monotonic() - started
             self._done += 1
             self._note_change()

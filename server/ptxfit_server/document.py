@@ -70,7 +70,13 @@ class Document:
 
     def reload_settings(self) -> None:
         self._settings_are_stale = True
+        self.assembly.forget_faults()
         self._note_change()
+
+    def try_again(self) -> None:
+        """Where ptxas crashed or hung."""
+        if self.assembly.forget_faults():
+            self._note_change()
 
     def look_at_the_disk(self) -> bool:
         """Whether its settings files or its ptxas have changed. If so, the figures follow."""

@@ -5,12 +5,12 @@ from itertools import groupby, islice
 
 from lsprotocol import types
 
-from ptxfit.analysis.descriptions import bound_mark, limiter_names, register_figure
+from ptxfit.analysis.descriptions import bound_mark, limiter_names, memory_cells, register_figure
 from ptxfit.registers.declared import count_declared
 from ptxfit.survey import SurveyedKernel
 from ptxfit.syntax.program import Definition
 from ptxfit.syntax.tree import Variable
-from ptxfit.wording import counted, percent
+from ptxfit.wording import counted, listed, percent
 from ptxfit_server.document import Snapshot
 from ptxfit_server.text import Text
 
@@ -68,10 +68,13 @@ def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     yield f"{bound}{percent(occupancy.ratio)} on {fit.gpu.name}" + (
         " (assumed)" if fit.gpu_source == "assumed" else ""
     )
+    spills, stack = memory_cells(fit)
     if fit.exact is not None and fit.exact.spilled:
-        yield f"{fit.exact.spilled} B spilled"
-    if fit.exact is not None and fit.exact.figures.whole_stack:
-        yield f"{fit.exact.figures.whole_stack} B stack"
+        yield f"{spills} spilled"
+    elif others := [each.gpu.name for each in kernel.fits if each.exact and each.exact.spilled]:
+        yield f"spills on {listed(others)}"
+    if stack not in ("-", "0 B"):
+        yield f"{stack} stack"
     if occupancy.ratio < 1:
         yield f"limited by {limiter_names(occupancy)}"
     if fit.exact is not None and fit.exact.missing_callee:

@@ -101,7 +101,7 @@ def _details(fit: Fit, occupancy: Occupancy) -> Iterator[str]:
     if fit.exact is not None and fit.exact.figures.has_abi:
         stores, stack = descriptions.memory_cells(fit)
         spills = f"{stores} of spill stores, {fit.exact.reloaded} B of spill loads"
-        stack = f"{stack} of stack per thread" if fit.exact.figures.whole_stack else "no stack"
+        stack = f"{stack} of stack per thread" if stack != "0 B" else "no stack"
         yield f"{spills if fit.exact.spilled else 'No spills'}, and {stack}."
     registers = fit.result.registers
     threads = occupancy.blocks_per_sm * fit.result.launch.threads

@@ -4,9 +4,10 @@ import asyncio
 import logging
 from functools import partial
 from importlib.metadata import version
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
 from ptxfit_server.actions import SWEEP_COMMAND, code_actions
@@ -137,6 +138,12 @@ def _did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
         document.edit(text, params.text_document.version)
 
 
+@server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+def _did_save(ls: Server, params: types.DidSaveTextDocumentParams) -> None:
+    if (document := ls.documents.get(params.text_document.uri)) is not None:
+        document.try_again()
+
+
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def _did_close(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
     uri = params.text_document.uri
@@ -189,6 +196,9 @@ async def _code_actions(
 
 
 @server.command(SWEEP_COMMAND)
-async def _sweep(ls: Server, uri: str, kernel: str) -> str | None:
+async def _sweep(ls: Server, *arguments: Any) -> str | None:
+    if len(arguments) != 2:
+        raise JsonRpcInvalidParams(f"{SWEEP_COMMAND} takes a document's URI and a kernel's name.")
+    uri, kernel = map(str, arguments)
     document = ls.documents.get(uri)
     return None if document is None else await run_sweep(ls, document, uri, kernel)

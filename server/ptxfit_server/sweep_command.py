@@ -8,7 +8,7 @@ from pygls.lsp.server import LanguageServer
 from ptxfit.analysis.sweep import Sweep
 from ptxfit.analysis.sweep_text import failures, outcome_of, sweep_table, why_no_bounds
 from ptxfit.survey import SurveyedKernel
-from ptxfit.wording import table
+from ptxfit.wording import quoted, table
 from ptxfit_server.client import client_can, inert, log_refusal, takes_versions
 from ptxfit_server.document import Document, Snapshot
 from ptxfit_server.fixes import EditWriter, bound_fixes
@@ -17,9 +17,11 @@ from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
 async def run_sweep(server: LanguageServer, document: Document, uri: str, name: str) -> str | None:
     """The tables as text."""
-    if found := await _find(document, name):
-        own = [build.job for build in found[1].planned.builds if build.job is not None]
-        await document.assembly.wait_for(own, None)
+    document.try_again()
+    if (found := await _find(document, name)) is None:
+        return _tell(server, f"This file has no kernel {quoted(name)}.")
+    own = [build.job for build in found[1].planned.builds if build.job is not None]
+    await document.assembly.wait_for(own, None)
     if found := await _find(document, name):
         jobs = start_sweep(found[1], document.assembly, on_every_gpu=True)
         if not jobs and found[1].fits:

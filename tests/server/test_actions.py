@@ -14,6 +14,7 @@ LAYOUTS = {
     "brace": module(HEAVY.replace("512\n{", "512{")),
     "pragma": module(HEAVY.replace("512", '512 .pragma "nounroll";')),
     "present": module(HEAVY.replace("512", "512 .minnctapersm 1")),
+    "capped": module(HEAVY.replace("512", "512 .maxnreg 128")),
     "shared line": module(kernel(name="j") + " " + HEAVY),
     "after a comment": module("/* a\nb */ " + HEAVY),
     "no size": module(holding(100)),

@@ -130,6 +130,12 @@ async def test_half_typed_text_leaves_the_next_kernel_alone(editor, typed):
     assert await editor.hover("next(") == before
 
 
+async def test_the_hint_tells_of_spills_on_a_gpu_other_than_the_worst(start_editor, ptxas):
+    editor = await start_editor(source="auto", options={"gpus": ["A100", "L4"]})
+    await editor.open(module(holding(100, bounds=".maxntid 256 .minnctapersm 8")))
+    assert "33% on L4 · spills on A100" in await editor.exact_headline()
+
+
 async def test_source_files_are_left_alone(editor):
     await editor.open(module(kernel()), language="cuda-cpp")
     assert not await editor.hints()

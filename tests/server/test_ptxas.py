@@ -171,3 +171,19 @@ async def test_the_files_around_a_document_are_followed(start_editor, tmp_path):
     (tmp_path / "ptxfit.toml").unlink()
     await until(lambda: shows("on L4"))
     assert editor.refreshes >= 3
+
+
+async def test_a_ptxas_that_hangs_is_given_up_on_until_the_file_is_saved(
+    stand_in, start_editor, monkeypatch, ptxas
+):
+    tool = stand_in(GATED)
+    monkeypatch.setenv("PTXFIT_TIME_LIMIT", "2")
+    editor = await start_editor(source="auto")
+    await editor.open(module(*(kernel("mov.u32 %r1, 777;", name=f"k{n}") for n in range(30))))
+    await editor.diagnostics_with("not-exact")
+    await until(lambda: [*editor.client.progress_reports.values()][-1][-1].kind == "end")
+    assert len(tool.runs) < 10
+    tool.open_gate()
+    document = types.TextDocumentIdentifier(editor.uri)
+    editor.client.text_document_did_save(types.DidSaveTextDocumentParams(document))
+    assert (await editor.exact_headline()).startswith("4 regs")

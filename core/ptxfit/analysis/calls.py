@@ -7,6 +7,9 @@ from ptxfit.registers.pressure import Call, Pressure
 from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Function
 
+# The driver provides these, and ptxas knows it.
+_SYSTEM_CALLS = ("vprintf", "vfprintf", "malloc", "free", "__assertfail")
+
 
 class CallGraph:
     def __init__(self, unit: Unit, pressures: Mapping[Function, Pressure]) -> None:
@@ -38,6 +41,19 @@ class CallGraph:
             pending += set(named) - reached
             reached.update(named)
         return sorted(reached, key=self._declaration_order.__getitem__) if reached else []
+
+    def external_names(self, callers: Iterable[Function]) -> tuple[str, ...]:
+        """The functions that `callers` name, and that the module declares but does not define."""
+        unit = self._unit
+        names = (free.name for each in callers for free in each.free_names)
+        undefined = (name for name in names if name in unit.functions and not unit.function(name))
+        return tuple(name for name in dict.fromkeys(undefined) if name not in _SYSTEM_CALLS)
+
+    @cached_property
+    def exports_functions(self) -> bool:
+        """As nvcc's output does with `-rdc`."""
+        functions = filter(None, self._unit.functions.values())
+        return any(each.is_visible and not each.is_kernel for each in functions)
 
     @cached_property
     def _declaration_order(self) -> dict[Function | None, int]:

@@ -77,8 +77,9 @@ def memory_cells(fit: Fit) -> tuple[str, str]:
     exact = fit.exact
     if exact is None:
         return "-", "-"
+    stack = f"{'≥' * exact.stack_may_grow}{exact.figures.whole_stack} B"
     is_untold = exact.figures.whole_stack and not exact.figures.has_abi
-    return "-" if is_untold else f"{exact.spilled} B", f"{exact.figures.whole_stack} B"
+    return "-" if is_untold else f"{exact.spilled} B", stack
 
 
 def register_step(step: Step) -> str:
@@ -134,6 +135,11 @@ def caveats(fit: Fit) -> list[str]:
         notes.append(
             "This is a debug build: the estimate does not model its registers, and its shared "
             "memory may differ. Compile without -G for the figures of a release."
+        )
+    elif needs.may_be_relocatable and fit.exact is not None:
+        notes.append(
+            "The figures are for a whole-program build. The module has .visible functions, and "
+            "a relocatable build (-rdc) can take half to three times the registers."
         )
     if needs.unread_statements and fit.exact is None:
         count = counted(needs.unread_statements, "statement")

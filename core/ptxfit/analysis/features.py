@@ -9,7 +9,7 @@ from ptxfit.syntax.tree import Body, Function, Instruction, Operand
 _BARRIERS_PER_BLOCK = 16
 _MOST_SETMAXNREG = 256
 _OF_INTEREST = frozenset(
-    ("bar", "barrier", "mapa", "getctarank", "setmaxnreg", "tcgen05", "cp", "wgmma")
+    ("bar", "barrier", "mapa", "getctarank", "setmaxnreg", "tcgen05", "cp", "wgmma", "alloca")
 )
 
 
@@ -22,6 +22,7 @@ class Features:
     waits_for_cluster: bool = False
     tensor_memory: bool = False
     warpgroup_mma: bool = False
+    grows_stack: bool = False
     setmaxnreg: int | None = None
     """None without the instruction; else the highest count that it raises a warp to."""
 
@@ -47,6 +48,8 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
             features.tensor_memory |= "alloc" in modifiers
         elif name == "wgmma":
             features.warpgroup_mma = True
+        elif name == "alloca":
+            features.grows_stack = True
         elif name == "cp":
             features.clusters |= "multicast::cluster" in modifiers
         elif name in ("mapa", "getctarank") or "cluster" in modifiers:

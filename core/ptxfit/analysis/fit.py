@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from ptxfit.analysis.exact import Exact
 from ptxfit.analysis.launch import Launch, launch_of
 from ptxfit.analysis.needs import Needs
 from ptxfit.analysis.targets import GpuChoice, GpuSource
@@ -13,8 +14,6 @@ from ptxfit.hardware.occupancy import Occupancy, occupancy_of
 from ptxfit.registers.cap import Cap, register_cap
 from ptxfit.registers.estimate import Registers, estimate
 from ptxfit.settings.layers import Chosen
-from ptxfit.toolchain.ptxas import Answer
-from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Figures, Frame
 
 DEFAULT_TARGET_OCCUPANCY = 0.5
 
@@ -35,28 +34,8 @@ class Result:
     launch: Launch
     occupancy: Occupancy | None
     """None when a declared count is over the hardware's limit."""
-
-
-class Exact(NamedTuple):
-    """What ptxas says of a kernel."""
-
-    figures: Figures
-    tool: str
-    missing_callee: str | None
-    drops_setmaxnreg: bool
-
-    @property
-    def frames(self) -> tuple[Frame, ...]:
-        return self.figures.frame, *self.figures.callees
-
-    @property
-    def spilled(self) -> int:
-        """Bytes of spill stores, in the kernel and its callees."""
-        return sum(frame.spill_stores for frame in self.frames)
-
-    @property
-    def reloaded(self) -> int:
-        return sum(frame.spill_loads for frame in self.frames)
+    callee_spill_store_bytes: int | None = None
+    """Of the functions that it calls, which its own figure leaves out."""
 
 
 class Fit(NamedTuple):
@@ -83,25 +62,18 @@ class Fit(NamedTuple):
         plain = estimate(self.needs.registers_wanted, self.cap, self.needs.setmaxnreg)
         return self.result.registers.count - plain.count
 
+    @property
+    def shares_out_registers(self) -> bool:
+        """Its warps trade registers with `setmaxnreg`, so it takes all that its cap allows."""
+        is_honoured = self.cap.is_fixed if self.exact is None else not self.exact.drops_setmaxnreg
+        return self.needs.setmaxnreg is not None and is_honoured
+
     def meets_target(self, occupancy: Occupancy) -> bool:
         return occupancy.ratio >= self.target_occupancy
 
     def occupancy_with(self, registers: int, threads: int | None = None) -> Occupancy:
         threads = threads or self.demand.threads
         return occupancy_of(self.demand._replace(registers=registers, threads=threads))
-
-
-def exact_in(answer: Answer | None, kernel: str, needs: Needs) -> Exact | None:
-    if answer is None:
-        return None
-    figures = next((each for each in answer.log.figures if each.frame.function == kernel), None)
-    if figures is None:
-        return None
-    # A callee that is built on its own is listed once, and not always under a kernel that calls it.
-    frames = {each.function: each for each in (*answer.log.callees, *figures.callees)}
-    figures = figures._replace(callees=tuple(frames[n] for n in needs.callees if n in frames))
-    is_dropped = any(NO_COUNT_AT_ENTRY in each.text for each in answer.log.messages)
-    return Exact(figures, answer.tool, answer.missing_callee, is_dropped)
 
 
 @lru_cache(maxsize=4096)
@@ -113,11 +85,8 @@ def fit_of(
     cap = register_cap(sm, needs.bounds, settings.maxrregcount)
     static_shared, barriers, frame = needs.static_shared, needs.barriers, None
     if exact is not None:
-        count, static_shared, frame = (
-            exact.figures.registers,
-            exact.figures.shared,
-            exact.figures.frame,
-        )
+        count, frame = exact.figures.registers, exact.figures.frame
+        static_shared = static_shared if exact.figures.shared is None else exact.figures.shared
         barriers = barriers if exact.figures.barriers is None else exact.figures.barriers
         registers = Registers(count, "ptxas", count, count)
     elif settings.register_source == "declared":
@@ -154,5 +123,6 @@ def fit_of(
         spill_load_bytes=None if frame is None else frame.spill_loads,
         launch=launch,
         occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
+        callee_spill_store_bytes=None if exact is None else exact.spilled_by_callees,
     )
     return Fit(result, needs, chosen, gpu, choice.source, cap, demand, exact)

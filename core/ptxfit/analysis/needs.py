@@ -27,6 +27,10 @@ class Needs(NamedTuple):
     is_debug: bool
     unread_statements: int
     callees: tuple[str, ...]
+    """Those that it can call, and not those whose address it merely stores."""
+    external_callees: tuple[str, ...]
+    may_be_relocatable: bool
+    grows_stack: bool
 
 
 def needs_of_kernels(
@@ -42,6 +46,7 @@ def needs_of_kernels(
         # ptxas gathers shared memory before it drops dead code, and the rest after.
         callees = calls.reached_from(kernel, by_dead_calls=True, by_address=not is_debug)
         live = calls.reached_from(kernel, by_dead_calls=is_debug, by_address=True)
+        called = live and calls.reached_from(kernel, by_dead_calls=is_debug, by_address=False)
         used = [features[function] for function in (kernel, *live)]
         shared = layout.of(kernel, callees)
         needs = Needs(
@@ -57,7 +62,10 @@ def needs_of_kernels(
             warpgroup_mma=any(each.warpgroup_mma for each in used),
             is_debug=is_debug,
             unread_statements=sum(each.unread_statements for each in (kernel, *callees)),
-            callees=tuple(each.name for each in live),
+            callees=tuple(each.name for each in called),
+            external_callees=calls.external_names([kernel, *called]),
+            may_be_relocatable=bool(called) and calls.exports_functions,
+            grows_stack=any(each.grows_stack for each in used),
         )
         yield definition, needs
 

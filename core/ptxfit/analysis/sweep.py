@@ -1,15 +1,17 @@
 """The launch bounds that would gain a kernel a block, and what each costs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ptxfit.analysis.edits import with_directive
+from ptxfit.analysis.exact import exact_in
 from ptxfit.analysis.excerpt import Edit
-from ptxfit.analysis.fit import Fit, exact_in, fit_of
+from ptxfit.analysis.fit import Fit, fit_of
 from ptxfit.analysis.plan import Build, PlannedKernel
+from ptxfit.hardware.gpus import Gpu
 from ptxfit.hardware.limits import register_budget, resident_blocks
-from ptxfit.registers.cap import honoured_threads, register_cap
+from ptxfit.registers.cap import honoured_min_blocks, honoured_threads, register_cap
 from ptxfit.syntax.tree import Bounds
 from ptxfit.toolchain.ptxas import Answer, Job
 
@@ -42,7 +44,7 @@ def bounds_to_try(kernel: PlannedKernel, build: Build, fit: Fit) -> list[Bound]:
     if fit.exact is None or build.excerpt is None or build.job is None or must_keep_its_cap(fit):
         return []
     bounds = []
-    for name, value, cuda, changed in _directives(fit):
+    for name, value, cuda, changed in _directives(fit, kernel.gpus.able):
         edit = with_directive(kernel.definition, name, value)
         excerpt = build.excerpt.edited(edit)
         job = replace(build.job, fingerprint=excerpt.fingerprint, text=excerpt.text)
@@ -64,7 +66,7 @@ def must_keep_its_cap(fit: Fit) -> bool:
     return fit.needs.setmaxnreg is not None
 
 
-def _directives(fit: Fit) -> Iterator[tuple[str, int, str, Bounds]]:
+def _directives(fit: Fit, gpus: Sequence[Gpu]) -> Iterator[tuple[str, int, str, Bounds]]:
     sm, bounds = fit.gpu.architecture, fit.needs.bounds
     bounded = honoured_threads(sm, bounds)
     now, most = (
@@ -75,9 +77,10 @@ def _directives(fit: Fit) -> Iterator[tuple[str, int, str, Bounds]]:
         if registers < (sm.min_register_cap or 1):
             return
         # `.minnctapersm` counts blocks of the bound's size, which the launch may stay under.
-        for asked in (blocks, *range(1, blocks)) if bounded else ():
+        for asked in (blocks, *range(1, blocks)) if bounded and bounds.maxnreg is None else ():
             changed = bounds._replace(minnctapersm=asked)
-            if register_cap(sm, changed, None)[:2] == (registers, ".minnctapersm"):
+            is_honoured = all(honoured_min_blocks(gpu.architecture, changed) for gpu in gpus)
+            if is_honoured and register_cap(sm, changed, None).registers == registers:
                 yield ".minnctapersm", asked, f"__launch_bounds__({bounded}, {asked})", changed
                 break
         else:

@@ -1,9 +1,14 @@
 """A sweep in words, for the command line and the editor alike."""
 
-from ptxfit.analysis.descriptions import memory_cells, outcome_cells, register_figure
+from ptxfit.analysis.descriptions import (
+    RESOURCE_NAMES,
+    memory_cells,
+    outcome_cells,
+    register_figure,
+)
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.sweep import Sweep, must_keep_its_cap
-from ptxfit.wording import counted, listed
+from ptxfit.wording import listed
 
 _HEADINGS = (
     "Bound",
@@ -14,7 +19,6 @@ _HEADINGS = (
     "Occupancy",
     "In CUDA",
 )
-_LIMITS = {"warps": "warps", "blocks": "block slots", "shared": "shared memory"}
 
 
 def sweep_table(sweep: Sweep) -> tuple[list[tuple[str, ...]], str]:
@@ -44,11 +48,10 @@ def why_no_bounds(fit: Fit) -> str:
         return "ptxas gave no figures for this kernel, so no bound can be tried."
     if must_keep_its_cap(fit):
         return "No bound is tried: setmaxnreg shares out the kernel's cap, and may hang on a lower."
-    others = [_LIMITS.get(each, each) for each in occupancy.limiters if each != "registers"]
-    blocks = counted(occupancy.blocks_per_sm, "block")
+    others = [RESOURCE_NAMES[each] for each in occupancy.limiters if each != "registers"]
     if others:
-        return f"No bound would gain a block: {listed(others)} would still allow only {blocks}."
-    return f"No bound would gain a block: ptxas takes no cap low enough for more than {blocks}."
+        return f"No bound would gain a block, as the kernel is limited by {listed(others)}."
+    return "No bound would gain a block, as ptxas takes no cap that is low enough."
 
 
 def _cells(fit: Fit | None) -> tuple[str, ...]:

@@ -112,7 +112,7 @@ def _lines(checkup: _Checkup, cache: DiskCache | None, surroundings: Surrounding
     yield ""
     yield from (f"problem: {each}" for each in checkup.problems)
     if not checkup.problems:
-        yield "No problems: register figures are exact."
+        yield "No problems found."
 
 
 def _tool_line(tool: Tool) -> str:

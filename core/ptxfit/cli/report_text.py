@@ -28,6 +28,7 @@ _LEGEND = {
     "~": "~ rests on an estimate of the registers, which is usually within a third of ptxas's.",
     "?": "? is assumed or unknown; give it with --threads or --dynamic-shared.",
     "≤": "≤ is an upper bound.",
+    "≥": "≥ is a stack that recursion or alloca can grow.",
 }
 
 

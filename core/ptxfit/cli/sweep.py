@@ -23,6 +23,7 @@ _SAID_BY_THE_TABLE = ("low-occupancy", "register-cliff", "spills")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
     add_file_flags(parser)
+    parser.epilog = "Only ptxas knows spills, so the register source is always ptxas."
 
 
 def run(options: argparse.Namespace) -> int:
@@ -103,6 +104,8 @@ def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, list[Sw
             lines += failures(each) if each.trials else [why_no_bounds(each.fit)]
             lines += (f"note: {note}" for note in caveats(each.fit))
             paragraphs.append("\n".join(lines))
+    if any(each.trials for _, sweeps in kernels for each in sweeps):
+        paragraphs.append("The figures are for this PTX. nvcc may write other PTX under a bound.")
     findings = [each for each in survey.diagnostics if each.code not in _SAID_BY_THE_TABLE]
     paragraphs.append("\n".join(finding_line(path, each) for each in findings))
     if text := "\n\n".join(filter(None, paragraphs)):

@@ -17,7 +17,7 @@ def tolerate_any_encoding() -> None:
 def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     char = error.object[error.start]
-    return "<=" if char == "≤" else ascii(char)[1:-1], error.start + 1
+    return {"≤": "<=", "≥": ">="}.get(char, ascii(char)[1:-1]), error.start + 1
 
 
 def complain(message: str) -> None:

@@ -121,10 +121,9 @@ def _not_exact(
             continue
         for build, fit in zip(kernel.builds, own, strict=True):
             answer = None if build.job is None else answer_to(build.job)
-            if reason := why_not_exact(build, answer, fit.exact is not None):
-                kind = reason.kind + (kernel.name if fit.exact is not None else "")
-                messages.setdefault(kind, reason.message)
-                affected.setdefault(kind, []).append((kernel, build.gpu.name))
+            if reason := why_not_exact(build, answer, fit.exact):
+                messages.setdefault(reason.kind, reason.message)
+                affected.setdefault(reason.kind, []).append((kernel, build.gpu.name))
     for kind, pairs in affected.items():
         verdict = Verdict("not-exact", "information", messages[kind])
         first, gpu = pairs[0]

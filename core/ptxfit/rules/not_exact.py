@@ -6,6 +6,7 @@ A refusal of PTX that is valid elsewhere belongs here, and is no error.
 import re
 from typing import NamedTuple
 
+from ptxfit.analysis.exact import Exact
 from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.plan import Build
 from ptxfit.hardware.gpus import parse_target
@@ -17,17 +18,16 @@ WITHOUT_PTXAS = "To do without ptxas, set register-source to estimated."
 # No ptxas of the last decade builds for an earlier target, and PTX has lost features since.
 _OLDEST_TARGET = 30
 _FOR_A_NEWER_GPU = re.compile(r"not supported (?:starting|on) sm_([0-9]+) (?:and later|or higher)")
-_NEWER_PTXAS = "Install the newest ptxas, with ptxfit[cuda]"
 _REFUSALS = {
     r"Unsupported \.version ([0-9.]+); current version is '([0-9.]+)'": (
-        f"{{tool}} reads PTX up to {{1}}, and this file is {{0}}. {_NEWER_PTXAS}."
+        "{tool} reads PTX up to {1}, and this file is {0}. {get_newer}."
     ),
     r"Unsupported \.target '(\w+)'": (
-        f"{{tool}} does not know the target {{0}}. {_NEWER_PTXAS}, or compile for another target."
+        "{tool} does not know the target {0}. {get_newer}, or compile for another target."
     ),
     r"option 'gpu-name'": (
         "{tool} does not build for {target}. Name a GPU that it builds for, such as A100, with "
-        "--gpu or the gpus setting, or install a ptxas that knows {target}."
+        "--gpu or the gpus setting, or use a ptxas that knows {target}."
     ),
     r"\.target '(\w+)' cannot be compiled|\.target is higher": (
         "{tool} cannot build this file's target as {target}. Name the GPU with no suffix."
@@ -56,14 +56,16 @@ class Reason(NamedTuple):
     message: str
 
 
-def why_not_exact(build: Build, answer: Answer | None, is_exact: bool) -> Reason | None:
+def why_not_exact(build: Build, answer: Answer | None, exact: Exact | None) -> Reason | None:
     """None while ptxas is at work, and where an error says why."""
     if build.obstacle is not None:
         return _estimated(build.obstacle)
     if answer is None:
         return None
-    if is_exact:
-        return None if answer.missing_callee is None else _without(answer.missing_callee)
+    if exact is not None and exact.missing_callee is not None:
+        return _without(exact.missing_callee, exact.figures.frame.function)
+    if exact is not None:
+        return None if answer.missing_callee is None else _beside(answer.missing_callee)
     if answer.fault is not None:
         message = answer.fault.message
         if answer.fault.kind == "missing":
@@ -80,9 +82,13 @@ def refusal_in(build: Build, answer: Answer) -> str | None:
     errors = [each.text for each in answer.log.errors]
     if not errors or build.job is None:
         return None
+    get_newer = "Install a newer ptxas; ptxfit[cuda] brings the newest 13.x"
+    if answer.chosen_by is not None:
+        get_newer = f"Name a newer ptxas with {answer.chosen_by}"
+    facts = {"tool": answer.tool, "target": build.job.target, "get_newer": get_newer}
     for pattern, reason in _REFUSALS.items():
         if found := next(filter(None, (re.search(pattern, text) for text in errors)), None):
-            return reason.format(*found.groups(), tool=answer.tool, target=build.job.target)
+            return reason.format(*found.groups(), **facts)
     own = own_target_number(build)
     limits = (_FOR_A_NEWER_GPU.search(text) for text in errors)
     if own < _OLDEST_TARGET or all(found and int(found[1]) > own for found in limits):
@@ -103,10 +109,18 @@ def _estimated(cause: str) -> Reason:
     return Reason(cause, f"Registers are estimated: {cause}")
 
 
-def _without(callee: str) -> Reason:
+def _without(callee: str, kernel: str) -> Reason:
     message = (
         f"ptxas's figures leave out {quoted(bare_name(callee))}, which another object defines, so "
         "linking may raise them. Define it in this file, or read the linked kernel's figures with "
         "`cuobjdump -res-usage`."
+    )
+    return Reason(kernel, message)
+
+
+def _beside(callee: str) -> Reason:
+    message = (
+        f"ptxas had to build the whole module, without {quoted(bare_name(callee))}, so linking may "
+        "change even the kernels that never call it. Check them with `cuobjdump -res-usage`."
     )
     return Reason(message, message)

@@ -28,7 +28,7 @@ _FOR_THE_LINKER = "Unresolved extern variable"
 _ON_NEWER_GPUS = re.compile(r"results on sm_([0-9]+) and later")
 _OF_THE_MODULE = re.compile(r"File uses too much|disabling ABI")
 _UNKNOWN_SYMBOL = re.compile(r"Unknown symbol '([^']+)'")
-_FUNCTION_NAME = re.compile(r"(?:function|entry) '?([\w$]+)", re.IGNORECASE)
+_FUNCTION_NAME = re.compile(r"(?:entry function|function|entry) '?([\w$]+)", re.IGNORECASE)
 
 
 class PtxasMessages:

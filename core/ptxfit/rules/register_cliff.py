@@ -20,7 +20,7 @@ def register_cliff(fit: Fit) -> Verdict | None:
     ):
         return None
     step = occupancy.gain.registers
-    if step is None or -step.change > _NEAR:
+    if step is None or -step.change > _NEAR or fit.shares_out_registers:
         return None
     message = (
         f"{register_step(step)} would fit {counted(step.blocks_per_sm, 'block')} per SM on "

@@ -33,9 +33,7 @@ def _cause_and_remedy(fit: Fit) -> str:
     cap, count = fit.cap, fit.result.registers.count
     if count <= cap.registers - _REGISTER_STEP:
         if not fit.result.spill_store_bytes:
-            return (
-                "to save them around a call. Let the callee be inlined, or keep fewer values live."
-            )
+            return "to save them around a call. Inline the callee, or make recursion a loop."
         has_size = cap.cause in (".maxntid", ".reqntid")
         remedy = ".minnctapersm 1" if has_size else f".maxnreg {cap.registers}"
         advice = "" if cap.is_fixed else f", or try {remedy}"
@@ -62,8 +60,8 @@ def local_memory(fit: Fit) -> Verdict | None:
     size = f"At least {byte_size(rest)}" if exact.spilled else byte_size(rest)
     message = (
         f"{size} of stack per thread is no spill: it holds an array that is indexed at run time, "
-        "or the data of a call such as printf or sin. Use constant indexes so that the array can "
-        "stay in registers, or move it to shared memory."
+        "or the data of a call such as printf or sin. Index arrays by constants or move them to "
+        "shared memory, and keep such calls out of hot kernels."
     )
     if not exact.figures.has_abi:
         message = (

@@ -23,8 +23,8 @@ _SHARE = re.compile(rf"({_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(%?)")
 
 def read_gpus(value: object) -> tuple[Gpu, ...] | None:
     names = as_list(value, "GPU names")
-    # JSON makes a number of a compute capability such as 8.6.
-    gpus = (find_gpu(str(name) if isinstance(name, float) else name) for name in names)
+    # JSON makes a number of a compute capability such as 8.6 or 90.
+    gpus = (find_gpu(str(name) if type(name) in (int, float) else name) for name in names)
     return tuple(dict.fromkeys(gpus)) or None
 
 

@@ -112,6 +112,7 @@ class _BodyReader:
         function = Function(
             name=header.name,
             is_kernel=header.is_kernel,
+            is_visible=header.is_visible,
             start=header.start,
             name_start=header.name_start,
             header_end=header.end,

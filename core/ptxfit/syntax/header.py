@@ -30,6 +30,7 @@ _BODY_AHEAD = re.compile(r"[^;{}=]{0,4096}+\{")
 class Header:
     start: int
     is_kernel: bool = False
+    is_visible: bool = False
     name: str = ""
     name_start: int = 0
     end: int = 0
@@ -49,7 +50,7 @@ def read_header(tokens: Tokens) -> Header:
     """Reads as much as makes sense, and stops at the body or the end of a prototype."""
     header = Header(tokens.start)
     while tokens.text in LINKAGES:
-        tokens.advance()
+        header.is_visible |= tokens.advance() == ".visible"
     header.is_kernel = tokens.advance() == ".entry"
     try:
         if tokens.text == ".attribute":

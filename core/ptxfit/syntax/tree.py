@@ -131,6 +131,7 @@ class Function:
 
     name: str
     is_kernel: bool
+    is_visible: bool
     start: int
     name_start: int
     header_end: int

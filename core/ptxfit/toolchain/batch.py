@@ -7,7 +7,7 @@ from ptxfit.toolchain.ptxas import Answer, Job, answer_without_ptxas
 from ptxfit.toolchain.search import Search
 
 # After this many, ptxas itself is taken to hang, and no further job waits out its limit.
-_MOST_TIMEOUTS_IN_A_ROW = 2
+MOST_TIMEOUTS_IN_A_ROW = 2
 
 
 class Batch:
@@ -45,7 +45,7 @@ class Batch:
 
     @property
     def _hangs(self) -> bool:
-        return len(self._timeouts) >= _MOST_TIMEOUTS_IN_A_ROW
+        return len(self._timeouts) >= MOST_TIMEOUTS_IN_A_ROW
 
     def _wait_for(self, job: Job) -> Answer:
         run = self._runs.pop(job.key, None)
@@ -54,7 +54,7 @@ class Batch:
                 run.stop.set()
             return self._timeouts[0]
         answer = run.answer.result()
-        if answer.fault is not None and answer.fault.kind == "timed out":
+        if answer.timed_out:
             self._timeouts.append(answer)
         elif not self._hangs:
             self._timeouts.clear()

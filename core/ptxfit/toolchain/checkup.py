@@ -43,7 +43,7 @@ def try_ptxas(program: Program, runner: Runner) -> Assembler:
 
     def ask(version: str, target: Target) -> Answer:
         job = Job("", lambda: _EMPTY_KERNEL.format(version), target)
-        return ptxas.answer(job, threading.Event())
+        return ptxas.ask(program, job, str(target), threading.Event())
 
     too_new = ask("99.0", Target(80))
     built: list[str] = []

@@ -28,6 +28,13 @@ _SECONDS_TO_TRUST_A_VERSION = 60
 _VERSION = re.compile(r"release [0-9.]++, V([0-9.]{1,20})")
 _ANOTHER_MAY_BUILD_IT = re.compile(r"Unsupported \.(version|target)|option 'gpu-name'|32-Bit")
 _UNRESOLVED = re.compile(r"Unresolved extern function '([^']++)'")
+_OF_PTXAS_ITSELF = re.compile(r"Memory allocation|Internal (compiler )?error|Unknown option", re.I)
+# A message with no line and none of these is not about the module.
+_OF_THE_MODULE = re.compile(
+    r"function|entry|register|target|gpu-name|32-Bit|symbol|variable|label|instruction|setmaxnreg"
+    r"|uses too much|debug info|ABI",
+    re.IGNORECASE,
+)
 _OVER_A_SIZE_LIMIT = "uses too much"
 
 
@@ -60,6 +67,12 @@ class Answer(NamedTuple):
     fault: Fault | None = None
     missing_callee: str | None = None
     """The figures are without this function of another module, and any more like it."""
+    chosen_by: str | None = None
+    """Of a refusal: the setting that kept any other ptxas from being asked."""
+
+    @property
+    def timed_out(self) -> bool:
+        return self.fault is not None and self.fault.kind == "timed out"
 
     @property
     def tool(self) -> str:
@@ -82,15 +95,16 @@ class Ptxas:
         refusals: list[Answer] = []
         for program in self.search.programs:
             for arch in job.target.names:
-                answer = self._ask(program, job, arch, stop)
+                answer = self.ask(program, job, arch, stop)
                 is_unusable = answer.fault is not None and answer.fault.kind == "unusable"
                 errors = " ".join(each.text for each in answer.log.errors)
                 if not is_unusable and not _ANOTHER_MAY_BUILD_IT.search(errors):
                     return answer
                 refusals.append(answer)
-        return min(refusals, key=lambda answer: answer.fault is not None)
+        return max(refusals, key=_recency)._replace(chosen_by=self.search.setting)
 
-    def _ask(self, program: Program, job: Job, arch: str, stop: threading.Event) -> Answer:
+    def ask(self, program: Program, job: Job, arch: str, stop: threading.Event) -> Answer:
+        """This ptxas alone, and under this one name of the job's target."""
         flags = ["-v", f"-arch={arch.replace('sm_', 'compute_') if job.only_checks else arch}"]
         if job.maxrregcount is not None:
             flags.append(f"--maxrregcount={min(job.maxrregcount, 2**16)}")
@@ -135,6 +149,10 @@ class Ptxas:
         return banner
 
 
+def _recency(answer: Answer) -> list[int]:
+    return [] if answer.fault else [1, *map(int, re.findall("[0-9]+", answer.version or ""))]
+
+
 def answer_without_ptxas(search: Search) -> Answer | None:
     return None if search.problem is None else Answer(fault=Fault("missing", search.problem))
 
@@ -166,15 +184,28 @@ def _answer_of(program: Program, job: Job, ended: Ended) -> Answer:
     if status == 0 and not log.errors and (log.figures or job.only_checks):
         return Answer(log)
     # Windows shows the -1 that ptxas ends with as 2**32 - 1.
-    if isinstance(status, int) and status > 0 and status % 256 == _REFUSED and log.errors:
+    if (
+        isinstance(status, int)
+        and status > 0
+        and status % 256 == _REFUSED
+        and _blames_the_module(log)
+    ):
         is_built = all(_OVER_A_SIZE_LIMIT in each.text for each in log.errors)
         return Answer(log if is_built else log._replace(figures=()))
     lines = [each.text for each in log.errors] or ended.output.strip().splitlines()
     if status in (0, "flooded"):
         what = f"printed {quoted(lines[0])}" if lines else "printed nothing"
         return _faulty(program, "unknown output", f"{what}, and no figures that ptxfit can read")
+    if log.errors:
+        return _faulty(program, "crashed", f"failed with {quoted(lines[0])}")
     last_words = f" after {quoted(lines[-1])}" if lines else ""
     return _faulty(program, "crashed", f"crashed ({_cause_of_death(int(status))}){last_words}")
+
+
+def _blames_the_module(log: Log) -> bool:
+    if any(_OF_PTXAS_ITSELF.search(each.text) for each in log.errors):
+        return False
+    return any(each.line is not None or _OF_THE_MODULE.search(each.text) for each in log.errors)
 
 
 def _cause_of_death(status: int) -> str:

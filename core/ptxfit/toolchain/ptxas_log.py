@@ -24,6 +24,10 @@ _FRAME = re.compile(
     rf"\s*+{_NUMBER} bytes stack frame, {_NUMBER} bytes spill stores, {_NUMBER} bytes spill loads"
 )
 _USED = re.compile(rf"Used {_NUMBER} registers")
+_CLAUSE = re.compile(
+    r"(?:[Uu]sed )?[0-9]++ (?:registers|barriers|textures|surfaces|samplers"
+    r"|bytes (?:cumulative stack size|smem|lmem|cmem\[[0-9]++\]))"
+)
 _ROUTINE = re.compile(r"[0-9]++ bytes gmem|Compile time|Overriding |Ptx assembly aborted")
 
 
@@ -36,7 +40,8 @@ class Frame(NamedTuple):
 
 class Figures(NamedTuple):
     registers: int
-    shared: int
+    shared: int | None
+    """None if the line has words that ptxfit does not know, and none on shared memory."""
     barriers: int | None
     """Older versions do not say."""
     frame: Frame
@@ -114,7 +119,8 @@ def _figures(registers: int, summary: str, frame: Frame, has_abi: bool) -> Figur
         return int(found[1]) if found else None
 
     whole_stack = number_before("bytes cumulative stack") or number_before("bytes lmem")
-    shared = number_before("bytes smem") or 0
+    is_known = all(_CLAUSE.fullmatch(each.strip()) for each in summary.split(","))
+    shared = number_before("bytes smem") or (0 if is_known else None)
     return Figures(
         registers, shared, number_before("barriers"), frame, whole_stack or frame.stack, has_abi
     )

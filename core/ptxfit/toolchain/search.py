@@ -38,6 +38,8 @@ class Search(NamedTuple):
     """The best first."""
     problem: str | None = None
     """Why there is none, and what to do."""
+    setting: str | None = None
+    """The one that named the program, if any did."""
 
 
 def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
@@ -57,7 +59,7 @@ def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
         return Search((), f"{origin} is {printable(chosen)}, a relative path. Give a whole one.")
     for each in paths:
         if program := _program_at(each, origin) or _program_at(each + _SUFFIX, origin):
-            return Search((program,))
+            return Search((program,), setting=origin)
     advice = "Give the path of ptxas there, or unset it."
     return Search((), f"{origin} names {printable(chosen)}, which is not a program. {advice}")
 

@@ -1,0 +1,49 @@
+"""What ptxas's answer says of one kernel and the functions that it calls."""
+
+from typing import NamedTuple
+
+from ptxfit.analysis.needs import Needs
+from ptxfit.toolchain.ptxas import Answer
+from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Figures
+
+
+class Exact(NamedTuple):
+    figures: Figures
+    tool: str
+    missing_callee: str | None
+    drops_setmaxnreg: bool
+    stack_may_grow: bool
+    """By recursion or `alloca`. Then `whole_stack` is the least that it takes."""
+
+    @property
+    def spilled_by_callees(self) -> int:
+        return sum(frame.spill_stores for frame in self.figures.callees)
+
+    @property
+    def spilled(self) -> int:
+        """Bytes of spill stores, in the kernel and its callees."""
+        return self.figures.frame.spill_stores + self.spilled_by_callees
+
+    @property
+    def reloaded(self) -> int:
+        return sum(frame.spill_loads for frame in (self.figures.frame, *self.figures.callees))
+
+
+def exact_in(answer: Answer | None, kernel: str, needs: Needs) -> Exact | None:
+    if answer is None:
+        return None
+    figures = next((each for each in answer.log.figures if each.frame.function == kernel), None)
+    if figures is None:
+        return None
+    # A callee that is built on its own is listed once, and not always under a kernel that calls it.
+    frames = {each.function: each for each in (*answer.log.callees, *figures.callees)}
+    callees = tuple(frames[name] for name in needs.callees if name in frames)
+    # ptxas leaves a recursive callee out of its sum.
+    one_call_deep = figures.frame.stack + max((each.stack for each in callees), default=0)
+    return Exact(
+        figures._replace(callees=callees, whole_stack=max(figures.whole_stack, one_call_deep)),
+        answer.tool,
+        next(iter(needs.external_callees), None) if answer.missing_callee else None,
+        any(NO_COUNT_AT_ENTRY in each.text for each in answer.log.messages),
+        needs.grows_stack or one_call_deep > figures.whole_stack,
+    )
