@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import ptxfit
-from ptxfit.toolchain import search
+from ptxfit.toolchain import guardian, search
 from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.ptxas_log import read_log
 from stand_ins import BABBLE, CRASH, FLOOD, HANG, REAL, StandIn, wait_until
@@ -67,6 +67,15 @@ def test_nothing_outlives_the_command(stand_in, ending):
         command.send_signal(ending)
         assert command.communicate(timeout=60)[1] == b""
     wait_until(lambda: not tool.leftovers)
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self"), reason="there is no /proc")
+def test_a_run_that_had_only_just_started_is_ended_too(tmp_path):
+    (folder := tmp_path / "scratch").mkdir()
+    with subprocess.Popen(["sleep", "60"], cwd=folder, start_new_session=True) as program:
+        told = json.dumps([str(folder), 0])
+        subprocess.run([sys.executable, "-I", guardian.__file__], input=told, text=True, check=True)
+    assert (program.returncode, folder.exists()) == (-9, False)
 
 
 def test_without_ptxas_the_estimate_stays_and_a_run_says_why_once(monkeypatch):

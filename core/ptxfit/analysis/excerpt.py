@@ -45,7 +45,7 @@ class Excerpt:
     def parts(self) -> list[PlacedPart]:
         return [self.unit.parts[index] for index in sorted([*self.common.indexes, *self.own])]
 
-    @property
+    @cached_property
     def is_broken(self) -> bool:
         parts = self.unit.parts
         return self.common.is_broken or any(parts[index].part.is_broken for index in self.own)
@@ -56,7 +56,7 @@ class Excerpt:
         for index in self.own:
             each = self.unit.parts[index]
             if self.unit.is_debug:
-                own = self._code_of(each).encode(errors="replace")
+                own = self._text_of(each).encode(errors="replace")
             elif self._edit_of(each) is not None:
                 own = fingerprint(self._code_of(each))
             else:
@@ -82,12 +82,13 @@ class Excerpt:
         return None
 
     def _code_of(self, each: PlacedPart) -> str:
+        return code_for_ptxas(self._text_of(each), self.unit.is_debug)
+
+    def _text_of(self, each: PlacedPart) -> str:
         text, start, end = each.placed.piece.text, each.part.start, each.part.end
         if (edit := self._edit_of(each)) is None:
-            text = text[start:end]
-        else:
-            text = text[start : edit.start] + edit.text + text[edit.end : end]
-        return code_for_ptxas(text, self.unit.is_debug)
+            return text[start:end]
+        return text[start : edit.start] + edit.text + text[edit.end : end]
 
     def _edit_of(self, each: PlacedPart) -> Edit | None:
         return self.edit if self.edit and self.edit.function in each.part.items else None
@@ -115,9 +116,9 @@ class Excerpts:
 
     def of_the_rest(self) -> Excerpt | None:
         """The functions that no kernel uses, so that ptxas can check them too."""
-        used = self._common_indexes.union(*self._reached_by_kernel.values())
         if self._unit.is_debug and self._reached_by_kernel:
             return None
+        used = self._common_indexes.union(*self._reached_by_kernel.values())
         rest = [
             index
             for index, (_, part) in enumerate(self._unit.parts)

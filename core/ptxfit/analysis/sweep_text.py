@@ -2,13 +2,14 @@
 
 from ptxfit.analysis.descriptions import (
     RESOURCE_NAMES,
+    bound_mark,
     memory_cells,
     outcome_cells,
     register_figure,
 )
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.sweep import Sweep, must_keep_its_cap
-from ptxfit.wording import listed
+from ptxfit.wording import counted, listed
 
 _HEADINGS = (
     "Bound",
@@ -29,13 +30,12 @@ def sweep_table(sweep: Sweep) -> tuple[list[tuple[str, ...]], str]:
 
 
 def outcome_of(fit: Fit) -> str:
+    occupancy = fit.result.occupancy
     assert fit.exact is not None
-    blocks = outcome_cells(fit)[0]
-    return (
-        f"{fit.result.registers.count} regs, "
-        f"{f'{fit.exact.spilled} B of spills' if fit.exact.spilled else 'no spills'}, "
-        f"{blocks} block{'' if blocks.lstrip('≤') == '1' else 's'}/SM on {fit.gpu.name}"
-    )
+    assert occupancy is not None
+    spills = f"{fit.exact.spilled} B of spills" if fit.exact.spilled else "no spills"
+    blocks = bound_mark(occupancy) + counted(occupancy.blocks_per_sm, "block")
+    return f"{fit.result.registers.count} regs, {spills}, {blocks}/SM on {fit.gpu.name}"
 
 
 def failures(sweep: Sweep) -> list[str]:
@@ -47,7 +47,7 @@ def why_no_bounds(fit: Fit) -> str:
     if fit.exact is None or occupancy is None:
         return "ptxas gave no figures for this kernel, so no bound can be tried."
     if must_keep_its_cap(fit):
-        return "No bound is tried: setmaxnreg shares out the kernel's cap, and may hang on a lower."
+        return "No bound is tried: setmaxnreg shares out the kernel's cap, so a lower one can hang."
     others = [RESOURCE_NAMES[each] for each in occupancy.limiters if each != "registers"]
     if others:
         return f"No bound would gain a block, as the kernel is limited by {listed(others)}."

@@ -5,11 +5,13 @@ before it starts, null once both are gone. The end of stdin means that ptxfit ha
 """
 
 import contextlib
+import glob
 import json
 import os
 import shutil
 import signal
 import sys
+from collections.abc import Iterator
 
 
 def end_process_group(leader: int) -> None:
@@ -18,6 +20,14 @@ def end_process_group(leader: int) -> None:
             os.kill(leader, signal.SIGTERM)
         else:
             os.killpg(leader, signal.SIGKILL)
+
+
+def _processes_in(folder: str) -> Iterator[int]:
+    """For a program that had only just started. Finds none where there is no /proc."""
+    for link in glob.glob("/proc/[0-9]*/cwd"):
+        with contextlib.suppress(OSError):
+            if os.path.samefile(link, folder):
+                yield int(link.split("/")[2])
 
 
 def _guard() -> None:
@@ -29,8 +39,8 @@ def _guard() -> None:
         else:
             running[folder] = leader
     for folder, leader in running.items():
-        if leader:
-            end_process_group(leader)
+        for each in [leader] if leader else _processes_in(folder):
+            end_process_group(each)
         shutil.rmtree(folder, ignore_errors=True)
 
 
