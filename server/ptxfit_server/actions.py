@@ -48,11 +48,10 @@ async def _with_bounds_measured(
     document: Document, params: types.CodeActionParams
 ) -> Snapshot | None:
     """None if the text changes meanwhile."""
-    first = snapshot = await document.snapshot()
+    first = await document.snapshot()
     if first is None or (kernel := _kernel_at(first, params.range)) is None:
         return first
-    own = [build.job for build in kernel.planned.builds if build.job is not None]
-    await document.assembly.wait_for(own, _SHORT_WAIT_SECONDS)
+    await document.assembly.wait_for(kernel.planned.jobs, _SHORT_WAIT_SECONDS)
     if (snapshot := await document.snapshot()) and (kernel := _kernel_at(snapshot, params.range)):
         jobs = start_sweep(kernel, document.assembly, on_every_gpu=False)
         is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic

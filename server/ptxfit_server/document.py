@@ -26,6 +26,8 @@ _SETTLE_SECONDS = 0.003
 # While more answers are to come, they are shown together this often.
 _GATHER_SECONDS = 0.2
 
+FindPtxas = Callable[[str | None, str], Search]
+
 
 class Snapshot(NamedTuple):
     """Figures, with the text and the version that they belong to."""
@@ -78,9 +80,9 @@ class Document:
         if self.assembly.forget_faults():
             self._note_change()
 
-    def look_at_the_disk(self) -> bool:
+    def look_at_the_disk(self, find: FindPtxas) -> bool:
         """Whether its settings files or its ptxas have changed. If so, the figures follow."""
-        if self._on_disk is None or (now := self._read_the_disk()) == self._on_disk:
+        if self._on_disk is None or (now := self._read_the_disk(find)) == self._on_disk:
             return False
         self._on_disk = now
         self._note_change()
@@ -146,14 +148,14 @@ class Document:
         if self._settings_are_stale or self._on_disk is None:
             self._settings_are_stale = False
             self._settings = await self._host.fetch_settings()
-            self._on_disk = self._read_the_disk()
+            self._on_disk = self._read_the_disk(find_ptxas)
         surroundings, search = self._on_disk
         outline, digests = await self._digests.update(str(self.text))
         given = Layer("editor", self._settings.settings)
         return plan_of(outline, digests, given, surroundings), search
 
-    def _read_the_disk(self) -> tuple[Surroundings, Search]:
-        search = find_ptxas(self._settings.ptxas_path, "the setting ptxfit.ptxasPath")
+    def _read_the_disk(self, find: FindPtxas) -> tuple[Surroundings, Search]:
+        search = find(self._settings.ptxas_path, "the setting ptxfit.ptxasPath")
         return self._host.read_surroundings(), search
 
     def _show(self, plan: Plan) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, BinaryIO
 
@@ -10,6 +10,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
+from ptxfit.toolchain.search import find_ptxas
 from ptxfit_server.actions import SWEEP_COMMAND, code_actions
 from ptxfit_server.assembly import Slots
 from ptxfit_server.client import client_can, log_refusal, takes_versions
@@ -53,7 +54,8 @@ class Server(LanguageServer):
             self.workspace_inlay_hint_refresh(None).add_done_callback(log_refusal)
 
     def look_at_the_disk(self) -> None:
-        changes = [document.look_at_the_disk() for document in self.documents.values()]
+        find_once = cache(find_ptxas)
+        changes = [document.look_at_the_disk(find_once) for document in self.documents.values()]
         if any(changes):
             self.refresh_hints()
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from ptxfit.settings.files import PROJECT_FILES, Surroundings, nearest_project, surroundings_of
+from ptxfit.settings.files import PROJECT_FILES, Surroundings, surroundings_in, surroundings_of
 
 _log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def surroundings_at(uri: str, root: str | None) -> Surroundings:
     """A buffer that is no file takes the workspace's project."""
     if uri.startswith("file:") and (path := to_fs_path(uri)) and os.path.isabs(path):
         return surroundings_of(path)
-    return Surroundings(nearest_project(root)) if root and os.path.isabs(root) else Surroundings()
+    return surroundings_in(root) if root and os.path.isabs(root) else Surroundings()
 
 
 def watch_registration() -> types.Registration:

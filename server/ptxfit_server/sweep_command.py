@@ -20,8 +20,7 @@ async def run_sweep(server: LanguageServer, document: Document, uri: str, name: 
     document.try_again()
     if (found := await _find(document, name)) is None:
         return _tell(server, f"This file has no kernel {quoted(name)}.")
-    own = [build.job for build in found[1].planned.builds if build.job is not None]
-    await document.assembly.wait_for(own, None)
+    await document.assembly.wait_for(found[1].planned.jobs, None)
     if found := await _find(document, name):
         jobs = start_sweep(found[1], document.assembly, on_every_gpu=True)
         if not jobs and found[1].fits:

@@ -5,7 +5,6 @@ import re
 from ptxfit.analysis.excerpt import Edit
 from ptxfit.syntax.program import Definition
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _REST_OF_LINE_IS_BLANK = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
 
 
@@ -14,22 +13,19 @@ def with_directive(kernel: Definition, name: str, value: int) -> Edit:
     if present := function.directive(name):
         return Edit(function, present.start, present.end, f"{name} {value}")
     if blank := _REST_OF_LINE_IS_BLANK.match(text, function.header_end):
-        return Edit(function, blank.end(), blank.end(), f"{_line_end(text)}{name} {value}")
+        return Edit(
+            function, blank.end(), blank.end(), f"{kernel.placed.piece.line_end}{name} {value}"
+        )
     return Edit(function, function.header_end, function.header_end, f" {name} {value}")
 
 
 def with_setting(kernel: Definition, key: str, value: object) -> Edit:
     """As a comment on a line of its own: on a shared line it could go to the function before."""
     function, text = kernel.function, kernel.placed.piece.text
-    line_end = _line_end(text)
+    line_end = kernel.placed.piece.line_end
     column = kernel.span.column
     before = text[max(function.start - column + 1, 0) : function.start]
     is_first_on_line = len(before) == column - 1 and not before.strip()
     comment = f"// ptxfit: {key}={value}{line_end}"
     inserted = comment + before if is_first_on_line else line_end + comment
     return Edit(function, function.start, function.start, inserted)
-
-
-def _line_end(text: str) -> str:
-    found = _LINE_END.search(text)
-    return found[0] if found else "\n"

@@ -42,6 +42,10 @@ class PlannedKernel(NamedTuple):
     def name(self) -> str:
         return self.definition.function.name
 
+    @property
+    def jobs(self) -> list[Job]:
+        return _jobs_of(self.builds)
+
 
 class Plan(NamedTuple):
     program: Program
@@ -58,7 +62,7 @@ class Plan(NamedTuple):
 
     @property
     def jobs(self) -> list[Job]:
-        return [build.job for build in self.builds if build.job is not None]
+        return _jobs_of(self.builds)
 
     @property
     def insists_on_ptxas(self) -> bool:
@@ -115,8 +119,9 @@ def plan_of(
 def _unmatched_triton_for_all(layers: Sequence[Layer], program: Program) -> Iterator[Layer]:
     """The metadata still belongs to a kernel that has been renamed."""
     for layer in layers:
-        names = {each.function.name for each in program.kernels}
-        is_unmatched = layer.origin == "triton" and layer.match not in names
+        is_unmatched = layer.origin == "triton" and all(
+            each.function.name != layer.match for each in program.kernels
+        )
         yield layer._replace(match=None) if is_unmatched else layer
 
 
@@ -153,6 +158,10 @@ class _Builder:
             return Build(gpu, excerpt, obstacle=obstacle)
         job = Job(excerpt.fingerprint, excerpt.text, target, settings.maxrregcount, only_checks)
         return Build(gpu, excerpt, job)
+
+
+def _jobs_of(builds: Sequence[Build]) -> list[Job]:
+    return [build.job for build in builds if build.job is not None]
 
 
 def _wants_ptxas(chosen: Chosen) -> bool:

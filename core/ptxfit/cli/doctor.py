@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
 from ptxfit.settings.declaration import SETTINGS, Settings
-from ptxfit.settings.files import Surroundings, nearest_project, surroundings_of
+from ptxfit.settings.files import Surroundings, surroundings_in, surroundings_of
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_ptxas, try_tool
 from ptxfit.toolchain.process import Runner
@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     if not os.path.exists(options.path):
         raise WrongCall(f"{options.path}: No such file or directory")
     if os.path.isdir(options.path):
-        surroundings = Surroundings(nearest_project(os.path.realpath(options.path)))
+        surroundings = surroundings_in(os.path.realpath(options.path))
     else:
         surroundings = surroundings_of(options.path)
     search, runner = search_from(options), Runner(is_guarded=True)

@@ -21,7 +21,7 @@ from ptxfit.cli.options import (
 )
 from ptxfit.cli.terminal import ProgressLine, complain
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import Surroundings, nearest_project, surroundings_of
+from ptxfit.settings.files import surroundings_in, surroundings_of
 from ptxfit.settings.layers import Layer
 from ptxfit.survey import Survey, survey
 from ptxfit.toolchain.batch import Batch
@@ -64,7 +64,9 @@ class Files:
                 self._fail(f"{source.path}: {source.reason}")
                 continue
             is_wanted = self._is_wanted if self.patterns else None
-            plan = plan_text(source.text, self._given, _surroundings(source.path), is_wanted)
+            is_stdin = source.path == "-"
+            around = surroundings_in(os.curdir) if is_stdin else surroundings_of(source.path)
+            plan = plan_text(source.text, self._given, around, is_wanted)
             self.batch.start(plan.jobs)
             ahead.append((source.path, plan))
             while ahead and (self.batch.is_busy or len(ahead) > _MOST_FILES_AHEAD or not plan.jobs):
@@ -106,12 +108,3 @@ def opened_files(options: argparse.Namespace) -> Iterator[Files]:
             yield files
         finally:
             files.progress.clear()
-
-
-def _surroundings(path: str) -> Surroundings:
-    if path != "-":
-        return surroundings_of(path)
-    try:
-        return Surroundings(nearest_project(os.getcwd()))
-    except OSError:
-        return Surroundings()

@@ -11,7 +11,6 @@ from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.files import Files, add_file_flags, opened_files
 from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
 from ptxfit.cli.report_text import finding_line
-from ptxfit.report import report_of
 from ptxfit.survey import Survey, SurveyedKernel
 from ptxfit.wording import listed, printable, shortened, table
 
@@ -40,8 +39,7 @@ def run(options: argparse.Namespace) -> int:
                 files.status = max(files.status, EXIT_ERROR_IN_FILE)
             if options.format == "json":
                 kernels = [_as_json(*each) for each in sweeps]
-                diagnostics = report_of(survey, path).diagnostics
-                swept.append({"path": path, "kernels": kernels, "diagnostics": diagnostics})
+                swept.append({"path": path, "kernels": kernels, "diagnostics": survey.diagnostics})
             else:
                 _print(path, survey, sweeps)
     if options.format == "json":

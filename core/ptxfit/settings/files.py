@@ -39,10 +39,18 @@ def surroundings_of(path: str) -> Surroundings:
     except OSError:  # Nothing says that it is Triton's.
         text = None
     triton = Layers() if text is None else triton_layers(metadata, text)
-    return Surroundings(nearest_project(os.path.dirname(path)), triton)
+    return Surroundings(_nearest_project(os.path.dirname(path)), triton)
 
 
-def nearest_project(folder: str) -> Layers:
+def surroundings_in(folder: str) -> Surroundings:
+    """Of text that is no file, such as stdin."""
+    try:
+        return Surroundings(_nearest_project(os.path.abspath(folder)))
+    except OSError:  # The current folder is gone.
+        return Surroundings()
+
+
+def _nearest_project(folder: str) -> Layers:
     while True:
         for path in (os.path.join(folder, name) for name in PROJECT_FILES):
             try:

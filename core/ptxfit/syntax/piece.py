@@ -43,6 +43,12 @@ class Piece:
     def _line_starts(self) -> list[int]:
         return [0, *(found.end() for found in _LINE_END.finditer(self.text))]
 
+    @property
+    def line_end(self) -> str:
+        """The kind that its text uses."""
+        found = _LINE_END.search(self.text)
+        return found[0] if found else "\n"
+
     def locate(self, offset: int) -> tuple[int, int]:
         """Line and column within the piece, from 0."""
         line = bisect_right(self._line_starts, offset) - 1
