@@ -1,15 +1,17 @@
 """Kernel names as people read and type them."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Protocol, TypeVar
 
-from ptxfit.wording import did_you_mean, listed, quoted
+from ptxfit.wording import did_you_mean, listed, quoted, shortened
 
 _ANONYMOUS = "(anonymous namespace)"
 # The demangler recurses in native code, and a far longer name can overflow its stack.
 _LONGEST_DEMANGLED = 10_000
+_NAMESPACE = re.compile(r"(?<!\w)\w++::")
 
 
 class Named(Protocol):
@@ -48,6 +50,34 @@ def bare_name(name: str, templates: bool = False) -> str:
             kept.append(char)
         depth -= char in ">)" and depth > 0
     return "".join(kept) or name
+
+
+@lru_cache(maxsize=8192)
+def short_name(name: str, length: int = 48) -> str:
+    """As much of `ns::scan<int, Sum<int>>` as fits: namespaces go first, then nested arguments."""
+    whole = bare_name(name, True)
+    if len(whole) <= length:
+        return whole
+    plain = _NAMESPACE.sub("", whole)
+    for depth in range(min(plain.count("<"), 4), 0, -1):
+        if len(pruned := _to_depth(plain, depth)) <= length:
+            return pruned
+    head, _, arguments = _to_depth(plain, 1).partition("<")
+    if not arguments or len(head) + 3 > length:
+        return shortened(head, length - 3) + "<…>" if arguments else shortened(head, length)
+    return f"{head}<{arguments[: max(length - len(head) - 3, 0)].rpartition(' ')[0]}…>"
+
+
+def _to_depth(name: str, deepest: int) -> str:
+    """Arguments that nest deeper become `<…>`."""
+    kept: list[str] = []
+    depth = 0
+    for char in name:
+        depth -= char == ">" and depth > 0
+        if depth <= deepest:
+            kept.append("<…" if char == "<" and depth == deepest else char)
+        depth += char == "<"
+    return "".join(kept)
 
 
 def spellings(name: str) -> tuple[str, ...]:

@@ -4,8 +4,9 @@ import operator
 import re
 from collections.abc import Callable
 
+from ptxfit.syntax.opcodes import OperandKind
 from ptxfit.syntax.tokens import Malformed, Tokens, integer_value
-from ptxfit.syntax.tree import Operand, OperandKind, Problem, Symbol
+from ptxfit.syntax.tree import Operand, Problem, Symbol
 
 _WARP_SZ = 32
 _DEEPEST_EXPRESSION = 64

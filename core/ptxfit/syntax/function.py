@@ -1,6 +1,7 @@
 """The statements of one function, from its header to its closing brace."""
 
 import re
+from array import array
 from typing import NamedTuple
 
 from ptxfit.syntax import directives
@@ -21,7 +22,7 @@ from ptxfit.syntax.recovery import (
 )
 from ptxfit.syntax.scopes import Scope
 from ptxfit.syntax.tokens import Malformed, Tokens
-from ptxfit.syntax.tree import Body, Function, Label, Problem, Variable
+from ptxfit.syntax.tree import Block, Body, Function, Label, Problem, Variable
 from ptxfit.syntax.usage import WORD, Usage
 
 _DEEPEST_BLOCK = 500
@@ -57,7 +58,9 @@ class _BodyReader:
         self._variables: list[Variable] = []
         self._damaged_names = set(header.damaged_names)
         self._unread = 0
-        self._scope = Scope(None, header.start)
+        self._blocks = [Block(header.start, len(code), None)]
+        self._scope = Scope(None, self._blocks[0])
+        self._other_statements: list[int] = []
         self._depth = 1
         self._braces_are_off = False
         self.code_end = header.start
@@ -70,7 +73,8 @@ class _BodyReader:
         code, instructions = self._code, self._body.instructions
         for parameter in self._header.parameters:
             self._scope.declare(parameter)
-        self._scope = Scope(self._scope, position)
+        self._scope = Scope(self._scope, self._blocks[0])
+        self._other_statements.append(position)
         self._braces_are_off = not code.startswith("{", position)
         self.code_end = position = position + (not self._braces_are_off)
         while self._depth:
@@ -84,7 +88,7 @@ class _BodyReader:
             tokens = Tokens(code, position, self._macros)
             if tokens.kind == "end":
                 return
-            start = tokens.start
+            self._other_statements.append(start := tokens.start)
             try:
                 position = self._statement(tokens)
             except Malformed as malformed:
@@ -93,7 +97,8 @@ class _BodyReader:
     def finish(self) -> ParsedFunction:
         header = self._header
         if self.is_unclosed and not self._braces_are_off:
-            start = self._scope.opened_at
+            block = self._scope.block
+            start = block.start if block.parent else self._other_statements[0]
             message = "This '{' is never closed, or one inside it is not. Add the missing '}'."
             self._problems.append(Problem(start, start + 1, message))
         if self.is_unclosed:
@@ -108,6 +113,7 @@ class _BodyReader:
             for problem in usage.unknown_instructions(self._problems)
             if not self._needs_preprocessor(problem.start, problem.end)
         )
+        starts = {*self._other_statements, *(each.start for each in self._body.instructions)}
         initializers = (each.initializer_names for each in self._variables)
         function = Function(
             name=header.name,
@@ -126,6 +132,8 @@ class _BodyReader:
             special_registers=SPECIAL_REGISTERS & {each.symbol.name for each in open_names},
             addresses_taken=usage.addresses_taken().union(*initializers),
             unread_statements=self._unread,
+            blocks=tuple(self._blocks),
+            statements=array("I", sorted(starts)),
         )
         return ParsedFunction(function, self._body, self._problems)
 
@@ -184,7 +192,8 @@ class _BodyReader:
             self._braces_are_off = True
             self._unread += 1
             return len(self._code)
-        self._scope = Scope(self._scope, tokens.start)
+        self._blocks.append(Block(tokens.start, len(self._code), self._scope.block))
+        self._scope = Scope(self._scope, self._blocks[-1])
         self._depth += 1
         return tokens.end
 
@@ -194,6 +203,7 @@ class _BodyReader:
             self._problems.append(Problem(tokens.start, tokens.end, message))
             self._braces_are_off = True
         else:
+            self._scope.block.end = tokens.end
             self._close_scope()
             self._depth -= 1
         return tokens.end
@@ -206,7 +216,7 @@ class _BodyReader:
 
     def _label(self, tokens: Tokens) -> int:
         label = Label(tokens.text, tokens.start, len(self._body.instructions))
-        self._scope.labels[label.name] = label
+        self._scope.add_label(label)
         self._body.labels.append(label)
         tokens.advance()
         tokens.advance()

@@ -22,7 +22,7 @@ _PLAIN_OPERAND = re.compile(
 )
 _WITHOUT_OPERANDS = ("ret", "exit", "trap")
 # Modifiers may stand apart, but a directive on the next line is not one.
-_OPCODE = re.compile(
+OPCODE = re.compile(
     r"[A-Za-z_]\w*+(?:\s*+\.(?!(?:reg|loc|pragma)\b)\w++(?:::\w++)*)*(?![\w$])", re.ASCII
 )
 
@@ -57,7 +57,7 @@ def read_instruction(tokens: Tokens, scope: Scope, problems: list[Problem]) -> I
     if tokens.take("@"):
         is_negated = bool(tokens.take("!"))
         guard = resolve(tokens.expect_kind("name", "a predicate"))
-    found = _OPCODE.match(tokens.code, tokens.start)
+    found = OPCODE.match(tokens.code, tokens.start)
     opcode = opcode_of("".join(found[0].split())) if found else None
     if found is None or opcode is None:
         raise tokens.unexpected("an instruction")

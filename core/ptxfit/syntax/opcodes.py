@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
+
+OperandKind = Literal["name", "component", "constant", "address", "list", "other"]
 
 NEWEST_VERSION = (9, 0)
 """The tables here are complete up to this PTX version."""
@@ -62,6 +65,12 @@ class Opcode:
     """How many leading operands it writes. An address among them is read."""
     accumulates: bool
     """It also reads what it writes."""
+
+    def writes(self, index: int, kind: OperandKind) -> bool:
+        """Whether it writes an operand of this kind in this place."""
+        if self.name == "call":
+            return index == 0 and kind == "list"
+        return index < self.written_operands and kind != "address"
 
 
 @lru_cache(maxsize=8192)

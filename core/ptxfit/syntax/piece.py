@@ -149,7 +149,7 @@ class _ItemReader:
         if header.problem is not None:
             self._report(header.problem, header.start, tokens.start)
         if tokens.text != "{" and not lacks_brace:
-            self._items.append(Prototype(header.name))
+            self._items.append(Prototype(header.name, header.name_start, header.is_kernel))
             return tokens.end if tokens.text == ";" else tokens.previous_end
         function, body, problems = read_function(self._code, header, tokens.start, self._macros)
         self._items.append(function)

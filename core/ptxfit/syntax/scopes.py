@@ -7,7 +7,7 @@ no variable waits for its block to close. What is still open at the end is left 
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from ptxfit.syntax.tree import Label, Operand, Symbol, Variable
+from ptxfit.syntax.tree import Block, Label, Operand, Symbol, Variable
 
 _DIGITS = "0123456789"
 _LONGEST_INDEX = 20
@@ -39,19 +39,19 @@ class Scope:
     """One pair of braces."""
 
     __slots__ = (
+        "block",
         "inherited",
         "labels",
         "open_names",
-        "opened_at",
         "operands",
         "parent",
         "ranges",
         "symbols",
     )
 
-    def __init__(self, parent: "Scope | None", opened_at: int) -> None:
+    def __init__(self, parent: "Scope | None", block: Block) -> None:
         self.parent = parent
-        self.opened_at = opened_at
+        self.block = block
         self.symbols: dict[str, Symbol] = {}
         self.ranges: dict[str, Variable] = {}
         self.labels: dict[str, Label] = {}
@@ -62,10 +62,15 @@ class Scope:
 
     def declare(self, variable: Variable) -> None:
         self.operands.clear()
+        self.block.variables.append(variable)
         if variable.count is None:
             self.symbols[variable.name] = Symbol(variable.name, variable)
         else:
             self.ranges[variable.name] = variable
+
+    def add_label(self, label: Label) -> None:
+        self.labels[label.name] = label
+        self.block.labels[label.name] = label.start
 
     def resolve(self, name: str, statement_start: int) -> Symbol:
         scope: Scope | None = self

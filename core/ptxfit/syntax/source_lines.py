@@ -8,8 +8,10 @@ from ptxfit.syntax.program import Unit
 from ptxfit.syntax.scanning import code_of
 
 _POSITION = r"\s++(\d{1,9})\s++(\d{1,9})\s++(\d{1,9})\b"
-_LOC = re.compile(rf"\.loc{_POSITION}(?:[^\n;]{{0,300}}?\binlined_at{_POSITION})?", re.ASCII)
-_FILE = re.compile(r'\.file\s++(\d{1,9})\s*+"([^"\r\n]*+)"(?:\s*+"([^"\r\n]*+)")?', re.ASCII)
+LOC = re.compile(rf"\.loc{_POSITION}(?:[^\n;]{{0,300}}?\binlined_at{_POSITION})?", re.ASCII)
+FILE = re.compile(r'\.file\s++(\d{1,9})\s*+"([^"\r\n]*+)"(?:\s*+"([^"\r\n]*+)")?', re.ASCII)
+# LLVM doubles a backslash, and writes what is not ASCII in octal.
+_ESCAPE = re.compile(rb"\\(\\|[23][0-7]{2})")
 
 
 class Loc(NamedTuple):
@@ -24,7 +26,7 @@ class SourceLines:
         self._starts: list[int] = []
         self._locs: list[Loc] = []
         shown_as: dict[tuple[str, ...], Loc] = {}
-        for found in _LOC.finditer(code_of(text).text):
+        for found in LOC.finditer(code_of(text).text):
             position, caller = found.group(1, 2, 3), found.group(4, 5, 6)
             loc = Loc(int(position[0]), int(position[1]))
             if found[4] is not None:
@@ -42,6 +44,17 @@ class SourceLines:
 
 
 def source_files(unit: Unit) -> dict[int, str]:
-    matches = (_FILE.match(placed.piece.text, part.start) for placed, part in unit.parts)
-    # Older LLVM gives the folder, then the name.
-    return {int(each[1]): "/".join(filter(None, each.group(2, 3))) for each in matches if each}
+    matches = (FILE.match(placed.piece.text, part.start) for placed, part in unit.parts)
+    return {int(each[1]): file_name(each) for each in matches if each}
+
+
+def file_name(found: re.Match[str]) -> str:
+    """From a match of FILE. Older LLVM gives the folder, then the name."""
+    folder, name = found[2], found[3]
+    written = name if name and name[0] == "/" else "/".join(filter(None, (folder, name)))
+    raw = _ESCAPE.sub(_unescaped, written.encode(errors="replace"))
+    return raw.decode(errors="replace")
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return escape[1] if len(escape[1]) == 1 else bytes([int(escape[1], 8)])

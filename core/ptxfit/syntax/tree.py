@@ -1,12 +1,12 @@
 """What the parser builds. Offsets are relative to the piece, so a piece survives being moved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ptxfit.findings import Code
-from ptxfit.syntax.opcodes import Opcode
+from ptxfit.syntax.opcodes import Opcode, OperandKind
 
-OperandKind = Literal["name", "component", "constant", "address", "list", "other"]
 NameRole = Literal["label", "written", "read", "excused"]
 """An excused name may stay undeclared: a callee, or one from a declaration that did not parse."""
 
@@ -92,11 +92,13 @@ class Instruction:
         if not operands:
             return ()
         first = operands[0]
-        if opcode.name == "call":
-            return first.symbols if first.kind == "list" else ()
-        if opcode.written_operands == 0 or first.kind == "address":
+        if not opcode.writes(0, first.kind):
             return ()
-        if opcode.written_operands == 2 and len(operands) > 1 and operands[1].kind != "address":
+        if (
+            opcode.written_operands == 2
+            and len(operands) > 1
+            and opcode.writes(1, operands[1].kind)
+        ):
             return first.symbols + operands[1].symbols
         return first.symbols
 
@@ -140,6 +142,18 @@ class Directive(NamedTuple):
     end: int
 
 
+@dataclass(slots=True, eq=False)
+class Block:
+    """A pair of braces and what it declares. A function's outermost takes in its header."""
+
+    start: int
+    end: int
+    parent: "Block | None"
+    variables: list[Variable] = field(default_factory=list)
+    labels: dict[str, int] = field(default_factory=dict)
+    """Where each stands."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Function:
     """What the rest of the file needs to know of a definition. Small, unlike its `Body`."""
@@ -162,6 +176,10 @@ class Function:
     addresses_taken: frozenset[str]
     """The module's names that it takes the address of."""
     unread_statements: int
+    blocks: tuple[Block, ...]
+    """In the order in which they open."""
+    statements: Sequence[int]
+    """Where each of its body starts, braces and broken ones too. Most `.loc` lines are left out."""
 
     def directive(self, name: str) -> Directive | None:
         """Of several, the last counts."""
@@ -181,6 +199,8 @@ class Body:
 
 class Prototype(NamedTuple):
     name: str
+    name_start: int
+    is_kernel: bool
 
 
 class Alias(NamedTuple):

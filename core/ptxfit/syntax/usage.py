@@ -89,7 +89,7 @@ def _roles(instruction: Instruction) -> dict[str, NameRole]:
     opcode = instruction.opcode
     roles: dict[str, NameRole] = {}
     for index, operand in enumerate(instruction.operands):
-        writes = index < opcode.written_operands and operand.kind != "address"
+        writes = opcode.writes(index, operand.kind)
         role: NameRole = "label" if opcode.name == "bra" else "written" if writes else "read"
         roles.update((symbol.name, role) for symbol in operand.symbols)
     if instruction.guard is not None:

@@ -1,0 +1,121 @@
+"""Fixes for an undeclared register: declare it, or widen the range that it has outgrown."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptxfit.analysis.excerpt import Edit
+from ptxfit.navigation.entities import blocks_outwards, entity_at
+from ptxfit.navigation.mentions import Mention, spelled_like
+from ptxfit.navigation.operand_types import type_wanted
+from ptxfit.navigation.places import Place
+from ptxfit.navigation.words import Word
+from ptxfit.syntax.scopes import range_member
+from ptxfit.syntax.tree import Function, Variable
+from ptxfit.wording import shortened
+
+_LONGEST_NAME = 40
+_LONGEST_INDEX = 9
+_COUNT = re.compile(r"\s*+<([^<>;]*+)>")
+_REST_OF_LINE = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
+_INDENT = re.compile(r"[ \t]*+")
+_ADDRESS_SIZE_32 = re.compile(r"\.address_size\s++32")
+_COMPONENT = re.compile(r"\.[xyzwrgba]\b")
+
+
+class Declaring(NamedTuple):
+    title: str
+    edit: Edit
+
+
+def declarations_for(place: Place) -> Iterator[Declaring]:
+    """The likeliest first. `place` is on an undeclared name."""
+    found, function = entity_at(place), place.function
+    if found is None or function is None or found[1].kind != "unknown":
+        return
+    word = found[0]
+    if word.opcode is None or not _may_be_a_register(word):
+        return
+    outgrown = _outgrown_range(word.text, place)
+    prefix = outgrown.name if outgrown else word.text.rstrip("0123456789")
+    body = [(place.placed, function.start, function.end)]
+    alike = spelled_like(rf"{re.escape(prefix)}\d{{0,{_LONGEST_INDEX}}}", body, place.program)
+    undeclared = [each for each in alike if each.entity.kind == "unknown"]
+    members = [each for each in undeclared if each.word.text != prefix]
+    needed = max((int(each.word.text.removeprefix(prefix)) + 1 for each in members), default=0)
+    if outgrown is not None and needed > (outgrown.count or 0):
+        yield from _widened(outgrown, needed, place, function)
+    is_free = all(each.name != prefix or not each.count for each in function.blocks[0].variables)
+    is_family = word.text != prefix and len({each.word.text for each in members}) > 1
+    if is_family and is_free and outgrown is None and _is_whole_family(function, prefix):
+        for type_name in _types_for(members, place):
+            yield _declared(f"{type_name} {prefix}<{needed}>", members[0].place, function)
+    own = [each for each in undeclared if each.word.text == word.text]
+    for type_name in _types_for(own, place) if own else ():
+        yield _declared(f"{type_name} {word.text}", own[0].place, function)
+
+
+def _may_be_a_register(word: Word) -> bool:
+    assert word.opcode is not None
+    is_target = word.opcode.name == "bra" or (word.opcode.name == "brx" and word.operand == 1)
+    is_parameter = word.bracket == "address" and "param" in word.opcode.modifiers
+    return word.operand < 0 or not (is_target or is_parameter)
+
+
+def _outgrown_range(name: str, place: Place) -> Variable | None:
+    for block in blocks_outwards(place.block):
+        declared = (each for each in block.variables if each.start < place.offset)
+        ranges = {each.name: each for each in declared if each.count is not None}
+        if (member := range_member(name, ranges)) is not None:
+            return member[0]
+    return None
+
+
+def _is_whole_family(function: Function, prefix: str) -> bool:
+    """A range would collide with a name like its members that is declared alone."""
+    names = (each.name for each in function.blocks[0].variables)
+    return bool(prefix.strip("%$_")) and all(each.rstrip("0123456789") != prefix for each in names)
+
+
+def _widened(
+    variable: Variable, needed: int, place: Place, function: Function
+) -> Iterator[Declaring]:
+    if count := _COUNT.match(place.statements.code, variable.start + len(variable.name)):
+        name = shortened(variable.name, _LONGEST_NAME)
+        title = f"Widen {name}<{variable.count}> to {name}<{needed}>"
+        yield Declaring(title, Edit(function, *count.span(1), str(needed)))
+
+
+def _types_for(mentions: list[Mention], place: Place) -> list[str]:
+    """One, unless the uses leave it open."""
+    code = place.statements.code
+    header = (placed.piece.text[part.start : part.end] for placed, part in place.unit.parts[:8])
+    address = "b32" if any(map(_ADDRESS_SIZE_32.match, header)) else "b64"
+    if any(_COMPONENT.match(code, each.word.end) for each in mentions):
+        return [".v4 .b32", ".v2 .b32", ".v2 .b64"]
+    votes = Counter(filter(None, (type_wanted(each.word, code, address) for each in mentions)))
+    if len(votes) == 1:
+        return [f".{each}" for each in votes]
+    # A `.b32` serves wherever a `.f32` or a `.u32` would.
+    sizes = Counter(each.replace("f", "b") for each in votes.elements())
+    return [f".{each}" for each, _ in sizes.most_common()] or [".b32", ".b64", ".b16"]
+
+
+def _declared(what: str, first_use: Place, function: Function) -> Declaring:
+    """Behind the last `.reg` line above its first use, else at the top of the function."""
+    piece = first_use.placed.piece
+    text, body = piece.text, function.statements[0]
+    registers = (each for each in function.blocks[0].variables if each.space == "reg")
+    ends = (
+        each.statement_end for each in registers if body < each.statement_end <= first_use.offset
+    )
+    end = max(ends, default=body + text.startswith("{", body))
+    model = end if end > body + 1 else first_use.offset
+    indent = _INDENT.match(text, piece.start_of(piece.locate(model)[0]))
+    if rest := _REST_OF_LINE.match(text, end):
+        end, before = rest.end(), piece.line_end + (indent[0] if indent else "")
+    else:
+        before = " "
+    title = f"Declare .reg {shortened(what, 2 * _LONGEST_NAME)}"
+    return Declaring(title, Edit(function, end, end, f"{before}.reg {what};"))

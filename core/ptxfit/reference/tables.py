@@ -1,0 +1,77 @@
+"""Reads the TOML tables beside this file."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_FOLDER = Path(__file__).parent
+_MANUAL = "https://docs.nvidia.com/cuda/parallel-thread-execution/"
+
+
+class Entry(NamedTuple):
+    name: str
+    operands: str
+    """A line for each shape, with braces around what is optional. Of a register, its type."""
+    summary: str
+    anchor: str | None
+    slots: tuple[tuple[str, ...], ...] = ()
+    """Of an instruction: each holds modifiers of which at most one is written."""
+    places: tuple[str, ...] = ()
+    """Of a directive: where it may stand."""
+
+    @property
+    def link(self) -> str:
+        return _MANUAL if self.anchor is None else f"{_MANUAL}#{self.anchor}"
+
+
+@cache
+def instructions() -> dict[str, list[Entry]]:
+    """By opcode: a form for each section of the manual."""
+    forms: dict[str, list[Entry]] = {}
+    for path in sorted(_FOLDER.glob("instructions/*.toml")):
+        for row in _read(path)["form"]:
+            slots = tuple(tuple(slot.split()) for slot in row.get("modifiers", ()))
+            entry = _entry(row["name"], row)._replace(slots=slots)
+            forms.setdefault(entry.name.partition(".")[0], []).append(entry)
+    return forms
+
+
+@cache
+def directives() -> dict[str, Entry]:
+    return {
+        name: _entry(name, row)._replace(places=tuple(row.get("places", ())))
+        for name, row in _read(_FOLDER / "directives.toml").items()
+    }
+
+
+@cache
+def special_registers() -> dict[str, Entry]:
+    return {
+        name: _entry(name, row)._replace(operands=row.get("type", ""))
+        for row in _read(_FOLDER / "special_registers.toml")["register"]
+        for name in row["names"]
+    }
+
+
+def meaning_of(modifier: str, opcode: str) -> str | None:
+    glossary = _glossary()
+    return glossary.get((opcode, modifier)) or glossary.get(("all", modifier))
+
+
+@cache
+def _glossary() -> dict[tuple[str, str], str]:
+    return {
+        (opcode, modifier): meaning
+        for opcodes, table in _read(_FOLDER / "modifiers.toml").items()
+        for opcode in opcodes.split()
+        for modifier, meaning in table.items()
+    }
+
+
+def _entry(name: str, row: dict[str, Any]) -> Entry:
+    return Entry(name, row.get("operands", "").strip(), row["summary"].strip(), row.get("anchor"))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text("utf-8"))
