@@ -15,7 +15,7 @@ from ptxfit_server.worker import Worker
 
 SGEMM = (Path(__file__).parent.parent / "examples/sgemm.ptx").read_text()
 EDITS = 30
-DEFAULTS = Layer("editor", Settings()), Surroundings()
+GIVEN, SURROUNDINGS = Layer("editor", Settings()), Surroundings()
 
 
 def file_of(kernels: int) -> str:
@@ -31,7 +31,7 @@ async def seconds_per_edit(text: str, worker: Worker) -> float:
     for edit in range(EDITS):
         edited = f"{text[:at]}mov.u32 %r1, {edit}; {text[at:]}"
         started = time.perf_counter()
-        survey(plan_of(*await cache.update(edited), *DEFAULTS), lambda job: None)
+        survey(plan_of(*await cache.update(edited), [GIVEN], SURROUNDINGS), lambda job: None)
         times.append(time.perf_counter() - started)
     return statistics.median(times)
 
@@ -45,7 +45,7 @@ async def main() -> None:
     finally:
         worker.stop()
     started = time.perf_counter()
-    survey(plan_text(large, *DEFAULTS), lambda job: None)
+    survey(plan_text(large, GIVEN, SURROUNDINGS), lambda job: None)
     afresh = time.perf_counter() - started
     lines = large.count("\n")
     for label, seconds in (

@@ -21,6 +21,6 @@ def main() -> int:
     os.dup2(2, 1)
 
     # Workers import this package too, and must not wait most of a second for pygls.
-    from ptxfit_server.server import serve
+    from ptxfit_server.lifecycle import serve
 
     return serve(requests, replies)

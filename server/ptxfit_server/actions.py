@@ -1,5 +1,6 @@
-"""Code actions: apply a measured bound, sweep them all, record the block size, silence a rule."""
+"""Code actions: declare a register, apply or sweep bounds, record a block size, silence a rule."""
 
+import asyncio
 from collections.abc import Iterator
 
 from lsprotocol import types
@@ -7,6 +8,8 @@ from lsprotocol import types
 from ptxfit.analysis.edits import with_setting
 from ptxfit.analysis.sweep import bounds_to_try
 from ptxfit.findings import Diagnostic, span_of
+from ptxfit.navigation.declaring import declarations_for
+from ptxfit.navigation.places import place_at
 from ptxfit.survey import SurveyedKernel
 from ptxfit_server.diagnostics import diagnostic_of
 from ptxfit_server.document import Document, Snapshot
@@ -17,7 +20,8 @@ SWEEP_COMMAND = "ptxfit.sweep"
 
 # How long the menu waits for ptxas. What comes later is in the next menu.
 _SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 2, 8
-_SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor")
+_SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor", "picker")
+_MOST_TO_DECLARE = 8
 
 
 async def code_actions(
@@ -34,6 +38,8 @@ async def code_actions(
         each for each in snapshot.survey.diagnostics if _meet(snapshot, params.range, span_of(each))
     ]
     actions: list[types.CodeAction | types.Command] = []
+    for finding in [each for each in findings if each.code == "unknown-name"][:_MOST_TO_DECLARE]:
+        actions += _declaring_actions(writer, finding, [each.title for each in actions])
     if kernel := _kernel_at(snapshot, params.range):
         fixes = bound_fixes(sweeps_so_far(kernel, document.assembly))
         actions += (_action(writer, kernel, fix, findings) for fix in fixes)
@@ -44,21 +50,48 @@ async def code_actions(
     return actions
 
 
+def supported_actions(
+    actions: list[types.CodeAction | types.Command],
+    stated: types.CodeActionClientCapabilities | None,
+) -> list[types.CodeAction | types.Command]:
+    if stated is not None and stated.code_action_literal_support is None:
+        return [each for each in actions if isinstance(each, types.Command)]
+    for each in actions if stated is None or not stated.is_preferred_support else ():
+        if isinstance(each, types.CodeAction):
+            each.is_preferred = None
+    return actions
+
+
 async def _with_bounds_measured(
     document: Document, params: types.CodeActionParams
 ) -> Snapshot | None:
     """None if the text changes meanwhile."""
+    is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
+    # Half a second after VS Code asks by itself, it drops a menu that is still waiting.
+    while is_automatic and document.waiting_menus:
+        document.waiting_menus.pop().cancel()
     first = await document.snapshot()
-    if first is None or (kernel := _kernel_at(first, params.range)) is None:
+    if first is None or _kernel_at(first, params.range) is None:
         return first
-    await document.assembly.wait_for(kernel.planned.jobs, _SHORT_WAIT_SECONDS)
-    if (snapshot := await document.snapshot()) and (kernel := _kernel_at(snapshot, params.range)):
-        jobs = start_sweep(kernel, document.assembly, on_every_gpu=False)
-        is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
-        seconds = _SHORT_WAIT_SECONDS if is_automatic else _LONG_WAIT_SECONDS
-        await document.assembly.wait_for(jobs, seconds)
-        snapshot = await document.snapshot()
+    seconds = _SHORT_WAIT_SECONDS if is_automatic else _LONG_WAIT_SECONDS
+    waiting = asyncio.create_task(_measure_bounds(document, params.range, seconds))
+    if not is_automatic:
+        document.waiting_menus.add(waiting)
+    try:
+        await asyncio.wait([waiting])
+    finally:
+        waiting.cancel()
+        document.waiting_menus.discard(waiting)
+    snapshot = await document.snapshot()
     return snapshot if snapshot is not None and snapshot.version == first.version else None
+
+
+async def _measure_bounds(document: Document, wanted: types.Range, seconds: float) -> None:
+    if (snapshot := await document.snapshot()) and (kernel := _kernel_at(snapshot, wanted)):
+        await document.assembly.wait_for(kernel.planned.jobs, _SHORT_WAIT_SECONDS)
+    if (snapshot := await document.snapshot()) and (kernel := _kernel_at(snapshot, wanted)):
+        jobs = start_sweep(kernel, document.assembly, is_asked_for=False)
+        await document.assembly.wait_for(jobs, seconds)
 
 
 def _kernel_at(snapshot: Snapshot, wanted: types.Range) -> SurveyedKernel | None:
@@ -75,6 +108,21 @@ def _meet(snapshot: Snapshot, wanted: types.Range, span: tuple[int, int, int, in
     """By whole lines, since the cursor is seldom on the very word."""
     first, last = (snapshot.text.locate(each)[0] for each in (wanted.start, wanted.end))
     return first <= span[2] and span[0] <= last
+
+
+def _declaring_actions(
+    writer: EditWriter, finding: Diagnostic, offered: list[str]
+) -> Iterator[types.CodeAction]:
+    place = place_at(writer.snapshot.survey.plan.program, finding.line, finding.column)
+    assert place is not None, "the finding is in a piece"
+    answered = [diagnostic_of(finding, writer.snapshot.text)]
+    for rank, (title, edit) in enumerate(declarations_for(place)):
+        if title not in offered:
+            change = writer.write_all([(place.placed.span(edit.start, edit.end), edit.text)])
+            kind = types.CodeActionKind.QuickFix
+            yield types.CodeAction(
+                title, kind, answered, is_preferred=not rank or None, edit=change
+            )
 
 
 def _sweep_action(kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:

@@ -43,6 +43,7 @@ class Assembly:
         self._waiting: dict[str, Job] = {}
         self._running: dict[str, Run] = {}
         self._trials: dict[str, Sequence[Job]] = {}
+        self._asked_for: set[str] = set()
         self._workers: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
         self._not_before = self._last_run_seconds = 0.0
@@ -55,8 +56,8 @@ class Assembly:
     def answer_to(self, job: Job) -> Answer | None:
         return answer_without_ptxas(self._search) or self._answers.get(job.key)
 
-    def has_trials(self, job: Job) -> bool:
-        return job.key in self._trials
+    def has_trials(self, job: Job, only_asked_for: bool) -> bool:
+        return job.key in (self._asked_for if only_asked_for else self._trials)
 
     def pause(self) -> None:
         """The user is typing. The longer a run takes, the more a premature one wastes."""
@@ -72,12 +73,15 @@ class Assembly:
         wanted = {job.key: job for job in jobs}
         self._shown = set(wanted)
         self._trials = {key: trials for key, trials in self._trials.items() if key in wanted}
+        self._asked_for &= self._shown
         wanted |= {job.key: job for trials in self._trials.values() for job in trials}
         self._keep_only(wanted)
         self._enqueue(wanted.values())
 
-    def try_out(self, job: Job, trials: Sequence[Job]) -> None:
+    def try_out(self, job: Job, trials: Sequence[Job], is_asked_for: bool) -> None:
         """Run `trials` next, and for as long as `job` is wanted."""
+        if is_asked_for:
+            self._asked_for.add(job.key)
         self._trials[job.key] = trials
         self._enqueue(trials)
 

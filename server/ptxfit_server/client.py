@@ -1,12 +1,19 @@
 """What the editor says that it supports, and what it takes to talk to it."""
 
 import logging
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
+from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from ptxfit_server.markup import Markup
+
 _log = logging.getLogger(__name__)
+
+# LSP has no capability for images. VS Code shows them under each of its names.
+_SHOW_IMAGES = ("visual studio code", "code-server", "code - oss", "vscodium", "vscode", "cursor")
 
 
 def client_can(server: LanguageServer, capability: str) -> Any:
@@ -20,6 +27,21 @@ def client_can(server: LanguageServer, capability: str) -> Any:
 def takes_versions(server: LanguageServer) -> bool:
     """Whether an edit may name the version of the text that it is for."""
     return bool(client_can(server, "workspace.workspace_edit.document_changes"))
+
+
+def shows_images(params: types.InitializeParams) -> bool:
+    stated = params.capabilities.experimental
+    if isinstance(stated, dict) and isinstance(stated.get("hoverImages"), bool):
+        return bool(stated["hoverImages"])
+    return params.client_info is not None and params.client_info.name.lower().startswith(
+        _SHOW_IMAGES
+    )
+
+
+def markup_for(formats: Sequence[types.MarkupKind], with_images: bool = False) -> Markup:
+    if types.MarkupKind.Markdown in formats:
+        return Markup(types.MarkupKind.Markdown, with_images)
+    return Markup(types.MarkupKind.PlainText)
 
 
 def inert(message: str) -> str:

@@ -5,11 +5,14 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from lsprotocol import types
+
 from ptxfit.analysis.plan import Plan, plan_of
+from ptxfit.navigation.places import Place, place_at
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Layer
-from ptxfit.survey import Survey, survey
+from ptxfit.survey import Survey, SurveyedKernel, survey
 from ptxfit.toolchain.search import Search, find_ptxas
 from ptxfit_server.assembly import Assembly, Slots
 from ptxfit_server.configuration import EditorSettings, PressureHints
@@ -37,6 +40,12 @@ class Snapshot(NamedTuple):
     survey: Survey
     pressure_hints: PressureHints
 
+    def place(self, position: types.Position) -> Place | None:
+        return place_at(self.survey.plan.program, *self.text.locate(position))
+
+    def kernel(self, name: str) -> SurveyedKernel | None:
+        return next((each for each in self.survey.kernels if each.planned.name == name), None)
+
 
 class Host(NamedTuple):
     """What a document needs of the server."""
@@ -45,7 +54,10 @@ class Host(NamedTuple):
     slots: Slots
     progress: Progress
     fetch_settings: Callable[[], Awaitable[EditorSettings]]
+    picks: Callable[[], Settings]
     read_surroundings: Callable[[], Surroundings]
+    folders: list[str]
+    """Where to look for its source files."""
     publish: Callable[[Snapshot], None]
     refresh_hints: Callable[[], None]
 
@@ -53,6 +65,9 @@ class Host(NamedTuple):
 class Document:
     def __init__(self, text: Text, version: int, host: Host) -> None:
         self.text = text
+        self.folders = host.folders
+        self.waiting_menus: set[asyncio.Task[None]] = set()
+        """The waits for ptxas that hold back a menu of code actions."""
         self.assembly = Assembly(host.slots, host.progress, self._note_answer)
         self._version = version
         self._host = host
@@ -152,7 +167,7 @@ class Document:
             self._on_disk = self._read_the_disk(find_ptxas)
         surroundings, search = self._on_disk
         outline, digests = await self._digests.update(str(self.text))
-        given = Layer("editor", self._settings.settings)
+        given = Layer("picker", self._host.picks()), Layer("editor", self._settings.settings)
         return plan_of(outline, digests, given, surroundings), search
 
     def _read_the_disk(self, find: FindPtxas) -> tuple[Surroundings, Search]:

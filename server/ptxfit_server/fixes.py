@@ -8,6 +8,7 @@ from lsprotocol import types
 from ptxfit.analysis.excerpt import Edit
 from ptxfit.analysis.sweep import Sweep
 from ptxfit.analysis.sweep_text import outcome_of
+from ptxfit.findings import Span
 from ptxfit.syntax.program import Definition
 from ptxfit_server.document import Snapshot
 
@@ -25,13 +26,15 @@ class EditWriter(NamedTuple):
     takes_versions: bool
 
     def write(self, kernel: Definition, edit: Edit) -> types.WorkspaceEdit:
-        span = kernel.placed.span(edit.start, edit.end)
-        change = types.TextEdit(self.snapshot.text.range(span), edit.text)
+        return self.write_all([(kernel.placed.span(edit.start, edit.end), edit.text)])
+
+    def write_all(self, edits: Iterable[tuple[Span, str]]) -> types.WorkspaceEdit:
+        changes = [types.TextEdit(self.snapshot.text.range(span), text) for span, text in edits]
         if not self.takes_versions:
-            return types.WorkspaceEdit({self.uri: [change]})
+            return types.WorkspaceEdit({self.uri: changes})
         # With the version, an editor refuses the edit once the text has moved on.
         document = types.OptionalVersionedTextDocumentIdentifier(self.uri, self.snapshot.version)
-        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [change])])
+        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, changes)])
 
 
 def bound_fixes(sweeps: Iterable[Sweep]) -> Iterator[Fix]:

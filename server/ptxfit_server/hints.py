@@ -1,11 +1,12 @@
 """Inlay hints: the figures beside each kernel, each `.reg` line's count, and the pressure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
 from lsprotocol import types
 
-from ptxfit.analysis.descriptions import bound_mark, limiter_names, memory_cells, register_figure
+from ptxfit.analysis.descriptions import bound_mark, limiter_names, memory_cells, register_phrase
+from ptxfit.analysis.names import display_name, short_name
 from ptxfit.registers.declared import count_declared
 from ptxfit.survey import SurveyedKernel
 from ptxfit.syntax.program import Definition
@@ -34,22 +35,32 @@ def hints_in(snapshot: Snapshot, wanted: types.Range, uri: str) -> list[types.In
     ]
     declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
     pressure = (hint for each in definitions for hint in pressure_hints(snapshot, each, lines, uri))
-    hints = [_kernel_hint(text, kernel) for kernel in kernels]
+    hints = [_name_hint(text, each.planned.definition, _kernel_label(each)) for each in kernels]
+    hints += (
+        _name_hint(text, each, ())
+        for each in definitions
+        if not each.function.is_kernel and _is_mangled(each) and each.name_span.line in lines
+    )
     hints += islice(declarations, _MOST_OF_ONE_KIND)
     hints += islice(pressure, _MOST_OF_ONE_KIND)
     return sorted(hints, key=lambda hint: (hint.position.line, hint.position.character))
 
 
-def _kernel_hint(text: Text, kernel: SurveyedKernel) -> types.InlayHint:
-    name = kernel.planned.definition.name_span
+def _name_hint(text: Text, definition: Definition, figures: Iterable[str]) -> types.InlayHint:
+    name = definition.name_span
+    plain = [short_name(definition.function.name)] if _is_mangled(definition) else []
     end = len(text.line(name.line).rstrip()) + 1
     is_visible = end <= _LAST_VISIBLE_COLUMN
     return types.InlayHint(
         text.position(name.line, end if is_visible else name.column),
-        " · ".join(_kernel_label(kernel)),
+        " · ".join([*figures, *plain]),
         padding_left=is_visible,
         padding_right=not is_visible,
     )
+
+
+def _is_mangled(definition: Definition) -> bool:
+    return display_name(definition.function.name) != definition.function.name
 
 
 def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
@@ -61,9 +72,7 @@ def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
         return
     fit = kernel.fits_worst_first[0]
     registers, launch, occupancy = fit.result.registers, fit.result.launch, fit.result.occupancy
-    yield register_figure(registers) + (
-        " declared regs" if registers.source == "declared" else " regs"
-    )
+    yield register_phrase(registers)
     if occupancy is None:
         yield f"over the limit of {fit.gpu.architecture.registers_per_thread} on {fit.gpu.name}"
         return

@@ -1,25 +1,47 @@
 """Emphasis, code and tables for a client that shows Markdown, or one that does not."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lsprotocol import types
 
-from ptxfit.wording import table
+from ptxfit.wording import printable, table
+
+_BACKTICKS = re.compile(r"`{3,}")
 
 
 class Markup(NamedTuple):
     kind: types.MarkupKind
+    shows_images: bool = False
+
+    def content(self, paragraphs: Iterable[str]) -> types.MarkupContent:
+        return types.MarkupContent(self.kind, "\n\n".join(filter(None, paragraphs)))
 
     def strong(self, text: str) -> str:
         return self._between("**", text, "**")
 
     def code(self, text: str) -> str:
-        return self._between("`", text.replace("`", "'"), "`")
+        return self._between("`", printable(text).replace("`", "'"), "`")
+
+    def block(self, text: str, language: str = "text") -> str:
+        fence = "`" + max(_BACKTICKS.findall(text), key=len, default="``")
+        return self._between(f"{fence}{language}\n", text, f"\n{fence}")
 
     def table(self, rows: Sequence[Sequence[str]], alignments: str) -> str:
         """As a code block: VS Code runs a Markdown table's columns together."""
-        return self._between("```text\n", table(rows, alignments), "\n```")
+        return self.block(table(rows, alignments))
+
+    def lines(self, lines: Iterable[str]) -> str:
+        """One paragraph, which is lower than a list."""
+        return ("  \n" if self._is_markdown else "\n").join(lines)
+
+    def link(self, text: str, address: str) -> str:
+        return f"[{text}]({address})" if self._is_markdown else f"{text}: {address}"
+
+    @property
+    def _is_markdown(self) -> bool:
+        return self.kind == types.MarkupKind.Markdown
 
     def _between(self, opening: str, text: str, closing: str) -> str:
-        return opening + text + closing if self.kind == types.MarkupKind.Markdown else text
+        return opening + text + closing if self._is_markdown else text

@@ -17,9 +17,19 @@ _POLL_SECONDS = 1.0
 
 def surroundings_at(uri: str, root: str | None) -> Surroundings:
     """A buffer that is no file takes the workspace's project."""
-    if uri.startswith("file:") and (path := to_fs_path(uri)) and os.path.isabs(path):
+    if path := _path_of(uri):
         return surroundings_of(path)
     return surroundings_in(root) if root and os.path.isabs(root) else Surroundings()
+
+
+def folders_near(uri: str, root: str | None) -> list[str]:
+    folders = os.path.dirname(_path_of(uri) or ""), root or ""
+    return [each for each in folders if os.path.isabs(each)]
+
+
+def _path_of(uri: str) -> str | None:
+    path = to_fs_path(uri) if uri.startswith("file:") else None
+    return path if path and os.path.isabs(path) else None
 
 
 def watch_registration() -> types.Registration:

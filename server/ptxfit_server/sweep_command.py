@@ -1,6 +1,7 @@
 """The sweep as a command: measures every bound, shows them together, and applies the chosen one."""
 
 from concurrent.futures import Future
+from typing import NamedTuple
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -15,29 +16,42 @@ from ptxfit_server.fixes import EditWriter, bound_fixes
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
 
-async def run_sweep(server: LanguageServer, document: Document, uri: str, name: str) -> str | None:
+class Swept(NamedTuple):
+    snapshot: Snapshot
+    kernel: SurveyedKernel
+    sweeps: list[Sweep]
+
+
+async def run_sweep(server: LanguageServer, document: Document, uri: str, name: str) -> str:
     """The tables as text."""
+    if isinstance(swept := await sweep_kernel(document, name), str):
+        return _tell(server, swept)
+    _offer(server, document, uri, *swept)
+    return "\n\n".join(f"{each.fit.gpu.name}\n{table(*sweep_table(each))}" for each in swept.sweeps)
+
+
+async def sweep_kernel(document: Document, name: str) -> Swept | str:
+    """Or why there is nothing to show."""
     document.try_again()
     if (found := await _find(document, name)) is None:
-        return _tell(server, f"This file has no kernel {quoted(name)}.")
+        return f"This file has no kernel {quoted(name)}."
     await document.assembly.wait_for(found[1].planned.jobs, None)
     if found := await _find(document, name):
-        jobs = start_sweep(found[1], document.assembly, on_every_gpu=True)
-        if not jobs and found[1].fits:
-            return _tell(server, why_no_bounds(found[1].fits_worst_first[0]))
+        if not found[1].fits:
+            return "None of the chosen GPUs can run this file, so no bound can be tried."
+        if not (jobs := start_sweep(found[1], document.assembly, is_asked_for=True)):
+            return why_no_bounds(found[1].fits_worst_first[0])
         await document.assembly.wait_for(jobs, None)
     found = await _find(document, name)
     sweeps = list(sweeps_so_far(found[1], document.assembly)) if found else []
     if found is None or not sweeps:
-        return _tell(server, "The kernel changed during the sweep. Run it again.")
-    _offer(server, document, uri, *found, sweeps)
-    return "\n\n".join(f"{each.fit.gpu.name}\n{table(*sweep_table(each))}" for each in sweeps)
+        return "The kernel changed during the sweep. Run it again."
+    return Swept(*found, sweeps)
 
 
 async def _find(document: Document, name: str) -> tuple[Snapshot, SurveyedKernel] | None:
     snapshot = await document.snapshot()
-    kernels = snapshot.survey.kernels if snapshot else []
-    kernel = next((each for each in kernels if each.planned.name == name), None)
+    kernel = None if snapshot is None else snapshot.kernel(name)
     return (snapshot, kernel) if snapshot and kernel else None
 
 

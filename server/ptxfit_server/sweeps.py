@@ -10,20 +10,22 @@ from ptxfit.toolchain.ptxas import Job
 from ptxfit_server.assembly import Assembly
 
 
-def start_sweep(kernel: SurveyedKernel, assembly: Assembly, *, on_every_gpu: bool) -> list[Job]:
-    """Otherwise on the worst GPU where a bound could gain a block."""
+def start_sweep(kernel: SurveyedKernel, assembly: Assembly, *, is_asked_for: bool) -> list[Job]:
+    """On every GPU if the user asked for it; else on the worst where a bound gains a block."""
     started: list[Job] = []
     for build, fit in _worst_first(kernel):
         jobs = [bound.job for bound in bounds_to_try(kernel.planned, build, fit)]
-        if jobs and build.job is not None and (on_every_gpu or not started):
-            assembly.try_out(build.job, jobs)
+        if jobs and build.job is not None and (is_asked_for or not started):
+            assembly.try_out(build.job, jobs, is_asked_for)
             started += jobs
     return started
 
 
-def sweeps_so_far(kernel: SurveyedKernel, assembly: Assembly) -> Iterator[Sweep]:
+def sweeps_so_far(
+    kernel: SurveyedKernel, assembly: Assembly, *, only_asked_for: bool = False
+) -> Iterator[Sweep]:
     for build, fit in _worst_first(kernel):
-        if build.job is not None and assembly.has_trials(build.job):
+        if build.job is not None and assembly.has_trials(build.job, only_asked_for):
             trials = [
                 trial_of(kernel.planned, build, bound, answer)
                 for bound in bounds_to_try(kernel.planned, build, fit)

@@ -10,6 +10,7 @@ from ptxfit.wording import byte_size, counted, listed, percent
 
 SOURCES: dict[LaunchSource | GpuSource, str] = {
     "argument": "an argument",
+    "picker": "the editor's picker",
     "comment": "a ptxfit comment",
     "triton": "Triton's metadata",
     "project": "the project's settings",
@@ -32,6 +33,11 @@ RESOURCE_NAMES = {
 
 def register_figure(registers: Registers) -> str:
     return f"~{registers.count}" if registers.source == "estimated" else str(registers.count)
+
+
+def register_phrase(registers: Registers) -> str:
+    noun = "declared regs" if registers.source == "declared" else "regs"
+    return f"{register_figure(registers)} {noun}"
 
 
 def register_origin(fit: Fit) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from ptxfit.analysis.excerpt import Edit
+from ptxfit.settings.comments import value_spans
 from ptxfit.syntax.program import Definition
 
 _REST_OF_LINE_IS_BLANK = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
@@ -17,6 +18,16 @@ def with_directive(kernel: Definition, name: str, value: int) -> Edit:
             function, blank.end(), blank.end(), f"{kernel.placed.piece.line_end}{name} {value}"
         )
     return Edit(function, function.header_end, function.header_end, f" {name} {value}")
+
+
+def with_setting_replaced(kernel: Definition, key: str, value: object) -> Edit:
+    """The value in force is overwritten, if one of the kernel's comments gives it."""
+    for placed, comment in reversed(kernel.comments):
+        spans = list(value_spans(comment.text, key)) if placed is kernel.placed else []
+        if spans:
+            start, end = (comment.start + each for each in spans[-1])
+            return Edit(kernel.function, start, end, str(value))
+    return with_setting(kernel, key, value)
 
 
 def with_setting(kernel: Definition, key: str, value: object) -> Edit:

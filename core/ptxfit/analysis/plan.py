@@ -81,19 +81,19 @@ def plan_text(
 ) -> Plan:
     outline = outline_of(text)
     digests = [digest(piece, outline.macros) for piece in outline.pieces]
-    return plan_of(outline, digests, given, surroundings, is_wanted)
+    return plan_of(outline, digests, [given], surroundings, is_wanted)
 
 
 def plan_of(
     outline: Outline,
     digests: Sequence[Digest],
-    given: Layer,
+    given: Sequence[Layer],
     surroundings: Surroundings,
     is_wanted: Callable[[str], bool] | None = None,
 ) -> Plan:
     """`digests` are those of the outline's pieces. Nothing here looks at an instruction."""
     program = join_pieces(outline, (each.piece for each in digests))
-    layers = [given, *_unmatched_triton_for_all(surroundings.layers, program)]
+    layers = [*given, *_unmatched_triton_for_all(surroundings.layers, program)]
     for_the_file = choose(tuple(layer for layer in layers if layer.match is None))
     problems = [*problems_of(program), *misplaced(program.comments_of_no_kernel)]
     problems += (

@@ -3,8 +3,8 @@
 Arguments and answers pickle, and places are offsets in the piece, so a worker can answer them.
 """
 
-import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,11 +15,8 @@ from ptxfit.registers.lifetime import Lifetime, lifetime_of
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.piece import parse_piece
 from ptxfit.syntax.program import Definition, Program
-from ptxfit.syntax.scanning import NAME, code_of
 from ptxfit.syntax.source_lines import Loc, SourceLines
-from ptxfit.syntax.tree import Body, Symbol, Variable
-
-_NAME = re.compile(NAME, re.ASCII)
+from ptxfit.syntax.tree import Body, Symbol
 
 
 class Subject(NamedTuple):
@@ -52,10 +49,6 @@ class PeakAnswer(NamedTuple):
 
 
 class RegisterAnswer(NamedTuple):
-    name: str
-    start: int
-    """Of the mention that was asked about."""
-    variable: Variable
     lifetime: Lifetime
     """With offsets in place of instructions."""
     loc: Loc | None
@@ -74,19 +67,20 @@ def what_holds_the_peak(subject: Subject) -> PeakAnswer:
     return PeakAnswer(sources.at(inspection.body.instructions[inspection.peak].start), groups)
 
 
-def register_at(subject: Subject, offset: int) -> RegisterAnswer | None:
+def life_of_register(subject: Subject, name: str, declared_at: int) -> RegisterAnswer | None:
+    """None if no instruction uses it."""
     inspection, sources = _inspected(subject)
     instructions = inspection.body.instructions
-    found = _symbol_at(subject.text, inspection.body, offset)
-    if found is None or (variable := found[0].variable) is None or variable.space != "reg":
+    named = (each for each in _symbols_of(inspection.body) if each.name == name)
+    symbol = next((s for s in named if s.variable and s.variable.start == declared_at), None)
+    if symbol is None:
         return None
-    symbol, start = found
     lifetime = lifetime_of(symbol, inspection)
     writers = [instructions[at].start for at in lifetime.writers]
     readers = [instructions[at].start for at in lifetime.readers]
     lifetime = lifetime._replace(writers=writers, readers=readers)
     loc = sources.at(writers[0]) if writers else None
-    return RegisterAnswer(symbol.name, start, variable, lifetime, loc)
+    return RegisterAnswer(lifetime, loc)
 
 
 @lru_cache(maxsize=1)
@@ -112,23 +106,9 @@ def _group(holders: list[Holder], body: Body, sources: SourceLines) -> Group:
     )
 
 
-def _symbol_at(text: str, body: Body, offset: int) -> tuple[Symbol, int] | None:
-    """With where its name starts. In a declaration, only a register that is used has a symbol."""
-    around = next((each for each in body.instructions if each.start <= offset < each.end), None)
-    candidates = body.instructions if around is None else [around]
-    symbols = [each for one in candidates for operand in one.operands for each in operand.symbols]
-    symbols += [each.guard for each in candidates if each.guard is not None]
-    if around is None:
-        for symbol in symbols:
-            variable = symbol.variable
-            is_single = variable is not None and variable.count is None
-            if variable and is_single and 0 <= offset - variable.start < len(symbol.name):
-                return symbol, variable.start
-        return None
-    statement = code_of(text[around.start : around.end]).text
-    for word in _NAME.finditer(statement):
-        is_modifier = statement[word.start() - 1 : word.start()] == "."
-        if word.start() <= offset - around.start < word.end() and not is_modifier:
-            start = around.start + word.start()
-            return next(((each, start) for each in symbols if each.name == word[0]), None)
-    return None
+def _symbols_of(body: Body) -> Iterator[Symbol]:
+    for instruction in body.instructions:
+        if instruction.guard is not None:
+            yield instruction.guard
+        for operand in instruction.operands:
+            yield from operand.symbols

@@ -3,15 +3,19 @@
 import argparse
 from collections.abc import Callable
 
+from ptxfit.analysis.curves import curves_of
+from ptxfit.analysis.curves_text import curve_as_text
 from ptxfit.analysis.descriptions import RESOURCE_NAMES, limiter_names, step_sentences
 from ptxfit.cli.as_json import print_json
 from ptxfit.cli.options import EXIT_DONE, WrongCall
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.hardware.gpus import Gpu, find_gpu
+from ptxfit.hardware.limits import Demand
 from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
 from ptxfit.settings import values
 from ptxfit.wording import byte_size, counted, percent, table
 
+_CHART_ROWS = 3
 _FLAGS = (
     # Name, reader, whether required, help.
     ("gpu", find_gpu, True, "Such as H100, RTX 4090, sm_90 or 9.0."),
@@ -82,10 +86,16 @@ def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> 
         (RESOURCE_NAMES[name], taken[name], "any" if blocks is None else str(blocks))
         for name, blocks in result.limits.items()
     ]
+    launch = Demand(
+        sm, options.threads, options.registers, shared, options.barriers, options.carveout
+    )
+    curves = curves_of(launch, sm.threads_per_block)
     lines = [
         f"{counted(result.blocks_per_sm, 'block')} per SM on {gpu.name}: "
         f"{result.resident_warps} of {sm.warps_per_sm} warps, {percent(result.ratio)} occupancy, "
         f"limited by {limiter_names(result)}",
+        "",
+        "\n\n".join(curve_as_text(each, _CHART_ROWS) for each in curves),
         "",
         table([("Limit", "A block takes", "Blocks"), *rows], "<<>"),
         "",

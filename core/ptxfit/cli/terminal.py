@@ -6,7 +6,8 @@ import sys
 
 from ptxfit.wording import printable
 
-_IN_ASCII = {"≤": "<=", "≥": ">=", "█": "#", "│": "|"}
+_IN_ASCII = {"≤": "<=", "≥": ">=", "│": "|", "▲": "^"}
+_IN_ASCII |= dict(zip("▁▂▃▄▅▆▇█", "___===##", strict=True))
 
 
 def tolerate_any_encoding() -> None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptxfit.navigation.places import Place
-from ptxfit.navigation.words import NAMING, Word, statements_of
+from ptxfit.navigation.words import LABEL, NAMING, Word, statements_of
 from ptxfit.syntax.opcodes import SPECIAL_REGISTERS
 from ptxfit.syntax.program import Placed, PlacedPart, Unit
 from ptxfit.syntax.scopes import range_member
@@ -123,10 +123,9 @@ def sections_of(unit: Unit) -> Iterator[PlacedPart]:
 @lru_cache(maxsize=4)
 def section_labels(unit: Unit) -> dict[str, tuple[Placed, int]]:
     return {
-        word.text: (placed, word.start)
+        label[1]: (placed, label.start())
         for placed, part in sections_of(unit)
-        for word in statements_of(placed.piece).words(part.start, part.end)
-        if word.role == "label"
+        for label in LABEL.finditer(statements_of(placed.piece).code, part.start, part.end)
     }
 
 

@@ -38,7 +38,7 @@ Role = Literal[
 DECLARING: frozenset[Role] = frozenset(("variable", "label", "function"))
 NAMING: frozenset[Role] = DECLARING | frozenset[Role](("read", "written", "debug"))
 
-LABEL = re.compile(rf"({NAME})\s*+:(?!:)", re.ASCII)
+LABEL = re.compile(rf"(?<![\w$])({NAME})\s*+:(?!:)", re.ASCII)
 GUARD = re.compile(rf"@\s*+!?\s*+({NAME})?\s*+", re.ASCII)
 
 _TOKEN = re.compile(
@@ -46,7 +46,7 @@ _TOKEN = re.compile(
     | (?P<directive>\.[A-Za-z_]\w*+(?:::\w++)*) | (?P<mark>[(\[{{)\]}},;=<>])""",
     re.VERBOSE | re.ASCII,
 )
-_NAME_IN_DATA = re.compile(rf"(?<![\w$.]){NAME}", re.ASCII)
+_IN_DATA = re.compile(rf"(?<![\w$.])(?:{NAME}|(\.b\d++))", re.ASCII)
 _MODIFIER = re.compile(r"\.[\w:]++", re.ASCII)
 _CALL_AHEAD = re.compile(r"\s*+\(")
 _BRACKETS: dict[str, OperandKind] = {"[": "address", "(": "list", "{": "other"}
@@ -98,11 +98,13 @@ class Statements:
         touched = [each for each in self.words(offset - 1, offset + 1) if each.start <= offset]
         return touched[-1] if touched else None
 
-    def words(self, start: int, end: int) -> Iterator[Word]:
+    def words(self, start: int, end: int, with_debug_data: bool = True) -> Iterator[Word]:
         """Those that overlap the stretch."""
         position, end = max(start, 0), min(end, len(self.code))
         while position < end:
             first, position = self.around(position)
+            if not with_debug_data and self.code.startswith(".section", first):
+                continue
             for word in self._of_statement(first, position, start):
                 if word.start >= end:
                     return
@@ -218,9 +220,10 @@ def _of_header(code: str, start: int, end: int, role: Role) -> Iterator[Word]:
 
 def _of_data(code: str, start: int, end: int, wanted: int, role: Role) -> Iterator[Word]:
     start = max(start, code.rfind("\n", start, max(wanted, start)))
-    for name in _NAME_IN_DATA.finditer(code, start, end):
-        is_label = role == "debug" and LABEL.match(code, name.start(), end)
-        yield Word("label" if is_label else role, name.start(), name[0])
+    for found in _IN_DATA.finditer(code, start, end):
+        is_label = role == "debug" and LABEL.match(code, found.start(), end)
+        own = "directive" if found[1] else "label" if is_label else role
+        yield Word(own, found.start(), found[0])
 
 
 def _plain(token: re.Match[str]) -> Word:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ptxfit.findings import Diagnostic
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.reading import SettingsReader
+from ptxfit.settings.reading import SettingsReader, folded
 from ptxfit.syntax.program import PlacedComment
 from ptxfit.wording import quoted
 
@@ -32,6 +32,13 @@ def read_comments(
                 Diagnostic("invalid-setting", "warning", *span, fault, kernel) for fault in faults
             )
     return reader.settings, complaints
+
+
+def value_spans(comment: str, key: str) -> Iterator[tuple[int, int]]:
+    """Where a comment's text gives `key` a value, from behind the `=`."""
+    for written, _, start, end in _assignments(comment):
+        if written is not None and folded(written) == folded(key):
+            yield comment.index("=", start) + 1, end
 
 
 def misplaced(comments: Iterable[PlacedComment]) -> Iterator[Diagnostic]:

@@ -1,0 +1,116 @@
+"""Starts and stops the server, and follows the editor's documents and settings."""
+
+import asyncio
+import logging
+from typing import BinaryIO
+
+from lsprotocol import types
+
+from ptxfit_server import extension_requests, requests
+from ptxfit_server.client import client_can, log_refusal, shows_images
+from ptxfit_server.document import Document
+from ptxfit_server.semantic_tokens import Legend
+from ptxfit_server.server import Server
+from ptxfit_server.surroundings import poll, watch_registration
+from ptxfit_server.text import Text
+
+# Reading these as PTX would fill them with errors.
+_SOURCE_LANGUAGES = ("cuda", "cuda-cpp", "python")
+
+server = Server()
+requests.register(server)
+extension_requests.register(server)
+
+
+def serve(incoming: BinaryIO, replies: BinaryIO) -> int:
+    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    # It warns of each cancellation that comes after its answer, which editors send all the time.
+    logging.getLogger("pygls.protocol.json_rpc").setLevel(logging.ERROR)
+    try:
+        server.start_io(incoming, replies)
+    finally:
+        server.slots.pool.close()
+        server.worker.stop()
+    return 0 if server.was_shut_down else 1
+
+
+@server.feature(types.INITIALIZE)
+def _initialize(ls: Server, params: types.InitializeParams) -> None:
+    ls.configuration.take_initial(params.initialization_options)
+    # Against the specification, Neovim keeps a lone CR inside its line.
+    ls.lone_cr_ends_line = params.client_info is None or params.client_info.name != "Neovim"
+    ls.shows_images = shows_images(params)
+    known = (f"text_document.semantic_tokens.token_{each}" for each in ("types", "modifiers"))
+    ls.legend = Legend(*(client_can(ls, each) for each in known))
+    ls.protocol.fm.feature_options[types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL] = ls.legend.stated
+
+
+@server.feature(types.INITIALIZED)
+def _initialized(ls: Server, params: types.InitializedParams) -> None:
+    registrations = []
+    if client_can(ls, "workspace.did_change_configuration.dynamic_registration"):
+        method = types.WORKSPACE_DID_CHANGE_CONFIGURATION
+        registrations.append(types.Registration("ptxfit-settings", method, {"section": "ptxfit"}))
+    if client_can(ls, "workspace.did_change_watched_files.dynamic_registration"):
+        registrations.append(watch_registration())
+    if registrations:
+        request = ls.client_register_capability(types.RegistrationParams(registrations))
+        request.add_done_callback(log_refusal)
+
+
+@server.feature(types.SHUTDOWN)
+def _shutdown(ls: Server, params: None) -> None:
+    ls.was_shut_down = True
+    for document in ls.documents.values():
+        document.close()
+    ls.documents.clear()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+def _did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
+    item = params.text_document
+    if item.language_id in _SOURCE_LANGUAGES:
+        return
+    if item.uri in ls.documents:
+        ls.documents[item.uri].close()
+    encoding = types.PositionEncodingKind(ls.workspace.position_encoding).value
+    text = Text.of(item.text, encoding, ls.lone_cr_ends_line)
+    ls.documents[item.uri] = Document(text, item.version, ls.host_for(item.uri))
+    ls.polling = ls.polling or asyncio.create_task(poll(ls.look_at_the_disk))
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def _did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
+    if (document := ls.documents.get(params.text_document.uri)) is not None:
+        text = document.text
+        for change in params.content_changes:
+            text = text.changed(change)
+        document.edit(text, params.text_document.version)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+def _did_save(ls: Server, params: types.DidSaveTextDocumentParams) -> None:
+    if (document := ls.documents.get(params.text_document.uri)) is not None:
+        document.try_again()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def _did_close(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
+    uri = params.text_document.uri
+    if (document := ls.documents.pop(uri, None)) is not None:
+        document.close()
+        ls.configuration.forget(uri)
+        ls.token_caches.pop(uri, None)
+        # VS Code would keep the old ones in its list of problems.
+        ls.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+def _did_change_configuration(ls: Server, params: types.DidChangeConfigurationParams) -> None:
+    ls.configuration.take_pushed(params.settings)
+    ls.reload_settings()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def _did_change_watched_files(ls: Server, params: types.DidChangeWatchedFilesParams) -> None:
+    ls.look_at_the_disk()

@@ -1,0 +1,63 @@
+"""The hover on a register, variable, parameter, label or function: what it is, and where from."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ptxfit.analysis.explanation_text import line_ranges
+from ptxfit.analysis.names import display_name
+from ptxfit.navigation.declarations import declared_as, type_of
+from ptxfit.navigation.entities import Entity
+from ptxfit.navigation.mentions import declaration_of, mentions_of
+from ptxfit.registers.declared import slots_of
+from ptxfit.syntax.program import Program
+from ptxfit.syntax.tree import Variable
+from ptxfit.wording import byte_size, counted, shortened
+from ptxfit_server.markup import Markup
+
+LONGEST_NAME = 60
+_MOST_USES = 1000
+
+
+def name_paragraphs(entity: Entity, program: Program, markup: Markup) -> Iterator[str]:
+    """None for a name that the file does not declare."""
+    if (declared := declaration_of(entity, program)) is None:
+        return
+    line = declared[0].placed.line_of(declared[0].offset)
+    name = markup.code(shortened(entity.name, LONGEST_NAME))
+    if (variable := entity.variable) is not None:
+        if entity.is_range:
+            name = markup.code(f"{shortened(entity.name, LONGEST_NAME)}<{variable.count}>")
+        yield f"{name}: {_kind_and_size(entity, variable, markup)}, declared at line {line}"
+        if entity.is_range and variable.space == "reg":
+            yield "These are virtual: ptxas maps those that are live at once to the hardware's."
+    elif entity.kind == "label":
+        uses = (each for each in mentions_of(entity, program) if not each.declares)
+        lines = sorted({each.span.line for each in islice(uses, _MOST_USES)})
+        used = f"used at {line_ranges(lines)}" if lines else "never used"
+        yield f"{name}: a label at line {line}, {used}"
+    else:
+        yield f"{name}: {_function(entity, line, markup)}"
+    if (whole := display_name(entity.name)) != entity.name or len(whole) > LONGEST_NAME:
+        yield markup.code(whole)
+
+
+def _kind_and_size(entity: Entity, variable: Variable, markup: Markup) -> str:
+    if variable.space == "reg":
+        slots = slots_of(variable)
+        kind, size = type_of(variable), counted(slots, "register") if slots else "a predicate"
+    else:
+        kind = declared_as(variable)
+        size = "sized elsewhere" if variable.elements is None else byte_size(variable.size)
+    if entity.is_range:
+        return f"{counted(variable.count or 0, 'name')} of {markup.code(kind)}, each {size}"
+    return f"{markup.code(kind)}, {size}"
+
+
+def _function(entity: Entity, line: int, markup: Markup) -> str:
+    unit = entity.unit
+    if entity.name in unit.aliases:
+        other = markup.code(shortened(unit.aliases[entity.name], LONGEST_NAME))
+        return f"another name for {other}"
+    if unit.functions.get(entity.name) is None:
+        return f"a function declared at line {line}, and defined in another module"
+    return f"a function defined at line {line}"

@@ -1,0 +1,198 @@
+"""Routes LSP's requests to the module of each feature."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
+
+from ptxfit.navigation.places import Place
+from ptxfit_server import navigation, symbols
+from ptxfit_server.actions import SWEEP_COMMAND, code_actions, supported_actions
+from ptxfit_server.client import client_can, markup_for, takes_versions
+from ptxfit_server.completion import TRIGGERS, completion_list
+from ptxfit_server.document import Snapshot
+from ptxfit_server.hints import hints_in
+from ptxfit_server.hover import hover_at
+from ptxfit_server.pressure_hover import peak_paragraphs
+from ptxfit_server.semantic_tokens import tokens_in
+from ptxfit_server.server import Server
+from ptxfit_server.sources import source_links, source_location
+from ptxfit_server.sweep_command import run_sweep
+
+_Params = TypeVar("_Params")
+Handler = Callable[[Server, Any], Awaitable[object]]
+
+
+def register(server: Server) -> None:
+    handlers: dict[str, Handler] = {
+        types.TEXT_DOCUMENT_INLAY_HINT: _inlay_hints,
+        types.INLAY_HINT_RESOLVE: _resolve_hint,
+        types.TEXT_DOCUMENT_HOVER: _hover,
+        types.TEXT_DOCUMENT_CODE_ACTION: _code_actions,
+        types.TEXT_DOCUMENT_COMPLETION: _at_a_place(_completion),
+        types.TEXT_DOCUMENT_DEFINITION: _at_a_place(_definition),
+        types.TEXT_DOCUMENT_REFERENCES: _at_a_place(_references),
+        types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT: _at_a_place(_highlights),
+        types.TEXT_DOCUMENT_PREPARE_RENAME: _at_a_place(_prepare_rename),
+        types.TEXT_DOCUMENT_RENAME: _rename,
+        types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: _of_a_document(_symbols),
+        types.TEXT_DOCUMENT_FOLDING_RANGE: _of_a_document(_folding_ranges),
+        types.TEXT_DOCUMENT_DOCUMENT_LINK: _of_a_document(_links),
+        types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE: _of_a_document(_tokens_in_range),
+        types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: _tokens,
+        types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL_DELTA: _tokens,
+    }
+    options = {
+        types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions([types.CodeActionKind.QuickFix]),
+        types.TEXT_DOCUMENT_COMPLETION: types.CompletionOptions(TRIGGERS),
+    }
+    for method, handler in handlers.items():
+        add_handler(server, method, handler, options.get(method))
+    server.command(SWEEP_COMMAND)(_sweep)
+
+
+def add_handler(server: Server, method: str, handler: Handler, options: object = None) -> None:
+    # pygls marks the function that it is given, so each method needs one of its own.
+    async def handle(params: Any) -> object:
+        return await handler(server, params)
+
+    server.feature(method, options)(handle)
+
+
+def _of_a_document(answer: Callable[[Server, Snapshot, _Params], object]) -> Handler:
+    async def handle(ls: Server, params: Any) -> object:
+        snapshot = await ls.snapshot_of(params.text_document.uri)
+        return None if snapshot is None else answer(ls, snapshot, params)
+
+    return handle
+
+
+def _at_a_place(answer: Callable[[Server, Snapshot, Place, _Params], object]) -> Handler:
+    def located(ls: Server, snapshot: Snapshot, params: Any) -> object:
+        place = snapshot.place(params.position)
+        return None if place is None else answer(ls, snapshot, place, params)
+
+    return _of_a_document(located)
+
+
+async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.InlayHint]:
+    uri = params.text_document.uri
+    snapshot = await ls.snapshot_of(uri)
+    return [] if snapshot is None else hints_in(snapshot, params.range, uri)
+
+
+async def _resolve_hint(ls: Server, hint: types.InlayHint) -> types.InlayHint:
+    data = hint.data if isinstance(hint.data, dict) else {}
+    snapshot = await ls.snapshot_of(str(data.get("uri")))
+    if snapshot is not None and snapshot.version == data.get("version"):
+        paragraphs = await peak_paragraphs(snapshot, ls.worker, hint.position, ls.markup)
+        hint.tooltip = ls.markup.content(paragraphs) if paragraphs else None
+    return hint
+
+
+async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
+    document = ls.documents.get(params.text_document.uri)
+    if document is None or (snapshot := await document.snapshot()) is None:
+        return None
+    return await hover_at(document, snapshot, params.position, ls.worker, ls.markup)
+
+
+async def _code_actions(
+    ls: Server, params: types.CodeActionParams
+) -> list[types.CodeAction | types.Command]:
+    document = ls.documents.get(params.text_document.uri)
+    if document is None:
+        return []
+    actions = await code_actions(document, params, takes_versions(ls))
+    return supported_actions(actions, client_can(ls, "text_document.code_action"))
+
+
+def _completion(
+    ls: Server, snapshot: Snapshot, place: Place, params: types.CompletionParams
+) -> types.CompletionList:
+    formats = client_can(ls, "text_document.completion.completion_item.documentation_format")
+    return completion_list(snapshot, place, markup_for(formats or ()))
+
+
+def _definition(
+    ls: Server, snapshot: Snapshot, place: Place, params: types.DefinitionParams
+) -> types.Location | None:
+    uri = params.text_document.uri
+    of_a_name = navigation.definition_at(snapshot, place, uri)
+    return of_a_name or source_location(snapshot, place, uri, ls.documents[uri].folders)
+
+
+def _references(
+    ls: Server, snapshot: Snapshot, place: Place, params: types.ReferenceParams
+) -> list[types.Location]:
+    uri, with_declaration = params.text_document.uri, params.context.include_declaration
+    return navigation.references_at(snapshot, place, uri, with_declaration)
+
+
+def _highlights(
+    ls: Server, snapshot: Snapshot, place: Place, params: types.DocumentHighlightParams
+) -> list[types.DocumentHighlight]:
+    return navigation.highlights_at(snapshot, place)
+
+
+def _prepare_rename(
+    ls: Server, snapshot: Snapshot, place: Place, params: types.PrepareRenameParams
+) -> types.Range | None:
+    return navigation.renamable_range(snapshot, place)
+
+
+async def _rename(ls: Server, params: types.RenameParams) -> types.WorkspaceEdit | None:
+    uri = params.text_document.uri
+    asked_of = ls.documents[uri].text if uri in ls.documents else None
+    if (snapshot := await ls.snapshot_of(uri)) is None:
+        return None
+    if snapshot.text is not asked_of:
+        raise navigation.failure("The file changed meanwhile. Rename it again.")
+    place = snapshot.place(params.position)
+    return place and navigation.rename_at(ls.writer(uri, snapshot), place, params.new_name)
+
+
+def _symbols(
+    ls: Server, snapshot: Snapshot, params: types.DocumentSymbolParams
+) -> Sequence[types.DocumentSymbol | types.SymbolInformation]:
+    if client_can(ls, "text_document.document_symbol.hierarchical_document_symbol_support"):
+        return symbols.symbol_tree(snapshot)
+    return symbols.symbol_list(snapshot, params.text_document.uri)
+
+
+def _folding_ranges(
+    ls: Server, snapshot: Snapshot, params: types.FoldingRangeParams
+) -> list[types.FoldingRange]:
+    limit = client_can(ls, "text_document.folding_range.range_limit")
+    return symbols.folding_ranges(snapshot, limit)
+
+
+def _links(
+    ls: Server, snapshot: Snapshot, params: types.DocumentLinkParams
+) -> list[types.DocumentLink]:
+    return source_links(snapshot, ls.documents[params.text_document.uri].folders)
+
+
+def _tokens_in_range(
+    ls: Server, snapshot: Snapshot, params: types.SemanticTokensRangeParams
+) -> types.SemanticTokens:
+    return tokens_in(snapshot, ls.legend, params.range)
+
+
+async def _tokens(
+    ls: Server, params: types.SemanticTokensParams | types.SemanticTokensDeltaParams
+) -> types.SemanticTokens | types.SemanticTokensDelta | None:
+    uri = params.text_document.uri
+    if (snapshot := await ls.snapshot_of(uri)) is None:
+        return None
+    previous = getattr(params, "previous_result_id", None)
+    return await ls.token_caches[uri].tokens(snapshot, ls.legend, previous)
+
+
+async def _sweep(ls: Server, *arguments: Any) -> str | None:
+    if len(arguments) != 2:
+        raise JsonRpcInvalidParams(f"{SWEEP_COMMAND} takes a document's URI and a kernel's name.")
+    uri, kernel = map(str, arguments)
+    document = ls.documents.get(uri)
+    return None if document is None else await run_sweep(ls, document, uri, kernel)

@@ -1,0 +1,82 @@
+"""The outline, and the ranges that fold."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from lsprotocol import types
+
+from ptxfit.analysis.names import display_name, short_name
+from ptxfit.navigation.declarations import declared_as
+from ptxfit.navigation.structure import Node, folds_of, outline_nodes
+from ptxfit.syntax.tree import Function, Prototype, Variable
+from ptxfit_server.document import Snapshot
+
+_LONGEST_NAME = 100
+_MOST_CHILDREN = 20_000
+_MOST_FOLDS = 20_000
+
+
+def symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
+    room = _MOST_CHILDREN
+
+    def symbol_of(node: Node) -> types.DocumentSymbol:
+        nonlocal room
+        children = node.children[:room]
+        room -= len(children)
+        return types.DocumentSymbol(
+            name=_name_of(node),
+            kind=_kind_of(node),
+            range=snapshot.text.range(node.span),
+            selection_range=snapshot.text.range(node.name_span),
+            detail=_detail_of(node),
+            children=[symbol_of(each) for each in children] or None,
+        )
+
+    return [symbol_of(node) for node in outline_nodes(snapshot.survey.plan.program)]
+
+
+def symbol_list(snapshot: Snapshot, uri: str) -> list[types.SymbolInformation]:
+    """For a client that takes no tree."""
+
+    def flat(
+        symbols: Iterable[types.DocumentSymbol], container: str | None
+    ) -> Iterator[types.SymbolInformation]:
+        for each in symbols:
+            location = types.Location(uri, each.range)
+            yield types.SymbolInformation(location, each.name, each.kind, container_name=container)
+            yield from flat(each.children or (), each.name)
+
+    return list(flat(symbol_tree(snapshot), None))
+
+
+def folding_ranges(snapshot: Snapshot, limit: int | None) -> list[types.FoldingRange]:
+    """Past the client's limit, the longest are kept."""
+    folds = sorted(folds_of(snapshot.survey.plan.program), key=lambda f: f.first_line - f.last_line)
+    kinds = {"code": None, "comment": types.FoldingRangeKind.Comment}
+    return [
+        types.FoldingRange(each.first_line - 1, each.last_line - 1, kind=kinds[each.kind])
+        for each in sorted(islice(folds, min(limit or _MOST_FOLDS, _MOST_FOLDS)))
+    ]
+
+
+def _name_of(node: Node) -> str:
+    whole = display_name(node.name)
+    return whole if len(whole) <= _LONGEST_NAME else short_name(node.name, _LONGEST_NAME)
+
+
+def _kind_of(node: Node) -> types.SymbolKind:
+    """Only those that every client knows."""
+    if node.kind == "function":
+        return types.SymbolKind.Function
+    return types.SymbolKind.Constant if node.kind == "label" else types.SymbolKind.Variable
+
+
+def _detail_of(node: Node) -> str:
+    match node.item:
+        case Variable():
+            return declared_as(node.item)
+        case Function():
+            return ".entry" if node.item.is_kernel else ".func"
+        case Prototype():
+            return f"{'.entry' if node.item.is_kernel else '.func'}, defined elsewhere"
+    return "label"
