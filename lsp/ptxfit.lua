@@ -1,6 +1,29 @@
 -- Neovim 0.11+ reads this from the runtime path on `vim.lsp.enable('ptxfit')`.
+local is_windows = vim.fn.has('win32') == 1
+local home = vim.uv.os_homedir()
+
+-- On PATH, where uv and pipx put commands, or in this plugin's own environment.
+local function find_server()
+  local plugin = vim.fn.fnamemodify(debug.getinfo(1, 'S').source:sub(2), ':p:h:h')
+  local folders = vim.split(vim.env.PATH or '', is_windows and ';' or ':')
+  for _, variable in ipairs({ 'UV_TOOL_BIN_DIR', 'XDG_BIN_HOME', 'PIPX_BIN_DIR' }) do
+    table.insert(folders, vim.env[variable] or '')
+  end
+  table.insert(folders, vim.fs.joinpath(home or '', '.local', 'bin'))
+  table.insert(folders, vim.fs.joinpath(plugin, '.venv', is_windows and 'Scripts' or 'bin'))
+  for _, folder in ipairs(folders) do
+    local program = vim.fs.joinpath(folder, is_windows and 'ptxfit-server.exe' or 'ptxfit-server')
+    -- A relative folder would point into the project that is being edited.
+    if vim.fn.isabsolutepath(folder) == 1 and vim.fn.executable(program) == 1 then
+      return program
+    end
+  end
+end
+
 return {
-  cmd = { 'ptxfit-server' },
+  cmd = { find_server() or vim.fs.joinpath(home or '/', '.local', 'bin', 'ptxfit-server') },
+  -- Not in the project: a PYTHONPATH with an empty entry would import code from there.
+  cmd_cwd = home and vim.fn.isdirectory(home) == 1 and home or nil,
   filetypes = { 'ptx' },
   root_markers = { '.git' },
 }

@@ -1,12 +1,7 @@
-import json
-from typing import get_args
-
 import pytest
 
 import ptxfit
-from ptxfit.settings.declaration import SETTINGS
-from ptxfit_server.configuration import PressureHints
-from support import ROOT, estimated, findings, holding, kernel, module, result_of
+from support import estimated, findings, holding, kernel, module, result_of
 
 DYNAMIC = ".extern .shared .b8 dynamic[];"
 
@@ -139,14 +134,3 @@ def test_a_comment_of_no_kernel_is_flagged():
 def test_a_bad_argument_is_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         ptxfit.analyze("", **wrong)
-
-
-def test_the_extension_offers_each_setting_as_declared():
-    manifest = json.loads((ROOT / "vscode-extension/package.json").read_text())
-    offered = manifest["contributes"]["configuration"]["properties"]
-    assert all(each["default"] is None for each in offered.values())
-    for program in ("ptxfit.serverPath", "ptxfit.ptxasPath"):
-        assert offered.pop(program)["scope"] == "machine"
-    assert offered.pop("ptxfit.pressureHints")["enum"] == [None, *get_args(PressureHints)]
-    declared = {f"ptxfit.{each.editor_key}": each.summary for each in SETTINGS}
-    assert {key: each["description"] for key, each in offered.items()} == declared

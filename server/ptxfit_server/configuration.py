@@ -3,26 +3,24 @@
 import asyncio
 import logging
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from ptxfit.settings.declaration import Settings
+from ptxfit.settings.declaration import EDITOR_SETTINGS, PressureHints, Settings
 from ptxfit.settings.reading import read_settings
 from ptxfit.wording import quoted
 from ptxfit_server.client import client_can, inert
 
 _log = logging.getLogger(__name__)
 
-PressureHints = Literal["off", "peaks", "all"]
-
 _SECTION = "ptxfit"
 _PATIENCE_SECONDS = 5
 _PRESSURE_HINTS: dict[str, PressureHints] = {each: each for each in get_args(PressureHints)}
 # They share the section, but are no settings of the analysis.
-_OTHER_KEYS = ("serverPath", "ptxasPath", "compileCuda", "pressureHints", "trace")
+_OTHER_KEYS = (*(each.editor_key for each in EDITOR_SETTINGS), "compileCuda", "trace")
 
 
 class EditorSettings(NamedTuple):

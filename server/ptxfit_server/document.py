@@ -9,13 +9,13 @@ from lsprotocol import types
 
 from ptxfit.analysis.plan import Plan, plan_of
 from ptxfit.navigation.places import Place, place_at
-from ptxfit.settings.declaration import Settings
+from ptxfit.settings.declaration import PressureHints, Settings
 from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Layer
 from ptxfit.survey import Survey, SurveyedKernel, survey
 from ptxfit.toolchain.search import Search, find_ptxas
 from ptxfit_server.assembly import Assembly, Slots
-from ptxfit_server.configuration import EditorSettings, PressureHints
+from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.digests import DigestCache
 from ptxfit_server.progress import Progress
 from ptxfit_server.shifts import ShiftMemory

@@ -1,57 +1,19 @@
-"""The packaged extension in real VS Code: code-server, seen through Chromium."""
+"""The packaged extension in real VS Code, in a workspace that is not trusted."""
 
 import json
 import os
 import re
 import shutil
-import signal
-import socket
 import subprocess
 
-import pytest
-
-from support import EXAMPLES, ROOT, lacking, tool
-
-EXTENSION = ROOT / "vscode-extension"
-QUIET = {
-    "telemetry.telemetryLevel": "off",
-    "update.mode": "none",
-    "workbench.startupEditor": "none",
-    "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "chat.disableAIFeatures": True,
-    "editor.minimap.enabled": False,
-}
+from code_server import EXTENSION, code_server, put_command
+from support import EXAMPLES, lacking, tool
 
 
-@pytest.fixture
-def code_server_port(tmp_path):
-    command = [tool("code-server"), "--config", tmp_path / "config.yaml"]
-    command += ["--user-data-dir", tmp_path / "data", "--extensions-dir", tmp_path / "extensions"]
+def test_from_installing_the_server_to_applying_a_sweep(ptxas, tmp_path):
+    program, chromium, node = (tool(each) for each in ("code-server", "chromium", "node"))
     if not (EXTENSION / "ptxfit.vsix").exists():
-        lacking("the extension is not packaged: run `npm ci` and `npm run package` in its folder")
-    (tmp_path / "data/User").mkdir(parents=True)
-    (tmp_path / "data/User/settings.json").write_text(json.dumps(QUIET))
-    # VS Code takes its PATH from a login shell, so the server stands where uv would put it.
-    (tmp_path / ".local/bin").mkdir(parents=True)
-    (tmp_path / ".local/bin/ptxfit-server").symlink_to(tool("ptxfit-server"))
-    environment = os.environ | {"EXTENSIONS_GALLERY": "{}", "HOME": str(tmp_path)}
-    # code-server wants the Node that it came with.
-    environment["PATH"] = os.path.dirname(command[0]) + os.pathsep + environment["PATH"]
-    install = [*command, "--install-extension", EXTENSION / "ptxfit.vsix"]
-    subprocess.run(install, env=environment, check=True, timeout=240)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command += ["--auth", "none", "--bind-addr", f"127.0.0.1:{port}"]
-    command += [
-        f"--disable-{each}" for each in ("telemetry", "update-check", "workspace-trust", "proxy")
-    ]
-    # Its extension hosts outlive it, so it gets a process group to end.
-    with subprocess.Popen(command, env=environment, start_new_session=True) as process:
-        yield port
-        os.killpg(process.pid, signal.SIGKILL)
-
-
-def test_hint_hover_warning_and_fix(ptxas, code_server_port, tmp_path):
+        lacking("the extension is not packaged: run `npm run vsix` in its folder")
     workspace = tmp_path / "workspace"
     (workspace / ".vscode").mkdir(parents=True)
     for name in ("transpose.ptx", "sgemm.ptx"):
@@ -60,24 +22,46 @@ def test_hint_hover_warning_and_fix(ptxas, code_server_port, tmp_path):
     other = str(workspace / "other")
     settings = {"ptxfit.gpus": ["A100"], "ptxfit.serverPath": other, "ptxfit.ptxasPath": other}
     (workspace / ".vscode/settings.json").write_text(json.dumps(settings))
-    screenshot = os.environ.get("PTXFIT_SCREENSHOT", tmp_path / "vscode.png")
-    arguments = [tool("chromium"), str(code_server_port), workspace, screenshot]
-    run = subprocess.run(
-        [tool("node"), EXTENSION / "test/drive.mjs", *arguments],
-        capture_output=True,
-        encoding="utf-8",
-        timeout=400,
-    )
+    put_command(tmp_path, tool("uv"))
+    screenshot = os.environ.get("PTXFIT_SCREENSHOT", tmp_path / "failure.png")
+    with code_server(program, tmp_path) as port:
+        arguments = [chromium, str(port), tmp_path, tool("ptxfit-server"), screenshot]
+        run = subprocess.run(
+            [node, EXTENSION / "test/drive.mjs", *arguments],
+            capture_output=True,
+            encoding="utf-8",
+            timeout=500,
+        )
     assert run.returncode == 0, run.stderr
     seen = json.loads(run.stdout)
+
+    colours = dict(seen["colours"])
+    assert len({colours[each] for each in ("ld", ".param", ".u32", "%r36")}) == 4
+    assert "Restricted Mode" in seen["trust"]
     assert " 23 regs · 4 blocks/SM · 25% on A100 · limited by shared memory" in seen["opened"]
+    assert seen["status"].strip() == "A100 · exact"
+
     assert "Occupancy is 25% on A100, below the 50% target" in seen["hover"]
     assert "4 blocks per SM on A100" in seen["hover"]
+    assert 60 < seen["chartHeight"] < 90
+    assert seen["hoverOverflow"] <= 0
     assert "50% on A100" in seen["edited"]
     assert "on RTX 4090" in seen["configured"]
+
+    assert seen["completion"].startswith(".wide")
+    assert "Widen %rd<59> to %rd<61>" in seen["widen"]
+    assert ".reg .b64 %rd<61>;" in seen["widened"]
+
+    assert seen["picked"].strip() == "H200 · exact"
+    assert "on H200" in seen["restarted"]
+
+    assert "33% · 103 regs · 2 blocks/SM" in seen["kernel"]
     spilled = re.search(r"80 regs, (\d+) B of spills, 3 blocks/SM", seen["fix"])[1]
     assert "80 regs · 3 blocks/SM" in seen["fixed"]
     assert f"{spilled} B spilled" in seen["fixed"]
+    assert "__launch_bounds__(256, 4) 64 " in seen["row"]
     assert "64 regs · 4 blocks/SM" in seen["swept"]
+    assert "67% · 8 blocks/SM on RTX 4090" in seen["size"]
+    assert "64 regs · 8 blocks/SM · 67%" in seen["sized"]
     assert "64 accumulators, written at lines" in seen["peak"]
     assert seen["popups"] == []

@@ -1,107 +1,147 @@
-// node drive.mjs CHROMIUM PORT WORKSPACE SCREENSHOT
-// Uses a running code-server as a person would, and prints what it shows as JSON.
-import { writeFile } from "node:fs/promises";
+// node drive.mjs CHROMIUM PORT HOME SERVER SCREENSHOT
+// Goes through the extension from a first start with no server, and prints what it shows as JSON.
+import { symlink, writeFile } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
-import { chromium } from "playwright-core";
 
-const [executablePath, port, workspace, screenshot] = process.argv.slice(2);
-const address = `http://127.0.0.1:${port}`;
-for (let tries = 0; tries < 200; tries++) {
-  if (await fetch(`${address}/healthz`).catch(() => false)) break;
-  await setTimeout(300);
-}
+import { inWorkbench, textOf } from "./workbench.mjs";
 
-const offline = ["quic", "background-networking", "component-update", "sync"];
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--disable-gpu", "--no-first-run", ...offline.map((each) => `--disable-${each}`)],
-});
-const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-page.setDefaultTimeout(120_000);
-const textOf = async (locator, options) => (await locator.innerText(options)).replace(/\s+/g, " ");
-const line = (text) => page.locator(".view-line", { hasText: text });
-const warning = page.locator(".squiggly-warning");
+const [executablePath, port, home, server, failureShot] = process.argv.slice(2);
+const workspace = `${home}/workspace`;
 const seen = {};
 
-// VS Code drops a hover or a menu that is under way when it asks for hints or the light bulb
-// again, and does not bring it back. So ask again, as a person would.
-async function textAfter(ask, locator) {
-  for (let tries = 1; ; tries++) {
-    await ask();
-    try {
-      return await textOf(locator.filter({ visible: true }), { timeout: 3000 });
-    } catch (error) {
-      if (tries === 20) throw error;
-      await page.keyboard.press("Escape");
-    }
-  }
+async function startWithNoServer(code) {
+  await code.treeItem(/^transpose\.ptx/).click();
+  const install = code.page.getByRole("button", { name: "Install Without ptxas" });
+  await install.waitFor();
+  const load = code.line(/ld\.param\.u32/);
+  await load.getByText("ld", { exact: true }).waitFor();
+  seen.colours = await load.evaluate((line) =>
+    [...line.querySelectorAll("span > span")].map((each) => [
+      each.textContent.trim(),
+      getComputedStyle(each).color,
+    ]),
+  );
+  seen.trust = await textOf(code.page.locator(".statusbar-item[id*=workspaceTrust]").first());
+  await install.click();
+  seen.opened = await textOf(code.line(/[^~\d]\d+\sregs/));
+  seen.status = await textOf(code.status(/· exact/));
 }
 
-const hoverWith = (text) => page.locator(".monaco-hover", { hasText: text });
-const actionWith = (text) => page.locator(".action-widget .action", { hasText: text });
-const openMenu = () => page.keyboard.press("Control+.");
+async function hoverAndEdit(code) {
+  await code.warning.waitFor();
+  await code.goTo("16:20");
+  seen.hover = await code.openHover("per SM");
+  const chart = code.hover("per SM").locator("img");
+  seen.chartHeight = await chart.evaluate((image) =>
+    image.decode().then(() => image.naturalHeight),
+  );
+  await code.press("Escape");
 
-async function openHover() {
-  await page.keyboard.press("Control+K");
-  await page.keyboard.press("Control+I");
+  await code.goTo("21");
+  await code.press("Shift+End");
+  await code.keyboard.type(".maxntid 256");
+  seen.edited = await textOf(code.line(/50%/));
+  await code.warning.waitFor({ state: "detached" });
+  await code.goTo("16:20");
+  await code.openHover("per SM");
+  seen.hoverOverflow = await code
+    .hover("per SM")
+    .locator(".monaco-hover-content")
+    .evaluate((content) => content.scrollHeight - content.clientHeight);
+  await code.press("Escape");
+
+  await writeFile(`${workspace}/.vscode/settings.json`, '{ "ptxfit.gpus": ["RTX 4090"] }');
+  seen.configured = await textOf(code.line(/4090/));
+  await code.warning.waitFor();
+}
+
+async function completeAndDeclare(code) {
+  await code.goTo("29");
+  const suggestion = code.page.locator(".suggest-widget .monaco-list-row", { hasText: ".wide" });
+  await code.keyboard.type("mul.wi");
+  seen.completion = await code.textAfter(() => code.press("Control+Space"), suggestion);
+  await code.press("Tab");
+  await code.keyboard.type(".u32 %rd60, 2, 3;");
+  await code.page.locator(".squiggly-error").first().waitFor();
+  seen.widen = await code.openMenu("Widen");
+  await code.chooseAction("Widen");
+  seen.widened = await textOf(code.line(/%rd<61>/));
+  await code.page.locator(".squiggly-error").waitFor({ state: "detached" });
+}
+
+async function pickAndRestart(code) {
+  await code.status(/4090/).click();
+  await code.page.locator(".quick-input-widget input").fill("H200");
+  await code.choice("H200").click();
+  await code.line(/on\sH200/).waitFor();
+  seen.picked = await textOf(code.status(/H200 · exact/));
+
+  await symlink(server, `${home}/.local/bin/ptxfit-server`);
+  await code.run("ptxfit: Restart Server");
+  await code.run("ptxfit: Show Log");
+  seen.log = await textOf(
+    code.page
+      .locator(".panel .view-line", { hasText: /bin\/ptxfit-server/ })
+      .filter({ hasText: ".local" })
+      .first(),
+  );
+  await code.press("Control+J");
+
+  await code.treeItem(/^sgemm\.ptx/).click();
+  seen.restarted = await textOf(code.line(/sgemm.*[^~\d]\d+\sregs/));
+  await code.status(/H200/).click();
+  await code.choice("Clear the pick").click();
+  await code.line(/sgemm.*[^~\d]\d+\sregs.*4090/).waitFor();
+}
+
+async function fixAndSweep(code) {
+  await code.expand("PTX Kernels");
+  seen.kernel = await textOf(code.treeItem(/^sgemm\s/).filter({ hasText: /· \d+ regs/ }));
+  await code.treeItem(/^sgemm\s/).click();
+  await code.page.locator(".statusbar-item", { hasText: "Ln 17, Col 17" }).waitFor();
+  seen.fix = await code.openMenu("minnctapersm 3");
+  await code.chooseAction("minnctapersm 3");
+  seen.fixed = await textOf(code.line(/spilled/));
+
+  await code.openMenu("Sweep");
+  await code.chooseAction("Sweep");
+  const row = code.webview.getByRole("row", { name: /minnctapersm 4/ });
+  seen.row = await textOf(row);
+  await row.getByRole("button").click();
+  seen.swept = await textOf(code.line(/4\sblocks/));
+
+  await code.run("ptxfit: Set Block Size");
+  seen.size = await textOf(code.choice("128 threads"));
+  await code.choice("128 threads").click();
+  await code.choice("This kernel").click();
+  await code.line(/ptxfit:\sthreads=128/).waitFor();
+  seen.sized = await textOf(code.line(/8\sblocks/));
 }
 
 // A hint that was replaced under the mouse has no tooltip until a scroll brings new hints.
-async function pointAtThePeak() {
-  await page.mouse.move(0, 0);
+async function pointAtThePeak(code) {
+  await code.page.mouse.move(0, 0);
   for (const number of [1, 172]) {
-    await page.keyboard.press("Control+G");
-    await page.keyboard.type(`${number}\n`);
+    await code.goTo(number);
     await setTimeout(1000);
   }
-  await line(/peak:/).getByText(/peak:/).hover();
+  await code.line(/peak:/).getByText(/peak:/).hover();
 }
 
-try {
-  await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
-  await page.getByRole("treeitem", { name: /^transpose\.ptx/ }).click();
-  seen.opened = await textOf(line(/[^~\d]\d+\sregs/));
-  await warning.waitFor();
-
-  await line(/regs/).click({ position: { x: 160, y: 8 } });
-  seen.hover = await textAfter(openHover, hoverWith("per SM"));
-  await page.screenshot({ path: screenshot });
-  await page.keyboard.press("Escape");
-
-  await line(/maxntid/).click();
-  await page.keyboard.press("Home");
-  await page.keyboard.press("Shift+End");
-  await page.keyboard.type(".maxntid 256");
-  seen.edited = await textOf(line(/50%/));
-  await warning.waitFor({ state: "detached" });
-
-  await writeFile(`${workspace}/.vscode/settings.json`, '{ "ptxfit.gpus": ["RTX 4090"] }');
-  seen.configured = await textOf(line(/4090/));
-  await warning.waitFor();
-
-  await page.getByRole("treeitem", { name: /^sgemm\.ptx/ }).click();
-  await line(/sgemm.*[^~\d]\d+\sregs/).click({ position: { x: 160, y: 8 } });
-  seen.fix = await textAfter(openMenu, actionWith("minnctapersm 3"));
-  await page.screenshot({ path: screenshot.replace(/\.png$/, "-fixes.png") });
-  await page.keyboard.press("Enter");
-  seen.fixed = await textOf(line(/spilled/));
-  seen.popups = await page.locator(".notification-toast").allInnerTexts();
-
-  await textAfter(openMenu, actionWith("Sweep"));
-  await page.keyboard.press("ArrowUp");
-  await page.keyboard.press("Enter");
-  const choice = page.locator(".quick-input-list-row", { hasText: ".minnctapersm 4" });
-  await choice.hover();
-  await page.screenshot({ path: screenshot.replace(/\.png$/, "-sweep.png") });
-  await choice.click();
-  seen.swept = await textOf(line(/4\sblocks/));
-
-  seen.peak = await textAfter(pointAtThePeak, hoverWith("Register peak"));
-  await page.screenshot({ path: screenshot.replace(/\.png$/, "-peak.png") });
+await inWorkbench({ executablePath, port, workspace, failureShot }, async (code) => {
+  for (const step of [
+    startWithNoServer,
+    hoverAndEdit,
+    completeAndDeclare,
+    pickAndRestart,
+    fixAndSweep,
+  ]) {
+    await step(code);
+    console.error(`${step.name} is done`);
+  }
+  seen.peak = await code.textAfter(() => pointAtThePeak(code), code.hover("Register peak"));
+  seen.popups = await code.page
+    .locator(".notification-toast:has(.codicon-error, .codicon-warning)")
+    .allInnerTexts();
   console.log(JSON.stringify(seen));
-} catch (error) {
-  await page.screenshot({ path: screenshot });
-  throw error;
-} finally {
-  await browser.close();
-}
+});

@@ -28,7 +28,7 @@ def form_of(name: str, modifiers: Sequence[str]) -> Entry | None:
 
 def next_modifiers(name: str, modifiers: Sequence[str]) -> list[str]:
     """What may follow `modifiers`, the likeliest first."""
-    matches = _matches(name, modifiers)
+    matches = [each for each in _matches(name, modifiers) if _can_be_completed(each)]
     fewest = min((each.strays for each in matches), default=0)
     fitting = [each for each in matches if each.strays == fewest]
     nearest = min((len(each.missing) for each in fitting), default=0)
@@ -37,6 +37,11 @@ def next_modifiers(name: str, modifiers: Sequence[str]) -> list[str]:
         if len(each.missing) == nearest:
             offered += (modifier for slot in each.open_slots for modifier in slot)
     return list(dict.fromkeys(offered))
+
+
+def _can_be_completed(match: _Match) -> bool:
+    """The words of a name keep their order: `bar.cta.sync`, never `bar.sync.cta`."""
+    return match.form.name.endswith(".".join(["", *match.missing]))
 
 
 def _matches(name: str, modifiers: Sequence[str]) -> list[_Match]:

@@ -1,11 +1,18 @@
 """Each setting, declared once. Flags, keywords, comments, files and editors all read this table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.settings import values
+
+PressureHints = Literal["off", "peaks", "all"]
+Schema = Mapping[str, object]
+"""JSON Schema, for an editor's form."""
+
+_NAMES: Schema = {"type": ["array"], "items": {"type": "string"}}
+_PATH: Schema = {"type": ["string"]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +34,11 @@ class Setting(NamedTuple):
     key: str
     read: Callable[[object], object]
     summary: str
-    is_list: bool = False
+    schema: Schema
+
+    @property
+    def is_list(self) -> bool:
+        return "items" in self.schema
 
     @property
     def attribute(self) -> str:
@@ -45,48 +56,87 @@ class Setting(NamedTuple):
         return first + "".join(word.title() for word in rest)
 
 
+class EditorSetting(NamedTuple):
+    """One that only an editor has."""
+
+    editor_key: str
+    summary: str
+    schema: Schema
+    chooses_a_program: bool = False
+    """Then only the user may set it, never a workspace."""
+
+
 SETTINGS = (
     Setting(
         "gpus",
         values.read_gpus,
         "The GPUs to fit, such as H100, RTX 4090, sm_90a or 9.0. Default: the file's .target.",
-        is_list=True,
+        _NAMES,
     ),
     Setting(
         "threads",
         values.read_threads,
         "Threads per block, such as 256 or 16x16. Default: .reqntid or .maxntid, else 256.",
+        {"type": ["integer", "string"]},
     ),
     Setting(
         "dynamic-shared",
         values.read_byte_size,
         "Dynamic shared memory per block, such as 49152 or 48K. Default: none, or unknown.",
+        {"type": ["integer", "string"]},
     ),
     Setting(
         "target-occupancy",
         values.read_target_occupancy,
         "Kernels below this are flagged, such as 75% or 0.75. Default: 50%.",
+        {"type": ["number", "string"]},
     ),
     Setting(
         "register-source",
         values.read_register_source,
         "Where registers come from: ptxas, estimated or declared. Default: auto, ptxas if it can.",
+        {"type": ["string"], "enum": values.SOURCE_CHOICES},
     ),
     Setting(
         "maxrregcount",
         values.read_register_count,
         "The register cap that you give ptxas. A kernel's own bounds override it.",
+        {"type": ["integer"], "minimum": 1},
     ),
     Setting(
         "carveout",
         values.read_carveout,
         "The percentage of the SM's shared memory that the kernel prefers. Default: all of it.",
+        {"type": ["integer"], "minimum": 0, "maximum": 100},
     ),
-    Setting("ignore", values.read_rule_codes, "Codes of rules to silence.", is_list=True),
+    Setting("ignore", values.read_rule_codes, "Codes of rules to silence.", _NAMES),
     Setting(
         "enable",
         values.read_rule_codes,
         "Codes of rules to turn on, where a weaker setting silences them.",
-        is_list=True,
+        _NAMES,
+    ),
+)
+
+EDITOR_SETTINGS = (
+    EditorSetting(
+        "pressureHints",
+        "Where to show live registers: off, peaks (each function's peak and loop heads) or all "
+        "(every line). Default: peaks.",
+        {"type": ["string"], "enum": get_args(PressureHints)},
+    ),
+    EditorSetting(
+        "serverPath",
+        "The absolute path of ptxfit-server. Default: the one on PATH, or where uv, pipx or the "
+        "extension installed it.",
+        _PATH,
+        chooses_a_program=True,
+    ),
+    EditorSetting(
+        "ptxasPath",
+        "The absolute path of ptxas. Default: the first that can build the file, from PATH, the "
+        "CUDA toolkit or NVIDIA's wheels.",
+        _PATH,
+        chooses_a_program=True,
     ),
 )

@@ -1,0 +1,78 @@
+-- Starts ptxfit for PTX buffers, and turns on there what Neovim leaves off by default.
+local M = {}
+
+---@class ptxfit.Options
+---@field settings? table The section `ptxfit`, such as `{ gpus = { 'H100' } }`.
+---@field hints? boolean
+---@field diagnostics? boolean Their text, beside the line.
+---@field completion? boolean As you type. Default: unless a completion plugin is loaded.
+---@field folds? boolean
+
+local function has_completion_plugin()
+  return package.loaded['blink.cmp'] or package.loaded['cmp'] or _G.MiniCompletion
+end
+
+local function fold_by_the_server(buffer)
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    local options = vim.wo[window][0]
+    if options.foldmethod == 'manual' then
+      options.foldlevel = 99
+      options.foldmethod = 'expr'
+      options.foldexpr = 'v:lua.vim.lsp.foldexpr()'
+    end
+  end
+end
+
+local function attach(client, buffer, options)
+  if options.hints ~= false then
+    vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+  end
+  local shown = vim.diagnostic.config() or {}
+  if options.diagnostics ~= false and not (shown.virtual_text or shown.virtual_lines) then
+    -- The end of a kernel's line belongs to its hint.
+    vim.diagnostic.config({ virtual_lines = true }, vim.lsp.diagnostic.get_namespace(client.id))
+  end
+  if options.completion or (options.completion == nil and not has_completion_plugin()) then
+    vim.bo[buffer].completeopt = 'menuone,noselect,popup'
+    vim.lsp.completion.enable(true, client.id, buffer, { autotrigger = true })
+  end
+  if options.folds ~= false then
+    fold_by_the_server(buffer)
+  end
+end
+
+---@param options? ptxfit.Options
+function M.setup(options)
+  options = options or {}
+  if vim.fn.has('nvim-0.11') == 0 then
+    return vim.notify('ptxfit needs Neovim 0.11 or later.', vim.log.levels.ERROR)
+  end
+  if options.settings then
+    vim.lsp.config('ptxfit', { settings = { ptxfit = options.settings } })
+  end
+  local group = vim.api.nvim_create_augroup('ptxfit', {})
+  vim.api.nvim_create_autocmd('LspAttach', {
+    group = group,
+    callback = function(event)
+      local client = vim.lsp.get_client_by_id(event.data.client_id)
+      if client and client.name == 'ptxfit' then
+        attach(client, event.buf, options)
+      end
+    end,
+  })
+  vim.api.nvim_create_autocmd('FileType', {
+    group = group,
+    pattern = 'ptx',
+    once = true,
+    callback = function()
+      local command = vim.lsp.config.ptxfit.cmd
+      -- Neovim would say so only in its log.
+      if type(command) == 'table' and vim.fn.executable(command[1]) == 0 then
+        vim.notify('ptxfit-server was not found. See :checkhealth ptxfit', vim.log.levels.WARN)
+      end
+    end,
+  })
+  vim.lsp.enable('ptxfit')
+end
+
+return M

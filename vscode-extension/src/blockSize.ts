@@ -1,0 +1,52 @@
+// Sets the block size: for one kernel in a comment, or for all until the window closes.
+import * as vscode from "vscode";
+
+import * as protocol from "./protocol";
+import type { Server } from "./server";
+
+interface Row extends vscode.QuickPickItem {
+  threads?: string;
+}
+
+const OTHER: Row = { label: "$(edit) Another size…", alwaysShow: true };
+const CLEAR: Row = { label: "$(discard) Clear the size for all kernels" };
+const SIZE = /^\s*0*[1-9]\d*(\s*x\s*0*[1-9]\d*){0,2}\s*$/i;
+
+export async function setBlockSize(server: Server, id: protocol.KernelId): Promise<void> {
+  const client = await server.started();
+  const rows = (await client.sendRequest(protocol.blockSizes, id)).map((each) => ({
+    threads: String(each.threads),
+    label: `${String(each.threads)} threads`,
+    description: each.isCurrent ? `${each.figures} · in use` : each.figures,
+  }));
+  const choice = await vscode.window.showQuickPick<Row>(
+    [...(server.picks.threads ? [CLEAR] : []), ...rows, OTHER],
+    { title: "Threads per block" },
+  );
+  if (choice === CLEAR) {
+    await server.pick({ threads: undefined });
+    return;
+  }
+  const threads = choice === OTHER ? await askForSize() : choice?.threads;
+  if (threads === undefined) return;
+  const here = { label: "This kernel", description: `Writes // ptxfit: threads=${threads}` };
+  const everywhere = { label: "All kernels", description: "Until this window closes" };
+  const scope = await vscode.window.showQuickPick([here, everywhere], {
+    title: `Use ${threads} threads for`,
+  });
+  if (scope === here) {
+    const edit = await client.sendRequest(protocol.recordBlockSize, { ...id, threads });
+    await vscode.workspace.applyEdit(await client.protocol2CodeConverter.asWorkspaceEdit(edit));
+  } else if (scope === everywhere) {
+    await server.pick({ threads });
+  }
+}
+
+async function askForSize(): Promise<string | undefined> {
+  const typed = await vscode.window.showInputBox({
+    title: "Threads per block",
+    placeHolder: "Such as 160 or 16x16",
+    validateInput: (text) => (SIZE.test(text) ? null : "Give a size such as 160 or 16x16."),
+  });
+  return typed?.replace(/\s/g, "");
+}

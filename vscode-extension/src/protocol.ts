@@ -1,0 +1,72 @@
+// The requests that ptxfit's server adds to LSP. Its extension_requests.py answers them.
+import { type Range, RequestType, type WorkspaceEdit } from "vscode-languageclient/node";
+
+export interface KernelId {
+  uri: string;
+  kernel: string;
+}
+
+export interface Kernel {
+  name: string;
+  shortName: string;
+  displayName: string;
+  range: Range;
+  nameRange: Range;
+  /** On its worst GPU; null where it has no occupancy. */
+  ratio: number | null;
+  meetsTarget: boolean;
+  figures: string;
+  limit?: string;
+}
+
+export interface FileSummary {
+  gpus: string[];
+  gpuSource: string;
+  registerSources: ("declared" | "estimated" | "ptxas")[];
+  whyNotExact: string | null;
+  kernels: Kernel[];
+}
+
+export interface Gpu {
+  name: string;
+  description: string;
+  isProduct: boolean;
+  runsTheFile: boolean;
+}
+
+/** They beat every setting. One that is left out is cleared. */
+export interface Picks {
+  gpus?: string[];
+  threads?: string;
+}
+
+export interface BlockSize {
+  threads: number;
+  figures: string;
+  isCurrent?: boolean;
+}
+
+export interface SweepTable {
+  caption: string;
+  headings: string[];
+  /** A `<` or a `>` for each column. */
+  alignments: string;
+  rows: { cells: string[]; edit: WorkspaceEdit | null }[];
+  failures: string[];
+}
+
+export interface Sweep {
+  kernel: string;
+  /** Of the text that the edits are for. */
+  version: number;
+  tables: SweepTable[];
+}
+
+export const kernels = new RequestType<{ uri: string }, FileSummary | null, void>("ptxfit/kernels");
+export const gpus = new RequestType<{ uri: string }, Gpu[], void>("ptxfit/gpus");
+export const pick = new RequestType<Picks, null, void>("ptxfit/pick");
+export const blockSizes = new RequestType<KernelId, BlockSize[], void>("ptxfit/blockSizes");
+export const recordBlockSize = new RequestType<KernelId & { threads: string }, WorkspaceEdit, void>(
+  "ptxfit/recordBlockSize",
+);
+export const sweep = new RequestType<KernelId, Sweep, void>("ptxfit/sweep");

@@ -1,0 +1,209 @@
+// The language server's life: finding it, offering to install it, starting and restarting it.
+import * as os from "node:os";
+import * as vscode from "vscode";
+import { LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+
+import { inThemeColours } from "./chartColours";
+import type { Installer } from "./installer";
+import { messageOf } from "./messages";
+import { findServer } from "./programs";
+import * as protocol from "./protocol";
+
+const RESTART_DELAY_MS = 200;
+
+export class Server implements vscode.Disposable {
+  private client: LanguageClient | undefined;
+  private lastRestart = Promise.resolve();
+  private restartsAhead = 0;
+  private startedPath = serverPath();
+  private chosen: protocol.Picks = {};
+  private readonly changed = new vscode.EventEmitter<void>();
+  private readonly watcher = vscode.workspace.onDidChangeConfiguration(() => {
+    // By its value: a workspace's setting raises the event too, though it has no effect.
+    if (serverPath() !== this.startedPath) {
+      this.startedPath = serverPath();
+      // The client reports the change to the old server, and complains if that is gone.
+      setTimeout(() => void this.restart(), RESTART_DELAY_MS);
+    }
+  });
+
+  /** It has started or stopped, or has new figures. */
+  readonly onDidChange = this.changed.event;
+
+  constructor(
+    private readonly installer: Installer,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  get running(): LanguageClient | undefined {
+    return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  get isStarting(): boolean {
+    return this.restartsAhead > 0;
+  }
+
+  get picks(): protocol.Picks {
+    return this.chosen;
+  }
+
+  /** For a command, which may be what woke the extension. */
+  async started(): Promise<LanguageClient> {
+    await this.lastRestart;
+    if (this.running === undefined) {
+      throw new Error('ptxfit\'s server is not running. Run "ptxfit: Restart Server".');
+    }
+    return this.running;
+  }
+
+  async pick(change: protocol.Picks): Promise<void> {
+    const picks = { ...this.chosen, ...change };
+    await (await this.started()).sendRequest(protocol.pick, picks);
+    this.chosen = picks;
+    this.changed.fire();
+  }
+
+  /** One at a time, so that quick changes of the setting leave one server. */
+  restart(): Promise<void> {
+    this.restartsAhead++;
+    this.changed.fire();
+    this.lastRestart = this.lastRestart
+      .then(() => this.stop())
+      .then(() => this.start())
+      .catch((error: unknown) => {
+        this.log.error(`The server did not start: ${messageOf(error)}`);
+      })
+      .finally(() => {
+        this.restartsAhead--;
+        this.changed.fire();
+      });
+    return this.lastRestart;
+  }
+
+  async stop(): Promise<void> {
+    const running = this.running;
+    this.client = undefined;
+    // A server that hangs is the usual reason for a restart.
+    await running?.dispose().catch((error: unknown) => {
+      this.log.warn(`The server did not stop by itself: ${messageOf(error)}`);
+    });
+  }
+
+  dispose(): void {
+    this.watcher.dispose();
+    this.changed.dispose();
+  }
+
+  private async start(): Promise<void> {
+    const search = findServer(serverPath(), this.installer.server);
+    if ("problem" in search) {
+      this.log.error(search.problem);
+      void this.offerTheSetting(search.problem);
+      return;
+    }
+    if ("isMissing" in search) {
+      this.log.warn("ptxfit-server is not on PATH, nor where uv and pipx install.");
+      void this.offerToInstall();
+      return;
+    }
+    this.log.info(`Starting ${search.found}`);
+    const client = new LanguageClient(
+      "ptxfit",
+      "ptxfit",
+      // Not in the workspace: a PYTHONPATH with an empty entry would import code from there.
+      { command: search.found, options: { cwd: os.homedir() } },
+      {
+        documentSelector: [{ language: "ptx" }],
+        outputChannel: this.log,
+        middleware: this.hooks(),
+      },
+    );
+    client.registerFeature({
+      fillClientCapabilities: (capabilities) => (capabilities.experimental = { hoverImages: true }),
+      initialize: () => undefined,
+      getState: () => ({ kind: "static" }),
+      clear: () => undefined,
+    });
+    // The client also restarts a server that crashed.
+    client.onDidChangeState(({ newState }) => {
+      if (newState === State.Running && (this.chosen.gpus ?? this.chosen.threads)) {
+        void client.sendRequest(protocol.pick, this.chosen);
+      }
+      this.changed.fire();
+    });
+    this.client = client;
+    await client.start();
+  }
+
+  private hooks(): Middleware {
+    return {
+      handleDiagnostics: (uri, diagnostics, next) => {
+        next(uri, diagnostics);
+        this.changed.fire();
+      },
+      provideHover: async (document, position, token, next) =>
+        inThemeColours(await next(document, position, token)),
+      // The server's own sweep asks in a notification, which has no room for a table.
+      executeCommand: (name, given: unknown[], next): unknown =>
+        name === "ptxfit.sweep"
+          ? vscode.commands.executeCommand("ptxfit.showSweep", { uri: given[0], kernel: given[1] })
+          : next(name, given),
+    };
+  }
+
+  private async offerTheSetting(problem: string): Promise<void> {
+    const choice = await vscode.window.showErrorMessage(problem, "Try Again", "Open Setting");
+    if (choice === "Try Again") {
+      await this.restart();
+    } else if (choice === "Open Setting") {
+      await openSetting();
+    }
+  }
+
+  private async offerToInstall(): Promise<void> {
+    const hasPtxas = process.platform !== "darwin";
+    const need = this.installer.isOutdated ? "a newer language server" : "its language server";
+    const extras = hasPtxas ? ", with NVIDIA's ptxas (about 130 MB) for exact figures" : "";
+    const choice = await vscode.window.showWarningMessage(
+      `ptxfit needs ${need}. Install the one that it carries? Its dependencies are downloaded${extras}.`,
+      "Install",
+      ...(hasPtxas ? ["Install Without ptxas"] : []),
+      "Set Path",
+    );
+    if (choice === "Set Path") {
+      await openSetting();
+    } else if (choice !== undefined) {
+      await this.install(choice === "Install" && hasPtxas);
+    }
+  }
+
+  private async install(withPtxas: boolean): Promise<void> {
+    const title = "Installing ptxfit's server";
+    const location = vscode.ProgressLocation.Notification;
+    const failure = await vscode.window.withProgress(
+      { title, location, cancellable: true },
+      (_, token) =>
+        this.installer.install(withPtxas, token).then(
+          () => undefined,
+          (error: unknown) => (token.isCancellationRequested ? "" : messageOf(error)),
+        ),
+    );
+    if (failure === undefined) {
+      await this.restart();
+    } else if (failure) {
+      const message = `ptxfit's server was not installed. ${failure}`;
+      const choice = await vscode.window.showErrorMessage(message, "Try Again", "Show Log");
+      if (choice === "Try Again") await this.restart();
+      else if (choice === "Show Log") this.log.show();
+    }
+  }
+}
+
+/** The setting is machine-scoped, so a workspace cannot choose the program. */
+function serverPath(): string | null | undefined {
+  return vscode.workspace.getConfiguration("ptxfit").get("serverPath");
+}
+
+async function openSetting(): Promise<void> {
+  await vscode.commands.executeCommand("workbench.action.openSettings", "ptxfit.serverPath");
+}

@@ -1,0 +1,36 @@
+// node shoot.mjs CHROMIUM PORT WORKSPACE FOLDER
+// Takes the manual's screenshots of VS Code. tests/editors/screenshots.py runs it.
+import { setTimeout } from "node:timers/promises";
+
+import { inWorkbench } from "./workbench.mjs";
+
+const [executablePath, port, workspace, folder] = process.argv.slice(2);
+const view = { viewport: { width: 1280, height: 720 }, deviceScaleFactor: 1.5 };
+const failureShot = process.env.PTXFIT_SCREENSHOT ?? `${folder}/failure.png`;
+
+async function inEachTheme(code, name, prepare) {
+  for (const [colorScheme, marker] of Object.entries({ light: "vs", dark: "vs-dark" })) {
+    await code.page.emulateMedia({ colorScheme });
+    await code.page.locator(`.monaco-workbench.${marker}`).waitFor();
+    await prepare?.();
+    await setTimeout(1500);
+    await code.page.screenshot({ path: `${folder}/${name}-${colorScheme}.png` });
+    await code.press("Escape");
+  }
+}
+
+await inWorkbench({ executablePath, port, workspace, view, failureShot }, async (code) => {
+  await code.treeItem(/^kernels\.ptx/).click();
+  await code.status(/· exact/).waitFor();
+  await code.expand("PTX Kernels");
+  await code.run("Notifications: Clear All Notifications");
+  await code.treeItem(/^sgemm\s/).click();
+  await code.page.mouse.move(640, 10);
+  await inEachTheme(code, "vscode", () => code.openHover("per SM"));
+
+  await code.run("View: Toggle Primary Side Bar Visibility");
+  await code.run("ptxfit: Sweep Launch Bounds");
+  await code.webview.getByRole("row", { name: /minnctapersm 4/ }).waitFor();
+  await code.page.mouse.move(640, 10);
+  await inEachTheme(code, "sweep");
+});

@@ -1,0 +1,96 @@
+// A running code-server, used through Chromium as a person would.
+import { setTimeout } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+const OFFLINE = ["quic", "background-networking", "component-update", "sync"];
+const TRIES = 20;
+
+export const textOf = async (locator, options) =>
+  (await locator.innerText(options)).replace(/\s+/g, " ");
+
+/** Runs `use`. If that fails, `failureShot` shows where it stood. */
+export async function inWorkbench({ executablePath, port, workspace, view, failureShot }, use) {
+  const address = `http://127.0.0.1:${port}`;
+  for (let tries = 0; tries < 200; tries++) {
+    if (await fetch(`${address}/healthz`).catch(() => false)) break;
+    await setTimeout(300);
+  }
+  const browser = await chromium.launch({
+    executablePath,
+    args: ["--disable-gpu", "--no-first-run", ...OFFLINE.map((each) => `--disable-${each}`)],
+  });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...view });
+  page.setDefaultTimeout(120_000);
+  try {
+    await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
+    await use(new Workbench(page));
+  } catch (error) {
+    await page.screenshot({ path: failureShot });
+    throw error;
+  } finally {
+    await browser.close();
+  }
+}
+
+class Workbench {
+  constructor(page) {
+    this.page = page;
+    this.keyboard = page.keyboard;
+    this.warning = page.locator(".squiggly-warning");
+    this.webview = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+  }
+
+  line = (hasText) => this.page.locator(".view-line", { hasText });
+  hover = (hasText) => this.page.locator(".monaco-hover", { hasText });
+  action = (hasText) => this.page.locator(".action-widget .action", { hasText });
+  choice = (hasText) => this.page.locator(".quick-input-list-row", { hasText }).first();
+  status = (hasText) => this.page.locator(".statusbar-item[id*=ptxfit]", { hasText });
+  treeItem = (name) => this.page.getByRole("treeitem", { name });
+
+  async press(...keys) {
+    for (const key of keys) await this.keyboard.press(key);
+  }
+
+  async goTo(place) {
+    await this.press("Control+G");
+    await this.page.locator(".quick-input-widget input").fill(`:${place}`);
+    await this.choice(/Go to line|to go to line/i).waitFor();
+    await this.press("Enter");
+  }
+
+  async run(command) {
+    await this.press("F1");
+    await this.page.locator(".quick-input-widget input").fill(`>${command}`);
+    await this.choice(command).click();
+  }
+
+  // VS Code drops a hover or a menu that is under way when it asks for hints or the light bulb
+  // again, and does not bring it back. So ask again, as a person would.
+  async textAfter(ask, locator) {
+    for (let tries = 1; ; tries++) {
+      await ask();
+      try {
+        return await textOf(locator.filter({ visible: true }).first(), { timeout: 3000 });
+      } catch (error) {
+        if (tries === TRIES) throw error;
+        await this.press("Escape");
+      }
+    }
+  }
+
+  openHover = (text) =>
+    this.textAfter(() => this.press("Control+K", "Control+I"), this.hover(text));
+  openMenu = (text) => this.textAfter(() => this.press("Control+."), this.action(text));
+
+  /** Of the open menu. Its first move of the mouse only wakes it. */
+  async chooseAction(text) {
+    const box = await this.action(text).first().boundingBox();
+    await this.page.mouse.move(box.x + 30, box.y + box.height / 2, { steps: 4 });
+    await this.action(text).first().click();
+  }
+
+  async expand(section) {
+    const header = this.page.getByRole("button", { name: new RegExp(`^${section}.* Section`) });
+    if ((await header.getAttribute("aria-expanded")) === "false") await header.click();
+  }
+}
