@@ -20,10 +20,34 @@ local function find_server()
   end
 end
 
+-- Neovim's own handler skips hidden buffers, and if the screen is drawn before the new hints come,
+-- it keeps the old ones until the next edit. The estimate would then stay in place of ptxas's figure.
+local function refresh_hints(_, _, context)
+  local client, hints = vim.lsp.get_client_by_id(context.client_id), vim.lsp.inlay_hint
+  for buffer in pairs(client and client.attached_buffers or {}) do
+    local function show(...)
+      if vim.api.nvim_buf_is_loaded(buffer) and hints.is_enabled({ bufnr = buffer }) then
+        hints.enable(false, { bufnr = buffer })
+        hints.enable(true, { bufnr = buffer })
+        vim.lsp.handlers['textDocument/inlayHint'](...)
+      end
+    end
+    if hints.is_enabled({ bufnr = buffer }) then
+      local last = { line = vim.api.nvim_buf_line_count(buffer), character = 0 }
+      client:request('textDocument/inlayHint', {
+        textDocument = vim.lsp.util.make_text_document_params(buffer),
+        range = { start = { line = 0, character = 0 }, ['end'] = last },
+      }, show, buffer)
+    end
+  end
+  return vim.NIL
+end
+
 return {
   cmd = { find_server() or vim.fs.joinpath(home or '/', '.local', 'bin', 'ptxfit-server') },
   -- Not in the project: a PYTHONPATH with an empty entry would import code from there.
   cmd_cwd = home and vim.fn.isdirectory(home) == 1 and home or nil,
   filetypes = { 'ptx' },
   root_markers = { '.git' },
+  handlers = { ['workspace/inlayHint/refresh'] = refresh_hints },
 }

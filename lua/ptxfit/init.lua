@@ -1,6 +1,8 @@
 -- Starts ptxfit for PTX buffers, and turns on there what Neovim leaves off by default.
 local M = {}
 
+local MARGINS, NARROWEST = 20, 40
+
 ---@class ptxfit.Options
 ---@field settings? table The section `ptxfit`, such as `{ gpus = { 'H100' } }`.
 ---@field hints? boolean
@@ -23,6 +25,21 @@ local function fold_by_the_server(buffer)
   end
 end
 
+-- A virtual line is cut at the window's edge, and the advice comes last.
+local function wrapped(diagnostic)
+  local window = vim.fn.win_findbuf(diagnostic.bufnr)[1]
+  local width = window and vim.api.nvim_win_get_width(window) or vim.o.columns
+  local room, lines = math.max(width - diagnostic.col - MARGINS, NARROWEST), {}
+  for word in diagnostic.message:gmatch('%S+') do
+    if #lines > 0 and #lines[#lines] + #word < room then
+      lines[#lines] = lines[#lines] .. ' ' .. word
+    else
+      table.insert(lines, word)
+    end
+  end
+  return table.concat(lines, '\n')
+end
+
 local function attach(client, buffer, options)
   if options.hints ~= false then
     vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
@@ -30,7 +47,8 @@ local function attach(client, buffer, options)
   local shown = vim.diagnostic.config() or {}
   if options.diagnostics ~= false and not (shown.virtual_text or shown.virtual_lines) then
     -- The end of a kernel's line belongs to its hint.
-    vim.diagnostic.config({ virtual_lines = true }, vim.lsp.diagnostic.get_namespace(client.id))
+    local namespace = vim.lsp.diagnostic.get_namespace(client.id)
+    vim.diagnostic.config({ virtual_lines = { format = wrapped } }, namespace)
   end
   if options.completion or (options.completion == nil and not has_completion_plugin()) then
     vim.bo[buffer].completeopt = 'menuone,noselect,popup'

@@ -1,53 +1,114 @@
 -- nvim --clean --headless -n -l drive_neovim.lua REPOSITORY transpose.ptx sgemm.ptx
 -- Prints what Neovim shows after each step, as JSON.
 vim.opt.rtp:prepend(arg[1])
-vim.lsp.enable('ptxfit')
-vim.lsp.inlay_hint.enable(true)
+require('ptxfit').setup()
 vim.cmd.edit(arg[2])
 
-local function headline()
-  for _, hint in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
-    if hint.inlay_hint.label:find('regs') then
-      return hint.inlay_hint.label
+local seen = {}
+
+-- The worst moment for a redraw is just before new hints come.
+local take_hints = vim.lsp.handlers['textDocument/inlayHint']
+vim.lsp.handlers['textDocument/inlayHint'] = function(...)
+  vim.cmd('redraw!')
+  return take_hints(...)
+end
+
+local function wait_for(what, condition)
+  assert(vim.wait(60000, condition, 5), 'Never came: ' .. what)
+end
+
+local function drawn(namespace, kind)
+  vim.cmd.redraw()
+  local texts = {}
+  for name, id in pairs(vim.api.nvim_get_namespaces()) do
+    local marks = name:find(namespace) and vim.api.nvim_buf_get_extmarks(0, id, 0, -1, { details = true })
+    for _, mark in ipairs(marks or {}) do
+      for _, chunk in ipairs(vim.iter(mark[4][kind] or {}):flatten(math.huge):totable()) do
+        table.insert(texts, chunk)
+      end
     end
   end
+  return table.concat(texts, ' ')
+end
+
+local function request(method, more)
+  local client = vim.lsp.get_clients({ bufnr = 0 })[1]
+  local params = vim.lsp.util.make_position_params(0, client.offset_encoding)
+  return client:request_sync(method, vim.tbl_extend('force', params, more or {}), 60000, 0).result
 end
 
 local function once(hint_text, warnings)
-  local is_shown = vim.wait(60000, function()
-    local label = headline() or '~'
-    return label:sub(1, 1) ~= '~' and label:find(hint_text, 1, true) and #vim.diagnostic.get(0) == warnings
-  end)
-  assert(is_shown, vim.inspect({ hint_text, headline(), vim.diagnostic.get(0) }))
-  local client = vim.lsp.get_clients({ bufnr = 0 })[1]
   vim.fn.search([[\.entry \zs]])
-  local position = vim.lsp.util.make_position_params(0, client.offset_encoding)
-  local hover = client:request_sync('textDocument/hover', position, 60000, 0)
+  wait_for(hint_text, function()
+    local hints = drawn('inlayhint', 'virt_text')
+    local is_exact = hints:find(' %d+ regs')
+    return is_exact and hints:find(hint_text, 1, true) and #vim.diagnostic.get(0) == warnings
+  end)
   local codes = vim.tbl_map(function(each) return each.code end, vim.diagnostic.get(0))
-  return { hover = hover.result.contents.value, codes = codes }
+  return { hover = request('textDocument/hover').contents.value, codes = codes }
 end
 
-local steps = { once('4 blocks/SM', 1) }
+local function act(title)
+  local function filter(action) return action.title:find(title, 1, true) end
+  vim.lsp.buf.code_action({ apply = true, filter = filter })
+end
+
+local function has_line(pattern)
+  return function() return vim.fn.search(pattern, 'nw') > 0 end
+end
+
+seen.opened = once('4 blocks/SM', 1)
+seen.warning = drawn('virtual_lines', 'virt_lines')
 vim.cmd([[silent %s/\.maxntid 128/\/* é😀 *\/ .maxntid 256/]])
-steps[2] = once('50% on sm_80', 0)
+seen.edited = once('50% on sm_80', 0)
 
 local client = vim.lsp.get_clients({ bufnr = 0 })[1]
 client.settings = { ptxfit = { gpus = { 'RTX 4090' } } }
 client:notify('workspace/didChangeConfiguration', { settings = client.settings })
-steps[3] = once('on RTX 4090', 1)
+seen.configured = once('on RTX 4090', 1)
+
+vim.fn.setline(29, '/* é😀 */ mov.u64 %rd60, transpose_param_0;')
+wait_for('the error', function() return #vim.diagnostic.get(0, { lnum = 28 }) > 0 end)
+vim.fn.cursor(29, 1)
+act('Widen')
+wait_for('the wider range', has_line('%rd<61>'))
+vim.fn.search('transpose_param_0')
+vim.lsp.buf.rename('out')
+wait_for('the new name', has_line([[\[out\];]]))
+seen.renamed = vim.fn.getline(29)
+wait_for('colours', function()
+  local token = (vim.lsp.semantic_tokens.get_at_pos(0, 28, #seen.renamed - 3) or {})[1]
+  return token and token.type == 'parameter'
+end)
+wait_for('folds', function() return vim.fn.foldlevel(29) > 0 end)
+vim.fn.cursor(29, 1)
+vim.fn.search([[mov\.\zs]])
+seen.completions = vim.tbl_map(function(each) return each.label end, request('textDocument/completion').items)
 
 vim.cmd.edit({ arg[3], bang = true })
-steps[4] = once('2 blocks/SM', 1)
+seen.heavy = once('2 blocks/SM', 1)
 for _, hint in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
   if hint.inlay_hint.label:find('peak') then
-    local document = vim.lsp.util.make_text_document_params(0)
-    local at = { textDocument = document, position = { line = hint.inlay_hint.position.line, character = 1 } }
-    steps[4].peak = client:request_sync('textDocument/hover', at, 60000, 0).result.contents.value
+    local position = { line = hint.inlay_hint.position.line, character = 1 }
+    seen.peak = request('textDocument/hover', { position = position }).contents.value
   end
 end
-vim.lsp.buf.code_action({
-  apply = true,
-  filter = function(action) return action.title:find('Apply .minnctapersm 3', 1, true) end,
-})
-steps[5] = once('B spilled', 1)
-io.write(vim.json.encode(steps))
+act('Apply .minnctapersm 3')
+seen.bounded = once('B spilled', 1)
+
+-- Stands in for the person who answers the sweep's question.
+local function choose(titles)
+  seen.choices = titles
+  return 1
+end
+vim.ui.select = function(items, options, answer)
+  answer(items[choose(vim.tbl_map(options.format_item, items))])
+end
+vim.fn.inputlist = function(lines) return choose(vim.list_slice(lines, 2)) end
+act('Sweep')
+seen.swept = once('4 blocks/SM', 1)
+
+vim.cmd('silent checkhealth ptxfit')
+wait_for('the health report', has_line('ptxas'))
+seen.health = table.concat(vim.fn.getline(1, '$'), '\n')
+io.write(vim.json.encode(seen))

@@ -1,6 +1,6 @@
 """Makes the manual's screenshots of real VS Code and Neovim, in a light and a dark theme.
 
-Needs what the editor tests need, and Debian's xvfb, xauth, xterm, imagemagick and fonts-open-sans.
+Needs what the editor tests need, and Debian's xvfb, xauth, xterm and imagemagick.
 """
 
 import os
@@ -53,12 +53,13 @@ def shoot_vscode(home, workspace):
 def shoot_neovim(home, workspace, theme):
     """Under xvfb-run."""
     config = [f"set termguicolors number background={theme}", "set winborder=rounded signcolumn=no"]
+    config += ["set noshowcmd tabstop=4", "colorscheme retrobox"]
     config += [f"lua vim.opt.rtp:append([[{ROOT}]])", "lua require('ptxfit').setup()"]
     socket = home / f"{theme}.socket"
     editor = [needed("nvim"), "--clean", "-n", "--listen", socket, "kernels.ptx"]
     editor += (word for line in config for word in ("--cmd", line))
-    terminal = ["xterm", "-u8", "-fa", "DejaVu Sans Mono", "-fs", "15", "-geometry", "120x36+0+0"]
-    terminal += ["-bg", {"light": "#e0e2ea", "dark": "#14161b"}[theme], "-b", "12", "-bw", "0"]
+    terminal = ["xterm", "-u8", "-fa", "DejaVu Sans Mono", "-fs", "15", "-geometry", "116x33+0+0"]
+    terminal += ["-bg", {"light": "#fbf1c7", "dark": "#1c1c1c"}[theme], "-b", "12", "-bw", "0"]
 
     def ask(*words):
         remote = [needed("nvim"), "--headless", "--server", socket, *words]
@@ -74,7 +75,8 @@ def shoot_neovim(home, workspace, theme):
     with subprocess.Popen([*terminal, "-e", *editor], cwd=workspace) as process:
         try:
             wait_for("vim.inspect(vim.lsp.inlay_hint.get({bufnr = 0}))", '"103 regs')
-            ask("--remote-send", "43Gzt42G?entry sgemm<CR>:nohlsearch<CR>:echo<CR>wzt2<C-y>K")
+            # Low in the window, so that the hover opens above the warning and not over it.
+            ask("--remote-send", "/entry transpose<CR>:nohlsearch<CR>:echo<CR>wzt20<C-y>K")
             wait_for("#vim.api.nvim_list_wins()", "2")
             time.sleep(1)
             shot = home / f"neovim-{theme}.png"
@@ -93,8 +95,7 @@ def main():
         shoot_vscode(home, workspace)
         IMAGES.mkdir(exist_ok=True)
         for shot in home.glob("*.png"):
-            smaller = ["-strip", "+dither", "-colors", "255", f"PNG8:{IMAGES / shot.name}"]
-            subprocess.run([needed("convert"), shot, *smaller], check=True)
+            subprocess.run([needed("convert"), shot, "-strip", IMAGES / shot.name], check=True)
 
 
 if __name__ == "__main__":

@@ -6,22 +6,55 @@ import subprocess
 from support import EXAMPLES, ROOT, tool
 
 
-def test_hints_hovers_and_warnings_follow_edits_settings_and_fixes(tmp_path, ptxas):
-    files = [shutil.copy(EXAMPLES / name, tmp_path) for name in ("transpose.ptx", "sgemm.ptx")]
-    script = ROOT / "tests/editors/drive_neovim.lua"
+def run_neovim(tmp_path, *arguments, **environment):
     run = subprocess.run(
-        [tool("nvim"), "--clean", "--headless", "-n", "-l", script, ROOT, *files],
-        env=os.environ | {"XDG_STATE_HOME": str(tmp_path)},
+        [tool("nvim"), "--clean", "--headless", "-n", *arguments],
+        env=os.environ | {"XDG_STATE_HOME": str(tmp_path)} | environment,
+        cwd=tmp_path,
         capture_output=True,
         encoding="utf-8",
         timeout=240,
     )
     assert run.returncode == 0, run.stderr
-    opened, edited, configured, heavy, bounded = json.loads(run.stdout)
-    assert (opened["codes"], edited["codes"]) == (["low-occupancy"], [])
-    assert "4 blocks per SM** on sm_80: 16 of 64 warps" in opened["hover"]
-    assert "4 blocks per SM** on sm_80: 32 of 64 warps" in edited["hover"]
-    assert "2 blocks per SM** on RTX 4090" in configured["hover"]
-    assert (heavy["codes"], bounded["codes"]) == (["low-occupancy"], ["spills"])
-    assert "**64** accumulators" in heavy["peak"]
-    assert "**3 blocks per SM** on RTX 4090" in bounded["hover"]
+    return run
+
+
+def test_the_plugin_turns_everything_on(tmp_path, ptxas):
+    files = [shutil.copy(EXAMPLES / name, tmp_path) for name in ("transpose.ptx", "sgemm.ptx")]
+    script = ROOT / "tests/editors/drive_neovim.lua"
+    seen = json.loads(run_neovim(tmp_path, "-l", script, ROOT, *files).stdout)
+    assert (seen["opened"]["codes"], seen["edited"]["codes"]) == (["low-occupancy"], [])
+    assert "Occupancy is 25%" in seen["warning"]
+    assert "4 blocks per SM** on sm_80: 16 of 64 warps" in seen["opened"]["hover"]
+    assert "▲ 23 registers" in seen["opened"]["hover"]
+    assert "data:" not in seen["opened"]["hover"]
+    assert "4 blocks per SM** on sm_80: 32 of 64 warps" in seen["edited"]["hover"]
+    assert "2 blocks per SM** on RTX 4090" in seen["configured"]["hover"]
+
+    assert seen["renamed"] == "/* é😀 */ mov.u64 %rd60, out;"
+    assert ".f32" in seen["completions"]
+
+    assert (seen["heavy"]["codes"], seen["bounded"]["codes"]) == (["low-occupancy"], ["spills"])
+    assert "**64** accumulators" in seen["peak"]
+    assert "**3 blocks per SM** on RTX 4090" in seen["bounded"]["hover"]
+    assert len(seen["choices"]) == 3
+    assert "**4 blocks per SM** on RTX 4090" in seen["swept"]["hover"]
+
+    assert f"{ptxas}: figures are exact" in seen["health"]
+    assert "sgemm.ptx, with hints" in seen["health"]
+    assert not {"WARNING", "ERROR"} & set(seen["health"].split())
+
+
+def test_a_missing_server_is_explained_and_the_projects_is_not_run(tmp_path):
+    plugin = tmp_path / "plugin"
+    for folder in ("lsp", "lua"):
+        shutil.copytree(ROOT / folder, plugin / folder)
+    (tmp_path / "ptxfit-server").write_text("#!/bin/sh\n: > ran\n")
+    (tmp_path / "ptxfit-server").chmod(0o755)
+    commands = [f"set rtp+={plugin}", "lua require('ptxfit').setup()", "edit k.ptx"]
+    commands += ["checkhealth ptxfit", "sleep 500m", "write! health.txt", "quitall!"]
+    arguments = (word for each in commands for word in ("-c", each))
+    run = run_neovim(tmp_path, *arguments, PATH=".:", HOME=str(tmp_path))
+    assert "ptxfit-server was not found. See :checkhealth" in run.stderr
+    assert f'`uv tool install ".[cuda]"` in {plugin}' in (tmp_path / "health.txt").read_text()
+    assert not (tmp_path / "ran").exists()

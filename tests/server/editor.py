@@ -24,7 +24,10 @@ class Editor:
         cwd=None,
         source="estimated",
         uri=URI,
+        name=None,
+        adjust=None,
     ):
+        """`adjust` changes the capabilities that it states."""
         self.client = client = pytest_lsp.make_test_lsp_client()
         self.refreshes = self.version = 0
         self._published = asyncio.Queue()
@@ -55,12 +58,17 @@ class Editor:
         capabilities.workspace.configuration = pulls_settings
         capabilities.workspace.did_change_configuration = None
         capabilities.workspace.did_change_watched_files = None
+        if adjust is not None:
+            capabilities = adjust(capabilities) or capabilities
         await client.start_io("ptxfit-server", "--stdio", cwd=cwd)
-        await client.initialize_session(
+        started = await client.initialize_session(
             types.InitializeParams(
-                capabilities, initialization_options={"registerSource": source} | (options or {})
+                capabilities,
+                client_info=name and types.ClientInfo(name),
+                initialization_options={"registerSource": source} | (options or {}),
             )
         )
+        self.served = started.capabilities
 
     async def stop(self):
         await self.client.shutdown_session()
@@ -86,8 +94,8 @@ class Editor:
     def apply(self, edit):
         (change,) = edit.document_changes
         assert change.text_document.version == self.version
-        (only,) = change.edits
-        self._splice(self.offset(only.range.start), self.offset(only.range.end), only.new_text)
+        for each in reversed(change.edits):
+            self._splice(self.offset(each.range.start), self.offset(each.range.end), each.new_text)
 
     def _splice(self, start, end, new):
         span = types.Range(self.position(start), self.position(end))
@@ -149,12 +157,12 @@ class Editor:
             if code in [each.code for each in found]:
                 return found
 
-    async def actions(self, on):
+    async def actions(self, on, trigger=None):
         position = self.position(self.text.index(on))
         params = types.CodeActionParams(
             text_document=types.TextDocumentIdentifier(self.uri),
             range=types.Range(position, position),
-            context=types.CodeActionContext([]),
+            context=types.CodeActionContext([], trigger_kind=trigger),
         )
         return {
             each.title: each for each in await self.client.text_document_code_action_async(params)
@@ -165,6 +173,23 @@ class Editor:
         params = types.HoverParams(types.TextDocumentIdentifier(self.uri), position)
         hover = await self.client.text_document_hover_async(params)
         return hover and hover.contents.value
+
+    async def ask(self, method, on=None, **more):
+        """`textDocument/METHOD`, at the first `on`."""
+        method = f"textDocument/{method}"
+        if on is not None:
+            more["position"] = self.position(self.text.index(on))
+        document = types.TextDocumentIdentifier(self.uri)
+        params = types.METHOD_TO_TYPES[method][2](text_document=document, **more)
+        return await self.client.protocol.send_request_async(method, params)
+
+    async def ask_ptxfit(self, method, **params):
+        return await self.client.protocol.send_request_async(
+            f"ptxfit/{method}", {"uri": self.uri} | params
+        )
+
+    def covered(self, span):
+        return self.text[self.offset(span.start) : self.offset(span.end)]
 
     def offset(self, position):
         return next(at for at in range(len(self.text) + 1) if self.position(at) == position)

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from lsprotocol import types
 
@@ -76,6 +78,34 @@ async def test_measuring_bounds_does_not_disturb_the_editor(start_editor, ptxas)
     assert any(title.startswith("Apply") for title in await editor.actions("k("))
     await editor.hints()
     assert editor.notices == before
+
+
+async def test_a_waiting_menu_is_answered_once_the_editor_asks_by_itself(start_editor, stand_in):
+    stand_in("sleep 600")
+    editor = await start_editor(source="auto")
+    await editor.open(module(HEAVY))
+    kinds = types.CodeActionTriggerKind
+    menu, bulb = (asyncio.create_task(editor.actions("k(", each)) for each in kinds)
+    await menu
+    await editor.hints()
+    assert not bulb.done()
+    assert list(await bulb) == list(menu.result())
+
+
+async def test_an_undeclared_register_is_declared(start_editor):
+    def with_preferences(capabilities):
+        capabilities.text_document.code_action.is_preferred_support = True
+
+    editor = await start_editor(adjust=with_preferences)
+    await editor.open(module(kernel("/* 😀 */ add.f32 sum, %f4, %f1;")))
+    actions = await editor.actions("add.")
+    assert [title for title, each in actions.items() if each.is_preferred] == [
+        "Declare .reg .f32 sum",
+        "Widen %f<4> to %f<5>",
+    ]
+    editor.apply(actions["Declare .reg .f32 sum"].edit)
+    editor.apply((await editor.actions("add."))["Widen %f<4> to %f<5>"].edit)
+    assert await editor.diagnostics() == []
 
 
 async def test_without_ptxas_no_bound_is_offered(editor):

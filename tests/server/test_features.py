@@ -39,17 +39,15 @@ async def test_the_hover_gives_each_limit_and_source(editor):
     hover = " ".join((await editor.hover("k(")).split())
     for expected in (
         "1 block per SM** on RTX 4090: 8 of 48 warps resident, **17%** occupancy, limited by reg",
-        "warps 6 256 threads a ptxfit comment",
-        "block slots 24",
-        "registers 1 ~129 per thread estimated, 129 to 129; .maxnreg caps it at 129",
-        "shared memory 100 0 B static the kernel's text 0 B dynamic the kernel uses none",
-        "barriers any",
-        "50% in use: ~129 registers \u00d7 256 threads \u00d7 4 B = 129 KiB of 256 KiB",
+        "warps 6 · block slots 24 · **registers 1** · shared memory 100 · barriers any",
+        "~129 registers per thread (estimated, 129 to 129; .maxnreg caps it at 129; 202 declared)",
+        "register file 50% in use (129 KiB)",
+        "256 threads (a ptxfit comment) · 0 B static shared, 0 barriers (the kernel's text)",
+        "▲ ~129 registers",
         "Gain a block at 128 registers (1 fewer)",
         "GPU: RTX 4090 (a ptxfit comment) · Target: 50% (the default)",
     ):
         assert expected in hover
-    assert await editor.hover("ld.param") is None
 
 
 async def test_hints_on_declarations_and_long_names(editor):

@@ -47,7 +47,7 @@ async def test_the_peaks_hover_and_tooltip_name_its_holders(editor):
     assert "- **2** loaded from shared memory at lines 15-16" in hover
     assert "- **1** for an accumulator, written at line 17" in hover
     (hint,) = (each for each in await editor.hints() if "peak" in each.label)
-    assert await editor.tooltip(hint) == hover
+    assert hover.endswith(await editor.tooltip(hint))
     await editor.replace("ret;", "ret; ")
     assert await editor.tooltip(hint) is None
 
@@ -73,10 +73,11 @@ async def test_the_hover_on_a_register(editor, on, says):
     assert [each for each in says if each not in hover] == []
 
 
-async def test_what_is_no_register_has_no_hover(editor):
+async def test_only_a_register_in_use_has_a_life(editor):
     await editor.open(TEXT)
-    for on in ("%r9", "LOOP;", "data];", "fma", "u32 %r1", ".target"):
-        assert await editor.hover(on) is None
+    assert await editor.hover("%r9") is None
+    for on in ("LOOP;", "data];", "fma", "u32 %r1", "%r<"):
+        assert "at the peak" not in await editor.hover(on)
 
 
 async def test_hovers_in_a_long_kernel_and_in_its_declarations(editor):

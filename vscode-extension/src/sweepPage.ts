@@ -4,12 +4,13 @@ import { randomUUID } from "node:crypto";
 import type { Sweep, SweepTable } from "./protocol";
 
 const STYLE = `
+  body { padding: 0 12px; }
   h2 { margin: 16px 0 4px; font-size: 1.3em; font-weight: 600; overflow-wrap: anywhere; }
   p { margin: 8px 0 16px; color: var(--vscode-descriptionForeground); }
   p[role="alert"] { color: var(--vscode-editorWarning-foreground); }
   table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-  th, td { padding: 5px 6px; border-bottom: 1px solid var(--vscode-panel-border); text-align: left; }
-  th { font-weight: 600; vertical-align: bottom; }
+  th, td { padding: 5px; border-bottom: 1px solid var(--vscode-panel-border); text-align: left; }
+  th { font-size: 0.9em; font-weight: 600; vertical-align: bottom; }
   td { white-space: nowrap; }
   tr > :first-child { padding-left: 0; }
   .number { text-align: right; }
@@ -61,10 +62,10 @@ function tableOf(table: SweepTable, index: number): string {
     const cuda = `<span class="cuda">${escaped(cells.at(-1) ?? "")}</span>`;
     const place = `data-table="${String(index)}" data-row="${String(row)}"`;
     const button = `<button ${place} aria-label="Apply ${escaped(cells[0] ?? "")}">Apply</button>`;
-    return `<tr>${cellsOf("td", cells, cuda)}<td>${edit ? button : ""}</td></tr>`;
+    return `<tr><td>${edit ? button : ""}</td>${cellsOf("td", cells, cuda)}</tr>`;
   });
   return `<p>${escaped(table.caption)}</p>
-    <table><tr>${cellsOf("th", table.headings)}<th></th></tr>${rows.join("")}</table>
+    <table><tr><th></th>${cellsOf("th", table.headings)}</tr>${rows.join("")}</table>
     ${table.failures.map((each) => `<p role="alert">${escaped(each)}</p>`).join("")}`;
 }
 

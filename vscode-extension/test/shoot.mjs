@@ -5,7 +5,8 @@ import { setTimeout } from "node:timers/promises";
 import { inWorkbench } from "./workbench.mjs";
 
 const [executablePath, port, workspace, folder] = process.argv.slice(2);
-const view = { viewport: { width: 1280, height: 720 }, deviceScaleFactor: 1.5 };
+const view = { viewport: { width: 1280, height: 640 }, deviceScaleFactor: 1.5 };
+const OUT_OF_THE_WAY = [20, 450];
 const failureShot = process.env.PTXFIT_SCREENSHOT ?? `${folder}/failure.png`;
 
 async function inEachTheme(code, name, prepare) {
@@ -25,12 +26,12 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await code.expand("PTX Kernels");
   await code.run("Notifications: Clear All Notifications");
   await code.treeItem(/^sgemm\s/).click();
-  await code.page.mouse.move(640, 10);
+  await code.page.mouse.move(...OUT_OF_THE_WAY);
   await inEachTheme(code, "vscode", () => code.openHover("per SM"));
 
   await code.run("View: Toggle Primary Side Bar Visibility");
   await code.run("ptxfit: Sweep Launch Bounds");
   await code.webview.getByRole("row", { name: /minnctapersm 4/ }).waitFor();
-  await code.page.mouse.move(640, 10);
+  await code.page.mouse.move(...OUT_OF_THE_WAY);
   await inEachTheme(code, "sweep");
 });

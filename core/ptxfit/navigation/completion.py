@@ -14,9 +14,10 @@ from ptxfit.navigation.words import GUARD, LABEL
 from ptxfit.reference import tables
 from ptxfit.reference.forms import form_of, next_modifiers
 from ptxfit.reference.tables import Entry
+from ptxfit.syntax.declarations import SPACES
 from ptxfit.syntax.header import FUNCTION_START
 from ptxfit.syntax.instructions import OPCODE
-from ptxfit.syntax.scanning import scan
+from ptxfit.syntax.scanning import LINKAGES, scan
 from ptxfit.syntax.tree import Variable
 
 _MOST_OF_ONE_RANGE = 64
@@ -92,8 +93,8 @@ class _Typing:
 
     def _in_header(self, before: str) -> Iterable[Candidate]:
         if before.count("(") > before.count(")"):
-            starts_one = before.rstrip().endswith(("(", ","))
-            return self._dotted(_directives("parameter" if starts_one else "declaration"))
+            own = before.replace("(", ",").rpartition(",")[2].strip()
+            return self._dotted(_rest_of_declaration(own) if own else _directives("parameter"))
         return _directives("header")
 
     def _in_directive(self, before: str) -> Iterable[Candidate]:
@@ -108,9 +109,7 @@ class _Typing:
             return chain(self._variables(lambda each: each.space != "reg"), self._functions())
         if keyword in (*_WITHOUT_SEMICOLON, ".pragma", ".section"):
             return ()
-        written = before.replace(".", " .").split()
-        offered = _directives("declaration", *(("parameter",) if before.count("(") else ()))
-        return self._dotted(each for each in offered if each.text not in written)
+        return self._dotted(_rest_of_declaration(before))
 
     def _in_instruction(self, before: str) -> Iterable[Candidate]:
         if guard := GUARD.match(before):
@@ -210,6 +209,18 @@ def _directives(*places: str) -> Iterator[Candidate]:
                 yield Candidate(
                     entry.name, "directive", entry.operands.partition("\n")[0] or None, entry
                 )
+
+
+def _rest_of_declaration(before: str) -> Iterator[Candidate]:
+    """A state space or a kind of function comes first, and only `.ptr` takes another space."""
+    written = before.replace(".", " .").split()
+    is_opened = any(each not in LINKAGES for each in written)
+    for each in _directives("declaration"):
+        opens = each.text in SPACES or each.text in (".entry", ".func")
+        is_pointee = written[-1:] == [".ptr"] and each.text in SPACES
+        is_due = each.text == ".align" or is_pointee or opens != is_opened
+        if is_due and each.text not in (*written, *LINKAGES):
+            yield each
 
 
 def _special_registers() -> Iterator[Candidate]:

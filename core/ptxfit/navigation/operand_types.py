@@ -53,5 +53,6 @@ def _from_modifiers(opcode: Opcode, word: Word) -> str | None:
     bits = int(found[1]) * int((found[2] or "x1")[1:])
     if "wide" in opcode.modifiers and word.operand in (0, 3):
         bits *= 2
-    # Loads, stores and conversions may use a register that is wider than their type.
-    return None if bits < 32 and opcode.name in ("ld", "st", "cvt") else f"b{bits}"
+    # Loads, stores and conversions may keep an integer in a register that is wider than its type.
+    may_be_wider = opcode.name in ("ld", "st", "cvt") and "f" not in found[0]
+    return None if bits < 32 and may_be_wider else f"b{bits}"

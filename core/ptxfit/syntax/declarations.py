@@ -9,8 +9,8 @@ from ptxfit.syntax.scanning import LINKAGES
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Problem, Variable
 
-_SPACES = (".reg", ".param", ".local", ".shared", ".global", ".const", ".tex", ".surf", ".sreg")
-DECLARATION_STARTS = frozenset((*_SPACES, *LINKAGES, ".align"))
+SPACES = (".reg", ".param", ".local", ".shared", ".global", ".const", ".tex", ".surf", ".sreg")
+DECLARATION_STARTS = frozenset((*SPACES, *LINKAGES, ".align"))
 
 _LANES = {".v2": 2, ".v4": 4, ".v8": 8}
 _TYPE_BYTES = {
@@ -97,7 +97,7 @@ def _read_kind(tokens: Tokens) -> _Kind:
             continue
         if directive in _TYPE_BYTES and type_name is None:
             type_name = directive
-        elif directive in _SPACES and space is None:
+        elif directive in SPACES and space is None:
             space = directive
         elif directive in _LANES:
             lanes = _LANES[directive]
@@ -105,7 +105,7 @@ def _read_kind(tokens: Tokens) -> _Kind:
             linkage = directive[1:]
         elif directive == ".ptr":
             points = True
-        elif not (points and directive in _SPACES):
+        elif not (points and directive in SPACES):
             wanted = "a name" if type_name else "a type, such as .b32" if space else _AFTER_LINKAGE
             problem = tokens.unexpected(wanted).problem
             is_known = directive in DECLARATION_STARTS or directive in _TYPE_BYTES
