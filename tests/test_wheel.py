@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -34,3 +35,10 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     request = b'{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}'
     server = run(scripts / "ptxfit-server", "--stdio", input=framed(request))
     assert b'"inlayHintProvider"' in server.stdout
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, which Debian 12 has, matches those wrongly."""
+    sources = [*ROOT.glob("core/**/*.py"), *ROOT.glob("server/**/*.py")]
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    assert [each.name for each in sources if possessive.search(each.read_text("utf-8"))] == []

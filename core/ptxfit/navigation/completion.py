@@ -24,7 +24,7 @@ _MOST_OF_ONE_RANGE = 64
 _MOST_CANDIDATES = 2000
 _LONGEST_WORD = 5000
 _LONGEST_STATEMENT = 20_000
-_BACKWARDS_WORD = re.compile(r"(?:[\w$]|::|(?<!:):(?=\w*+\.))*+[%.]?", re.ASCII)
+_BACKWARDS_WORD = re.compile(r"(?:[\w$]|::|(?<!:):(?=\w*+\.))*[%.]?", re.ASCII)
 _BACKWARDS_NAME = re.compile(r"[\w$]*+%?", re.ASCII)
 _GOES_ON = (",", "(", "[", "+", "|")
 _WITHOUT_SEMICOLON = (".version", ".target", ".address_size", ".file", ".loc")
