@@ -1,10 +1,12 @@
 """Builders for small PTX files, and the tools that some tests need."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sysconfig
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,13 @@ def ptxas_figures(text, arch, *flags):
         found = {key: re.search(pattern, own) for key, pattern in patterns.items()}
         figures[part[: part.index("'")]] = {key: int(m[1]) if m else 0 for key, m in found.items()}
     return figures
+
+
+def truths_by_file(folder):
+    by_file = defaultdict(list)
+    for truth in map(json.loads, (folder / "truth.jsonl").read_text().splitlines()):
+        by_file[truth["file"]].append(truth)
+    return by_file
 
 
 def run_command(*arguments, text="", cwd=ROOT, **environment):

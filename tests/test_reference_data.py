@@ -4,22 +4,15 @@ import csv
 import gzip
 import json
 import statistics
-from collections import defaultdict
 
 import pytest
 
 import ptxfit
 from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import find_gpu
+from support import truths_by_file
 
 OF_VALID_FILES = {"low-occupancy", "ignored-directive", "partial-warp"}
-
-
-def truths_by_file(folder):
-    by_file = defaultdict(list)
-    for truth in map(json.loads, (folder / "truth.jsonl").read_text().splitlines()):
-        by_file[truth["file"]].append(truth)
-    return by_file
 
 
 def rows_of(path):

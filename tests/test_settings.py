@@ -1,7 +1,10 @@
+import json
+import runpy
+
 import pytest
 
 import ptxfit
-from support import estimated, findings, holding, kernel, module, result_of
+from support import ROOT, estimated, findings, holding, kernel, module, result_of
 
 DYNAMIC = ".extern .shared .b8 dynamic[];"
 
@@ -134,3 +137,13 @@ def test_a_comment_of_no_kernel_is_flagged():
 def test_a_bad_argument_is_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         ptxfit.analyze("", **wrong)
+
+
+def test_the_extensions_settings_are_those_that_its_script_writes():
+    script = runpy.run_path(ROOT / "vscode-extension/scripts/settings.py")
+    manifest = (ROOT / "vscode-extension/package.json").read_text("utf-8")
+    assert manifest == script["manifest_with_settings"]()
+    offered = json.loads(manifest)["contributes"]["configuration"]["properties"]
+    assert all(each["default"] is None for each in offered.values())
+    of_the_user = [key for key, each in offered.items() if each["scope"] == "machine"]
+    assert of_the_user == ["ptxfit.serverPath", "ptxfit.ptxasPath"]

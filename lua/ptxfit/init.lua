@@ -14,14 +14,17 @@ local function has_completion_plugin()
   return package.loaded['blink.cmp'] or package.loaded['cmp'] or _G.MiniCompletion
 end
 
-local function fold_by_the_server(buffer)
-  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
-    local options = vim.wo[window][0]
-    if options.foldmethod == 'manual' then
-      options.foldlevel = 99
-      options.foldmethod = 'expr'
-      options.foldexpr = 'v:lua.vim.lsp.foldexpr()'
-    end
+local function set_up_window(window, options)
+  local own = vim.wo[window][0]
+  if options.folds ~= false and own.foldmethod == 'manual' then
+    own.foldlevel = 99
+    own.foldmethod = 'expr'
+    own.foldexpr = 'v:lua.vim.lsp.foldexpr()'
+  end
+  -- Unless the colour scheme gives hints a colour, they are too faint for figures that matter.
+  local is_faint = vim.api.nvim_get_hl(0, { name = 'LspInlayHint' }).link == 'NonText'
+  if options.hints ~= false and is_faint and own.winhighlight == '' then
+    own.winhighlight = 'LspInlayHint:Comment'
   end
 end
 
@@ -54,8 +57,8 @@ local function attach(client, buffer, options)
     vim.bo[buffer].completeopt = 'menuone,noselect,popup'
     vim.lsp.completion.enable(true, client.id, buffer, { autotrigger = true })
   end
-  if options.folds ~= false then
-    fold_by_the_server(buffer)
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    set_up_window(window, options)
   end
 end
 
@@ -75,6 +78,15 @@ function M.setup(options)
       local client = vim.lsp.get_client_by_id(event.data.client_id)
       if client and client.name == 'ptxfit' then
         attach(client, event.buf, options)
+      end
+    end,
+  })
+  -- For a buffer that was hidden when the server attached.
+  vim.api.nvim_create_autocmd('BufWinEnter', {
+    group = group,
+    callback = function(event)
+      if vim.lsp.get_clients({ bufnr = event.buf, name = 'ptxfit' })[1] then
+        set_up_window(vim.api.nvim_get_current_win(), options)
       end
     end,
   })

@@ -63,7 +63,7 @@ def _chart(fit: Fit, markup: Markup) -> str:
     if markup.shows_images:
         return chart_image(curves, registers, fit.target_occupancy)
     is_estimate = registers.source == "estimated"
-    return markup.block("\n".join(curve_as_text(c, _CHART_ROWS, is_estimate) for c in curves))
+    return markup.block("\n\n".join(curve_as_text(c, _CHART_ROWS, is_estimate) for c in curves))
 
 
 def _details(fit: Fit, occupancy: Occupancy, markup: Markup) -> Iterator[str]:

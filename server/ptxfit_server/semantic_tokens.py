@@ -29,7 +29,7 @@ _TYPES: dict[str, tuple[str, ...]] = {
     "opcode": ("keyword",),
     "directive": ("keyword",),
     "keyword": ("keyword",),
-    "modifier": ("modifier", "keyword"),
+    "modifier": ("modifier", "macro", "keyword"),
     "type": ("type",),
     "number": ("number",),
     "string": ("string",),
