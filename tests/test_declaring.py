@@ -19,6 +19,9 @@ def fixes(marked):
     [
         ("mov.b32 ‸%r10, 1; mov.b32 %r12, 2;", "Widen %r<10> to %r<13>"),
         ("{ .reg .b16 h< 1+1 >; mov.b16 ‸h2, 1; }", "Widen h<2> to h<3>"),
+        (".reg .f32 %r11; mov.b32 ‸%r12, 1;", "Declare .reg .b32 %r12"),
+        ("mbarrier.test_wait.shared.b64 ‸done, [%r1], %rd1;", "Declare .reg .pred done"),
+        (".reg .b16 h; ld.global.v2.u16 {h, ‸g}, [%rd1];", "Declare .reg .b16 g"),
         ("add.f32 ‸sum, %f1, %f2;", "Declare .reg .f32 sum"),
         ("add.f32 ‸x, %f1, %f2; and.b32 %r1, x, 1;", "Declare .reg .b32 x"),
         ("mov.f64 ‸%d1, 0.0; mov.f64 %d7, %d1;", "Declare .reg .f64 %d<8>"),

@@ -167,8 +167,19 @@ def _tokens(
     start: Place, end: int, text: Text, legend: Legend, from_the_module: dict[str, str]
 ) -> Iterator[_Token]:
     placed, is_ascii = start.placed, start.placed.piece.text.isascii()
-    for word in start.statements.words(start.offset, end, with_debug_data=False):
-        name = _class_of(word, start, from_the_module)
+    statements = start.statements
+    # A name keeps its meaning up to the next brace or declaration.
+    known: dict[tuple[str, str], str] = {}
+    blocks = (block for each in statements.functions.values() for block in each.blocks)
+    borders = sorted((at for block in blocks for at in (block.start, block.end)), reverse=True)
+    for word in statements.words(start.offset, end, with_debug_data=False):
+        while borders and borders[-1] <= word.start:
+            borders.pop()
+            known.clear()
+        if word.role == "variable" or word.text == ".version":
+            known.clear()
+        if (name := known.get(key := (word.role, word.text))) is None:
+            name = known[key] = _class_of(word, start, from_the_module)
         if name not in legend.classes:
             continue
         kind, bits = legend.classes[name]

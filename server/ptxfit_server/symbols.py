@@ -12,7 +12,7 @@ from ptxfit.syntax.tree import Function, Prototype, Variable
 from ptxfit_server.document import Snapshot
 
 _LONGEST_NAME = 100
-_MOST_CHILDREN = 20_000
+_MOST_CHILDREN = 5000
 _MOST_FOLDS = 20_000
 
 

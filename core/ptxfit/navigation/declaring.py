@@ -44,11 +44,12 @@ def declarations_for(place: Place) -> Iterator[Declaring]:
     undeclared = [each for each in alike if each.entity.kind == "unknown"]
     members = [each for each in undeclared if each.word.text != prefix]
     needed = max((int(each.word.text.removeprefix(prefix)) + 1 for each in members), default=0)
-    if outgrown is not None and needed > (outgrown.count or 0):
+    has_room = _has_room(function, prefix, needed)
+    if outgrown is not None and has_room and needed > (outgrown.count or 0):
         yield from _widened(outgrown, needed, place, function)
     is_free = all(each.name != prefix or not each.count for each in function.blocks[0].variables)
     is_family = word.text != prefix and len({each.word.text for each in members}) > 1
-    if is_family and is_free and outgrown is None and _is_whole_family(function, prefix):
+    if is_family and is_free and has_room and outgrown is None and prefix.strip("%$_"):
         for type_name in _types_for(members, place):
             yield _declared(f"{type_name} {prefix}<{needed}>", members[0].place, function)
     own = [each for each in undeclared if each.word.text == word.text]
@@ -72,10 +73,11 @@ def _outgrown_range(name: str, place: Place) -> Variable | None:
     return None
 
 
-def _is_whole_family(function: Function, prefix: str) -> bool:
-    """A range would collide with a name like its members that is declared alone."""
-    names = (each.name for each in function.blocks[0].variables)
-    return bool(prefix.strip("%$_")) and all(each.rstrip("0123456789") != prefix for each in names)
+def _has_room(function: Function, prefix: str, count: int) -> bool:
+    """A range would collide with a name that is spelled as its member and declared alone."""
+    member = re.compile(rf"{re.escape(prefix)}(\d{{1,{_LONGEST_INDEX}}})")
+    found = (member.fullmatch(each.name) for each in function.blocks[0].variables)
+    return all(int(each[1]) >= count for each in found if each)
 
 
 def _widened(

@@ -103,6 +103,8 @@ def blocks_outwards(block: Block | None) -> Iterator[Block]:
 
 def variable_in(block: Block, name: str, offset: int) -> tuple[str, Variable] | None:
     """If `block` declares `name` by `offset`: its plain spelling, and its declaration."""
+    if not block.variables:
+        return None
     singles, ranges = _tables_of(block)
     variable = singles.get(name)
     if variable is not None and variable.start <= offset:
@@ -177,7 +179,7 @@ def _home(place: Place, block: Block | None) -> Home | None:
     return None if function is None or block is None else Home(place.placed, function, block)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _tables_of(block: Block) -> tuple[dict[str, Variable], dict[str, Variable]]:
     """Its single variables and its ranges. Of two with one name, which is an error, the first."""
     variables = block.variables[::-1]

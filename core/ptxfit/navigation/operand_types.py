@@ -18,6 +18,7 @@ _FIXED: dict[str, dict[int, str]] = {
     "bfe": {2: "b32", 3: "b32"},
     "bfi": {3: "b32", 4: "b32"},
 }
+_OF_MBARRIER = {"try_wait": "pred", "test_wait": "pred", "pending_count": "b32"}
 _TWO_TYPES = ("cvt", "set")
 _PACKS = ("mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix", "tcgen05")
 
@@ -35,12 +36,17 @@ def type_wanted(word: Word, code: str, address: str) -> str | None:
         return None if is_shared or opcode.name == "tcgen05" else address
     if (fixed := _FIXED.get(opcode.name, {}).get(word.operand)) is not None:
         return fixed
+    if opcode.name == "mbarrier":
+        # Its `.b64` is the barrier's, and that of the state that `arrive` returns.
+        results = (_OF_MBARRIER[each] for each in opcode.modifiers if each in _OF_MBARRIER)
+        return None if word.operand else next(results, "b64")
     return _from_modifiers(opcode, word)
 
 
 def _from_modifiers(opcode: Opcode, word: Word) -> str | None:
     types = [found for each in opcode.modifiers if (found := _TYPE.fullmatch(each))]
-    is_part = opcode.name == "mov" and word.bracket == "other"
+    is_vector = any(each in ("v2", "v4", "v8") for each in opcode.modifiers)
+    is_part = opcode.name == "mov" and word.bracket == "other" and not is_vector
     if not types or is_part:
         return None
     found = types[-1 if opcode.name in _TWO_TYPES and word.operand else 0]
@@ -55,4 +61,4 @@ def _from_modifiers(opcode: Opcode, word: Word) -> str | None:
         bits *= 2
     # Loads, stores and conversions may keep an integer in a register that is wider than its type.
     may_be_wider = opcode.name in ("ld", "st", "cvt") and "f" not in found[0]
-    return None if bits < 32 and may_be_wider else f"b{bits}"
+    return None if bits < (16 if is_vector else 32) and may_be_wider else f"b{bits}"
