@@ -25,6 +25,11 @@ def offered(marked):
         ("ret; l‸", "ld", ".reg"),
         (".loc 1 2 3\nmo‸", "mov", "%r1"),
         ("mov.b32 %r1, 1\nad‸", "add", "%r1"),
+        ("mov.u32 %r1, 1\nld.‸", ".global", ".x"),
+        ("ld.param.u64 %r1, [‸", "data %r0", "%p0 %tid"),
+        ("call ‸", "helper", "k TOP %p0"),
+        (".reg .b32 ‸", "", ".f32 .ptr"),
+        ("// ptxfit: threads=64 dynamic-s‸", "dynamic-shared=", "ld"),
         ("@%p1 ‸", "bra", "%p1"),
         (".‸", ".reg .shared .pragma", "ld .entry .f32"),
         ("ret;\n.sh‸", ".shared", ".f32"),
@@ -41,7 +46,7 @@ def offered(marked):
         ("cp.async.bulk.‸", ".tensor .commit_group", ".async"),
         ("shfl.‸", ".sync", ".global"),
         ("bar.sync.‸", "", ".cta .warp"),
-        ("mov.b32 ‸", "%r0 pair tile data table %tid", "closed later TOP ld"),
+        ("mov.b32 ‸", "%r0 pair tile data table", "closed later TOP ld"),
         ("mov.b32 %r1, %‸", "%r1 %laneid", "TOP"),
         ("add.s32 %r1,\n‸", "%r1", "ld"),
         ("mov.b32 %r1999‸", "%r1999 %r19990", "%r1"),
@@ -68,7 +73,7 @@ def test_in_a_body(typed, wanted, unwanted, is_closed):
     [
         ("‸", ".version", "ld .reg"),
         (".version 8.5\n.‸", ".target .entry", ".maxntid"),
-        (".version 8.5\n.target s‸", "sm_90", ".entry"),
+        (".version 8.5\n.target s‸", "sm_90 sm_90a sm_100f", "sm_80a"),
         (module(".entry j() { ret; }\n.‸"), ".entry .global", ".f32"),
         (module(".visible .‸"), ".entry .func .global", ".version"),
         (module(".entry k(.‸) { ret; }"), ".param", ".f32"),
@@ -97,5 +102,15 @@ def test_a_range_is_never_listed_whole():
     assert len(completion.candidates) < 300
 
 
-def test_parameters_come_first_where_one_is_loaded():
-    assert offered(in_a_kernel("ld.param.u64 %r1, [‸]"))[0] == "data"
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [
+        ("ld.param.u64 %r1, [‸]", "data"),
+        ("st.shared.u32 [‸", "tile"),
+        ("add.s32 %r1, ‸", "%r0"),
+        ("setp.eq.s32 ‸", "%p0"),
+        ("ld.global.‸", ".b32"),
+    ],
+)
+def test_what_fits_comes_first(typed, first):
+    assert offered(in_a_kernel(typed))[0] == first

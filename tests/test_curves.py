@@ -37,3 +37,8 @@ def test_calc_draws_any_launch_in_ascii_too(more):
         "calc", "--gpu", "T4", "--threads", 5000, *more.split(), PYTHONIOENCODING="ascii"
     )
     assert (run.returncode, run.stdout.count("^"), "\\" in run.stdout) == (0, 3, False)
+
+
+def test_a_size_that_gains_a_block_says_what_it_does_to_occupancy():
+    run = run_command("calc", "--gpu", "A100", "--threads", 256, "--registers", 108)
+    assert "or 160 threads (23% occupancy)." in run.stdout

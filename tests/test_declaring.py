@@ -1,16 +1,18 @@
 import pytest
 
 import ptxfit
-from marks import place_in, unmarked, with_edits
+from marks import place_in, program_of, unmarked, with_edits
+from ptxfit.navigation.corrections import mends_of
 from ptxfit.navigation.declaring import declarations_for
+from ptxfit.navigation.places import place_at
 from support import kernel, module, ptxas_figures
 
 
 def fixes(marked):
     place = place_in(marked)
     return {
-        title: with_edits(unmarked(marked), [(place.placed.span(edit.start, edit.end), edit.text)])
-        for title, edit in declarations_for(place)
+        title: with_edits(unmarked(marked), [(place.placed.span(start, end), text)])
+        for title, start, end, text in declarations_for(place)
     }
 
 
@@ -35,6 +37,8 @@ def fixes(marked):
         ("cvt.rn.f16.f32 ‸half, %f1;", "Declare .reg .b16 half"),
         ("shl.b64 %rd1, %rd2, ‸by;", "Declare .reg .b32 by"),
         ("add.f16x2 ‸two, %r1, %r2;", "Declare .reg .b32 two"),
+        ("ld.global.v2.f32 ‸v, [%rd1];", "Declare .reg .v2 .f32 v"),
+        ("add.f64 ‸%f9, %f9, %f9;", "Declare .reg .f64 %f9"),
         ("mov.b32 ‸v.x, 1;", "Declare .reg .v4 .b32 v"),
         ("{ mov.b32 ‸a, 1; }\n.reg .b32 late;\nmov.b32 a, 2;", "Declare .reg .b32 a"),
     ],
@@ -69,3 +73,22 @@ def test_where_the_type_is_open_each_width_is_offered():
 @pytest.mark.parametrize("body", ["bra ‸L;", "ld.param.u32 %r1, [‸n];", "mov.b32 ‸%r1, 1;"])
 def test_what_is_no_missing_register_gets_none(body):
     assert fixes(module(kernel(body))) == {}
+
+
+@pytest.mark.parametrize(
+    ("slip", "meant"),
+    [
+        ("mov.u32 %r1, %ctaidx.x;", "mov.u32 %r1, %ctaid.x;"),
+        ("@%p1 addd.s32 %r1, 1, 2;", "@%p1 add.s32 %r1, 1, 2;"),
+        ("rett;", "ret;"),
+        ("DONE: bra DON;", "DONE: bra DONE;"),
+        ("ld.param.u64 %rd1, [dataa];", "ld.param.u64 %rd1, [data];"),
+        ("mov.u32 %r1, 1 // one", "mov.u32 %r1, 1; // one"),
+    ],
+)
+def test_a_slip_is_corrected(slip, meant):
+    text = module(kernel(slip))
+    (finding,) = ptxfit.parse(text).problems
+    place = place_at(program_of(text), finding.line, finding.column)
+    _, start, end, new = mends_of(finding, place)[0]
+    assert with_edits(text, [(place.placed.span(start, end), new)]) == module(kernel(meant))

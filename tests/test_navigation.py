@@ -229,7 +229,7 @@ def test_the_folds():
         (48, "ns::scan<ns::Sum<ns::Pair<int> >, float, 128>"),
         (36, "scan<Sum<Pair<int> >, float, 128>"),
         (28, "scan<Sum<…>, float, 128>"),
-        (18, "scan<Sum<…>,…>"),
+        (20, "scan<…, float, 128>"),
         (8, "scan<…>"),
     ],
 )

@@ -5,6 +5,7 @@ import pytest
 
 from ptxfit.reference import tables
 from ptxfit.reference.forms import form_of
+from ptxfit.reference.literals import value_of
 from ptxfit.syntax.declarations import DECLARATION_STARTS
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
 from support import ROOT
@@ -48,3 +49,28 @@ def test_the_grammar_knows_each_special_register():
     pattern = re.compile(grammar["repository"]["special"]["match"])
     assert [each for each in tables.special_registers() if not pattern.fullmatch(each)] == []
     assert not pattern.match("%tidX")
+
+
+@pytest.mark.parametrize(
+    ("literal", "value"),
+    [
+        ("0f3F800000", "1.0 as .f32"),
+        ("0F3DCCCCCD", "0.1 as .f32"),
+        ("0f7F7FFFFF", "3.4028235e+38 as .f32"),
+        ("0fFF800000", "-inf as .f32"),
+        ("0d400921FB54442D18", "3.141592653589793 as .f64"),
+        ("0xffU", "255"),
+        ("010", "8"),
+        ("10", None),
+        ("0.5", None),
+    ],
+)
+def test_the_value_of_a_literal(literal, value):
+    assert value_of(literal) == value
+
+
+def test_a_shape_is_spelled_out():
+    assert (
+        tables.meaning_of("m16n8k32", "mma")
+        == "A is 16 by 32, B is 32 by 8, and the result 16 by 8"
+    )

@@ -55,6 +55,11 @@ local function attach(client, buffer, options)
   end
   if options.completion or (options.completion == nil and not has_completion_plugin()) then
     vim.bo[buffer].completeopt = 'menuone,noselect,popup'
+    -- Neovim opens the menu on these alone, and an opcode starts with a letter.
+    local triggers = client.server_capabilities.completionProvider.triggerCharacters
+    if not vim.list_contains(triggers, 'a') then
+      vim.list_extend(triggers, vim.split('abcdefghijklmnopqrstuvwxyz', ''))
+    end
     vim.lsp.completion.enable(true, client.id, buffer, { autotrigger = true })
   end
   for _, window in ipairs(vim.fn.win_findbuf(buffer)) do

@@ -1,4 +1,4 @@
-"""Code actions: declare a register, apply or sweep bounds, record a block size, silence a rule."""
+"""Code actions: mend a slip, apply or sweep bounds, record a block size, silence a rule."""
 
 import asyncio
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from lsprotocol import types
 from ptxfit.analysis.edits import with_setting
 from ptxfit.analysis.sweep import bounds_to_try
 from ptxfit.findings import Diagnostic, span_of
-from ptxfit.navigation.declaring import declarations_for
+from ptxfit.navigation.corrections import mends_of
 from ptxfit.navigation.places import place_at
 from ptxfit.survey import SurveyedKernel
 from ptxfit_server.diagnostics import diagnostic_of
@@ -21,7 +21,7 @@ SWEEP_COMMAND = "ptxfit.sweep"
 # How long the menu waits for ptxas. What comes later is in the next menu.
 _SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 2, 8
 _SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor", "picker")
-_MOST_TO_DECLARE = 8
+_MOST_TO_MEND = 16
 
 
 async def code_actions(
@@ -38,8 +38,8 @@ async def code_actions(
         each for each in snapshot.survey.diagnostics if _meet(snapshot, params.range, span_of(each))
     ]
     actions: list[types.CodeAction | types.Command] = []
-    for finding in [each for each in findings if each.code == "unknown-name"][:_MOST_TO_DECLARE]:
-        actions += _declaring_actions(writer, finding, [each.title for each in actions])
+    for finding in findings[:_MOST_TO_MEND]:
+        actions += _mending_actions(writer, finding, [each.title for each in actions])
     if kernel := _kernel_at(snapshot, params.range):
         fixes = bound_fixes(sweeps_so_far(kernel, document.assembly))
         actions += (_action(writer, kernel, fix, findings) for fix in fixes)
@@ -110,19 +110,18 @@ def _meet(snapshot: Snapshot, wanted: types.Range, span: tuple[int, int, int, in
     return first <= span[2] and span[0] <= last
 
 
-def _declaring_actions(
+def _mending_actions(
     writer: EditWriter, finding: Diagnostic, offered: list[str]
 ) -> Iterator[types.CodeAction]:
     place = place_at(writer.snapshot.survey.plan.program, finding.line, finding.column)
-    assert place is not None, "the finding is in a piece"
+    if place is None:
+        return
     answered = [diagnostic_of(finding, writer.snapshot.text)]
-    for rank, (title, edit) in enumerate(declarations_for(place)):
-        if title not in offered:
-            change = writer.write_all([(place.placed.span(edit.start, edit.end), edit.text)])
-            kind = types.CodeActionKind.QuickFix
-            yield types.CodeAction(
-                title, kind, answered, is_preferred=not rank or None, edit=change
-            )
+    for rank, mend in enumerate(mends_of(finding, place)):
+        if mend.title not in offered:
+            edit = writer.write_all([(place.placed.span(mend.start, mend.end), mend.text)])
+            kind, is_first = types.CodeActionKind.QuickFix, rank == 0 or None
+            yield types.CodeAction(mend.title, kind, answered, is_preferred=is_first, edit=edit)
 
 
 def _sweep_action(kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from ptxfit_server.markup import Markup
@@ -47,6 +48,16 @@ def markup_for(formats: Sequence[types.MarkupKind], with_images: bool = False) -
 def inert(message: str) -> str:
     """VS Code makes a link of `[text](command:...)` in a message, which may quote a user's file."""
     return message.replace("](", "] (")
+
+
+def failure(message: str) -> JsonRpcException:
+    """An answer that the editor shows to the user."""
+    return JsonRpcException(inert(message), types.LSPErrorCodes.RequestFailed.value)
+
+
+def is_refusal(error: BaseException | None) -> bool:
+    """Whether `failure` made it, which is no fault of the server."""
+    return isinstance(error, JsonRpcException) and error.code == types.LSPErrorCodes.RequestFailed
 
 
 def log_refusal(request: Future[Any]) -> None:

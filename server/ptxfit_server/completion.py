@@ -16,6 +16,7 @@ _KINDS = {
     "directive": types.CompletionItemKind.Keyword,
     "modifier": types.CompletionItemKind.Property,
     "component": types.CompletionItemKind.Field,
+    "setting": types.CompletionItemKind.Property,
     "target": types.CompletionItemKind.Value,
     "special": types.CompletionItemKind.Value,
     "label": types.CompletionItemKind.Reference,
@@ -23,9 +24,21 @@ _KINDS = {
 }
 
 
-def completion_list(snapshot: Snapshot, place: Place, markup: Markup) -> types.CompletionList:
+def completion_list(
+    snapshot: Snapshot, place: Place, markup: Markup, can_replace: bool
+) -> types.CompletionList:
     completion = completion_at(place)
     typed = snapshot.text.range(place.placed.span(completion.start, place.offset))
+    whole = snapshot.text.range(place.placed.span(completion.start, completion.end))
+
+    def edit(text: str) -> types.TextEdit | types.InsertReplaceEdit:
+        is_mid_word = can_replace and whole != typed
+        return (
+            types.InsertReplaceEdit(text, typed, whole)
+            if is_mid_word
+            else types.TextEdit(typed, text)
+        )
+
     items = [
         types.CompletionItem(
             each.text,
@@ -33,7 +46,9 @@ def completion_list(snapshot: Snapshot, place: Place, markup: Markup) -> types.C
             detail=each.detail,
             documentation=each.entry and markup.content(entry_paragraphs(each.entry, markup)),
             sort_text=f"{rank:04}",
-            text_edit=types.TextEdit(typed, each.text),
+            # Without it, Neovim 0.11 takes the list as filtered already.
+            filter_text=each.text,
+            text_edit=edit(each.text),
         )
         for rank, each in enumerate(completion.candidates)
     ]

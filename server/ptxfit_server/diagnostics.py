@@ -13,11 +13,12 @@ _SEVERITIES: dict[Severity, types.DiagnosticSeverity] = {
 }
 
 
-def diagnostic_of(finding: Diagnostic, text: Text) -> types.Diagnostic:
+def diagnostic_of(finding: Diagnostic, text: Text, with_data: bool = False) -> types.Diagnostic:
     return types.Diagnostic(
         range=text.range(span_of(finding)),
         message=finding.message,
         severity=_SEVERITIES[finding.severity],
         code=finding.code,
         source="ptxfit",
+        data={"gpu": finding.gpu} if with_data and finding.gpu else None,
     )

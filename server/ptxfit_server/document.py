@@ -43,6 +43,11 @@ class Snapshot(NamedTuple):
     def place(self, position: types.Position) -> Place | None:
         return place_at(self.survey.plan.program, *self.text.locate(position))
 
+    @property
+    def why_not_exact(self) -> str | None:
+        findings = self.survey.diagnostics
+        return next((each.message for each in findings if each.code == "not-exact"), None)
+
     def kernel(self, name: str) -> SurveyedKernel | None:
         return next((each for each in self.survey.kernels if each.planned.name == name), None)
 

@@ -14,9 +14,9 @@ from ptxfit.hardware.gpus import find_gpu
 from ptxfit.settings.reading import read_settings
 from ptxfit.settings.values import read_threads
 from ptxfit.survey import SurveyedKernel
-from ptxfit.wording import byte_size, counted, percent, quoted
+from ptxfit.wording import byte_size, counted, listed, percent, quoted
+from ptxfit_server.client import failure
 from ptxfit_server.document import Snapshot
-from ptxfit_server.navigation import failure
 from ptxfit_server.requests import add_handler
 from ptxfit_server.server import Server
 from ptxfit_server.sweep_command import sweep_kernel
@@ -43,12 +43,11 @@ async def _kernels(ls: Server, params: Any) -> Json | None:
     choices = choices or [choose_gpus(plan.program.units[0], plan.chosen)]
     gpus = (gpu.name for each in choices for gpu in (*each.able, *each.unable))
     sources = {fit.result.registers.source for each in kernels for fit in each.fits}
-    findings = snapshot.survey.diagnostics
     return {
         "gpus": list(dict.fromkeys(gpus)),
         "gpuSource": descriptions.SOURCES[choices[0].source],
         "registerSources": sorted(sources),
-        "whyNotExact": next((each.message for each in findings if each.code == "not-exact"), None),
+        "whyNotExact": snapshot.why_not_exact,
         "kernels": [_kernel_row(each, snapshot) for each in kernels],
     }
 
@@ -63,18 +62,20 @@ def _kernel_row(kernel: SurveyedKernel, snapshot: Snapshot) -> Json:
         "nameRange": snapshot.text.range(definition.name_span),
     }
     if not kernel.fits:
-        return row | {"ratio": None, "meetsTarget": False, "figures": "no GPU can run it"}
+        unable = [gpu.name for gpu in kernel.planned.gpus.unable] or ["Known GPUs"]
+        return row | {"figures": f"{listed(unable)} cannot run {kernel.planned.gpus.code}"}
     fit = kernel.fits_worst_first[0]
     registers, occupancy = fit.result.registers, fit.result.occupancy
     blocks, share, limiters = descriptions.outcome_cells(fit)
     regs = descriptions.register_phrase(registers)
     if occupancy is None:
-        return row | {"ratio": None, "meetsTarget": False, "figures": f"{regs} · {limiters}"}
+        return row | {"figures": f"{regs} · {limiters}"}
     noun = "block" if occupancy.blocks_per_sm == 1 else "blocks"
     return row | {
         "ratio": occupancy.ratio,
         "meetsTarget": fit.meets_target(occupancy),
-        "figures": f"{share} · {regs} · {blocks} {noun}/SM",
+        "share": share,
+        "figures": f"{regs} · {blocks} {noun}/SM",
         "limit": f"On {fit.gpu.name}, limited by {limiters}",
     }
 
@@ -117,16 +118,15 @@ async def _block_sizes(ls: Server, params: Any) -> list[Json]:
     if not kernel.fits:
         return [{"threads": size, "figures": ""} for size in _BLOCK_SIZES]
     fit = kernel.fits_worst_first[0]
-    most = fit.demand.architecture.threads_per_block
     mark = descriptions.doubt_mark(fit, fit.result.occupancy) if fit.result.occupancy else ""
     rows: list[Json] = []
     for size in sorted({*_BLOCK_SIZES, fit.demand.threads}):
         occupancy = fit.occupancy_with(fit.demand.registers, size)
         blocks = counted(occupancy.blocks_per_sm, "block")
         figures = f"{mark}{percent(occupancy.ratio)} · {mark}{blocks}/SM on {fit.gpu.name}"
-        if not occupancy.blocks_per_sm:
-            figures = "cannot launch" + (": above its .maxntid" if size > most else "")
-        rows.append({"threads": size, "figures": figures, "isCurrent": size == fit.demand.threads})
+        is_current = size == fit.demand.threads
+        if occupancy.blocks_per_sm or is_current:
+            rows.append({"threads": size, "figures": figures, "isCurrent": is_current})
     return rows
 
 
@@ -149,13 +149,12 @@ async def _sweep(ls: Server, params: Any) -> Json:
     writer, definition = ls.writer(params.uri, swept.snapshot), swept.kernel.planned.definition
     tables = []
     for sweep in swept.sweeps:
-        (headings, *cells), alignments = sweep_table(sweep)
+        headings, *cells = sweep_table(sweep)[0]
         edits = [None, *(t.fit and writer.write(definition, t.bound.edit) for t in sweep.trials)]
         tables.append(
             {
                 "caption": f"{sweep.fit.gpu.name}, {descriptions.launch_sentence(sweep.fit)}",
                 "headings": headings,
-                "alignments": alignments,
                 "rows": [{"cells": a, "edit": b} for a, b in zip(cells, edits, strict=True)],
                 "failures": failures(sweep),
             }

@@ -25,9 +25,9 @@ _LAST_VISIBLE_COLUMN = 72
 def hints_in(snapshot: Snapshot, wanted: types.Range, uri: str) -> list[types.InlayHint]:
     text = snapshot.text
     lines = range(wanted.start.line + 1, wanted.end.line + 2)
-    kernels = (
+    kernels = [
         each for each in snapshot.survey.kernels if each.planned.definition.name_span.line in lines
-    )
+    ]
     definitions = [
         each
         for each in snapshot.survey.plan.program.definitions
@@ -36,6 +36,8 @@ def hints_in(snapshot: Snapshot, wanted: types.Range, uri: str) -> list[types.In
     declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
     pressure = (hint for each in definitions for hint in pressure_hints(snapshot, each, lines, uri))
     hints = [_name_hint(text, each.planned.definition, _kernel_label(each)) for each in kernels]
+    for hint, kernel in zip(hints, kernels, strict=True):
+        hint.data = {"uri": uri, "version": snapshot.version, "kernel": kernel.planned.name}
     hints += (
         _name_hint(text, each, ())
         for each in definitions

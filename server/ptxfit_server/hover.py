@@ -38,6 +38,21 @@ async def hover_at(
     return types.Hover(markup.content(paragraphs), span)
 
 
+async def tooltip_of(
+    hint: types.InlayHint, document: Document, snapshot: Snapshot, worker: Worker, markup: Markup
+) -> types.MarkupContent | None:
+    """The calculator for a kernel's hint, and the holders for a peak's."""
+    name = hint.data.get("kernel") if isinstance(hint.data, dict) else None
+    if name is None:
+        paragraphs = await peak_paragraphs(snapshot, worker, hint.position, markup)
+        return markup.content(paragraphs) if paragraphs else None
+    for kernel in snapshot.survey.kernels:
+        line = kernel.planned.definition.name_span.line
+        if (kernel.planned.name, line) == (name, hint.position.line + 1):
+            return markup.content(kernel_paragraphs(kernel, document.assembly, markup))
+    return None
+
+
 async def _of_a_name(
     document: Document, snapshot: Snapshot, place: Place, word: Word, worker: Worker, markup: Markup
 ) -> list[str]:

@@ -71,13 +71,15 @@ def _details(fit: Fit, occupancy: Occupancy, markup: Markup) -> Iterator[str]:
         text = f"{RESOURCE_NAMES[resource]} {'any' if blocks is None else blocks}"
         return markup.strong(text) if resource in occupancy.limiters else text
 
-    yield "Blocks allowed by " + " · ".join(limit(*each) for each in occupancy.limits.items())
-    yield " · ".join(_of_a_thread(fit))
-    yield " · ".join(_of_a_block(fit))
-    yield from descriptions.step_sentences(occupancy)
     fewest, most = descriptions.block_range(fit)
     if fewest != most:
         yield f"Over the estimate's range, {fewest} to {most} blocks fit."
+    yield from descriptions.step_sentences(occupancy, fit.gpu.architecture)
+    yield "Blocks that each allows: " + " · ".join(
+        limit(*each) for each in occupancy.limits.items()
+    )
+    yield " · ".join(_of_a_thread(fit))
+    yield " · ".join(_of_a_block(fit))
 
 
 def _of_a_thread(fit: Fit) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from lsprotocol import types
 
 from ptxfit_server import extension_requests, requests
-from ptxfit_server.client import client_can, log_refusal, shows_images
+from ptxfit_server.client import client_can, is_refusal, log_refusal, shows_images
 from ptxfit_server.document import Document
 from ptxfit_server.semantic_tokens import Legend
 from ptxfit_server.server import Server
@@ -25,7 +25,9 @@ extension_requests.register(server)
 def serve(incoming: BinaryIO, replies: BinaryIO) -> int:
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     # It warns of each cancellation that comes after its answer, which editors send all the time.
-    logging.getLogger("pygls.protocol.json_rpc").setLevel(logging.ERROR)
+    of_pygls = logging.getLogger("pygls.protocol.json_rpc")
+    of_pygls.setLevel(logging.ERROR)
+    of_pygls.addFilter(lambda record: not (record.exc_info and is_refusal(record.exc_info[1])))
     try:
         server.start_io(incoming, replies)
     finally:

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ptxfit.analysis.explanation_text import line_ranges
-from ptxfit.analysis.names import display_name
+from ptxfit.analysis.names import display_name, short_name
 from ptxfit.navigation.declarations import declared_as, type_of
 from ptxfit.navigation.entities import Entity
 from ptxfit.navigation.mentions import declaration_of, mentions_of
+from ptxfit.navigation.places import Place
 from ptxfit.registers.declared import slots_of
 from ptxfit.syntax.program import Program
 from ptxfit.syntax.tree import Variable
-from ptxfit.wording import byte_size, counted, shortened
+from ptxfit.wording import byte_size, counted, printable, shortened
 from ptxfit_server.markup import Markup
 
 LONGEST_NAME = 60
 _MOST_USES = 1000
+_MOST_LINES, _LONGEST_LINE = 24, 200
 
 
 def name_paragraphs(entity: Entity, program: Program, markup: Markup) -> Iterator[str]:
@@ -37,8 +39,20 @@ def name_paragraphs(entity: Entity, program: Program, markup: Markup) -> Iterato
         yield f"{name}: a label at line {line}, {used}"
     else:
         yield f"{name}: {_function(entity, line, markup)}"
+        yield markup.block(_header(declared[0], entity.name), "ptx")
     if (whole := display_name(entity.name)) != entity.name or len(whole) > LONGEST_NAME:
         yield markup.code(whole)
+
+
+def _header(place: Place, name: str) -> str:
+    """A mangled name is cut short, as each parameter repeats it."""
+    statements = place.statements
+    written = statements.code[slice(*statements.around(place.offset))].partition(".loc ")[0]
+    lines = (" ".join(line.split()) for line in written.replace(name, short_name(name)).split("\n"))
+    kept = (f"  {line}" if line.startswith((".param", ".reg")) else line for line in lines if line)
+    return "\n".join(
+        printable(shortened(line, _LONGEST_LINE)) for line in islice(kept, _MOST_LINES)
+    )
 
 
 def _kind_and_size(entity: Entity, variable: Variable, markup: Markup) -> str:

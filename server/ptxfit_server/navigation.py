@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from itertools import islice
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from ptxfit.navigation.entities import Entity, entity_at
 from ptxfit.navigation.mentions import Mention, declaration_of, mentions_of
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.renaming import Refusal, check_renamable, renamed
 from ptxfit.navigation.words import Word
-from ptxfit_server.client import inert
+from ptxfit_server.client import failure
 from ptxfit_server.document import Snapshot
 from ptxfit_server.fixes import EditWriter
 
@@ -57,11 +56,6 @@ def renamable_range(snapshot: Snapshot, place: Place) -> types.Range | None:
 def rename_at(writer: EditWriter, place: Place, name: str) -> types.WorkspaceEdit:
     with _refusal_as_error():
         return writer.write_all(renamed(_named(entity_at(place)), place.program, name.strip()))
-
-
-def failure(message: str) -> JsonRpcException:
-    """An answer that the editor shows to the user."""
-    return JsonRpcException(inert(message), types.LSPErrorCodes.RequestFailed.value)
 
 
 def _named(found: tuple[Word, Entity] | None) -> Entity:

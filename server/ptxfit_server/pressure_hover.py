@@ -18,7 +18,7 @@ from ptxfit.registers.profile import Profile
 from ptxfit.syntax.program import Definition
 from ptxfit.syntax.source_lines import source_files
 from ptxfit.syntax.tree import Variable
-from ptxfit.wording import shortened
+from ptxfit.wording import counted, shortened
 from ptxfit_server.document import Snapshot
 from ptxfit_server.markup import Markup
 from ptxfit_server.name_hover import LONGEST_NAME
@@ -88,8 +88,8 @@ def _life(
     else:
         yield "Never defined."
     if lifetime.readers:
-        uses = "the only one" if len(lifetime.readers) == 1 else f"of {len(lifetime.readers)}"
-        yield f"Last use at line {placed.line_of(lifetime.readers[-1])}, {uses}."
+        uses = counted(len(lifetime.readers), "use")
+        yield f"Last use at line {placed.line_of(lifetime.readers[-1])} ({uses})."
     elif lifetime.is_returned:
         yield "Returned to the caller."
     else:

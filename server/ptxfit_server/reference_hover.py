@@ -7,6 +7,7 @@ from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import NAMING
 from ptxfit.reference import tables
 from ptxfit.reference.forms import form_of
+from ptxfit.reference.literals import value_of
 from ptxfit.reference.tables import Entry
 from ptxfit.syntax.opcodes import Opcode
 from ptxfit_server.markup import Markup
@@ -24,7 +25,9 @@ def reference_paragraphs(place: Place, markup: Markup) -> Iterator[str]:
         entry = tables.directives()[_DWARF] if _DWARF in near else None
     elif word.role in ("opcode", "modifier") and word.opcode is not None:
         entry = form_of(word.opcode.name, word.opcode.modifiers)
-        legend = " · ".join(_legend(word.opcode, markup))
+        legend = markup.lines(_legend(word.opcode, word.text, markup))
+    elif word.role == "number" and (value := value_of(word.text)) is not None:
+        yield f"{markup.code(word.text)} is {value}"
     elif word.role == "directive":
         entry = tables.directives().get(word.text.partition("::")[0])
     elif word.role in NAMING and entity_of(word, place).kind == "special":
@@ -45,7 +48,8 @@ def entry_paragraphs(entry: Entry, markup: Markup, legend: str = "") -> Iterator
     yield markup.link("NVIDIA's PTX manual", entry.link)
 
 
-def _legend(opcode: Opcode, markup: Markup) -> Iterator[str]:
+def _legend(opcode: Opcode, pointed_at: str, markup: Markup) -> Iterator[str]:
     for modifier in dict.fromkeys(opcode.modifiers):
         if (meaning := tables.meaning_of(modifier, opcode.name)) is not None:
-            yield f"{markup.code('.' + modifier)} {meaning}"
+            shown = markup.strong(meaning) if pointed_at == f".{modifier}" else meaning
+            yield f"{markup.code('.' + modifier)} {shown}"

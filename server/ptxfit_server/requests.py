@@ -9,12 +9,11 @@ from pygls.exceptions import JsonRpcInvalidParams
 from ptxfit.navigation.places import Place
 from ptxfit_server import navigation, symbols
 from ptxfit_server.actions import SWEEP_COMMAND, code_actions, supported_actions
-from ptxfit_server.client import client_can, markup_for, takes_versions
+from ptxfit_server.client import client_can, failure, markup_for, takes_versions
 from ptxfit_server.completion import TRIGGERS, completion_list
 from ptxfit_server.document import Snapshot
 from ptxfit_server.hints import hints_in
-from ptxfit_server.hover import hover_at
-from ptxfit_server.pressure_hover import peak_paragraphs
+from ptxfit_server.hover import hover_at, tooltip_of
 from ptxfit_server.semantic_tokens import tokens_in
 from ptxfit_server.server import Server
 from ptxfit_server.sources import source_links, source_location
@@ -84,10 +83,10 @@ async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.
 
 async def _resolve_hint(ls: Server, hint: types.InlayHint) -> types.InlayHint:
     data = hint.data if isinstance(hint.data, dict) else {}
-    snapshot = await ls.snapshot_of(str(data.get("uri")))
-    if snapshot is not None and snapshot.version == data.get("version"):
-        paragraphs = await peak_paragraphs(snapshot, ls.worker, hint.position, ls.markup)
-        hint.tooltip = ls.markup.content(paragraphs) if paragraphs else None
+    document = ls.documents.get(str(data.get("uri")))
+    snapshot = None if document is None else await document.snapshot()
+    if document is not None and snapshot is not None and snapshot.version == data.get("version"):
+        hint.tooltip = await tooltip_of(hint, document, snapshot, ls.worker, ls.markup)
     return hint
 
 
@@ -111,8 +110,11 @@ async def _code_actions(
 def _completion(
     ls: Server, snapshot: Snapshot, place: Place, params: types.CompletionParams
 ) -> types.CompletionList:
-    formats = client_can(ls, "text_document.completion.completion_item.documentation_format")
-    return completion_list(snapshot, place, markup_for(formats or ()))
+    item = "text_document.completion.completion_item"
+    markup = markup_for(client_can(ls, f"{item}.documentation_format") or ())
+    return completion_list(
+        snapshot, place, markup, client_can(ls, f"{item}.insert_replace_support")
+    )
 
 
 def _definition(
@@ -148,7 +150,7 @@ async def _rename(ls: Server, params: types.RenameParams) -> types.WorkspaceEdit
     if (snapshot := await ls.snapshot_of(uri)) is None:
         return None
     if snapshot.text is not asked_of:
-        raise navigation.failure("The file changed meanwhile. Rename it again.")
+        raise failure("The file changed meanwhile. Rename it again.")
     place = snapshot.place(params.position)
     return place and navigation.rename_at(ls.writer(uri, snapshot), place, params.new_name)
 

@@ -12,7 +12,7 @@ from pygls.lsp.server import LanguageServer
 from ptxfit.settings.declaration import Settings
 from ptxfit.toolchain.search import find_ptxas
 from ptxfit_server.assembly import Slots
-from ptxfit_server.client import client_can, log_refusal, markup_for, takes_versions
+from ptxfit_server.client import client_can, is_refusal, log_refusal, markup_for, takes_versions
 from ptxfit_server.configuration import Configuration
 from ptxfit_server.diagnostics import diagnostic_of
 from ptxfit_server.document import Document, Host, Snapshot
@@ -45,7 +45,8 @@ class Server(LanguageServer):
     @property
     def markup(self) -> Markup:
         formats = client_can(self, "text_document.hover.content_format")
-        return markup_for(formats or [types.MarkupKind.Markdown], self.shows_images)
+        implied = [types.MarkupKind.Markdown] if self.shows_images else []
+        return markup_for(formats or implied, self.shows_images)
 
     def writer(self, uri: str, snapshot: Snapshot) -> EditWriter:
         return EditWriter(uri, snapshot, takes_versions(self))
@@ -55,7 +56,9 @@ class Server(LanguageServer):
         return None if document is None else await document.snapshot()
 
     def publish(self, uri: str, snapshot: Snapshot) -> None:
-        diagnostics = [diagnostic_of(each, snapshot.text) for each in snapshot.survey.diagnostics]
+        with_data = client_can(self, "text_document.publish_diagnostics.data_support")
+        findings = snapshot.survey.diagnostics
+        diagnostics = [diagnostic_of(each, snapshot.text, with_data) for each in findings]
         params = types.PublishDiagnosticsParams(uri, diagnostics, snapshot.version)
         self.text_document_publish_diagnostics(params)
 
@@ -90,4 +93,5 @@ class Server(LanguageServer):
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """To the log: pygls would open a popup for each."""
-        _log.error("%s", error)
+        if not is_refusal(error):
+            _log.error("%s", error)

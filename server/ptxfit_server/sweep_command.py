@@ -40,7 +40,9 @@ async def sweep_kernel(document: Document, name: str) -> Swept | str:
         if not found[1].fits:
             return "None of the chosen GPUs can run this file, so no bound can be tried."
         if not (jobs := start_sweep(found[1], document.assembly, is_asked_for=True)):
-            return why_no_bounds(found[1].fits_worst_first[0])
+            fit = found[1].fits_worst_first[0]
+            cause = None if fit.exact else found[0].why_not_exact
+            return " ".join(filter(None, [why_no_bounds(fit), cause]))
         await document.assembly.wait_for(jobs, None)
     found = await _find(document, name)
     sweeps = list(sweeps_so_far(found[1], document.assembly)) if found else []
@@ -64,7 +66,7 @@ def _offer(
     sweeps: list[Sweep],
 ) -> None:
     fixes = {fix.title: fix for fix in bound_fixes(sweeps)}
-    now = f"As it is: {'; '.join(outcome_of(each.fit) for each in sweeps)}."
+    now = f"As it is: {'; '.join(outcome_of(each.fit) for each in sweeps)}"
     failed = [line for each in sweeps for line in failures(each)]
     if not fixes or not client_can(server, "workspace.apply_edit"):
         _tell(server, "\n".join([now, *fixes, *failed]))

@@ -19,17 +19,17 @@ _MOST_FOLDS = 20_000
 def symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
     room = _MOST_CHILDREN
 
-    def symbol_of(node: Node) -> types.DocumentSymbol:
+    def symbol_of(node: Node, parent: str = "") -> types.DocumentSymbol:
         nonlocal room
         children = node.children[:room]
         room -= len(children)
         return types.DocumentSymbol(
-            name=_name_of(node),
+            name=_name_of(node, parent),
             kind=_kind_of(node),
             range=snapshot.text.range(node.span),
             selection_range=snapshot.text.range(node.name_span),
             detail=_detail_of(node),
-            children=[symbol_of(each) for each in children] or None,
+            children=[symbol_of(each, node.name) for each in children] or None,
         )
 
     return [symbol_of(node) for node in outline_nodes(snapshot.survey.plan.program)]
@@ -59,8 +59,13 @@ def folding_ranges(snapshot: Snapshot, limit: int | None) -> list[types.FoldingR
     ]
 
 
-def _name_of(node: Node) -> str:
+def _name_of(node: Node, parent: str) -> str:
+    """A child need not repeat its function's mangled name."""
     whole = display_name(node.name)
+    if parent and whole != node.name:
+        whole = whole.rpartition("::")[2]
+    elif display_name(parent) != parent:
+        whole = whole.removeprefix(f"{parent}_") or whole
     return whole if len(whole) <= _LONGEST_NAME else short_name(node.name, _LONGEST_NAME)
 
 

@@ -52,13 +52,13 @@ def shoot_vscode(home, workspace):
 
 def shoot_neovim(home, workspace, theme):
     """Under xvfb-run."""
-    config = [f"set termguicolors number background={theme}", "set winborder=rounded signcolumn=no"]
+    config = [f"set termguicolors number background={theme}", "set signcolumn=no"]
     config += ["set noshowcmd tabstop=4"]
     config += [f"lua vim.opt.rtp:append([[{ROOT}]])", "lua require('ptxfit').setup()"]
     socket = home / f"{theme}.socket"
     editor = [needed("nvim"), "--clean", "-n", "--listen", socket, "kernels.ptx"]
     editor += (word for line in config for word in ("--cmd", line))
-    terminal = ["xterm", "-u8", "-fa", "DejaVu Sans Mono", "-fs", "15", "-geometry", "112x36+0+0"]
+    terminal = ["xterm", "-u8", "-fa", "DejaVu Sans Mono", "-fs", "15", "-geometry", "112x34+0+0"]
     terminal += ["-bg", {"light": "#e0e2ea", "dark": "#14161b"}[theme], "-b", "12", "-bw", "0"]
 
     def ask(*words):
@@ -76,7 +76,7 @@ def shoot_neovim(home, workspace, theme):
         try:
             wait_for("vim.inspect(vim.lsp.inlay_hint.get({bufnr = 0}))", '"103 regs')
             # Low in the window, so that the hover opens above the warning and not over it.
-            ask("--remote-send", "/entry transpose<CR>:nohlsearch<CR>:echo<CR>wzt22<C-y>K")
+            ask("--remote-send", "/entry transpose<CR>:nohlsearch<CR>:echo<CR>wzt20<C-y>K")
             wait_for("#vim.api.nvim_list_wins()", "2")
             time.sleep(1)
             shot = home / f"neovim-{theme}.png"

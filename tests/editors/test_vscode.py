@@ -55,11 +55,11 @@ def test_from_installing_the_server_to_applying_a_sweep(ptxas, tmp_path):
     assert seen["picked"].strip() == "H200 · exact"
     assert "on H200" in seen["restarted"]
 
-    assert "33% · 103 regs · 2 blocks/SM" in seen["kernel"]
+    assert re.search(r"33% sgemm ?103 regs · 2 blocks/SM", seen["kernel"])
     spilled = re.search(r"80 regs, (\d+) B of spills, 3 blocks/SM", seen["fix"])[1]
     assert "80 regs · 3 blocks/SM" in seen["fixed"]
     assert f"{spilled} B spilled" in seen["fixed"]
-    assert "__launch_bounds__(256, 4) 64 " in seen["row"]
+    assert ".minnctapersm 4 67% 4 64 " in seen["row"]
     assert "64 regs · 4 blocks/SM" in seen["swept"]
     assert "67% · 8 blocks/SM on RTX 4090" in seen["size"]
     assert "64 regs · 8 blocks/SM · 67%" in seen["sized"]

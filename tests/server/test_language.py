@@ -64,28 +64,30 @@ async def test_the_outline_and_hints_demangle_and_only_hovers_are_whole(editor):
     assert (scan.name[:22], len(scan.name) <= 100) == ("scan<Accumulator<…>, A", True)
     labels = [each.label for each in await editor.hints()]
     assert labels[0].endswith(" · saxpy")
-    assert labels[-1] == "scan<Accumulator<…>, Accumulator<…>,…>"
+    assert labels[-1] == "scan<Accumulator<…>, Accumulator<…>, …>"
     assert (await editor.hover(long)).count("ns::Accumulator<int>") == 12
     assert f"`{saxpy.name}`" in await editor.hover(SAXPY)
 
 
-@pytest.mark.parametrize(
-    ("on", "says"),
-    [
+async def test_hovers(editor):
+    await editor.open(TEXT)
+    for on, says in [
         ("add.", ["add d, a, b", "`.s32` signed", "#integer-arithmetic-instructions-add)"]),
         ("param.u64 %", ["ld d, [a]", "`.param`", "docs.nvidia.com/cuda/parallel-thread-exec"]),
         (".entry", ["__global__", "#kernel-and-function-directives-entry"]),
         ("x;", ["%tid", "threadIdx", "#special-registers-tid"]),
         ("LOOP;", ["a label at line 10, used at line 11"]),
         ("total", ["`.global .b32`, 4 B, declared at line 4"]),
-        ("helper;", ["a function defined at line 5"]),
+        ("helper;", ["a function defined at line 5", "```ptx\n.func helper()\n```"]),
         ("%rd<", ["`%rd<4>`: 4 names of `.b64`, each 2 registers", "virtual"]),
-    ],
-)
-async def test_hovers(editor, on, says):
+    ]:
+        hover = await editor.hover(on)
+        assert [each for each in says if each not in hover] == [], on
+
+
+async def test_a_kernels_hint_has_its_hover_as_a_tooltip(editor):
     await editor.open(TEXT)
-    hover = await editor.hover(on)
-    assert [each for each in says if each not in hover] == []
+    assert await editor.tooltip((await editor.hints())[0]) == await editor.hover(SAXPY)
 
 
 async def test_a_completion_replaces_the_word_with_its_dot(editor):

@@ -1,5 +1,3 @@
-import pytest
-
 from support import holding, kernel, module
 
 BODY = """ld.param.u64 %rd1, [data];
@@ -52,9 +50,9 @@ async def test_the_peaks_hover_and_tooltip_name_its_holders(editor):
     assert await editor.tooltip(hint) is None
 
 
-@pytest.mark.parametrize(
-    ("on", "says"),
-    [
+async def test_the_hover_on_a_register(editor):
+    await editor.open(TEXT)
+    for on, says in [
         ("%r1, [", ["`.b32`, 1 register", "Defined at line 8.", "use at line 9", "**Not live**"]),
         (
             "%f2, [",
@@ -65,12 +63,9 @@ async def test_the_peaks_hover_and_tooltip_name_its_holders(editor):
         ("%r2, [", ["**Not live**", "ptxas keeps its value in a register"]),
         ("%r6]", ["**Live**", "straight from `%r2`"]),
         ("%p1 bra", ["a predicate", "Last use at line 19", "**Not live**"]),
-    ],
-)
-async def test_the_hover_on_a_register(editor, on, says):
-    await editor.open(TEXT)
-    hover = await editor.hover(on)
-    assert [each for each in says if each not in hover] == []
+    ]:
+        hover = await editor.hover(on)
+        assert [each for each in says if each not in hover] == [], on
 
 
 async def test_only_a_register_in_use_has_a_life(editor):

@@ -1,6 +1,7 @@
 // Sets the block size: for one kernel in a comment, or for all until the window closes.
 import * as vscode from "vscode";
 
+import { choose } from "./choose";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 
@@ -8,7 +9,6 @@ interface Row extends vscode.QuickPickItem {
   threads?: string;
 }
 
-const OTHER: Row = { label: "$(edit) Another size…", alwaysShow: true };
 const CLEAR: Row = { label: "$(discard) Clear the size for all kernels" };
 const SIZE = /^\s*0*[1-9]\d*(\s*x\s*0*[1-9]\d*){0,2}\s*$/i;
 
@@ -16,18 +16,24 @@ export async function setBlockSize(server: Server, id: protocol.KernelId): Promi
   const client = await server.started();
   const rows = (await client.sendRequest(protocol.blockSizes, id)).map((each) => ({
     threads: String(each.threads),
+    picked: each.isCurrent,
     label: `${String(each.threads)} threads`,
     description: each.isCurrent ? `${each.figures} · in use` : each.figures,
   }));
-  const choice = await vscode.window.showQuickPick<Row>(
-    [...(server.picks.threads ? [CLEAR] : []), ...rows, OTHER],
-    { title: "Threads per block" },
-  );
+  const choice = await choose<Row>([...(server.picks.threads ? [CLEAR] : []), ...rows], {
+    title: "Threads per block",
+    placeholder: "Choose a size, or type one such as 160 or 16x16",
+    active: rows.find((each) => each.picked),
+    asTyped: (text) =>
+      SIZE.test(text)
+        ? { threads: text.replace(/\s/g, ""), label: "Use the size as typed" }
+        : undefined,
+  });
   if (choice === CLEAR) {
     await server.pick({ threads: undefined });
     return;
   }
-  const threads = choice === OTHER ? await askForSize() : choice?.threads;
+  const threads = choice?.threads;
   if (threads === undefined) return;
   const here = { label: "This kernel", description: `Writes // ptxfit: threads=${threads}` };
   const everywhere = { label: "All kernels", description: "Until this window closes" };
@@ -40,13 +46,4 @@ export async function setBlockSize(server: Server, id: protocol.KernelId): Promi
   } else if (scope === everywhere) {
     await server.pick({ threads });
   }
-}
-
-async function askForSize(): Promise<string | undefined> {
-  const typed = await vscode.window.showInputBox({
-    title: "Threads per block",
-    placeHolder: "Such as 160 or 16x16",
-    validateInput: (text) => (SIZE.test(text) ? null : "Give a size such as 160 or 16x16."),
-  });
-  return typed?.replace(/\s/g, "");
 }

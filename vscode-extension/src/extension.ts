@@ -27,7 +27,7 @@ export function activate(context: vscode.ExtensionContext): void {
     file,
     sweeps,
     statusBarItem(server, file),
-    kernelsView(file),
+    kernelsView(server, file),
     command("ptxfit.pickGpu", () => pickGpu(server, file)),
     command("ptxfit.setBlockSize", async (given?: KernelId) => {
       const kernel = await kernelOf(given);

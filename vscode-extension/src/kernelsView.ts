@@ -4,10 +4,11 @@ import * as vscode from "vscode";
 import type { ActiveFile } from "./activeFile";
 import { command } from "./messages";
 import type { Kernel, KernelId } from "./protocol";
+import type { Server } from "./server";
 
 type Row = Kernel & KernelId;
 
-export function kernelsView(file: ActiveFile): vscode.Disposable {
+export function kernelsView(server: Server, file: ActiveFile): vscode.Disposable {
   const changed = new vscode.EventEmitter<void>();
   const treeDataProvider: vscode.TreeDataProvider<Row> = {
     onDidChangeTreeData: changed.event,
@@ -25,7 +26,11 @@ export function kernelsView(file: ActiveFile): vscode.Disposable {
     command("ptxfit.revealKernel", reveal),
     file.onDidChange(() => {
       view.description = file.summary?.gpus.join(", ");
-      view.message = file.summary?.kernels.length === 0 ? "This file has no kernel." : undefined;
+      view.message = server.isDown
+        ? "ptxfit's server is not running."
+        : file.summary?.kernels.length === 0
+          ? "This file has no kernel."
+          : undefined;
       // A refresh drops a click that is under way.
       const now = JSON.stringify([file.document?.uri, file.summary?.kernels]);
       if (now !== shown) changed.fire();
@@ -35,7 +40,8 @@ export function kernelsView(file: ActiveFile): vscode.Disposable {
 }
 
 function itemOf(row: Row): vscode.TreeItem {
-  const item = new vscode.TreeItem(row.shortName);
+  // A long name pushes the rest out of sight.
+  const item = new vscode.TreeItem([row.share, row.shortName].filter(Boolean).join("  "));
   item.description = row.figures;
   item.tooltip = [row.displayName, row.figures, row.limit].filter(Boolean).join("\n");
   item.iconPath = row.meetsTarget

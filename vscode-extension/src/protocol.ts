@@ -12,10 +12,11 @@ export interface Kernel {
   displayName: string;
   range: Range;
   nameRange: Range;
-  /** On its worst GPU; null where it has no occupancy. */
-  ratio: number | null;
-  meetsTarget: boolean;
   figures: string;
+  /** These are of its worst GPU, and missing where it has no occupancy. */
+  ratio?: number;
+  share?: string;
+  meetsTarget?: boolean;
   limit?: string;
 }
 
@@ -49,8 +50,6 @@ export interface BlockSize {
 export interface SweepTable {
   caption: string;
   headings: string[];
-  /** A `<` or a `>` for each column. */
-  alignments: string;
   rows: { cells: string[]; edit: WorkspaceEdit | null }[];
   failures: string[];
 }

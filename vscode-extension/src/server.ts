@@ -1,11 +1,11 @@
 // The language server's life: finding it, offering to install it, starting and restarting it.
-import * as os from "node:os";
 import * as vscode from "vscode";
-import { LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+import { type LanguageClient, type Middleware, State } from "vscode-languageclient/node";
 
-import { inThemeColours } from "./chartColours";
+import { Client } from "./client";
 import type { Installer } from "./installer";
 import { messageOf } from "./messages";
+import { oneForAllGpus, useThemeColours } from "./presentation";
 import { findServer } from "./programs";
 import * as protocol from "./protocol";
 
@@ -39,8 +39,8 @@ export class Server implements vscode.Disposable {
     return this.client?.isRunning() ? this.client : undefined;
   }
 
-  get isStarting(): boolean {
-    return this.restartsAhead > 0;
+  get isDown(): boolean {
+    return this.running === undefined && this.restartsAhead === 0;
   }
 
   get picks(): protocol.Picks {
@@ -51,7 +51,7 @@ export class Server implements vscode.Disposable {
   async started(): Promise<LanguageClient> {
     await this.lastRestart;
     if (this.running === undefined) {
-      throw new Error('ptxfit\'s server is not running. Run "ptxfit: Restart Server".');
+      throw new Error("This needs ptxfit's server. Click ptxfit in the status bar to start it.");
     }
     return this.running;
   }
@@ -107,23 +107,7 @@ export class Server implements vscode.Disposable {
       return;
     }
     this.log.info(`Starting ${search.found}`);
-    const client = new LanguageClient(
-      "ptxfit",
-      "ptxfit",
-      // Not in the workspace: a PYTHONPATH with an empty entry would import code from there.
-      { command: search.found, options: { cwd: os.homedir() } },
-      {
-        documentSelector: [{ language: "ptx" }],
-        outputChannel: this.log,
-        middleware: this.hooks(),
-      },
-    );
-    client.registerFeature({
-      fillClientCapabilities: (capabilities) => (capabilities.experimental = { hoverImages: true }),
-      initialize: () => undefined,
-      getState: () => ({ kind: "static" }),
-      clear: () => undefined,
-    });
+    const client = new Client(search.found, this.log, this.hooks());
     // The client also restarts a server that crashed.
     client.onDidChangeState(({ newState }) => {
       if (newState === State.Running && (this.chosen.gpus ?? this.chosen.threads)) {
@@ -132,17 +116,29 @@ export class Server implements vscode.Disposable {
       this.changed.fire();
     });
     this.client = client;
-    await client.start();
+    await client.start().catch((error: unknown) => {
+      const advice = "Install it again, or set ptxfit.serverPath. ptxfit's log has its output.";
+      void this.offerTheSetting(messageOf(`${search.found} did not start. ${advice}`));
+      throw error;
+    });
   }
 
   private hooks(): Middleware {
     return {
       handleDiagnostics: (uri, diagnostics, next) => {
-        next(uri, diagnostics);
+        next(uri, oneForAllGpus(diagnostics));
         this.changed.fire();
       },
-      provideHover: async (document, position, token, next) =>
-        inThemeColours(await next(document, position, token)),
+      provideHover: async (document, position, token, next) => {
+        const hover = await next(document, position, token);
+        hover?.contents.forEach(useThemeColours);
+        return hover;
+      },
+      resolveInlayHint: async (hint, token, next) => {
+        const resolved = await next(hint, token);
+        useThemeColours(resolved?.tooltip);
+        return resolved;
+      },
       // The server's own sweep asks in a notification, which has no room for a table.
       executeCommand: (name, given: unknown[], next): unknown =>
         name === "ptxfit.sweep"

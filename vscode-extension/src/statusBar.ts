@@ -11,7 +11,7 @@ export function statusBarItem(server: Server, file: ActiveFile): vscode.Disposab
   const item = vscode.window.createStatusBarItem("gpu", vscode.StatusBarAlignment.Right, 101);
   item.name = "ptxfit GPU";
   const subscription = file.onDidChange(() => {
-    const isDown = !server.running && !server.isStarting;
+    const { isDown } = server;
     item.backgroundColor = isDown
       ? new vscode.ThemeColor("statusBarItem.warningBackground")
       : undefined;
@@ -41,7 +41,8 @@ function gpuNames({ gpus }: FileSummary): string {
     : gpus.join(", ") || "No GPU";
 }
 
-function exactness({ registerSources: sources }: FileSummary): string | undefined {
+function exactness({ registerSources: sources, kernels }: FileSummary): string | undefined {
+  if (sources.length === 0 && kernels.length > 0) return "cannot run this file";
   if (sources.length > 1) return sources.includes("ptxas") ? "partly exact" : "not exact";
   return sources[0] === "ptxas" ? "exact" : sources[0];
 }

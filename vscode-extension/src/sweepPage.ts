@@ -3,19 +3,23 @@ import { randomUUID } from "node:crypto";
 
 import type { Sweep, SweepTable } from "./protocol";
 
+// Of the server's table: bound, occupancy, blocks, registers, spill stores and loads.
+const COLUMNS = [0, 5, 4, 1, 2, 3];
 const STYLE = `
-  body { padding: 0 12px; }
+  body { padding: 0 8px; }
   h2 { margin: 16px 0 4px; font-size: 1.3em; font-weight: 600; overflow-wrap: anywhere; }
   p { margin: 8px 0 16px; color: var(--vscode-descriptionForeground); }
   p[role="alert"] { color: var(--vscode-editorWarning-foreground); }
   table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-  th, td { padding: 5px; border-bottom: 1px solid var(--vscode-panel-border); text-align: left; }
-  th { font-size: 0.9em; font-weight: 600; vertical-align: bottom; }
-  td { white-space: nowrap; }
-  tr > :first-child { padding-left: 0; }
-  .number { text-align: right; }
-  .cuda { display: block; font-size: 0.9em; color: var(--vscode-descriptionForeground); }
-  button { padding: 3px 10px; border: 1px solid var(--vscode-button-border, transparent);
+  thead, tbody { border-bottom: 1px solid var(--vscode-panel-border); }
+  th, td { padding: 5px 4px; text-align: right; }
+  thead th { font-size: 0.85em; font-weight: normal; vertical-align: bottom; }
+  td { padding-bottom: 0; white-space: nowrap; }
+  tr > :nth-child(2) { text-align: left; }
+  tbody th { padding-left: 0; font-weight: normal; }
+  .cuda { padding: 0 4px 5px; text-align: left; font-size: 0.85em;
+    color: var(--vscode-descriptionForeground); }
+  button { padding: 3px 7px; border: 1px solid var(--vscode-button-border, transparent);
     border-radius: 3px; font: inherit; cursor: pointer;
     color: var(--vscode-button-foreground); background: var(--vscode-button-background); }
   button:hover { background: var(--vscode-button-hoverBackground); }
@@ -48,24 +52,22 @@ export function sweepPage(sweep: Sweep, notice?: string): string {
 </html>`;
 }
 
-/** The last column, the bound in CUDA, goes under the first so that the table fits half a window. */
+/** Half a window may cut off the last columns, so the outcome comes first. */
 function tableOf(table: SweepTable, index: number): string {
-  const cellsOf = (tag: string, texts: string[], below = "") =>
-    texts
-      .slice(0, -1)
-      .map((text, column) => {
-        const side = table.alignments[column] === ">" ? ' class="number"' : "";
-        return `<${tag}${side}>${escaped(text)}${column === 0 ? below : ""}</${tag}>`;
-      })
-      .join("");
+  const cellsOf = (tag: string, texts: string[]) =>
+    COLUMNS.map((column) => `<${tag}>${escaped(texts[column] ?? "")}</${tag}>`).join("");
   const rows = table.rows.map(({ cells, edit }, row) => {
-    const cuda = `<span class="cuda">${escaped(cells.at(-1) ?? "")}</span>`;
     const place = `data-table="${String(index)}" data-row="${String(row)}"`;
     const button = `<button ${place} aria-label="Apply ${escaped(cells[0] ?? "")}">Apply</button>`;
-    return `<tr><td>${edit ? button : ""}</td>${cellsOf("td", cells, cuda)}</tr>`;
+    const cuda = `<tr><td colspan="${String(COLUMNS.length)}" class="cuda">${escaped(cells.at(-1) ?? "")}</td></tr>`;
+    const first = `<tr><th rowspan="2">${edit ? button : ""}</th>${cellsOf("td", cells)}</tr>`;
+    return `<tbody>${first}${cuda}</tbody>`;
   });
+  const headings = table.headings.map((each) =>
+    each.replace("/", " / ").replace("Registers", "Regs"),
+  );
   return `<p>${escaped(table.caption)}</p>
-    <table><tr><th></th>${cellsOf("th", table.headings)}</tr>${rows.join("")}</table>
+    <table><thead><tr><td></td>${cellsOf("th", headings)}</tr></thead>${rows.join("")}</table>
     ${table.failures.map((each) => `<p role="alert">${escaped(each)}</p>`).join("")}`;
 }
 

@@ -96,8 +96,8 @@ async function pickAndRestart(code) {
 
 async function fixAndSweep(code) {
   await code.expand("PTX Kernels");
-  seen.kernel = await textOf(code.treeItem(/^sgemm\s/).filter({ hasText: /· \d+ regs/ }));
-  await code.treeItem(/^sgemm\s/).click();
+  seen.kernel = await textOf(code.kernel("sgemm").filter({ hasText: /[^~\d]\d+ regs/ }));
+  await code.kernel("sgemm").click();
   await code.page.locator(".statusbar-item", { hasText: "Ln 17, Col 17" }).waitFor();
   seen.fix = await code.openMenu("minnctapersm 3");
   await code.chooseAction("minnctapersm 3");
@@ -105,7 +105,7 @@ async function fixAndSweep(code) {
 
   await code.openMenu("Sweep");
   await code.chooseAction("Sweep");
-  const row = code.webview.getByRole("row", { name: /minnctapersm 4/ });
+  const row = code.webview.locator("tbody", { hasText: "minnctapersm 4" });
   seen.row = await textOf(row);
   await row.getByRole("button").click();
   seen.swept = await textOf(code.line(/4\sblocks/));

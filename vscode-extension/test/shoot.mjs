@@ -25,13 +25,12 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await code.status(/· exact/).waitFor();
   await code.expand("PTX Kernels");
   await code.run("Notifications: Clear All Notifications");
-  await code.treeItem(/^sgemm\s/).click();
+  await code.kernel("sgemm").click();
   await code.line(/entry.sgemm/).hover({ position: { x: 5, y: 5 } });
   for (let notches = 0; notches < 5; notches++) await code.page.mouse.wheel(0, -200);
   await code.page.mouse.move(...OUT_OF_THE_WAY);
   await inEachTheme(code, "vscode", () => code.openHover("per SM"));
 
-  await code.run("View: Toggle Primary Side Bar Visibility");
   await code.run("ptxfit: Sweep Launch Bounds");
   await code.webview.getByRole("row", { name: /minnctapersm 4/ }).waitFor();
   await code.page.mouse.move(...OUT_OF_THE_WAY);

@@ -45,6 +45,8 @@ class Workbench {
   action = (hasText) => this.page.locator(".action-widget .action", { hasText });
   choice = (hasText) => this.page.locator(".quick-input-list-row", { hasText }).first();
   status = (hasText) => this.page.locator(".statusbar-item[id*=ptxfit]", { hasText });
+  kernel = (name) =>
+    this.page.getByRole("treeitem").filter({ hasText: new RegExp(`%\\s+${name}`) });
   treeItem = (name) => this.page.getByRole("treeitem", { name });
 
   async press(...keys) {

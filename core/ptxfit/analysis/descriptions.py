@@ -3,6 +3,7 @@
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.launch import LaunchSource
 from ptxfit.analysis.targets import GpuSource
+from ptxfit.hardware.architecture import Architecture, warps_in
 from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.hardware.steps import Step
 from ptxfit.registers.estimate import Registers
@@ -106,7 +107,7 @@ def shared_step(step: Step) -> str:
     return f"{byte_size(step.value)} of shared memory ({byte_size(abs(step.change))} {direction})"
 
 
-def step_sentences(occupancy: Occupancy) -> list[str]:
+def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
     sentences = []
     for verb, steps in (("Gain", occupancy.gain), ("Lose", occupancy.loss)):
         phrases = []
@@ -115,7 +116,10 @@ def step_sentences(occupancy: Occupancy) -> list[str]:
         if steps.shared is not None:
             phrases.append(shared_step(steps.shared))
         if steps.threads is not None:
-            phrases.append(counted(steps.threads.value, "thread"))
+            # More blocks of a smaller size may well be fewer warps.
+            warps = steps.threads.blocks_per_sm * warps_in(steps.threads.value)
+            share = f" ({percent(warps / sm.warps_per_sm)} occupancy)" if verb == "Gain" else ""
+            phrases.append(counted(steps.threads.value, "thread") + share)
         if phrases:
             sentences.append(f"{verb} a block at {listed(phrases, 'or')}.")
     return sentences

@@ -11,6 +11,7 @@ from ptxfit.wording import did_you_mean, listed, quoted, shortened
 _ANONYMOUS = "(anonymous namespace)"
 # The demangler recurses in native code, and a far longer name can overflow its stack.
 _LONGEST_DEMANGLED = 10_000
+_ELLIPSES = re.compile("…(?:, …)+")
 _NAMESPACE = re.compile(r"(?<!\w)\w++::")
 
 
@@ -62,10 +63,16 @@ def short_name(name: str, length: int = 48) -> str:
     for depth in range(min(plain.count("<"), 4), 0, -1):
         if len(pruned := _to_depth(plain, depth)) <= length:
             return pruned
-    head, _, arguments = _to_depth(plain, 1).partition("<")
-    if not arguments or len(head) + 3 > length:
-        return shortened(head, length - 3) + "<…>" if arguments else shortened(head, length)
-    return f"{head}<{arguments[: max(length - len(head) - 3, 0)].rpartition(' ')[0]}…>"
+    head, _, rest = _to_depth(plain, 1).partition("<")
+    if not rest:
+        return shortened(head, length)
+    # The short arguments, such as `int*` or `128`, are what tell instances apart.
+    arguments = rest.removesuffix(">").strip().split(", ")
+    for at in sorted(range(len(arguments)), key=lambda at: (-len(arguments[at]), -at)):
+        arguments[at] = "…"
+        if len(pruned := f"{head}<{_ELLIPSES.sub('…', ', '.join(arguments))}>") <= length:
+            return pruned
+    return shortened(head, length - 3) + "<…>"
 
 
 def _to_depth(name: str, deepest: int) -> str:

@@ -99,7 +99,7 @@ def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> 
         "",
         table([("Limit", "A block takes", "Blocks"), *rows], "<<>"),
         "",
-        *step_sentences(result),
+        *step_sentences(result, sm),
     ]
     if best_size:
         lines.append(f"Best block size: {best_size} threads.")

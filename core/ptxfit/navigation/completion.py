@@ -1,239 +1,174 @@
-"""What may be typed at a place."""
+"""What may be typed at a place, by the text of its statement so far."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, count, islice, takewhile
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from itertools import chain, islice
+from typing import NamedTuple
 
-from ptxfit.analysis.names import short_name
-from ptxfit.hardware.devices import ARCHITECTURES
-from ptxfit.navigation.declarations import declared_as
-from ptxfit.navigation.entities import Kind, blocks_outwards, kind_of, resolve
+from ptxfit.navigation import candidates
+from ptxfit.navigation.candidates import Candidate
+from ptxfit.navigation.operand_types import fits, type_wanted
 from ptxfit.navigation.places import Place
-from ptxfit.navigation.words import GUARD, LABEL
-from ptxfit.reference import tables
-from ptxfit.reference.forms import form_of, next_modifiers
-from ptxfit.reference.tables import Entry
-from ptxfit.syntax.declarations import SPACES
+from ptxfit.navigation.words import GUARD, LABEL, words_of_instruction
 from ptxfit.syntax.header import FUNCTION_START
 from ptxfit.syntax.instructions import OPCODE
-from ptxfit.syntax.scanning import LINKAGES, scan
+from ptxfit.syntax.scanning import end_of, scan
 from ptxfit.syntax.tree import Variable
 
-_MOST_OF_ONE_RANGE = 64
 _MOST_CANDIDATES = 2000
 _LONGEST_WORD = 5000
 _LONGEST_STATEMENT = 20_000
 _BACKWARDS_WORD = re.compile(r"(?:[\w$]|::|(?<!:):(?=\w*+\.))*[%.]?", re.ASCII)
 _BACKWARDS_NAME = re.compile(r"[\w$]*+%?", re.ASCII)
+_BACKWARDS_KEY = re.compile(r"[\w-]*+(?=[\s:])", re.ASCII)
+_REST_OF_WORD = re.compile(r"[\w$]*+", re.ASCII)
 _GOES_ON = (",", "(", "[", "+", "|")
-_WITHOUT_SEMICOLON = (".version", ".target", ".address_size", ".file", ".loc")
-
-
-class Candidate(NamedTuple):
-    text: str
-    kind: Kind | Literal["opcode", "modifier", "directive", "component", "target"]
-    detail: str | None = None
-    entry: Entry | None = None
+_TAKE_NO_NAMES = (".version", ".address_size", ".file", ".loc", ".pragma", ".section")
 
 
 class Completion(NamedTuple):
     start: int
-    """Of the word that a candidate replaces."""
+    end: int
+    """Of the word at the cursor."""
     candidates: list[Candidate]
     """The likeliest first."""
-    is_partial: bool
+    is_partial: bool = False
     """Typing on may bring others."""
 
 
 def completion_at(place: Place) -> Completion:
     code, offset = place.statements.code, place.offset
+    if _is_in_prose(place):
+        return _in_prose(place)
     word = _behind(_BACKWARDS_WORD, code, offset)
     if not word.startswith("."):
         word = _behind(_BACKWARDS_NAME, code, offset)
-    start = offset - len(word)
-    if _is_in_prose(place) or word[:1].isdigit():
-        return Completion(start, [], False)
+    start, end = offset - len(word), end_of(_REST_OF_WORD, code, offset)
+    if word[:1].isdigit():
+        return Completion(start, end, [])
     # The last character typed is in its block even where that block is not closed.
-    typing = _Typing(place._replace(offset=min(start, max(len(code) - 1, 0))), word, start)
-    candidates = _first_of_each(typing.candidates())
-    if len(candidates) > _MOST_CANDIDATES:
-        matching = (each for each in candidates if word.lower() in each.text.lower())
-        return Completion(start, list(islice(matching, _MOST_CANDIDATES)), True)
-    return Completion(start, candidates, typing.is_partial)
+    near = place._replace(offset=min(start, max(len(code) - 1, 0)))
+    by_text: dict[str, Candidate] = {}
+    for each in _Typing(near, word, start).candidates():
+        by_text.setdefault(each.text, each)
+    if len(by_text) > _MOST_CANDIDATES:
+        matching = (each for each in by_text.values() if word.lower() in each.text.lower())
+        return Completion(start, end, list(islice(matching, _MOST_CANDIDATES)), True)
+    has_registers = any(each.kind == "register" for each in by_text.values())
+    is_partial = has_registers and candidates.has_more_members(near)
+    return Completion(start, end, list(by_text.values()), is_partial)
 
 
-class _Typing:
-    def __init__(self, place: Place, word: str, start: int) -> None:
-        self._place = place
-        self._word = word
-        self._start = start
-        self.is_partial = False
+class _Typing(NamedTuple):
+    place: Place
+    word: str
+    start: int
 
     def candidates(self) -> Iterable[Candidate]:
-        code, function = self._place.statements.code, self._place.function
-        first = self._place.statements.around(self._start - 1)[0]
-        if self._start - first > _LONGEST_STATEMENT:
+        first = self.place.statements.around(self.start - 1)[0]
+        if self.start - first > _LONGEST_STATEMENT:
             return ()
-        before = code[first : self._start]
+        before = self.place.statements.code[first : self.start]
         if FUNCTION_START.match(before) and not before.rstrip().endswith(";"):
             return self._in_header(before)
+        above, _, on_this_line = before.rpartition("\n")
+        if on_this_line.strip() and _is_finished(f"{above}\n"):
+            before = on_this_line.lstrip()
         if label := LABEL.match(before):
             before = before[label.end() :].lstrip()
-            if not before and self._word.startswith("."):
-                return _directives("label", "body")
-        if _is_finished(before):
-            if function is None:
-                return _directives("module")
-            opcodes = () if self._word.startswith(".") else _opcodes()
-            return chain(opcodes, _directives("body") if self._word[:1] in ("", ".") else ())
-        if before.startswith("."):
-            return self._in_directive(before)
-        return self._in_instruction(before)
+            if not before and self.word.startswith("."):
+                return candidates.directives("label", "body")
+        if not _is_finished(before):
+            return self._in_directive(before) if before[0] == "." else self._in_instruction(before)
+        if self.place.function is None:
+            return candidates.directives("module")
+        opcodes = () if self.word.startswith(".") else candidates.opcodes()
+        return chain(opcodes, self._dotted(candidates.directives("body")))
 
     def _in_header(self, before: str) -> Iterable[Candidate]:
-        if before.count("(") > before.count(")"):
-            own = before.replace("(", ",").rpartition(",")[2].strip()
-            return self._dotted(_rest_of_declaration(own) if own else _directives("parameter"))
-        return _directives("header")
+        if before.count("(") <= before.count(")"):
+            return candidates.directives("header")
+        own = before.replace("(", ",").rpartition(",")[2].strip()
+        found = candidates.rest_of_declaration(own) if own else candidates.directives("parameter")
+        return self._dotted(found)
 
     def _in_directive(self, before: str) -> Iterable[Candidate]:
-        keyword = before.split()[0]
+        keyword, place = before.split()[0], self.place
         if keyword == ".target":
-            return (Candidate(sm.name, "target", sm.family) for sm in ARCHITECTURES.values())
+            return candidates.targets()
         if keyword == ".branchtargets":
-            return self._labels()
+            return candidates.labels(place)
         if keyword in (".calltargets", ".alias"):
-            return self._functions()
+            return candidates.functions(place, with_kernels=False)
         if "=" in before:
-            return chain(self._variables(lambda each: each.space != "reg"), self._functions())
-        if keyword in (*_WITHOUT_SEMICOLON, ".pragma", ".section"):
+            addressable = candidates.variables(
+                place, self.word, lambda each: None if each.space == "reg" else 0
+            )
+            return chain(addressable, candidates.functions(place, with_kernels=True))
+        if keyword in _TAKE_NO_NAMES:
             return ()
-        return self._dotted(_rest_of_declaration(before))
+        return self._dotted(candidates.rest_of_declaration(before))
 
     def _in_instruction(self, before: str) -> Iterable[Candidate]:
+        place = self.place
         if guard := GUARD.match(before):
             if not guard[1] or guard.end(1) == len(before):
-                return self._variables(lambda each: each.type == "pred")
+                return candidates.variables(
+                    place, self.word, lambda each: 0 if each.type == "pred" else None
+                )
             before = before[guard.end() :]
         if not before:
-            return _opcodes()
-        opcode = OPCODE.match(before)
-        if opcode is None:
+            return candidates.opcodes()
+        if (opcode := OPCODE.match(before)) is None:
             return ()
         name, *modifiers = "".join(opcode[0].split()).split(".")
         operands = before[opcode.end() :]
-        if self._word.startswith("."):
-            return self._components() if operands.strip() else _modifiers(name, modifiers)
+        if self.word.startswith(".") and operands.strip():
+            return candidates.components(_behind(_BACKWARDS_NAME, before, len(before)), place)
+        if self.word.startswith("."):
+            return candidates.modifiers(name, modifiers)
         if name == "bra" or (name == "brx" and "," in operands):
-            return self._labels()
-        variables = self._variables(lambda _: True)
-        if name == "call" and operands.count("(") == operands.count(")"):
-            return chain(self._functions(), variables, self._labels())
-        if "param" in modifiers and operands.count("[") > operands.count("]"):
-            variables = chain(self._variables(lambda each: each.space == "param"), variables)
-        return chain(variables, _special_registers(), self._functions() if name == "mov" else ())
+            return candidates.labels(place)
+        return self._operands(f"{before} name", name, modifiers)
 
-    def _dotted(self, candidates: Iterable[Candidate]) -> Iterable[Candidate]:
+    def _operands(self, statement: str, name: str, modifiers: list[str]) -> Iterable[Candidate]:
+        """`statement` ends in a stand-in for the operand."""
+        *_, operand = words_of_instruction(statement, 0, len(statement))
+        is_address, place = operand.bracket == "address", self.place
+        is_callee = name == "call" and operand.bracket == "name"
+        wanted = "b64" if is_callee else type_wanted(operand, statement, "b64")
+
+        def rank(variable: Variable) -> int | None:
+            if (is_address or is_callee) and variable.type == "pred":
+                return None
+            if variable.space != "reg":
+                return 0 if variable.space in modifiers or name == "call" else 3
+            if wanted is None or variable.type == wanted:
+                return 1
+            return 2 if fits(variable, wanted) else 4
+
+        variables = candidates.variables(place, self.word, rank)
+        if is_callee:
+            prototypes = candidates.labels(place) if operand.operand > 1 else ()
+            return chain(candidates.functions(place, with_kernels=False), prototypes, variables)
+        if is_address or operand.role == "written":
+            return variables
+        functions = candidates.functions(place, with_kernels=True) if name == "mov" else ()
+        return chain(variables, candidates.special_registers(), functions)
+
+    def _dotted(self, found: Iterable[Candidate]) -> Iterable[Candidate]:
         """Anything else that is typed here is a new name."""
-        return candidates if self._word[:1] in ("", ".") else ()
-
-    def _variables(self, is_wanted: Callable[[Variable], bool]) -> Iterator[Candidate]:
-        place = self._place
-        local = (
-            (each, place.function)
-            for block in blocks_outwards(place.block)
-            for each in block.variables
-            if each.statement_end <= self._start
-        )
-        of_the_module = (*place.unit.variables.values(), *place.unit.ranges.values())
-        for variable, function in chain(local, ((each, None) for each in of_the_module)):
-            if is_wanted(variable) and variable.name != "_":
-                kind, detail = kind_of(variable, function), declared_as(variable)
-                yield from (Candidate(name, kind, detail) for name in self._names_of(variable))
-
-    def _names_of(self, variable: Variable) -> list[str]:
-        """Of a range, only the first members that start as the word does."""
-        if (members := variable.count) is None:
-            return [variable.name]
-        digits = self._word[len(variable.name) :] if self._word.startswith(variable.name) else ""
-        numbers = _starting_with(digits) if digits.isdigit() and len(digits) < 20 else count()
-        found = list(islice(takewhile(lambda n: n < members, numbers), _MOST_OF_ONE_RANGE))
-        self.is_partial |= len(found) < members
-        return [f"{variable.name}{number}" for number in found]
-
-    def _labels(self) -> Iterator[Candidate]:
-        for block in blocks_outwards(self._place.block):
-            for name, start in block.labels.items():
-                yield Candidate(name, "label", f"line {self._place.placed.line_of(start)}")
-
-    def _functions(self) -> Iterator[Candidate]:
-        for name in filter(None, self._place.unit.functions):
-            short = short_name(name)
-            yield Candidate(name, "function", None if short == name else short)
-
-    def _components(self) -> Iterator[Candidate]:
-        entity = resolve(
-            _behind(_BACKWARDS_NAME, self._place.statements.code, self._start), self._place
-        )
-        lanes = entity.variable.lanes if entity.variable else 1
-        if entity.kind == "special" and ".v4" in tables.special_registers()[entity.name].operands:
-            lanes = 3  # The fourth is always 0.
-        return (Candidate(f".{axis}", "component") for axis in "xyzw"[: lanes if lanes > 1 else 0])
+        return found if self.word[:1] in ("", ".") else ()
 
 
-def _opcodes() -> Iterator[Candidate]:
-    """Whole names such as `cp.async.bulk` follow the plain ones."""
-    forms = tables.instructions()
-    whole = (form.name for each in forms.values() for form in each)
-    for text in chain(sorted(forms), sorted(whole)):
-        name, *modifiers = text.split(".")
-        entry = form_of(name, modifiers)
-        if entry is not None and entry.anchor is not None:
-            yield Candidate(text, "opcode", entry.operands.partition("\n")[0] or None, entry)
-
-
-def _modifiers(name: str, written: list[str]) -> Iterator[Candidate]:
-    before = form_of(name, written)
-    for modifier in next_modifiers(name, written):
-        form = form_of(name, [*written, modifier])
-        is_another = form is not None and before is not None and form.name != before.name
-        meaning = tables.meaning_of(modifier, name)
-        yield Candidate(f".{modifier}", "modifier", meaning, form if is_another else None)
-
-
-def _directives(*places: str) -> Iterator[Candidate]:
-    for place in places:
-        for entry in tables.directives().values():
-            if place in entry.places and entry.name.startswith("."):
-                yield Candidate(
-                    entry.name, "directive", entry.operands.partition("\n")[0] or None, entry
-                )
-
-
-def _rest_of_declaration(before: str) -> Iterator[Candidate]:
-    """A state space or a kind of function comes first, and only `.ptr` takes another space."""
-    written = before.replace(".", " .").split()
-    is_opened = any(each not in LINKAGES for each in written)
-    for each in _directives("declaration"):
-        opens = each.text in SPACES or each.text in (".entry", ".func")
-        is_pointee = written[-1:] == [".ptr"] and each.text in SPACES
-        is_due = each.text == ".align" or is_pointee or opens != is_opened
-        if is_due and each.text not in (*written, *LINKAGES):
-            yield each
-
-
-def _special_registers() -> Iterator[Candidate]:
-    for entry in tables.special_registers().values():
-        yield Candidate(entry.name, "special", entry.operands or None, entry)
-
-
-def _starting_with(digits: str) -> Iterator[int]:
-    """Ascending: 7, 70 to 79, 700 to 799, and so on."""
-    first = int(digits)
-    yield first
-    for power in count(1) if first else ():
-        yield from range(first * 10**power, (first + 1) * 10**power)
+def _in_prose(place: Place) -> Completion:
+    """Nothing but the keys of a `ptxfit:` comment."""
+    piece, offset = place.placed.piece, place.offset
+    is_ours = any(0 <= offset - each.start <= len(each.text) for each in piece.comments)
+    key = _BACKWARDS_KEY.match(piece.text[max(offset - _LONGEST_WORD, 0) : offset][::-1])
+    if not is_ours or key is None:
+        return Completion(offset, offset, [])
+    return Completion(offset - len(key[0]), offset, list(candidates.setting_keys()))
 
 
 def _is_finished(before: str) -> bool:
@@ -267,11 +202,3 @@ def _is_in_prose(place: Place) -> bool:
 def _behind(backwards: re.Pattern[str], code: str, offset: int) -> str:
     found = backwards.match(code[max(offset - _LONGEST_WORD, 0) : offset][::-1])
     return found[0][::-1] if found else ""
-
-
-def _first_of_each(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """An inner name comes first, and hides an outer one."""
-    by_text: dict[str, Candidate] = {}
-    for each in candidates:
-        by_text.setdefault(each.text, each)
-    return list(by_text.values())

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptxfit.analysis.excerpt import Edit
 from ptxfit.navigation.entities import blocks_outwards, entity_at
 from ptxfit.navigation.mentions import Mention, spelled_like
-from ptxfit.navigation.operand_types import type_wanted
+from ptxfit.navigation.operand_types import fits, type_wanted, vector_of
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import Word
 from ptxfit.syntax.scopes import range_member
@@ -24,12 +23,16 @@ _ADDRESS_SIZE_32 = re.compile(r"\.address_size\s++32")
 _COMPONENT = re.compile(r"\.[xyzwrgba]\b")
 
 
-class Declaring(NamedTuple):
+class Mend(NamedTuple):
+    """New text for a stretch of the place's piece."""
+
     title: str
-    edit: Edit
+    start: int
+    end: int
+    text: str
 
 
-def declarations_for(place: Place) -> Iterator[Declaring]:
+def declarations_for(place: Place) -> Iterator[Mend]:
     """The likeliest first. `place` is on an undeclared name."""
     found, function = entity_at(place), place.function
     if found is None or function is None or found[1].kind != "unknown":
@@ -45,16 +48,24 @@ def declarations_for(place: Place) -> Iterator[Declaring]:
     members = [each for each in undeclared if each.word.text != prefix]
     needed = max((int(each.word.text.removeprefix(prefix)) + 1 for each in members), default=0)
     has_room = _has_room(function, prefix, needed)
-    if outgrown is not None and has_room and needed > (outgrown.count or 0):
-        yield from _widened(outgrown, needed, place, function)
+    own = [each for each in undeclared if each.word.text == word.text]
+    types = _types_for(own, place) if own else []
+    fixes = [_declared(f"{each} {word.text}", own[0].place, function) for each in types]
     is_free = all(each.name != prefix or not each.count for each in function.blocks[0].variables)
     is_family = word.text != prefix and len({each.word.text for each in members}) > 1
-    if is_family and is_free and has_room and outgrown is None and prefix.strip("%$_"):
-        for type_name in _types_for(members, place):
-            yield _declared(f"{type_name} {prefix}<{needed}>", members[0].place, function)
-    own = [each for each in undeclared if each.word.text == word.text]
-    for type_name in _types_for(own, place) if own else ():
-        yield _declared(f"{type_name} {word.text}", own[0].place, function)
+    if outgrown is not None and has_room and needed > (outgrown.count or 0):
+        is_misfit = len(types) == 1 and " " not in types[0] and not fits(outgrown, types[0][1:])
+        at = len(fixes) if is_misfit and _is_strict(word) else 0
+        fixes[at:at] = _widened(outgrown, needed, place)
+    elif is_family and is_free and has_room and outgrown is None and prefix.strip("%$_"):
+        ranges = (f"{each} {prefix}<{needed}>" for each in _types_for(members, place))
+        fixes[:0] = (_declared(each, members[0].place, function) for each in ranges)
+    yield from fixes
+
+
+def _is_strict(word: Word) -> bool:
+    """Loads, stores and conversions take a register that is wider than their type."""
+    return word.opcode is not None and word.opcode.name not in ("ld", "st", "cvt")
 
 
 def _may_be_a_register(word: Word) -> bool:
@@ -80,13 +91,11 @@ def _has_room(function: Function, prefix: str, count: int) -> bool:
     return all(int(each[1]) >= count for each in found if each)
 
 
-def _widened(
-    variable: Variable, needed: int, place: Place, function: Function
-) -> Iterator[Declaring]:
+def _widened(variable: Variable, needed: int, place: Place) -> Iterator[Mend]:
     if count := _COUNT.match(place.statements.code, variable.start + len(variable.name)):
         name = shortened(variable.name, _LONGEST_NAME)
         title = f"Widen {name}<{variable.count}> to {name}<{needed}>"
-        yield Declaring(title, Edit(function, *count.span(1), str(needed)))
+        yield Mend(title, *count.span(1), str(needed))
 
 
 def _types_for(mentions: list[Mention], place: Place) -> list[str]:
@@ -94,17 +103,25 @@ def _types_for(mentions: list[Mention], place: Place) -> list[str]:
     code = place.statements.code
     header = (placed.piece.text[part.start : part.end] for placed, part in place.unit.parts[:8])
     address = "b32" if any(map(_ADDRESS_SIZE_32.match, header)) else "b64"
-    if any(_COMPONENT.match(code, each.word.end) for each in mentions):
-        return [".v4 .b32", ".v2 .b32", ".v2 .b64"]
     votes = Counter(filter(None, (type_wanted(each.word, code, address) for each in mentions)))
-    if len(votes) == 1:
-        return [f".{each}" for each in votes]
-    # A `.b32` serves wherever a `.f32` or a `.u32` would.
-    sizes = Counter(each.replace("f", "b") for each in votes.elements())
-    return [f".{each}" for each, _ in sizes.most_common()] or [".b32", ".b64", ".b16"]
+    if len(votes) > 1:
+        # A `.b32` serves wherever a `.f32` or a `.u32` would.
+        votes = Counter(each.replace("f", "b") for each in votes.elements())
+    types = [each for each, _ in votes.most_common()] or ["b32", "b64", "b16"]
+    return [f"{_vector_for(mentions, each)}.{each}" for each in types]
 
 
-def _declared(what: str, first_use: Place, function: Function) -> Declaring:
+def _vector_for(mentions: list[Mention], element: str) -> str:
+    for _, word, _ in mentions:
+        is_whole = word.opcode is not None and word.bracket == "name" and word.operand >= 0
+        if is_whole and word.opcode and (vector := vector_of(word.opcode)):
+            return f".{vector} "
+    has_components = any(_COMPONENT.match(m.place.statements.code, m.word.end) for m in mentions)
+    # A vector register holds 128 bits at most.
+    return "" if not has_components else ".v2 " if element.endswith("64") else ".v4 "
+
+
+def _declared(what: str, first_use: Place, function: Function) -> Mend:
     """Behind the last `.reg` line above its first use, else at the top of the function."""
     piece = first_use.placed.piece
     text, body = piece.text, function.statements[0]
@@ -120,4 +137,4 @@ def _declared(what: str, first_use: Place, function: Function) -> Declaring:
     else:
         before = " "
     title = f"Declare .reg {shortened(what, 2 * _LONGEST_NAME)}"
-    return Declaring(title, Edit(function, end, end, f"{before}.reg {what};"))
+    return Mend(title, end, end, f"{before}.reg {what};")

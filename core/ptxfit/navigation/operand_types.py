@@ -4,6 +4,7 @@ import re
 
 from ptxfit.navigation.words import Word
 from ptxfit.syntax.opcodes import Opcode
+from ptxfit.syntax.tree import Variable
 
 _TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)(\d+)(x\d)?|u?e\dm\d(x\d)?")
 # Operands whose type the modifiers do not give, by opcode and place.
@@ -28,7 +29,7 @@ def type_wanted(word: Word, code: str, address: str) -> str | None:
     opcode = word.opcode
     if word.operand < 0 or code[max(word.start - 8, 0) : word.start].rstrip().endswith(("|", "!")):
         return "pred" if opcode is not None else None
-    if opcode is None or opcode.name in ("call", "bra") or code.startswith(".", word.end):
+    if opcode is None or opcode.name in ("call", "bra"):
         return None
     if word.bracket == "address":
         # Shared memory takes an address of either width.
@@ -43,9 +44,20 @@ def type_wanted(word: Word, code: str, address: str) -> str | None:
     return _from_modifiers(opcode, word)
 
 
+def fits(register: Variable, wanted: str) -> bool:
+    """Whether it has the right width."""
+    if "pred" in (register.type, wanted):
+        return register.type == wanted
+    return str(register.element_bytes * 8) == wanted[1:]
+
+
+def vector_of(opcode: Opcode) -> str | None:
+    return next((each for each in opcode.modifiers if each in ("v2", "v4", "v8")), None)
+
+
 def _from_modifiers(opcode: Opcode, word: Word) -> str | None:
     types = [found for each in opcode.modifiers if (found := _TYPE.fullmatch(each))]
-    is_vector = any(each in ("v2", "v4", "v8") for each in opcode.modifiers)
+    is_vector = vector_of(opcode) is not None
     is_part = opcode.name == "mov" and word.bracket == "other" and not is_vector
     if not types or is_part:
         return None

@@ -23,6 +23,7 @@ _NAME = re.compile(NAME, re.ASCII)
 _RANGE_AHEAD = re.compile(r"\s*+<")
 # ptxas itself declares a variable named A7.
 _RESERVED = BUILT_IN | {*LOC_KEYWORDS, "A7"}
+_OF_PTXAS = "__cuda_"
 
 
 class Refusal(Exception):
@@ -81,7 +82,7 @@ def _check_spelling(entity: Entity, program: Program, name: str) -> None:
     if entity.is_range and name[-1].isdigit():
         raise Refusal("A range's members add their own numbers, so its name cannot end in a digit.")
     spelling = re.compile(_pattern(name, entity.is_range))
-    if any(map(spelling.fullmatch, _RESERVED)):
+    if name.startswith(_OF_PTXAS) or any(map(spelling.fullmatch, _RESERVED)):
         raise Refusal(f"PTX reserves {quoted(name)}. Choose another name.")
     if any(spelling.fullmatch(macro) for macro, _ in program.outline.macros.definitions):
         raise Refusal(f"{quoted(name)} is a macro of this file. Choose another name.")

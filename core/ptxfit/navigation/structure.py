@@ -12,6 +12,7 @@ from ptxfit.syntax.scanning import scan
 from ptxfit.syntax.tree import Block, Function, Prototype, Variable
 
 _BLANK_UP_TO_NEXT_LINE = re.compile(r"[ \t]*+\r?\n[ \t]*+")
+_FOR_DEBUGGERS = re.compile(r"(?:\$L__|L)(?:tmp|func_begin|func_end)\d++")
 
 
 class Node(NamedTuple):
@@ -84,7 +85,8 @@ def _label_stretches(
 ) -> Iterator[tuple[str, int, int]]:
     """Each runs to the next, less the blank space before that."""
     text = placed.piece.text
-    labels = sorted(block.labels.items(), key=lambda each: each[1])
+    named = (each for each in block.labels.items() if not _FOR_DEBUGGERS.fullmatch(each[0]))
+    labels = sorted(named, key=lambda each: each[1])
     last = min(block.end, function.end)
     ends = [*(start for _, start in labels[1:]), last - text.endswith("}", 0, last)]
     for (name, start), end in zip(labels, ends, strict=False):

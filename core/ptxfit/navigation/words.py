@@ -124,7 +124,7 @@ class Statements:
             role: Role = "variable" if start in self.functions else "placeholder"
             yield from _of_header(code, start, end, role)
         elif not code.startswith(".", start):
-            yield from _of_instruction(code, start, end)
+            yield from words_of_instruction(code, start, end)
         elif end - start > _LONGEST_INITIALIZER and (equals := code.find("=", start, end)) >= 0:
             yield from _of_directive(code, start, equals, "variable")
             yield from _of_data(code, equals, end, wanted, "read")
@@ -137,7 +137,7 @@ def statements_of(piece: Piece) -> Statements:
     return Statements(piece)
 
 
-def _of_instruction(code: str, start: int, end: int) -> Iterator[Word]:
+def words_of_instruction(code: str, start: int, end: int) -> Iterator[Word]:
     position, opcode = start, None
     if guard := GUARD.match(code, start, end):
         position = guard.end()

@@ -1,5 +1,6 @@
 """Reads the TOML tables beside this file."""
 
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,12 @@ from typing import Any, NamedTuple
 
 _FOLDER = Path(__file__).parent
 _MANUAL = "https://docs.nvidia.com/cuda/parallel-thread-execution/"
+_SHAPES = {
+    r"m(\d+)n(\d+)k(\d+)": r"A is \1 by \3, B is \3 by \2, and the result \1 by \2",
+    r"m(\d+)n(\d+)": r"matrices of \1 by \2",
+    r"(\d+)x(\d+)b": r"\1 lanes of tensor memory by \2 bits",
+    r"(\d+)x(\d+)bx2": r"two accesses, each \1 lanes of tensor memory by \2 bits",
+}
 
 
 class Entry(NamedTuple):
@@ -56,7 +63,9 @@ def special_registers() -> dict[str, Entry]:
 
 def meaning_of(modifier: str, opcode: str) -> str | None:
     glossary = _glossary()
-    return glossary.get((opcode, modifier)) or glossary.get(("all", modifier))
+    shapes = ((re.fullmatch(pattern, modifier), text) for pattern, text in _SHAPES.items())
+    of_shape = next((found.expand(text) for found, text in shapes if found), None)
+    return glossary.get((opcode, modifier)) or glossary.get(("all", modifier)) or of_shape
 
 
 @cache

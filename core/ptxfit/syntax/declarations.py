@@ -29,6 +29,7 @@ _TYPE_BYTES = {
     ".samplerref": 8,
     ".surfref": 8,
 }
+TYPES = frozenset(_TYPE_BYTES)
 _AFTER_LINKAGE = ".entry, .func or a state space such as .global"
 _MOST_ELEMENTS = 2**64
 # Tables run to megabytes, so an initializer is searched for its marks and not tokenised.
