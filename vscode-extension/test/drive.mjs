@@ -40,7 +40,7 @@ async function hoverAndEdit(code) {
   await code.goTo("21");
   await code.press("Shift+End");
   await code.keyboard.type(".maxntid 256");
-  seen.edited = await textOf(code.line(/50%/));
+  seen.edited = await textOf(code.line(/[^~\d]\d+\sregs.*50%/));
   await code.warning.waitFor({ state: "detached" });
   await code.goTo("16:20");
   await code.openHover("per SM");
