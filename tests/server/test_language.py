@@ -162,7 +162,8 @@ async def test_a_client_gets_only_what_it_supports(start_editor):
     def plain(capabilities):
         document = capabilities.text_document
         document.hover.content_format = [types.MarkupKind.PlainText]
-        document.completion = document.document_symbol = document.rename = None
+        document.completion.completion_item.documentation_format = [types.MarkupKind.PlainText]
+        document.document_symbol = document.rename = None
         document.code_action = types.CodeActionClientCapabilities()
         document.folding_range.range_limit = 1
         document.semantic_tokens.token_types = ["keyword", "variable"]

@@ -79,11 +79,13 @@ async function pickAndRestart(code) {
   await symlink(server, `${home}/.local/bin/ptxfit-server`);
   await code.run("ptxfit: Restart Server");
   await code.run("ptxfit: Show Log");
-  seen.log = await textOf(
-    code.page
-      .locator(".panel .view-line", { hasText: /bin\/ptxfit-server/ })
-      .filter({ hasText: ".local" })
-      .first(),
+  // The log wraps wherever the path's length has it.
+  await code.page.waitForFunction(() =>
+    [...document.querySelectorAll(".panel .view-line")]
+      .sort((one, other) => one.offsetTop - other.offsetTop)
+      .map((line) => line.textContent)
+      .join("")
+      .includes("/.local/bin/ptxfit-server"),
   );
   await code.press("Control+J");
 
