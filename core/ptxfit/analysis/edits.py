@@ -1,19 +1,16 @@
 """The changes that fixes make to a kernel's text."""
 
-import re
-
 from ptxfit.analysis.excerpt import Edit
 from ptxfit.settings.comments import value_spans
 from ptxfit.syntax.program import Definition
-
-_REST_OF_LINE_IS_BLANK = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
+from ptxfit.syntax.scanning import REST_OF_LINE_IS_BLANK
 
 
 def with_directive(kernel: Definition, name: str, value: int) -> Edit:
     function, text = kernel.function, kernel.placed.piece.text
     if present := function.directive(name):
         return Edit(function, present.start, present.end, f"{name} {value}")
-    if blank := _REST_OF_LINE_IS_BLANK.match(text, function.header_end):
+    if blank := REST_OF_LINE_IS_BLANK.match(text, function.header_end):
         return Edit(
             function, blank.end(), blank.end(), f"{kernel.placed.piece.line_end}{name} {value}"
         )

@@ -18,15 +18,15 @@ _LEAST_LIKENESS = 0.75
 
 def mends_of(finding: Diagnostic, place: Place) -> list[Mend]:
     """The likeliest first. `place` is where the finding starts."""
-    corrections = list(_corrections(finding, place))
+    word = place.word
+    corrections = list(_corrections(finding, place, word))
     declarations = list(declarations_for(place)) if finding.code == "unknown-name" else []
     # A name that is written is more likely new than misspelled.
-    is_new = place.word is not None and place.word.role == "written"
+    is_new = word is not None and word.role == "written"
     return declarations + corrections if is_new else corrections + declarations
 
 
-def _corrections(finding: Diagnostic, place: Place) -> Iterator[Mend]:
-    word = place.word
+def _corrections(finding: Diagnostic, place: Place, word: Word | None) -> Iterator[Mend]:
     if finding.message == MISSING_SEMICOLON:
         yield Mend("Add the missing ';'", place.offset + 1, place.offset + 1, ";")
     elif word is None:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ptxfit.navigation.entities import blocks_outwards, entity_at
 from ptxfit.navigation.mentions import Mention, spelled_like
-from ptxfit.navigation.operand_types import fits, type_wanted, vector_of
+from ptxfit.navigation.operand_types import TAKE_WIDER_REGISTERS, fits, type_wanted, vector_of
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import Word
+from ptxfit.syntax.scanning import REST_OF_LINE_IS_BLANK
 from ptxfit.syntax.scopes import range_member
 from ptxfit.syntax.tree import Function, Variable
 from ptxfit.wording import shortened
@@ -17,7 +18,6 @@ from ptxfit.wording import shortened
 _LONGEST_NAME = 40
 _LONGEST_INDEX = 9
 _COUNT = re.compile(r"\s*+<([^<>;]*+)>")
-_REST_OF_LINE = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
 _INDENT = re.compile(r"[ \t]*+")
 _ADDRESS_SIZE_32 = re.compile(r"\.address_size\s++32")
 _COMPONENT = re.compile(r"\.[xyzwrgba]\b")
@@ -55,17 +55,12 @@ def declarations_for(place: Place) -> Iterator[Mend]:
     is_family = word.text != prefix and len({each.word.text for each in members}) > 1
     if outgrown is not None and has_room and needed > (outgrown.count or 0):
         is_misfit = len(types) == 1 and " " not in types[0] and not fits(outgrown, types[0][1:])
-        at = len(fixes) if is_misfit and _is_strict(word) else 0
+        at = len(fixes) if is_misfit and word.opcode.name not in TAKE_WIDER_REGISTERS else 0
         fixes[at:at] = _widened(outgrown, needed, place)
     elif is_family and is_free and has_room and outgrown is None and prefix.strip("%$_"):
         ranges = (f"{each} {prefix}<{needed}>" for each in _types_for(members, place))
         fixes[:0] = (_declared(each, members[0].place, function) for each in ranges)
     yield from fixes
-
-
-def _is_strict(word: Word) -> bool:
-    """Loads, stores and conversions take a register that is wider than their type."""
-    return word.opcode is not None and word.opcode.name not in ("ld", "st", "cvt")
 
 
 def _may_be_a_register(word: Word) -> bool:
@@ -113,7 +108,7 @@ def _types_for(mentions: list[Mention], place: Place) -> list[str]:
 
 def _vector_for(mentions: list[Mention], element: str) -> str:
     for _, word, _ in mentions:
-        is_whole = word.opcode is not None and word.bracket == "name" and word.operand >= 0
+        is_whole = word.bracket == "name" and word.operand >= 0
         if is_whole and word.opcode and (vector := vector_of(word.opcode)):
             return f".{vector} "
     has_components = any(_COMPONENT.match(m.place.statements.code, m.word.end) for m in mentions)
@@ -132,7 +127,7 @@ def _declared(what: str, first_use: Place, function: Function) -> Mend:
     end = max(ends, default=body + text.startswith("{", body))
     model = end if end > body + 1 else first_use.offset
     indent = _INDENT.match(text, piece.start_of(piece.locate(model)[0]))
-    if rest := _REST_OF_LINE.match(text, end):
+    if rest := REST_OF_LINE_IS_BLANK.match(text, end):
         end, before = rest.end(), piece.line_end + (indent[0] if indent else "")
     else:
         before = " "

@@ -6,6 +6,9 @@ from ptxfit.navigation.words import Word
 from ptxfit.syntax.opcodes import Opcode
 from ptxfit.syntax.tree import Variable
 
+TAKE_WIDER_REGISTERS = ("ld", "st", "cvt")
+"""These may keep an integer in a register that is wider than its type."""
+
 _TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)(\d+)(x\d)?|u?e\dm\d(x\d)?")
 # Operands whose type the modifiers do not give, by opcode and place.
 _FIXED: dict[str, dict[int, str]] = {
@@ -71,6 +74,5 @@ def _from_modifiers(opcode: Opcode, word: Word) -> str | None:
     bits = int(found[1]) * int((found[2] or "x1")[1:])
     if "wide" in opcode.modifiers and word.operand in (0, 3):
         bits *= 2
-    # Loads, stores and conversions may keep an integer in a register that is wider than its type.
-    may_be_wider = opcode.name in ("ld", "st", "cvt") and "f" not in found[0]
+    may_be_wider = opcode.name in TAKE_WIDER_REGISTERS and "f" not in found[0]
     return None if bits < (16 if is_vector else 32) and may_be_wider else f"b{bits}"

@@ -8,6 +8,7 @@ from ptxfit.syntax.tree import Comment, Problem
 
 NAME = r"(?:[A-Za-z][\w$]*+|[_$%][\w$]++)"
 LINKAGES = (".visible", ".weak", ".extern", ".common")
+REST_OF_LINE_IS_BLANK = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
 
 # Each branch starts with a literal, which lets the engine leap over everything else.
 _MARK = re.compile(
