@@ -3,6 +3,7 @@
 from ptxfit.analysis.fit import Result
 from ptxfit.findings import Diagnostic
 from ptxfit.hardware.architecture import Architecture
+from ptxfit.hardware.banks import collect_operands
 from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
 from ptxfit.hardware.textbook import simple_occupancy
 from ptxfit.module import Kernel, Module, parse
@@ -19,6 +20,7 @@ __all__ = [
     "Result",
     "analyze",
     "best_block_size",
+    "collect_operands",
     "occupancy",
     "parse",
     "simple_occupancy",

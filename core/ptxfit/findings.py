@@ -20,10 +20,11 @@ Code = Literal[
     "shared-opt-in",
     "partial-warp",
     "not-exact",
+    "bank-conflict",
 ]
 
-# Set aside for rules that need a baseline or machine code. Settings take them without complaint.
-_RESERVED_CODES = ("regression", "bank-conflict")
+# Set aside for a rule that needs a baseline. Settings take it without complaint.
+_RESERVED_CODES = ("regression",)
 CODES: tuple[str, ...] = (*get_args(Code), *_RESERVED_CODES)
 
 

@@ -28,6 +28,11 @@ class SurveyedKernel(NamedTuple):
         return sorted(self.fits, key=badness, reverse=True)
 
     @property
+    def builds_worst_first(self) -> list[tuple[Build, Fit]]:
+        builds = {build.gpu: build for build in self.planned.builds}
+        return [(builds[fit.gpu], fit) for fit in self.fits_worst_first]
+
+    @property
     def fit_for_its_peak(self) -> Fit | None:
         """The worst, unless the kernel's count comes from a callee's peak."""
         usage = self.planned.needs.usage

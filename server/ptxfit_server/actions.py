@@ -1,4 +1,7 @@
-"""Code actions: mend a slip, apply or sweep bounds, record a block size, silence a rule."""
+"""Code actions: mend a slip, apply or sweep bounds, record a block size, silence a rule.
+
+One more opens the machine code.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ from ptxfit_server.document import Document, Snapshot
 from ptxfit_server.fixes import EditWriter, Fix, bound_fixes
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
-SWEEP_COMMAND = "ptxfit.sweep"
+SWEEP_COMMAND, LISTING_COMMAND = "ptxfit.sweep", "ptxfit.machineCode"
 
 # How long the menu waits for ptxas. What comes later is in the next menu.
 _SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 2, 8
@@ -47,7 +50,7 @@ async def code_actions(
         actions += (_action(writer, kernel, fix, findings) for fix in _block_size_fix(kernel))
     for kernel, fix in _silencing_fixes(snapshot, findings):
         actions.append(_action(writer, kernel, fix, findings))
-    return actions
+    return [*actions, *_listing_actions(snapshot, params)]
 
 
 def supported_actions(
@@ -129,6 +132,18 @@ def _sweep_action(kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:
     if any(bounds_to_try(kernel.planned, build, fit) for build, fit in builds):
         title = "Sweep the launch bounds, and compare them"
         yield types.Command(title, SWEEP_COMMAND, arguments=[uri, kernel.planned.name])
+
+
+def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iterator[types.Command]:
+    """In a body only when the user asks, or every line would have a light bulb."""
+    kernel = _kernel_at(snapshot, params.range)
+    if kernel is None and params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
+        kernel = snapshot.kernel_running(snapshot.text.locate(params.range.start)[0])
+    if kernel is not None and not params.context.only:
+        for build in (build for build, _ in kernel.builds_worst_first if build.job):
+            arguments = [params.text_document.uri, kernel.planned.name, build.gpu.name]
+            title = f"Show the machine code (SASS) for {build.gpu.name}"
+            yield types.Command(title, LISTING_COMMAND, arguments=arguments)
 
 
 def _block_size_fix(kernel: SurveyedKernel) -> Iterator[Fix]:

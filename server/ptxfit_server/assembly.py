@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ptxfit.toolchain.batch import MOST_TIMEOUTS_IN_A_ROW
 from ptxfit.toolchain.pool import Pool, Run, usable_cores
 from ptxfit.toolchain.process import Stopped
-from ptxfit.toolchain.ptxas import Answer, Fault, Job, answer_without_ptxas
+from ptxfit.toolchain.ptxas import Answer, Fault, Job, answer_without_tools
 from ptxfit.toolchain.search import Search
 from ptxfit_server.progress import Progress
 
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.25, 1.0
 # Enough for an undo to find its figures again.
-_SPARE_ANSWERS = 256
+_SPARE_ANSWERS, _SPARE_LISTINGS = 256, 4
 
 
 class Slots:
@@ -54,7 +54,7 @@ class Assembly:
         return not self._waiting and not self._running
 
     def answer_to(self, job: Job) -> Answer | None:
-        return answer_without_ptxas(self._search) or self._answers.get(job.key)
+        return answer_without_tools(self._search, job) or self._answers.get(job.key)
 
     def has_trials(self, job: Job, only_asked_for: bool) -> bool:
         return job.key in (self._asked_for if only_asked_for else self._trials)
@@ -78,6 +78,11 @@ class Assembly:
         self._keep_only(wanted)
         self._enqueue(wanted.values())
 
+    def want_too(self, jobs: Sequence[Job]) -> None:
+        """More jobs of the same text."""
+        self._shown.update(job.key for job in jobs)
+        self._enqueue(jobs)
+
     def try_out(self, job: Job, trials: Sequence[Job], is_asked_for: bool) -> None:
         """Run `trials` next, and for as long as `job` is wanted."""
         if is_asked_for:
@@ -96,7 +101,11 @@ class Assembly:
     def forget_faults(self) -> bool:
         """Whether there were any."""
         before = len(self._answers)
-        self._answers = {key: each for key, each in self._answers.items() if each.fault is None}
+        self._answers = {
+            key: each
+            for key, each in self._answers.items()
+            if each.fault is None and not isinstance(each.listing, str)
+        }
         return len(self._answers) < before
 
     def close(self) -> None:
@@ -107,7 +116,8 @@ class Assembly:
             self._running.pop(key).stop.set()
         self._waiting = {key: wanted[key] for key in self._waiting if key in wanted}
         spare = [key for key in self._answers if key not in wanted]
-        for key in spare[:-_SPARE_ANSWERS]:
+        listings = [key for key in spare if self._answers[key].listing]
+        for key in {*spare[:-_SPARE_ANSWERS], *listings[:-_SPARE_LISTINGS]}:
             del self._answers[key]
         self._note_change()
 

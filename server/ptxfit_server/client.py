@@ -50,6 +50,11 @@ def inert(message: str) -> str:
     return message.replace("](", "] (")
 
 
+def tell(server: LanguageServer, message: str) -> str:
+    server.window_show_message(types.ShowMessageParams(types.MessageType.Info, inert(message)))
+    return message
+
+
 def failure(message: str) -> JsonRpcException:
     """An answer that the editor shows to the user."""
     return JsonRpcException(inert(message), types.LSPErrorCodes.RequestFailed.value)

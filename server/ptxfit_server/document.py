@@ -17,6 +17,7 @@ from ptxfit.toolchain.search import Search, find_ptxas
 from ptxfit_server.assembly import Assembly, Slots
 from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.digests import DigestCache
+from ptxfit_server.listings import Listings
 from ptxfit_server.progress import Progress
 from ptxfit_server.shifts import ShiftMemory
 from ptxfit_server.text import Text
@@ -48,6 +49,21 @@ class Snapshot(NamedTuple):
         findings = self.survey.diagnostics
         return next((each.message for each in findings if each.code == "not-exact"), None)
 
+    def kernel_running(self, line: int) -> SurveyedKernel | None:
+        """The one that the line is in, or else the first that calls the line's function."""
+        program, kernels = self.survey.plan.program, self.survey.kernels
+        own = next((each for each in program.definitions if line in each.lines), None)
+        if own is None:
+            return None
+        for kernel in kernels:
+            definition = kernel.planned.definition
+            calls = (
+                definition.unit is own.unit and own.function.name in kernel.planned.needs.callees
+            )
+            if definition is own or calls:
+                return kernel
+        return None
+
     def kernel(self, name: str) -> SurveyedKernel | None:
         return next((each for each in self.survey.kernels if each.planned.name == name), None)
 
@@ -74,6 +90,7 @@ class Document:
         self.waiting_menus: set[asyncio.Task[None]] = set()
         """The waits for ptxas that hold back a menu of code actions."""
         self.assembly = Assembly(host.slots, host.progress, self._note_answer)
+        self.listings = Listings(self.assembly)
         self._version = version
         self._host = host
         self._digests = DigestCache(host.worker)
@@ -157,7 +174,7 @@ class Document:
             try:
                 plan, search = await self._plan()
                 if changes == self._changes:
-                    self.assembly.want(plan.jobs, search)
+                    self.assembly.want([*plan.jobs, *self.listings.jobs_in(plan)], search)
                     self._memory.follow_renames([kernel.name for kernel in plan.kernels])
                     self._show(plan)
             except Exception:

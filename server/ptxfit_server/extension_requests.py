@@ -1,4 +1,4 @@
-"""The requests behind the VS Code extension's views and pickers. `protocol.ts` has their shapes."""
+"""The requests behind our own clients' views and pickers. `protocol.ts` has their shapes."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import byte_size, counted, listed, percent, quoted
 from ptxfit_server.client import failure
 from ptxfit_server.document import Snapshot
+from ptxfit_server.listing_command import list_kernel
 from ptxfit_server.requests import add_handler
 from ptxfit_server.server import Server
 from ptxfit_server.sweep_command import sweep_kernel
@@ -33,6 +34,7 @@ def register(server: Server) -> None:
     add_handler(server, "ptxfit/blockSizes", _block_sizes)
     add_handler(server, "ptxfit/recordBlockSize", _record_block_size)
     add_handler(server, "ptxfit/sweep", _sweep)
+    add_handler(server, "ptxfit/machineCode", _machine_code)
 
 
 async def _kernels(ls: Server, params: Any) -> Json | None:
@@ -161,6 +163,23 @@ async def _sweep(ls: Server, params: Any) -> Json:
         )
     name = short_name(params.kernel)
     return {"kernel": name, "version": swept.snapshot.version, "tables": tables}
+
+
+async def _machine_code(ls: Server, params: Any) -> Json:
+    await _named_kernel(ls, params)
+    document = ls.documents[params.uri]
+    if not getattr(params, "isRefresh", False):
+        document.try_again()
+    listed = await list_kernel(document, params.kernel, getattr(params, "gpu", None))
+    if isinstance(listed, str):
+        raise failure(listed)
+    return {
+        "version": listed.version,
+        "gpu": listed.gpu,
+        "title": listed.title,
+        "text": listed.text,
+        "lines": [0 if row.line is None else row.line for row in listed.rows],
+    }
 
 
 async def _named_kernel(ls: Server, params: Any) -> tuple[Snapshot, SurveyedKernel]:

@@ -13,6 +13,7 @@ from ptxfit.syntax.program import Definition
 from ptxfit.syntax.tree import Variable
 from ptxfit.wording import counted, listed, percent
 from ptxfit_server.document import Snapshot
+from ptxfit_server.listings import Listings
 from ptxfit_server.pressure_hints import pressure_hints
 from ptxfit_server.text import Text
 
@@ -22,7 +23,9 @@ _MOST_OF_ONE_KIND = 5000
 _LAST_VISIBLE_COLUMN = 72
 
 
-def hints_in(snapshot: Snapshot, wanted: types.Range, uri: str) -> list[types.InlayHint]:
+def hints_in(
+    snapshot: Snapshot, listings: Listings, wanted: types.Range, uri: str
+) -> list[types.InlayHint]:
     text = snapshot.text
     lines = range(wanted.start.line + 1, wanted.end.line + 2)
     kernels = [
@@ -34,7 +37,7 @@ def hints_in(snapshot: Snapshot, wanted: types.Range, uri: str) -> list[types.In
         if each.span.end_line >= lines.start and each.span.line < lines.stop
     ]
     declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
-    pressure = (hint for each in definitions for hint in pressure_hints(snapshot, each, lines, uri))
+    pressure = pressure_hints(snapshot, listings, definitions, lines, uri)
     hints = [_name_hint(text, each.planned.definition, _kernel_label(each)) for each in kernels]
     for hint, kernel in zip(hints, kernels, strict=True):
         hint.data = {"uri": uri, "version": snapshot.version, "kernel": kernel.planned.name}

@@ -7,6 +7,7 @@ from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import NAMING, Word
 from ptxfit_server.document import Document, Snapshot
 from ptxfit_server.kernel_hover import kernel_paragraphs
+from ptxfit_server.machine_hover import machine_paragraphs
 from ptxfit_server.markup import Markup
 from ptxfit_server.name_hover import name_paragraphs
 from ptxfit_server.pressure_hover import peak_paragraphs, register_paragraphs
@@ -30,8 +31,11 @@ async def hover_at(
         paragraphs = await _of_a_name(document, snapshot, place, word, worker, markup)
     if not paragraphs:
         paragraphs += source_paragraphs(place, document.folders, markup)
+        machine = await machine_paragraphs(document, snapshot, place, markup)
+        paragraphs += machine.code
         paragraphs += reference_paragraphs(place, markup)
-        paragraphs += await peak_paragraphs(snapshot, worker, position, markup)
+        paragraphs += await peak_paragraphs(snapshot, document.listings, worker, position, markup)
+        paragraphs += machine.absence
     if not paragraphs:
         return None
     span = None if word is None else snapshot.text.range(place.placed.span(word.start, word.end))
@@ -44,7 +48,9 @@ async def tooltip_of(
     """The calculator for a kernel's hint, and the holders for a peak's."""
     name = hint.data.get("kernel") if isinstance(hint.data, dict) else None
     if name is None:
-        paragraphs = await peak_paragraphs(snapshot, worker, hint.position, markup)
+        paragraphs = await peak_paragraphs(
+            snapshot, document.listings, worker, hint.position, markup
+        )
         return markup.content(paragraphs) if paragraphs else None
     for kernel in snapshot.survey.kernels:
         line = kernel.planned.definition.name_span.line

@@ -12,6 +12,7 @@ from ptxfit.analysis.explanation_text import (
     remarks,
     source_text,
 )
+from ptxfit.analysis.machine_code_text import true_peak_sentence
 from ptxfit.analysis.questions import RegisterAnswer, Subject, life_of_register, what_holds_the_peak
 from ptxfit.navigation.entities import Entity
 from ptxfit.registers.profile import Profile
@@ -20,6 +21,7 @@ from ptxfit.syntax.source_lines import source_files
 from ptxfit.syntax.tree import Variable
 from ptxfit.wording import counted, shortened
 from ptxfit_server.document import Snapshot
+from ptxfit_server.listings import Listings
 from ptxfit_server.markup import Markup
 from ptxfit_server.name_hover import LONGEST_NAME
 from ptxfit_server.worker import Worker
@@ -42,32 +44,34 @@ async def register_paragraphs(
 
 
 async def peak_paragraphs(
-    snapshot: Snapshot, worker: Worker, position: types.Position, markup: Markup
+    snapshot: Snapshot, listings: Listings, worker: Worker, position: types.Position, markup: Markup
 ) -> list[str]:
-    """None unless a function's peak is on that line."""
+    """None unless a function's peak is on that line, by its text or by its machine code."""
     line, plan = position.line + 1, snapshot.survey.plan
-    for definition in plan.program.definitions:
+    for definition in (each for each in plan.program.definitions if line in each.lines):
         pressure = plan.pressures[definition.function]
-        span = definition.span
-        start = pressure.profile.peak_start if span.line <= line <= span.end_line else None
-        if start is not None and definition.placed.line_of(start) == line:
-            subject = Subject.of(definition, plan.program)
-            answer = await worker.run(len(subject.text), what_holds_the_peak, subject)
-            peak = peak_of(definition, pressure.profile, answer)
-            assert peak is not None, "it has a start"
+        kernels = snapshot.survey.kernels
+        kernel = next((each for each in kernels if each.planned.definition is definition), None)
+        code = kernel and listings.at_hand(kernel)
+        true_peak = code and code.peak_in(definition.lines)
+        start = pressure.profile.peak_start
+        if line not in (true_peak and true_peak[0], start and definition.placed.line_of(start)):
+            continue
+        heading, paragraphs = markup.strong("Register peak"), []
+        if code is not None and true_peak is not None:
+            sentence = markup.plain(true_peak_sentence(code))
+            paragraphs.append(f"{heading} on {code.gpu.name}, by {code.listing.tool}: {sentence}")
+            heading = "Only PTX names its values. At its own peak"
+        subject = Subject.of(definition, plan.program)
+        answer = await worker.run(len(subject.text), what_holds_the_peak, subject)
+        if (peak := peak_of(definition, pressure.profile, answer)) is not None:
             items = (
                 f"- {markup.strong(str(each.registers))} {holders_phrase(each, markup.code)}"
                 for each in peak.holders
             )
-            kernels = snapshot.survey.kernels
-            fits = (
-                each.fit_for_its_peak for each in kernels if each.planned.definition is definition
-            )
-            return [
-                f"{markup.strong('Register peak')}: {peak_sentence(peak, markup.code)}",
-                "\n".join(items),
-                *remarks(peak, pressure.traits.peaks, next(fits, None)),
-            ]
+            paragraphs += [f"{heading}: {peak_sentence(peak, markup.code)}", "\n".join(items)]
+            paragraphs += remarks(peak, pressure.traits.peaks, kernel and kernel.fit_for_its_peak)
+        return paragraphs
     return []
 
 

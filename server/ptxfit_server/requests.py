@@ -8,12 +8,13 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from ptxfit.navigation.places import Place
 from ptxfit_server import navigation, symbols
-from ptxfit_server.actions import SWEEP_COMMAND, code_actions, supported_actions
+from ptxfit_server.actions import LISTING_COMMAND, SWEEP_COMMAND, code_actions, supported_actions
 from ptxfit_server.client import client_can, failure, markup_for, takes_versions
 from ptxfit_server.completion import TRIGGERS, completion_list
 from ptxfit_server.document import Snapshot
 from ptxfit_server.hints import hints_in
 from ptxfit_server.hover import hover_at, tooltip_of
+from ptxfit_server.listing_command import show_listing
 from ptxfit_server.semantic_tokens import tokens_in
 from ptxfit_server.server import Server
 from ptxfit_server.sources import source_links, source_location
@@ -49,6 +50,7 @@ def register(server: Server) -> None:
     for method, handler in handlers.items():
         add_handler(server, method, handler, options.get(method))
     server.command(SWEEP_COMMAND)(_sweep)
+    server.command(LISTING_COMMAND)(_machine_code)
 
 
 def add_handler(server: Server, method: str, handler: Handler, options: object = None) -> None:
@@ -78,7 +80,11 @@ def _at_a_place(answer: Callable[[Server, Snapshot, Place, _Params], object]) ->
 async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.InlayHint]:
     uri = params.text_document.uri
     snapshot = await ls.snapshot_of(uri)
-    return [] if snapshot is None else hints_in(snapshot, params.range, uri)
+    return (
+        []
+        if snapshot is None
+        else hints_in(snapshot, ls.documents[uri].listings, params.range, uri)
+    )
 
 
 async def _resolve_hint(ls: Server, hint: types.InlayHint) -> types.InlayHint:
@@ -198,3 +204,13 @@ async def _sweep(ls: Server, *arguments: Any) -> str | None:
     uri, kernel = map(str, arguments)
     document = ls.documents.get(uri)
     return None if document is None else await run_sweep(ls, document, uri, kernel)
+
+
+async def _machine_code(ls: Server, *arguments: Any) -> str | None:
+    if len(arguments) not in (2, 3):
+        raise JsonRpcInvalidParams(
+            f"{LISTING_COMMAND} takes a document's URI, a kernel's name and optionally a GPU's."
+        )
+    uri, kernel, *gpu = map(str, arguments)
+    document = ls.documents.get(uri)
+    return None if document is None else await show_listing(ls, document, kernel, *gpu)

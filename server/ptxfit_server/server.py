@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import tempfile
 from collections import defaultdict
 from functools import cache, partial
 from importlib.metadata import version
@@ -41,6 +43,16 @@ class Server(LanguageServer):
         self.lone_cr_ends_line = True
         self.shows_images = False
         self.was_shut_down = False
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    @property
+    def scratch_folder(self) -> str:
+        """Python removes it as it exits. Raises OSError."""
+        if self._scratch is None or not os.path.isdir(self._scratch.name):
+            self._scratch = tempfile.TemporaryDirectory(
+                prefix="ptxfit-", ignore_cleanup_errors=True
+            )
+        return self._scratch.name
 
     @property
     def markup(self) -> Markup:

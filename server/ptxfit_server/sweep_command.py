@@ -10,7 +10,7 @@ from ptxfit.analysis.sweep import Sweep
 from ptxfit.analysis.sweep_text import failures, outcome_of, sweep_table, why_no_bounds
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import quoted, table
-from ptxfit_server.client import client_can, inert, log_refusal, takes_versions
+from ptxfit_server.client import client_can, inert, log_refusal, takes_versions, tell
 from ptxfit_server.document import Document, Snapshot
 from ptxfit_server.fixes import EditWriter, bound_fixes
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
@@ -25,7 +25,7 @@ class Swept(NamedTuple):
 async def run_sweep(server: LanguageServer, document: Document, uri: str, name: str) -> str:
     """The tables as text."""
     if isinstance(swept := await sweep_kernel(document, name), str):
-        return _tell(server, swept)
+        return tell(server, swept)
     _offer(server, document, uri, *swept)
     return "\n\n".join(f"{each.fit.gpu.name}\n{table(*sweep_table(each))}" for each in swept.sweeps)
 
@@ -69,7 +69,7 @@ def _offer(
     now = f"As it is: {'; '.join(outcome_of(each.fit) for each in sweeps)}"
     failed = [line for each in sweeps for line in failures(each)]
     if not fixes or not client_can(server, "workspace.apply_edit"):
-        _tell(server, "\n".join([now, *fixes, *failed]))
+        tell(server, "\n".join([now, *fixes, *failed]))
         return
 
     def apply(reply: Future[types.MessageActionItem | None]) -> None:
@@ -77,7 +77,7 @@ def _offer(
         if choice is None or choice.title not in fixes:
             return
         if document.text is not snapshot.text:
-            _tell(server, "The file has changed since the sweep. Run it again.")
+            tell(server, "The file has changed since the sweep. Run it again.")
             return
         writer = EditWriter(uri, snapshot, takes_versions(server))
         edit = writer.write(kernel.planned.definition, fixes[choice.title].edit)
@@ -89,8 +89,3 @@ def _offer(
     params = types.ShowMessageRequestParams(types.MessageType.Info, message, choices)
     # Not awaited: the question may stay open for ever.
     server.window_show_message_request(params).add_done_callback(apply)
-
-
-def _tell(server: LanguageServer, message: str) -> str:
-    server.window_show_message(types.ShowMessageParams(types.MessageType.Info, inert(message)))
-    return message

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from ptxfit.analysis.fit import Fit
-from ptxfit.analysis.plan import Build
 from ptxfit.analysis.sweep import Sweep, bounds_to_try, trial_of
 from ptxfit.survey import SurveyedKernel
 from ptxfit.toolchain.ptxas import Job
@@ -13,7 +11,7 @@ from ptxfit_server.assembly import Assembly
 def start_sweep(kernel: SurveyedKernel, assembly: Assembly, *, is_asked_for: bool) -> list[Job]:
     """On every GPU if the user asked for it; else on the worst where a bound gains a block."""
     started: list[Job] = []
-    for build, fit in _worst_first(kernel):
+    for build, fit in kernel.builds_worst_first:
         jobs = [bound.job for bound in bounds_to_try(kernel.planned, build, fit)]
         if jobs and build.job is not None and (is_asked_for or not started):
             assembly.try_out(build.job, jobs, is_asked_for)
@@ -24,7 +22,7 @@ def start_sweep(kernel: SurveyedKernel, assembly: Assembly, *, is_asked_for: boo
 def sweeps_so_far(
     kernel: SurveyedKernel, assembly: Assembly, *, only_asked_for: bool = False
 ) -> Iterator[Sweep]:
-    for build, fit in _worst_first(kernel):
+    for build, fit in kernel.builds_worst_first:
         if build.job is not None and assembly.has_trials(build.job, only_asked_for):
             trials = [
                 trial_of(kernel.planned, build, bound, answer)
@@ -33,8 +31,3 @@ def sweeps_so_far(
             ]
             if trials:
                 yield Sweep(fit, trials)
-
-
-def _worst_first(kernel: SurveyedKernel) -> list[tuple[Build, Fit]]:
-    builds = {build.gpu: build for build in kernel.planned.builds}
-    return [(builds[fit.gpu], fit) for fit in kernel.fits_worst_first]

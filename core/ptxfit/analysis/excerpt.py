@@ -6,15 +6,16 @@ even those that never call it. And a debug target needs its sections, which name
 """
 
 import hashlib
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from ptxfit.findings import Span
 from ptxfit.syntax.parts import bare, code_for_ptxas, fingerprint
-from ptxfit.syntax.program import PlacedPart, Unit
+from ptxfit.syntax.program import Placed, PlacedPart, Unit
 from ptxfit.syntax.tree import Function, Variable
 
 
@@ -74,12 +75,29 @@ class Excerpt:
 
     def span_of(self, line: int) -> Span | None:
         """Where a line of `text` stands in the file."""
-        for each in self.parts:
-            lines = each.placed.piece.bare_lines(each.part, self.unit.is_debug)
-            if 1 <= line <= len(lines):
-                return each.placed.span(*lines[line - 1])
-            line -= len(lines)
-        return None
+        found = self.place_of(line)
+        return found and found[0].span(found[1], found[2])
+
+    def text_of(self, line: int) -> str:
+        """A line of `text`, as the file has it."""
+        found = self.place_of(line)
+        return found[0].piece.text[found[1] : found[2]] if found else ""
+
+    def place_of(self, line: int) -> tuple[Placed, int, int] | None:
+        """The piece that has a line of `text`, and where in it the line starts and ends."""
+        firsts, parts = self._line_table
+        if not 1 <= line < firsts[-1]:
+            return None
+        index = bisect_right(firsts, line) - 1
+        placed, lines = parts[index]
+        return placed, *lines[line - firsts[index]]
+
+    @cached_property
+    def _line_table(self) -> tuple[list[int], list[tuple[Placed, list[tuple[int, int]]]]]:
+        """The first line of each part and the line after the last, then each part's lines."""
+        is_debug = self.unit.is_debug
+        parts = [(placed, placed.piece.bare_lines(part, is_debug)) for placed, part in self.parts]
+        return list(accumulate((len(lines) for _, lines in parts), initial=1)), parts
 
     def _code_of(self, each: PlacedPart) -> str:
         return code_for_ptxas(self._text_of(each), self.unit.is_debug)

@@ -1,6 +1,7 @@
 """All that follows from a file's text and settings, and what there is to ask ptxas."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ptxfit.analysis.digest import Digest, digest
@@ -31,6 +32,11 @@ class Build(NamedTuple):
     obstacle: str | None = None
     """Why there is no job, where no syntax error says so."""
 
+    @property
+    def listing_job(self) -> Job | None:
+        """The same, with the machine code."""
+        return None if self.job is None else replace(self.job, lists=True)
+
 
 class PlannedKernel(NamedTuple):
     definition: Definition
@@ -47,6 +53,14 @@ class PlannedKernel(NamedTuple):
     @property
     def jobs(self) -> list[Job]:
         return _jobs_of(self.builds)
+
+    @property
+    def listing_jobs(self) -> list[Job]:
+        return [job for build in self.builds if (job := build.listing_job) is not None]
+
+    @property
+    def wants_bank_conflicts(self) -> bool:
+        return "bank-conflict" in self.chosen.settings.enable
 
 
 class Plan(NamedTuple):
@@ -65,7 +79,8 @@ class Plan(NamedTuple):
 
     @property
     def jobs(self) -> list[Job]:
-        return _jobs_of(self.builds)
+        listed = (each for each in self.kernels if each.wants_bank_conflicts)
+        return [*_jobs_of(self.builds), *(job for each in listed for job in each.listing_jobs)]
 
     @property
     def insists_on_ptxas(self) -> bool:

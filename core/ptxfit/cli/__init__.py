@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ptxfit.cli import calc, doctor, explain, gpus, report, sweep
+from ptxfit.cli import banks, calc, doctor, explain, gpus, report, sass, sweep
 from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion, WrongCall
 from ptxfit.cli.terminal import complain, tolerate_any_encoding
 
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action=PrintVersion)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (report, explain, sweep, calc, gpus, doctor):
+    for module in (report, explain, sweep, sass, banks, calc, gpus, doctor):
         name = module.__name__.rpartition(".")[2]
         # An abbreviation that works today would break with the next flag.
         command = commands.add_parser(

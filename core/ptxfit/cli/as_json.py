@@ -3,6 +3,8 @@
 import dataclasses
 import json
 
+from ptxfit.analysis.banks_text import banks_of
+from ptxfit.hardware.banks import BankRule, Trace
 from ptxfit.hardware.occupancy import Occupancy
 
 SCHEMA = 1
@@ -10,6 +12,23 @@ SCHEMA = 1
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=_fields))
+
+
+def trace_fields(trace: Trace, rule: BankRule) -> dict[str, object]:
+    return {
+        "sources": [
+            {
+                "registers": list(each.registers),
+                "banks": banks_of(each, rule),
+                "reused": each in trace.reused,
+            }
+            for each in trace.sources
+        ],
+        "reads": trace.reads,
+        "cycles": len(trace.reads),
+        "lost_cycles": trace.lost_cycles,
+        "conflict": bool(trace.lost_cycles),
+    }
 
 
 def _fields(value: object) -> dict[str, object]:

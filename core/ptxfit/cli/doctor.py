@@ -11,9 +11,8 @@ from ptxfit.settings.declaration import SETTINGS, Settings
 from ptxfit.settings.files import Surroundings, surroundings_in, surroundings_of
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_ptxas, try_tool
-from ptxfit.toolchain.process import Runner
-from ptxfit.toolchain.ptxas import TIME_LIMIT_VARIABLE, chosen_time_limit
-from ptxfit.toolchain.search import HOW_TO_GET_TOOLS, find_all
+from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Runner, chosen_time_limit
+from ptxfit.toolchain.search import HOW_TO_GET_TOOLS, NVDISASM_VARIABLE, Search
 from ptxfit.wording import percent, printable, quoted
 
 
@@ -47,9 +46,10 @@ def run(options: argparse.Namespace) -> int:
     else:
         surroundings = surroundings_of(options.path)
     search, runner = search_from(options), Runner(is_guarded=True)
+    nvdisasm = search.nvdisasm or Search(())
     try:
         assemblers = [try_ptxas(program, runner) for program in search.programs]
-        disassemblers = [try_tool(program, runner) for program in find_all("nvdisasm")]
+        disassemblers = [try_tool(program, runner) for program in nvdisasm.programs]
     finally:
         runner.close()
     folder = cache_folder()
@@ -60,6 +60,8 @@ def run(options: argparse.Namespace) -> int:
         for each in assemblers
         if each.problem
     )
+    if os.environ.get(NVDISASM_VARIABLE) and nvdisasm.problem:
+        problems.append(nvdisasm.problem)
     problems += (*_environment_problems(cache), *surroundings.complaints)
     checkup = _Checkup(
         SCHEMA,
@@ -93,10 +95,10 @@ def _lines(checkup: _Checkup, cache: DiskCache | None, surroundings: Surrounding
             yield f"    builds for {', '.join(each.architectures)}"
     if not checkup.ptxas:
         yield "  none"
-    yield "nvdisasm"
+    yield "nvdisasm" + (" (the one that suits ptxas is used)" if checkup.nvdisasm[1:] else "")
     yield from map(_tool_line, checkup.nvdisasm)
     if not checkup.nvdisasm:
-        yield f"  none, which changes no figure. {HOW_TO_GET_TOOLS}."
+        yield f"  none, which changes no figure; machine code needs it. {HOW_TO_GET_TOOLS}."
     yield "Cache"
     entries, size = (0, 0) if cache is None else cache.size()
     usage = f"{entries} answers in {size / 2**20:.1f} of {MOST_BYTES // 2**20} MiB"

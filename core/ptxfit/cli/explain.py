@@ -7,14 +7,16 @@ from typing import NamedTuple
 from ptxfit.analysis.calls import CallGraph
 from ptxfit.analysis.descriptions import caveats, outcome_cells, register_figure, register_origin
 from ptxfit.analysis.explanation import Peak, live_by_line, loops_in, peak_of
-from ptxfit.analysis.explanation_text import holders_phrase, peak_sentence, remarks
+from ptxfit.analysis.explanation_text import holders_phrase, peak_sentence, remarks, source_text
 from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.machine_code import MachineCode, machine_code_of
+from ptxfit.analysis.machine_code_text import spill_sentences, true_peak_sentence
 from ptxfit.analysis.names import bare_name, display_name
 from ptxfit.analysis.plan import Plan
 from ptxfit.analysis.questions import Subject, what_holds_the_peak
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.chart import chart
-from ptxfit.cli.files import add_file_flags, check_choice, opened_files
+from ptxfit.cli.files import Files, add_file_flags, check_choice, opened_files
 from ptxfit.cli.report_text import finding_line
 from ptxfit.registers.pressure import Pressure
 from ptxfit.registers.usage import heaviest_calls
@@ -23,6 +25,9 @@ from ptxfit.syntax.program import Definition
 from ptxfit.wording import counted, printable, shortened, table
 
 _LONGEST_NAME = 60
+
+_Counted = MachineCode | str | None
+"""A kernel's machine code, or why ptxas gave figures but there is none."""
 
 
 class _Explained(NamedTuple):
@@ -42,16 +47,32 @@ def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
         for path, survey in files.surveys([options.path]):
             check_choice(path, survey, files)
+            codes = _machine_codes(survey, files)
             if options.format == "json":
-                kernels = [_as_json(each, survey.plan) for each in survey.kernels]
+                kernels = [_as_json(*each, survey.plan) for each in codes]
                 explained.append(
                     {"path": path, "kernels": kernels, "diagnostics": survey.diagnostics}
                 )
             else:
-                _print(path, survey)
+                _print(path, survey, codes)
     if options.format == "json":
         print_json({"schema": SCHEMA, "files": explained})
     return files.status
+
+
+def _machine_codes(survey: Survey, files: Files) -> list[tuple[SurveyedKernel, _Counted]]:
+    """On each kernel's worst GPU, where ptxas builds it."""
+    builds = [
+        next((build for build, fit in kernel.builds_worst_first[:1] if fit.exact), None)
+        for kernel in survey.kernels
+    ]
+    files.batch.start(job for build in builds if build and (job := build.listing_job))
+    codes = [
+        (kernel, build and machine_code_of(kernel.planned, build, files.batch.answer_to))
+        for kernel, build in zip(survey.kernels, builds, strict=True)
+    ]
+    files.progress.clear()
+    return codes
 
 
 def _explain(definition: Definition, plan: Plan, held_by_callers: int = 0) -> _Explained:
@@ -72,7 +93,7 @@ def _heaviest_callee(kernel: Definition, plan: Plan) -> _Explained | None:
     return explained if explained.peak else None
 
 
-def _as_json(kernel: SurveyedKernel, plan: Plan) -> dict[str, object]:
+def _as_json(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> dict[str, object]:
     def fields(explained: _Explained) -> dict[str, object]:
         definition, profile = explained.definition, explained.pressure.profile
         by_line = live_by_line(definition.placed, profile)
@@ -88,29 +109,47 @@ def _as_json(kernel: SurveyedKernel, plan: Plan) -> dict[str, object]:
     callee = _heaviest_callee(kernel.planned.definition, plan)
     return fields(_explain(kernel.planned.definition, plan)) | {
         "callee": callee and fields(callee) | {"held_by_callers": callee.held_by_callers},
+        "machine_code": _counts_as_json(code) if isinstance(code, MachineCode) else None,
         "results": [fit.result for fit in kernel.fits],
     }
 
 
-def _print(path: str, survey: Survey) -> None:
-    paragraphs = [each for kernel in survey.kernels for each in _paragraphs(kernel, survey.plan)]
+def _counts_as_json(code: MachineCode) -> dict[str, object] | None:
+    if (peak := code.peak) is None:
+        return None
+    return {
+        "gpu": code.gpu.name,
+        "tool": code.listing.tool,
+        "peak": {"live": peak.live, "line": code.line_of(peak), "source": code.source_of(peak)},
+        "pressure": [{"line": line, "live": live} for line, live in code.live_by_line().items()],
+    }
+
+
+def _print(path: str, survey: Survey, codes: list[tuple[SurveyedKernel, _Counted]]) -> None:
+    paragraphs = [each for pair in codes for each in _paragraphs(*pair, survey.plan)]
     paragraphs.append("\n".join(finding_line(path, each) for each in survey.diagnostics))
     if text := "\n\n".join(filter(None, paragraphs)):
         print(text)
 
 
-def _paragraphs(kernel: SurveyedKernel, plan: Plan) -> Iterator[str]:
+def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[str]:
     name = _short_name(kernel.planned.name)
     yield "\n".join(f"{name} on {_figures(fit)}" for fit in kernel.fits) or name
-    yield from _peak_paragraphs(_explain(kernel.planned.definition, plan), kernel.fit_for_its_peak)
+    own = _explain(kernel.planned.definition, plan)
+    is_counted = isinstance(code, MachineCode) and code.peak is not None
+    if isinstance(code, MachineCode):
+        yield from _true_paragraphs(own, code, kernel.fits_worst_first[0])
+    yield from _peak_paragraphs(own, kernel.fit_for_its_peak, is_counted)
     if (callee := _heaviest_callee(kernel.planned.definition, plan)) is not None:
         name = _short_name(callee.definition.function.name)
         yield (
             f"The kernel needs the most while it calls {name}: that function's peak comes on top "
             f"of {counted(callee.held_by_callers, 'register')} that its callers keep."
         )
-        yield from _peak_paragraphs(callee, None)
+        yield from _peak_paragraphs(callee, None, False)
     notes = dict.fromkeys(note for fit in kernel.fits for note in caveats(fit))
+    if isinstance(code, str):
+        notes[f"Live registers are estimated, as the true counts take machine code. {code}"] = None
     yield "\n".join(f"note: {note}" for note in notes)
 
 
@@ -130,13 +169,27 @@ def _figures(fit: Fit) -> str:
     return text
 
 
-def _peak_paragraphs(explained: _Explained, fit: Fit | None) -> Iterator[str]:
+def _true_paragraphs(explained: _Explained, code: MachineCode, fit: Fit) -> Iterator[str]:
+    definition, sentences = explained.definition, []
+    if own_peak := code.peak_in(definition.lines):
+        loops = loops_in(definition.placed, explained.pressure.profile)
+        yield chart(code.live_by_line(definition.lines), loops, own_peak[0])
+        sentences.append(f"These are the true counts on {code.gpu.name}, by {code.listing.tool}.")
+    source = code.peak and code.source_of(code.peak)
+    sentences.append(true_peak_sentence(code, source_text(source, str) if source else ""))
+    yield "\n".join([*sentences, *spill_sentences(code, fit)])
+
+
+def _peak_paragraphs(explained: _Explained, fit: Fit | None, is_counted: bool) -> Iterator[str]:
+    """`is_counted` says that the true counts have been shown."""
     placed, pressure, peak = explained.definition.placed, explained.pressure, explained.peak
     if peak is None:
-        yield "No value in it needs a register."
+        yield f"No value in {'its PTX' if is_counted else 'it'} needs a register."
         return
     profile = pressure.profile
-    yield chart(live_by_line(placed, profile), loops_in(placed, profile), peak.line)
+    if not is_counted:
+        yield chart(live_by_line(placed, profile), loops_in(placed, profile), peak.line)
     rows = [("", str(each.registers), holders_phrase(each, str)) for each in peak.holders]
-    yield f"At the peak, {peak_sentence(peak, str)}:\n{table(rows, '<><')}"
+    where = "Only PTX names its values. At its own peak" if is_counted else "At the peak"
+    yield f"{where}, {peak_sentence(peak, str)}:\n{table(rows, '<><')}"
     yield "\n".join(remarks(peak, pressure.traits.peaks, fit))

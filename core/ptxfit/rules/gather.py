@@ -7,6 +7,7 @@ from ptxfit.analysis.plan import Build, Plan, PlannedKernel
 from ptxfit.analysis.targets import choose_gpus
 from ptxfit.findings import Diagnostic, Span, Verdict, span_of
 from ptxfit.rules import verdicts_on
+from ptxfit.rules.bank_conflict import bank_conflicts
 from ptxfit.rules.ignored_directive import repeated_directives
 from ptxfit.rules.not_exact import why_not_exact
 from ptxfit.rules.ptxas_messages import PtxasMessages
@@ -35,6 +36,7 @@ def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) 
     shown = _without_what_ptxas_accepts(shown, plan, answer_to, messages)
     shown += kept(_of_ptxas(plan, answer_to, messages))
     shown += _not_exact(plan, fits, answer_to)
+    shown += kept(bank_conflicts(plan, answer_to))
     return sorted(dict.fromkeys(shown), key=lambda each: (each.line, each.column))
 
 

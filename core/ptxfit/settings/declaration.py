@@ -113,7 +113,7 @@ SETTINGS = (
     Setting(
         "enable",
         values.read_rule_codes,
-        "Codes of rules to turn on, where a weaker setting silences them.",
+        "Codes of rules to turn on: bank-conflict, or one that a weaker setting silences.",
         _NAMES,
     ),
 )

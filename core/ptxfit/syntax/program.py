@@ -113,6 +113,11 @@ class Definition:
     def span(self) -> Span:
         return self.placed.span(self.function.start, self.function.end)
 
+    @property
+    def lines(self) -> range:
+        span = self.span
+        return range(span.line, span.end_line + 1)
+
 
 @dataclass(slots=True)
 class Program:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ptxfit.toolchain.pool import Pool, Run
-from ptxfit.toolchain.ptxas import Answer, Job, answer_without_ptxas
+from ptxfit.toolchain.ptxas import Answer, Job, answer_without_tools
 from ptxfit.toolchain.search import Search
 
 # After this many, ptxas itself is taken to hang, and no further job waits out its limit.
@@ -34,7 +34,7 @@ class Batch:
                 self._runs[job.key] = self._pool.submit(self.search, job)
 
     def answer_to(self, job: Job) -> Answer:
-        if answer := answer_without_ptxas(self.search):
+        if answer := answer_without_tools(self.search, job):
             return answer
         if job.key not in self._answers:
             self.start([job])

@@ -1,4 +1,4 @@
-"""Texts on disk by key: bounded, shared between processes, and safe to damage or delete.
+"""Answers on disk by key: bounded, shared between processes, and safe to damage or delete.
 
 An entry starts with a checksum, so a torn or damaged one is a miss and no lock is needed. Each of
 256 folders keeps to its share of the bound, so a write never lists more than one of them.
@@ -15,6 +15,7 @@ CACHE_VARIABLE = "PTXFIT_CACHE_DIR"
 MOST_BYTES = 64 * 2**20
 
 _SHELVES = 256
+_PARTS_PER_SHELF = 8
 _DISK_BLOCK = 4096
 _ENTRY_NAME = re.compile("[0-9a-f]{64}")
 
@@ -36,6 +37,28 @@ class DiskCache:
         self._shelf_bytes = most_bytes // _SHELVES
 
     def get(self, key: str) -> str | None:
+        content = self._read(key)
+        return None if content is None else content.decode(errors="replace")
+
+    def put(self, key: str, text: str) -> None:
+        """Does nothing where the disk is full or read-only."""
+        self._write(key, text.encode(errors="replace"))
+
+    def get_large(self, key: str) -> bytes | None:
+        count, _, checksum = (self.get(key) or "0").partition(" ")
+        parts = [self._read(f"{checksum} {index}") for index in range(int(count))]
+        return b"".join(filter(None, parts)) if parts and all(parts) else None
+
+    def put_large(self, key: str, content: bytes) -> None:
+        """In parts, which spread over the folders and so leave room in each."""
+        size, checksum = self._shelf_bytes // _PARTS_PER_SHELF, hashlib.sha256(content).hexdigest()
+        starts = range(0, len(content), size)
+        if len(starts) <= _SHELVES:
+            for index, start in enumerate(starts):
+                self._write(f"{checksum} {index}", content[start : start + size])
+            self.put(key, f"{len(starts)} {checksum}")
+
+    def _read(self, key: str) -> bytes | None:
         path = self._path_of(key)
         try:
             if not path.is_file() or path.stat().st_size > self._shelf_bytes:
@@ -47,11 +70,10 @@ class DiskCache:
             return None
         with contextlib.suppress(OSError):
             os.utime(path)
-        return content.decode(errors="replace")
+        return content
 
-    def put(self, key: str, text: str) -> None:
-        """Does nothing where the disk is full or read-only."""
-        path, content = self._path_of(key), text.encode(errors="replace")
+    def _write(self, key: str, content: bytes) -> None:
+        path = self._path_of(key)
         entry = _checksum(path, content) + b"\n" + content
         if len(entry) > self._shelf_bytes:
             return

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import Target, parse_target
-from ptxfit.toolchain.process import Runner
-from ptxfit.toolchain.ptxas import Answer, Job, Ptxas, time_limit, version_in
+from ptxfit.toolchain.process import Runner, time_limit
+from ptxfit.toolchain.ptxas import Answer, Job, Ptxas
 from ptxfit.toolchain.search import Program, Search
+from ptxfit.toolchain.versions import version_in
 
 _EMPTY_KERNEL = ".version {}\n.target sm_50\n.address_size 64\n.visible .entry k() {{ ret; }}\n"
 _NEWEST_PTX = re.compile(r"current version is '([0-9.]+)'")

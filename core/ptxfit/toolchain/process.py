@@ -3,17 +3,26 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
 from ptxfit.toolchain import guardian
 
+TIME_LIMIT_VARIABLE = "PTXFIT_TIME_LIMIT"
+STDOUT = "stdout"
+"""As a product: what the program prints, apart from its complaints."""
+
 _MOST_OUTPUT = 4_000_000
+_LARGEST_PRODUCT = 400_000_000
+# More than ten times what ptxas takes for the slowest kernels that compilers write.
+_LEAST_SECONDS, _CHARACTERS_PER_SECOND = 20, 10_000
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.001, 0.05
 _NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
@@ -25,6 +34,12 @@ class Stopped(Exception):
 class Ended(NamedTuple):
     status: int | Literal["timed out", "flooded"]
     output: str
+    product: bytes = b""
+
+    @property
+    def cause(self) -> str:
+        names: dict[object, str] = {-each.value: each.name for each in signal.Signals}
+        return names.get(self.status, f"exit status {self.status}")
 
 
 class Runner:
@@ -38,36 +53,50 @@ class Runner:
     def run(
         self,
         command: Sequence[str],
-        files: Mapping[str, str],
+        files: Mapping[str, str | bytes],
         seconds: float,
         stop: threading.Event,
+        product: str | None = None,
     ) -> Ended:
-        """Raises Stopped once `stop` is set, and OSError if the program cannot start."""
+        """`product` names a file to bring back.
+
+        Raises Stopped once `stop` is set, and OSError if the program cannot start.
+        """
         if stop.is_set():
             raise Stopped
-        with self._scratch_folder() as folder, tempfile.TemporaryFile(dir=folder) as output:
-            for name, text in files.items():
-                with open(os.path.join(folder, name), "wb") as file:
-                    file.write(text.encode(errors="replace"))
+        with (
+            self._scratch_folder() as folder,
+            tempfile.TemporaryFile(dir=folder) as output,
+            open(os.path.join(folder, STDOUT), "wb") as apart,
+        ):
+            for name, data in files.items():
+                Path(folder, name).write_bytes(
+                    data if isinstance(data, bytes) else data.encode(errors="replace")
+                )
             process = subprocess.Popen(
                 command,
                 cwd=folder,
                 env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder),
                 stdin=subprocess.DEVNULL,
-                stdout=output,
+                stdout=apart if product == STDOUT else output,
                 stderr=output,
                 start_new_session=True,
                 creationflags=_NO_WINDOW,
             )
             try:
                 self._tell_guardian(folder, process.pid)
-                status = _wait(process, output, seconds, stop)
+                status = _wait(process, output, apart, seconds, stop)
             finally:
                 # The whole group, as the program may be a script around the real one.
                 guardian.end_process_group(process.pid)
                 process.wait()
             output.seek(0)
-            return Ended(status, output.read(_MOST_OUTPUT).decode(errors="replace"))
+            made = Path(folder, product) if product and status == 0 else None
+            return Ended(
+                status,
+                output.read(_MOST_OUTPUT).decode(errors="replace"),
+                made.read_bytes() if made and made.is_file() else b"",
+            )
 
     def close(self) -> None:
         with self._lock, contextlib.suppress(OSError):
@@ -106,15 +135,33 @@ class Runner:
             self._guardian.stdin.write(json.dumps([folder, leader]).encode() + b"\n")
 
 
+def time_limit(characters: int) -> float:
+    return chosen_time_limit() or _LEAST_SECONDS + characters / _CHARACTERS_PER_SECOND
+
+
+def chosen_time_limit() -> float | None:
+    """None where the variable is unset, or is no number of seconds."""
+    try:
+        seconds = float(os.environ.get(TIME_LIMIT_VARIABLE, ""))
+    except ValueError:
+        return None
+    return seconds if seconds > 0 else None
+
+
 def _wait(
-    process: "subprocess.Popen[bytes]", output: BinaryIO, seconds: float, stop: threading.Event
+    process: "subprocess.Popen[bytes]",
+    output: BinaryIO,
+    apart: BinaryIO,
+    seconds: float,
+    stop: threading.Event,
 ) -> int | Literal["timed out", "flooded"]:
     started = time.monotonic()
     while (status := process.poll()) is None:
         elapsed = time.monotonic() - started
         if elapsed > seconds:
             return "timed out"
-        if os.fstat(output.fileno()).st_size > _MOST_OUTPUT:
+        limits = (output, _MOST_OUTPUT), (apart, _LARGEST_PRODUCT)
+        if any(os.fstat(file.fileno()).st_size > most for file, most in limits):
             return "flooded"
         if stop.wait(min(max(elapsed / 30, _SHORTEST_WAIT), _LONGEST_WAIT)):
             raise Stopped

@@ -1,31 +1,24 @@
 """Asks ptxas about a module: the first one at hand that can build it."""
 
-import math
 import os
 import re
-import signal
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ptxfit.hardware.gpus import Target
+from ptxfit.sass.listing import Listing
 from ptxfit.toolchain.cache import DiskCache
-from ptxfit.toolchain.process import Ended, Runner
+from ptxfit.toolchain.lister import Lister
+from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, Runner, time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
 from ptxfit.toolchain.search import Program, Search
+from ptxfit.toolchain.versions import Banners, numbers_in, version_in
 from ptxfit.wording import printable, quoted
 
-TIME_LIMIT_VARIABLE = "PTXFIT_TIME_LIMIT"
-
-_INPUT = "kernel.ptx"
+_INPUT, _CUBIN = "kernel.ptx", "kernel.cubin"
 _REFUSED = 255
-# More than ten times what ptxas takes for the slowest kernels that compilers write.
-_LEAST_SECONDS, _CHARACTERS_PER_SECOND = 20, 10_000
-# The path may be a script, which stays the same when the ptxas behind it is replaced.
-_SECONDS_TO_TRUST_A_VERSION = 60
-_VERSION = re.compile(r"release [0-9.]++, V([0-9.]{1,20})")
 _ANOTHER_MAY_BUILD_IT = re.compile(r"Unsupported \.(version|target)|option 'gpu-name'|32-Bit")
 _UNRESOLVED = re.compile(r"Unresolved extern function '([^']++)'")
 _OF_PTXAS_ITSELF = re.compile(r"Memory allocation|Internal (compiler )?error|Unknown option", re.I)
@@ -46,10 +39,14 @@ class Job:
     target: Target
     maxrregcount: int | None = None
     only_checks: bool = False
+    lists: bool = False
+    """Whether the machine code is wanted too."""
 
     @property
     def key(self) -> str:
-        return f"{self.fingerprint} {self.target} {self.maxrregcount} {self.only_checks}"
+        return (
+            f"{self.fingerprint} {self.target} {self.maxrregcount} {self.only_checks} {self.lists}"
+        )
 
 
 class Fault(NamedTuple):
@@ -69,6 +66,8 @@ class Answer(NamedTuple):
     """The figures are without this function of another module, and any more like it."""
     chosen_by: str | None = None
     """Of a refusal: the setting that kept any other ptxas from being asked."""
+    listing: Listing | str | None = None
+    """For a job that lists: the machine code, or why nvdisasm gave none."""
 
     @property
     def timed_out(self) -> bool:
@@ -79,6 +78,11 @@ class Answer(NamedTuple):
         return "ptxas" if self.version is None else f"ptxas {self.version}"
 
 
+class _NoCubin(Exception):
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+
+
 class Ptxas:
     """Safe to use from several threads."""
 
@@ -86,11 +90,11 @@ class Ptxas:
         self.search = search
         self._runner = runner
         self._cache = cache
-        self._banners: dict[Program, tuple[float, Ended]] = {}
+        self._banners = Banners(runner)
 
     def answer(self, job: Job, stop: threading.Event) -> Answer:
         """Raises Stopped once `stop` is set."""
-        if answer := answer_without_ptxas(self.search):
+        if answer := answer_without_tools(self.search, job):
             return answer
         refusals: list[Answer] = []
         for program in self.search.programs:
@@ -124,11 +128,13 @@ class Ptxas:
     def _assemble(
         self, program: Program, job: Job, flags: list[str], stop: threading.Event
     ) -> Answer:
-        banner = self._banner(program, stop)
+        banner = self._banners.of(program, stop)
         if isinstance(banner.status, str):
             return _answer_of(program, job, banner)
         version = version_in(banner.output)
         key = repr((program.stamp, banner.output, flags, job.fingerprint))
+        if job.lists:
+            return self._list(program, job, flags, key, version, stop)
         if self._cache is not None and (output := self._cache.get(key)) is not None:
             return Answer(read_log(output), version)
         text = job.text()
@@ -140,39 +146,43 @@ class Ptxas:
             self._cache.put(key, ended.output)
         return answer
 
-    def _banner(self, program: Program, stop: threading.Event) -> Ended:
-        asked_at, banner = self._banners.get(program, (-math.inf, None))
-        if banner is None or time.monotonic() - asked_at > _SECONDS_TO_TRUST_A_VERSION:
-            banner = self._runner.run([program.path, "--version"], {}, time_limit(0), stop)
-            if banner.status == 0:
-                self._banners[program] = time.monotonic(), banner
-        return banner
+    def _list(
+        self,
+        program: Program,
+        job: Job,
+        flags: list[str],
+        key: str,
+        version: str | None,
+        stop: threading.Event,
+    ) -> Answer:
+        def assemble() -> tuple[str, bytes]:
+            text = job.text()
+            command = [program.path, *flags, "-lineinfo", "-o", _CUBIN, _INPUT]
+            ended = self._runner.run(command, {_INPUT: text}, time_limit(len(text)), stop, _CUBIN)
+            if not ended.product:
+                raise _NoCubin(_answer_of(program, job, ended))
+            return ended.output, ended.product
+
+        found = self.search.nvdisasm.programs if self.search.nvdisasm else ()
+        lister = Lister(found, self._runner, self._banners, self._cache)
+        try:
+            log, listing = lister.listing(key, assemble, version or "", job.target, stop)
+        except _NoCubin as refusal:
+            return refusal.answer._replace(version=version)
+        return Answer(log, version, listing=listing)
 
 
 def _recency(answer: Answer) -> list[int]:
-    return [] if answer.fault else [1, *map(int, re.findall("[0-9]+", answer.version or ""))]
+    return [] if answer.fault else [1, *numbers_in(answer.version)]
 
 
-def answer_without_ptxas(search: Search) -> Answer | None:
-    return None if search.problem is None else Answer(fault=Fault("missing", search.problem))
-
-
-def version_in(banner: str) -> str | None:
-    found = _VERSION.search(banner)
-    return found[1] if found else None
-
-
-def time_limit(characters: int) -> float:
-    return chosen_time_limit() or _LEAST_SECONDS + characters / _CHARACTERS_PER_SECOND
-
-
-def chosen_time_limit() -> float | None:
-    """None where the variable is unset, or is no number of seconds."""
-    try:
-        seconds = float(os.environ.get(TIME_LIMIT_VARIABLE, ""))
-    except ValueError:
-        return None
-    return seconds if seconds > 0 else None
+def answer_without_tools(search: Search, job: Job) -> Answer | None:
+    """None if those that the job needs are at hand."""
+    if search.problem is not None:
+        return Answer(fault=Fault("missing", search.problem))
+    if job.lists and search.nvdisasm is not None and search.nvdisasm.problem is not None:
+        return Answer(listing=search.nvdisasm.problem)
+    return None
 
 
 def _answer_of(program: Program, job: Job, ended: Ended) -> Answer:
@@ -199,18 +209,13 @@ def _answer_of(program: Program, job: Job, ended: Ended) -> Answer:
     if log.errors:
         return _faulty(program, "crashed", f"failed with {quoted(lines[0])}")
     last_words = f" after {quoted(lines[-1])}" if lines else ""
-    return _faulty(program, "crashed", f"crashed ({_cause_of_death(int(status))}){last_words}")
+    return _faulty(program, "crashed", f"crashed ({ended.cause}){last_words}")
 
 
 def _blames_the_module(log: Log) -> bool:
     if any(_OF_PTXAS_ITSELF.search(each.text) for each in log.errors):
         return False
     return any(each.line is not None or _OF_THE_MODULE.search(each.text) for each in log.errors)
-
-
-def _cause_of_death(status: int) -> str:
-    names = {-each.value: each.name for each in signal.Signals}
-    return names.get(status, f"exit status {status}")
 
 
 def _faulty(

@@ -4,12 +4,12 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ptxfit.wording import printable
 
-PTXAS_VARIABLE = "PTXFIT_PTXAS"
+PTXAS_VARIABLE, NVDISASM_VARIABLE = "PTXFIT_PTXAS", "PTXFIT_NVDISASM"
 HOW_TO_GET_TOOLS = (
     "NVIDIA ships none for macOS"
     if sys.platform == "darwin"
@@ -40,33 +40,43 @@ class Search(NamedTuple):
     """Why there is none, and what to do."""
     setting: str | None = None
     """The one that named the program, if any did."""
+    nvdisasm: "Search | None" = None
+    """In a search for ptxas."""
 
 
 def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
     """`chosen` is the user's own setting, and `origin` is what to call that setting."""
     if not chosen:
         chosen, origin = os.environ.get(PTXAS_VARIABLE), PTXAS_VARIABLE
+    search = _find("ptxas", chosen, origin, ())
+    paths = (path for each in search.programs for path in (each.path, each.stamp[0]))
+    beside = [(os.path.dirname(path), "ptxas's folder") for path in paths]
+    nvdisasm = _find("nvdisasm", os.environ.get(NVDISASM_VARIABLE), NVDISASM_VARIABLE, beside)
+    return search._replace(nvdisasm=nvdisasm)
+
+
+def _find(name: str, chosen: str | None, origin: str, more: Iterable[tuple[str, str]]) -> Search:
     if not chosen:
-        found = find_all("ptxas")
-        return Search(found, None if found else f"ptxas was not found. {HOW_TO_GET_TOOLS}.")
-    # No fallback: another ptxas may give another count.
+        found = _programs_in([*_folders(), *more], name)
+        return Search(found, None if found else f"{name} was not found. {HOW_TO_GET_TOOLS}.")
+    # No fallback: another version may give another count.
     path = os.path.expanduser(chosen.strip())
     if not os.path.dirname(path):
         paths = [os.path.join(folder, path) for folder in _path_folders()]
     elif os.path.isabs(path):
-        paths = [path, os.path.join(path, "ptxas")]
+        paths = [path, os.path.join(path, name)]
     else:
         return Search((), f"{origin} is {printable(chosen)}, a relative path. Give a whole one.")
     for each in paths:
         if program := _program_at(each, origin) or _program_at(each + _SUFFIX, origin):
             return Search((program,), setting=origin)
-    advice = "Give the path of ptxas there, or unset it."
+    advice = f"Give the path of {name} there, or unset it."
     return Search((), f"{origin} names {printable(chosen)}, which is not a program. {advice}")
 
 
-def find_all(name: str) -> tuple[Program, ...]:
+def _programs_in(folders: Iterable[tuple[str, str]], name: str) -> tuple[Program, ...]:
     found: dict[str, Program] = {}
-    for folder, origin in _folders():
+    for folder, origin in folders:
         if program := _program_at(os.path.join(folder, name + _SUFFIX), origin):
             found.setdefault(program.stamp[0], program)
     return tuple(found.values())

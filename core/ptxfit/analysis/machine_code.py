@@ -1,0 +1,168 @@
+"""A kernel's machine code on one GPU, by the lines of its file."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+from ptxfit.analysis.excerpt import Excerpt
+from ptxfit.analysis.explanation import SourceLine, source_line
+from ptxfit.analysis.plan import Build, PlannedKernel
+from ptxfit.findings import Span
+from ptxfit.sass.listing import Instruction, Listing
+from ptxfit.sass.spills import NO_SPILL, Spill
+from ptxfit.syntax.source_lines import SourceLines, source_files
+from ptxfit.toolchain.ptxas import Answer, Job
+
+_NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
+_PAST_THE_END = 2**62
+
+
+class Line(NamedTuple):
+    """What one line of PTX became."""
+
+    instructions: tuple[Instruction, ...]
+    live: int | None
+    """The most at any of them."""
+    spill: Spill
+    conflicts: tuple[Instruction, ...]
+
+    @staticmethod
+    def of(instructions: Iterable[Instruction]) -> "Line":
+        own = tuple(instructions)
+        return Line(
+            own,
+            max((each.live for each in own if each.live is not None), default=None),
+            reduce(Spill.plus, (each.spill for each in own), NO_SPILL),
+            tuple(each for each in own if each.lost_cycles),
+        )
+
+
+class _Index(NamedTuple):
+    """All that holds wherever the kernel stands in its file. Numbers are the excerpt's lines."""
+
+    whole: Line
+    lines: dict[int, Line]
+    numbers: list[int]
+    peak: Instruction | None
+
+
+class MachineCode:
+    """With the functions that the kernel calls."""
+
+    def __init__(
+        self, kernel: PlannedKernel, build: Build, excerpt: Excerpt, answer: Answer
+    ) -> None:
+        assert isinstance(answer.listing, Listing)
+        assert build.job is not None
+        self.kernel = kernel
+        self.gpu = build.gpu
+        self.target = build.job.target
+        self.listing = answer.listing
+        self.ptxas = answer.tool
+        self._excerpt = excerpt
+        self._index = _index_of(answer.listing, kernel.name, kernel.needs.callees)
+
+    @property
+    def whole(self) -> Line:
+        """All of its instructions, in their order."""
+        return self._index.whole
+
+    @property
+    def peak(self) -> Instruction | None:
+        """The first with the most live. None without counts."""
+        return self._index.peak
+
+    def span_of(self, instruction: Instruction) -> Span | None:
+        return None if instruction.line is None else self._excerpt.span_of(instruction.line)
+
+    def line_of(self, instruction: Instruction) -> int | None:
+        span = self.span_of(instruction)
+        return span and span.line
+
+    def text_of(self, instruction: Instruction) -> str:
+        """Its line of PTX."""
+        return "" if instruction.line is None else self._excerpt.text_of(instruction.line)
+
+    def source_of(self, instruction: Instruction) -> SourceLine | None:
+        found = None if instruction.line is None else self._excerpt.place_of(instruction.line)
+        loc = found and SourceLines(found[0].piece.text).at(found[1])
+        return source_line(loc, source_files(self._excerpt.unit))
+
+    def lines(
+        self, wanted: range | None = None, keep: Callable[[Line], object] = bool
+    ) -> dict[int, Line]:
+        """In order. A line that became no instruction is left out."""
+        found: dict[int, Line] = {}
+        for number in self._numbers_in(wanted):
+            if keep(own := self._index.lines[number]):
+                line = self._file_line(number)
+                # Two functions can share a line.
+                found[line] = Line.of(found[line][0] + own[0]) if line in found else own
+        return found
+
+    def live_by_line(self, wanted: range | None = None) -> dict[int, int]:
+        return {at: line.live for at, line in self.lines(wanted).items() if line.live is not None}
+
+    def peak_in(self, wanted: range) -> tuple[int, int] | None:
+        """The first of these lines with the most live, and how many that is."""
+        lines = self._index.lines
+        number = max(self._numbers_in(wanted), key=lambda at: lines[at].live or 0, default=None)
+        if number is None or (live := lines[number].live) is None:
+            return None
+        return self._file_line(number), live
+
+    def _numbers_in(self, wanted: range | None) -> list[int]:
+        numbers = self._index.numbers
+        ends = (1, _PAST_THE_END) if wanted is None else (wanted.start, wanted.stop)
+        return numbers[slice(*(bisect_left(numbers, end, key=self._file_line) for end in ends))]
+
+    def _file_line(self, number: int) -> int:
+        span = self._excerpt.span_of(number)
+        return _PAST_THE_END if span is None else span.line
+
+
+def machine_code_of(
+    kernel: PlannedKernel, build: Build, answer_to: Callable[[Job], Answer | None]
+) -> MachineCode | str | None:
+    """Or why there is none. None until the build's `listing_job` is answered."""
+    if build.excerpt is None:
+        return "It comes from ptxas, which register-source turns off. Set that to auto."
+    if (job := build.listing_job) is None:
+        return build.obstacle or "The kernel has syntax errors. Mend them first."
+    if (answer := answer_to(job)) is None:
+        return None
+    if answer.fault is not None:
+        return answer.fault.message
+    if isinstance(answer.listing, str):
+        return answer.listing
+    if answer.listing is None or kernel.name not in answer.listing.sections:
+        cause = next((f" ({each.text})" for each in answer.log.errors), "")
+        return f"{answer.tool} does not build the kernel for {job.target}{cause}. Mend that first."
+    return MachineCode(kernel, build, build.excerpt, answer)
+
+
+@lru_cache(maxsize=32)
+def _index_of(listing: Listing, kernel: str, callees: tuple[str, ...]) -> _Index:
+    instructions = list(_reached(listing, kernel, callees))
+    by_line: dict[int, list[Instruction]] = {}
+    for each in instructions:
+        if each.line:
+            by_line.setdefault(each.line, []).append(each)
+    # Nothing says what the callers of a function in another section keep, so its counts are apart.
+    counted = (each for each in listing.sections[kernel] if each.live is not None)
+    peak = max(counted, key=lambda each: (each.live, each.line is not None), default=None)
+    lines = {number: Line.of(own) for number, own in by_line.items()}
+    return _Index(Line.of(instructions), lines, sorted(lines), peak)
+
+
+def _reached(listing: Listing, kernel: str, callees: tuple[str, ...]) -> Iterator[Instruction]:
+    """A debug build gives each function a section of its own."""
+    names = list(dict.fromkeys(each for each in (kernel, *callees) if each in listing.sections))
+    for name in names:
+        for each in listing.sections[name]:
+            yield each
+            if "(" in each.text and (found := _NAMED.search(each.text)):
+                other = found[1] or found[2]
+                names += [other] * (other in listing.sections and other not in names)

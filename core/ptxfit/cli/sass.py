@@ -1,0 +1,127 @@
+"""Show the machine code by PTX line, with live registers, spills and bank conflicts."""
+
+import argparse
+
+from ptxfit.analysis.descriptions import caveats
+from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.machine_code import MachineCode, machine_code_of
+from ptxfit.analysis.machine_code_text import listing_rows, no_machine_code
+from ptxfit.analysis.names import display_name
+from ptxfit.analysis.plan import PlannedKernel
+from ptxfit.cli.as_json import SCHEMA, print_json, trace_fields
+from ptxfit.cli.files import Files, add_file_flags, check_choice, opened_files
+from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
+from ptxfit.cli.report_text import finding_line
+from ptxfit.cli.terminal import complain
+from ptxfit.sass.listing import Instruction
+from ptxfit.survey import Survey, SurveyedKernel
+
+Json = dict[str, object]
+Listed = list[tuple[Fit, MachineCode | str]]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
+    add_file_flags(parser)
+    parser.epilog = "It needs ptxas and nvdisasm, so the register source is always ptxas."
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.register_source not in (None, "auto", "ptxas"):
+        raise WrongCall("--register-source: only ptxas makes machine code, so sass always uses it.")
+    options.register_source = "ptxas"
+    listed: list[Json] = []
+    with opened_files(options) as files:
+        if (nvdisasm := files.batch.search.nvdisasm) is not None and nvdisasm.problem:
+            raise WrongCall(f"This needs nvdisasm, but {nvdisasm.problem}")
+        for path, survey in files.surveys([options.path]):
+            check_choice(path, survey, files)
+            files.batch.start(job for each in survey.plan.kernels for job in each.listing_jobs)
+            kernels = [(kernel.planned, _listed(kernel, files)) for kernel in survey.kernels]
+            if options.format == "json":
+                described = [_kernel_as_json(*each) for each in kernels]
+                listed.append(
+                    {"path": path, "kernels": described, "diagnostics": survey.diagnostics}
+                )
+            else:
+                _print(path, survey, kernels)
+    if options.format == "json":
+        print_json({"schema": SCHEMA, "files": listed})
+    return files.status
+
+
+def _listed(kernel: SurveyedKernel, files: Files) -> Listed:
+    planned = kernel.planned
+    codes = [machine_code_of(planned, each, files.batch.answer_to) or "" for each in planned.builds]
+    files.progress.clear()
+    failures = [each for each in codes if isinstance(each, str)]
+    for why in dict.fromkeys(failures) if codes else ["None of the chosen GPUs can run it."]:
+        complain(no_machine_code(planned.name, why))
+        files.status = max(files.status, EXIT_ERROR_IN_FILE)
+    return list(zip(kernel.fits, codes, strict=True))
+
+
+def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, Listed]]) -> None:
+    paragraphs = []
+    for _, listed in kernels:
+        for fit, code in listed:
+            if isinstance(code, MachineCode):
+                paragraphs.append("\n".join(row.text for row in listing_rows(code, fit)))
+                paragraphs.append("\n".join(f"note: {note}" for note in caveats(fit)))
+    paragraphs.append("\n".join(finding_line(path, each) for each in survey.diagnostics))
+    if text := "\n\n".join(filter(None, paragraphs)):
+        print(text)
+
+
+def _kernel_as_json(kernel: PlannedKernel, listed: Listed) -> Json:
+    return {
+        "name": kernel.name,
+        "display_name": display_name(kernel.name),
+        "line": kernel.definition.name_span.line,
+        "results": [fit.result for fit, _ in listed],
+        "listings": [
+            {"gpu": fit.gpu.name, "failure": code}
+            if isinstance(code, str)
+            else {"gpu": fit.gpu.name, "failure": None} | _listing_as_json(code)
+            for fit, code in listed
+        ],
+    }
+
+
+def _listing_as_json(code: MachineCode) -> Json:
+    peak = code.peak
+    return {
+        "arch": str(code.target),
+        "tools": [code.ptxas, code.listing.tool],
+        "bank_rule": code.listing.rule,
+        "peak": peak and {"live": peak.live, "line": code.line_of(peak), "offset": peak.offset},
+        "why_no_counts": code.listing.why_no_counts,
+        "lines": [
+            {
+                "line": number,
+                "live": line.live,
+                "instructions": len(line.instructions),
+                "bank_conflicts": len(line.conflicts),
+                "spill_store_bytes": line.spill.stored,
+                "spill_load_bytes": line.spill.loaded,
+            }
+            for number, line in code.lines().items()
+        ],
+        "instructions": [_instruction_as_json(each, code) for each in code.whole.instructions],
+    }
+
+
+def _instruction_as_json(instruction: Instruction, code: MachineCode) -> Json:
+    trace, rule = instruction.trace, code.listing.rule
+    return {
+        "offset": instruction.offset,
+        "function": instruction.function,
+        "labels": instruction.labels,
+        "opcode": instruction.opcode,
+        "text": instruction.text,
+        "line": code.line_of(instruction),
+        "live": instruction.live,
+        "spill_store_bytes": instruction.spill.stored,
+        "spill_load_bytes": instruction.spill.loaded,
+        "trace": trace and rule and trace_fields(trace, rule),
+    }

@@ -1,0 +1,107 @@
+"""A module's machine instructions, each with its PTX line, live registers, reads and spill."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ptxfit.hardware.banks import BankRule, Collector, Trace
+from ptxfit.sass.liveness import live_counts
+from ptxfit.sass.operands import Marks, Operation, operation_of
+from ptxfit.sass.printout import Section, read_code, read_marks
+from ptxfit.sass.spills import NO_SPILL, Spill, spills_in
+
+_SEPARATORS = str.maketrans('`(),"+-@', " " * 8)
+
+
+class Instruction(NamedTuple):
+    offset: int
+    """In its section."""
+    text: str
+    opcode: str
+    function: str
+    labels: tuple[str, ...]
+    """Those that stand before it."""
+    line: int | None
+    """Of the text that ptxas got."""
+    live: int | None
+    trace: Trace | None
+    """None for an architecture with no bank rule."""
+    spill: Spill
+
+    @property
+    def lost_cycles(self) -> int:
+        return (self.trace and self.trace.lost_cycles) or 0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Listing:
+    sections: Mapping[str, tuple[Instruction, ...]]
+    rule: BankRule | None
+    tool: str
+    why_no_counts: str | None = None
+
+
+def read_sections(
+    code: str, life_ranges: str, rule: BankRule | None, spills: Mapping[str, Mapping[str, Spill]]
+) -> dict[str, tuple[Instruction, ...]]:
+    """From nvdisasm's two printouts, of which the second may be empty. Raises Unreadable.
+
+    `spills` has ptxas's figures by section and function.
+    """
+    marks = read_marks(life_ranges)
+    return {
+        each.name: tuple(_read(each, marks.get(each.name, {}), rule, spills.get(each.name, {})))
+        for each in read_code(code)
+    }
+
+
+def traces_of(
+    operations: Iterable[Operation], rule: BankRule, branch_targets: Iterable[int] = ()
+) -> Iterator[Trace]:
+    collector, targets = Collector(rule), set(branch_targets)
+    for at, operation in enumerate(operations):
+        if at in targets:
+            collector.forget()
+        yield collector.read(operation.sources, operation.is_arithmetic)
+        collector.overwrite(operation.result)
+
+
+def _read(
+    section: Section,
+    by_offset: Mapping[int, Marks],
+    rule: BankRule | None,
+    spills: Mapping[str, Spill],
+) -> Iterator[Instruction]:
+    rows = section.rows
+    marks = [by_offset.get(row.offset) for row in rows]
+    operations = [operation_of(row.text, each) for row, each in zip(rows, marks, strict=True)]
+    live = live_counts(section, operations, marks)
+    labels = _labels_in_use(section)
+    traces: Sequence[Trace | None] = (
+        [None] * len(rows) if rule is None else list(traces_of(operations, rule, labels))
+    )
+    for label, own in section.functions.items():
+        # ptxas calls a kernel's own copy of a function `$kernel$function`.
+        name = label.removeprefix(f"${section.name}$")
+        part = slice(own.start, own.stop)
+        spilled = spills_in(rows[part], operations[part], spills.get(name, NO_SPILL))
+        for at, spill in zip(own, spilled, strict=True):
+            offset, text, line, _ = rows[at]
+            before = tuple(labels.get(at, ()))
+            opcode = operations[at].opcode
+            yield Instruction(offset, text, opcode, name, before, line, live[at], traces[at], spill)
+
+
+def _labels_in_use(section: Section) -> dict[int, list[str]]:
+    """nvdisasm also labels the instructions that the cubin's metadata points at."""
+    named = {
+        word
+        for row in section.rows
+        if row.notes or "`" in row.text
+        for word in f"{row.text} {row.notes}".translate(_SEPARATORS).split()
+    }
+    labels: dict[int, list[str]] = {}
+    for label, at in section.labels.items():
+        if label in named or not label.startswith("."):
+            labels.setdefault(at, []).append(label)
+    return labels

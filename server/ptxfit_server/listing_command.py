@@ -1,0 +1,72 @@
+"""A kernel's listing on request, and the command that opens it in any editor."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from lsprotocol import types
+
+from ptxfit.analysis.machine_code import MachineCode
+from ptxfit.analysis.machine_code_text import Row, listing_rows, no_machine_code
+from ptxfit.analysis.names import bare_name
+from ptxfit.wording import quoted
+from ptxfit_server.client import client_can, log_refusal, tell
+from ptxfit_server.document import Document
+from ptxfit_server.server import Server
+
+_LONGEST_FILE_NAME = 60
+
+
+class Listed(NamedTuple):
+    version: int
+    """Of the document that the rows' lines are in."""
+    gpu: str
+    title: str
+    """Fit to be a file's name."""
+    rows: list[Row]
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{row.text}\n" for row in self.rows)
+
+
+async def list_kernel(document: Document, name: str, gpu: str | None = None) -> Listed | str:
+    """For the newest text, on its worst GPU unless it has that one. Or why there is nothing."""
+    while (snapshot := await document.snapshot()) and (kernel := snapshot.kernel(name)):
+        pairs = kernel.builds_worst_first
+        if not pairs:
+            return no_machine_code(name, "None of the chosen GPUs can run it.")
+        if waiting := [job for job in kernel.planned.jobs if not document.assembly.answer_to(job)]:
+            await document.assembly.wait_for(waiting, None)
+            continue
+        build, fit = next((each for each in pairs if each[0].gpu.name == gpu), pairs[0])
+        jobs = document.listings.follow(kernel.planned, build)
+        code = document.listings.of(kernel.planned, build)
+        if isinstance(code, MachineCode):
+            title = f"{bare_name(name)[:_LONGEST_FILE_NAME]}.{build.gpu.name}"
+            title = re.sub(r"[^\w.-]", "_", title, flags=re.ASCII)
+            return Listed(snapshot.version, build.gpu.name, title, list(listing_rows(code, fit)))
+        if code is not None:
+            return no_machine_code(name, code)
+        await document.assembly.wait_for(jobs, None)
+    return f"This file has no kernel {quoted(name)}."
+
+
+async def show_listing(ls: Server, document: Document, name: str, gpu: str | None = None) -> str:
+    """The listing as text. LSP opens only files, so it goes to one that lasts as long as we do."""
+    document.try_again()
+    if isinstance(listed := await list_kernel(document, name, gpu), str):
+        return tell(ls, listed)
+    try:
+        # Editors take `.sass` for a style sheet.
+        path = Path(ls.scratch_folder, f"{listed.title}.sass.txt")
+        path.write_text(listed.text, "utf-8", "replace")
+    except OSError as error:
+        tell(ls, f"The machine code could not be written to a file: {error}. Run `ptxfit sass`.")
+        return listed.text
+    if client_can(ls, "window.show_document.support"):
+        params = types.ShowDocumentParams(path.as_uri(), take_focus=True)
+        ls.window_show_document(params).add_done_callback(log_refusal)
+    else:
+        tell(ls, f"The machine code is in {path}.")
+    return listed.text

@@ -1,0 +1,42 @@
+"""The kernels of one document whose machine code has been asked for, and so is kept up."""
+
+from ptxfit.analysis.machine_code import MachineCode, machine_code_of
+from ptxfit.analysis.plan import Build, Plan, PlannedKernel
+from ptxfit.survey import SurveyedKernel
+from ptxfit.toolchain.ptxas import Job
+from ptxfit_server.assembly import Assembly
+
+# A listing takes about a kilobyte for each instruction.
+_MOST_FOLLOWED = 32
+
+
+class Listings:
+    def __init__(self, assembly: Assembly) -> None:
+        self._assembly = assembly
+        self._followed: dict[tuple[str, str], None] = {}
+
+    def jobs_in(self, plan: Plan) -> list[Job]:
+        return [
+            job
+            for kernel in (plan.kernels if self._followed else ())
+            for build in kernel.builds
+            if (kernel.name, build.gpu.name) in self._followed and (job := build.listing_job)
+        ]
+
+    def follow(self, kernel: PlannedKernel, build: Build) -> list[Job]:
+        """`kernel` is of the newest text. Gives the job to wait for, if there is one."""
+        key = kernel.name, build.gpu.name
+        recent = [each for each in self._followed if each != key][1 - _MOST_FOLLOWED :]
+        self._followed = dict.fromkeys([*recent, key])
+        jobs = [job] if (job := build.listing_job) else []
+        self._assembly.want_too(jobs)
+        return jobs
+
+    def of(self, kernel: PlannedKernel, build: Build) -> MachineCode | str | None:
+        """Or why there is none. None while it is not at hand."""
+        return machine_code_of(kernel, build, self._assembly.answer_to)
+
+    def at_hand(self, kernel: SurveyedKernel) -> MachineCode | None:
+        """On the GPU that the kernel's hint names."""
+        code = self.of(kernel.planned, kernel.builds_worst_first[0][0]) if kernel.fits else None
+        return code if isinstance(code, MachineCode) else None
