@@ -43,6 +43,8 @@ local function refresh_hints(_, _, context)
   return vim.NIL
 end
 
+local has_view, machine_code = pcall(require, 'ptxfit.machine_code')
+
 return {
   cmd = { find_server() or vim.fs.joinpath(home or '/', '.local', 'bin', 'ptxfit-server') },
   -- Not in the project: a PYTHONPATH with an empty entry would import code from there.
@@ -50,4 +52,5 @@ return {
   filetypes = { 'ptx' },
   root_markers = { '.git' },
   handlers = { ['workspace/inlayHint/refresh'] = refresh_hints },
+  commands = { ['ptxfit.machineCode'] = has_view and machine_code.open or nil },
 }

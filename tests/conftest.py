@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stand_ins import StandIn
-from support import PINNED_PTXAS, real_ptxas
+from support import PINNED_NVDISASM, PINNED_PTXAS, real_nvdisasm, real_ptxas
 
 # The commands under test are this environment's, whether or not it is activated.
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
@@ -21,15 +21,21 @@ def reference_data():
 
 
 @pytest.fixture(autouse=True)
-def own_cache_and_pinned_ptxas(tmp_path_factory, monkeypatch):
+def own_cache_and_pinned_tools(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PTXFIT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("PTXFIT_PTXAS", str(PINNED_PTXAS))
+    monkeypatch.setenv("PTXFIT_NVDISASM", str(PINNED_NVDISASM))
     monkeypatch.delenv("PTXFIT_TIME_LIMIT", raising=False)
 
 
 @pytest.fixture
 def ptxas():
     return real_ptxas()
+
+
+@pytest.fixture
+def nvdisasm(ptxas):
+    return real_nvdisasm()
 
 
 @pytest.fixture

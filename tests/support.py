@@ -17,6 +17,7 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 # The development environment's own, so that figures do not depend on the machine's toolkit.
 PINNED_PTXAS = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin/ptxas")
+PINNED_NVDISASM = PINNED_PTXAS.with_name("nvdisasm")
 REGISTERS = ".reg .b32 %r<10>; .reg .b64 %rd<4>; .reg .f32 %f<4>; .reg .pred %p<3>;"
 
 
@@ -71,6 +72,11 @@ def tool(name):
 def real_ptxas():
     found = shutil.which(PINNED_PTXAS.name, path=PINNED_PTXAS.parent)
     return found or lacking("NVIDIA's wheel of ptxas 13.0 is not installed: run `uv sync`")
+
+
+def real_nvdisasm():
+    found = shutil.which(PINNED_NVDISASM.name, path=PINNED_NVDISASM.parent)
+    return found or lacking("NVIDIA's wheel of nvdisasm is not installed: run `uv sync`")
 
 
 def ptxas_figures(text, arch, *flags):

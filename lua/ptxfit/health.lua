@@ -66,6 +66,12 @@ local function check_tools(config)
       vim.health.ok(('ptxas %s at %s: figures are exact'):format(each.version, each.path))
     end
   end
+  local nvdisasm = vim.iter(report.nvdisasm):find(function(each) return not each.problem end)
+  if nvdisasm then
+    vim.health.ok(('nvdisasm %s at %s: machine code can be shown'):format(nvdisasm.version, nvdisasm.path))
+  else
+    vim.health.info('Machine code needs nvdisasm, which ptxfit[cuda] and the CUDA toolkit bring.')
+  end
   if report.project then
     vim.health.info('Project settings: ' .. report.project)
   end

@@ -175,7 +175,6 @@ async def _machine_code(ls: Server, params: Any) -> Json:
         raise failure(listed)
     return {
         "version": listed.version,
-        "gpu": listed.gpu,
         "title": listed.title,
         "text": listed.text,
         "lines": [0 if row.line is None else row.line for row in listed.rows],

@@ -1,6 +1,7 @@
 """A kernel's listing on request, and the command that opens it in any editor."""
 
 import re
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,6 @@ _LONGEST_FILE_NAME = 60
 class Listed(NamedTuple):
     version: int
     """Of the document that the rows' lines are in."""
-    gpu: str
     title: str
     """Fit to be a file's name."""
     rows: list[Row]
@@ -43,9 +43,8 @@ async def list_kernel(document: Document, name: str, gpu: str | None = None) -> 
         jobs = document.listings.follow(kernel.planned, build)
         code = document.listings.of(kernel.planned, build)
         if isinstance(code, MachineCode):
-            title = f"{bare_name(name)[:_LONGEST_FILE_NAME]}.{build.gpu.name}"
-            title = re.sub(r"[^\w.-]", "_", title, flags=re.ASCII)
-            return Listed(snapshot.version, build.gpu.name, title, list(listing_rows(code, fit)))
+            title = re.sub(r"\W+", "_", bare_name(name)[:_LONGEST_FILE_NAME], flags=re.ASCII)
+            return Listed(snapshot.version, title, list(listing_rows(code, fit)))
         if code is not None:
             return no_machine_code(name, code)
         await document.assembly.wait_for(jobs, None)
@@ -58,8 +57,10 @@ async def show_listing(ls: Server, document: Document, name: str, gpu: str | Non
     if isinstance(listed := await list_kernel(document, name, gpu), str):
         return tell(ls, listed)
     try:
-        # Editors take `.sass` for a style sheet.
-        path = Path(ls.scratch_folder, f"{listed.title}.sass.txt")
+        # An editor would not read a file again that it has open, and takes `.sass` for CSS.
+        folder = f"{zlib.crc32(listed.text.encode(errors='replace')):08x}"
+        path = Path(ls.scratch_folder, folder, f"{listed.title}.sass.txt")
+        path.parent.mkdir(exist_ok=True)
         path.write_text(listed.text, "utf-8", "replace")
     except OSError as error:
         tell(ls, f"The machine code could not be written to a file: {error}. Run `ptxfit sass`.")

@@ -48,7 +48,7 @@ async def machine_paragraphs(
         return Shown(absence=["Its machine code is being built. Hover again in a moment."])
     if isinstance(code, str):
         return Shown(absence=[markup.plain(f"Its machine code cannot be shown. {code}")])
-    return Shown(list(_paragraphs(code, lines, markup)))
+    return Shown([*_paragraphs(code, lines, markup), "---"])
 
 
 def _lines_of_statement(place: Place, offset: int) -> range:

@@ -1,6 +1,7 @@
 // The PTX file in front, and the server's summary of it.
 import * as vscode from "vscode";
 
+import { LISTING_SCHEME } from "./machineCode";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 
@@ -31,11 +32,11 @@ export class ActiveFile implements vscode.Disposable {
     refreshSoon();
   }
 
-  /** It stays while the sweep's table or the log has the focus. */
+  /** It stays while the sweep's table, the machine code or the log has the focus. */
   get editor(): vscode.TextEditor | undefined {
     const active = vscode.window.activeTextEditor;
     const editor =
-      active && active.document.uri.scheme !== "output"
+      active && !["output", LISTING_SCHEME].includes(active.document.uri.scheme)
         ? active
         : vscode.window.visibleTextEditors.find((each) => each.document === this.document);
     return editor?.document.languageId === "ptx" ? editor : undefined;

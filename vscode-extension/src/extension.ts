@@ -5,8 +5,9 @@ import { setBlockSize } from "./blockSize";
 import { pickGpu } from "./gpuPicker";
 import { Installer } from "./installer";
 import { kernelsView } from "./kernelsView";
+import { MachineCodeView } from "./machineCode";
 import { command } from "./messages";
-import type { KernelId } from "./protocol";
+import type { KernelId, MachineCodeRequest } from "./protocol";
 import { Server } from "./server";
 import { statusBarItem } from "./statusBar";
 import { SweepPanel } from "./sweepPanel";
@@ -18,6 +19,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = new Server(new Installer(context, log), log);
   const file = new ActiveFile(server);
   const sweeps = new SweepPanel(server);
+  const machineCode = new MachineCodeView(server);
   // From a row of the view a command gets its kernel; from elsewhere, nothing or a file's URI.
   const kernelOf = (given?: Partial<KernelId>) =>
     given?.uri && given.kernel ? { uri: given.uri, kernel: given.kernel } : file.chooseKernel();
@@ -26,6 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
     server,
     file,
     sweeps,
+    machineCode,
     statusBarItem(server, file),
     kernelsView(server, file),
     command("ptxfit.pickGpu", () => pickGpu(server, file)),
@@ -36,6 +39,10 @@ export function activate(context: vscode.ExtensionContext): void {
     command("ptxfit.showSweep", async (given?: KernelId) => {
       const kernel = await kernelOf(given);
       if (kernel) await sweeps.show(kernel);
+    }),
+    command("ptxfit.showMachineCode", async (given?: MachineCodeRequest) => {
+      const kernel = await kernelOf(given);
+      if (kernel) await machineCode.show({ ...kernel, gpu: given?.gpu });
     }),
     command("ptxfit.restartServer", () => server.restart()),
     command("ptxfit.showLog", () => {

@@ -61,6 +61,22 @@ export interface Sweep {
   tables: SweepTable[];
 }
 
+export interface MachineCodeRequest extends KernelId {
+  /** The kernel's worst, if it has no such GPU. */
+  gpu?: string | undefined;
+  /** Then a tool that has failed is not run again. */
+  isRefresh?: boolean;
+}
+
+export interface MachineCode {
+  /** Of the PTX that `lines` are in. */
+  version: number;
+  title: string;
+  text: string;
+  /** For each line of the text, its line of PTX from 1, or 0. */
+  lines: number[];
+}
+
 export const kernels = new RequestType<{ uri: string }, FileSummary | null, void>("ptxfit/kernels");
 export const gpus = new RequestType<{ uri: string }, Gpu[], void>("ptxfit/gpus");
 export const pick = new RequestType<Picks, null, void>("ptxfit/pick");
@@ -69,3 +85,6 @@ export const recordBlockSize = new RequestType<KernelId & { threads: string }, W
   "ptxfit/recordBlockSize",
 );
 export const sweep = new RequestType<KernelId, Sweep, void>("ptxfit/sweep");
+export const machineCode = new RequestType<MachineCodeRequest, MachineCode, void>(
+  "ptxfit/machineCode",
+);

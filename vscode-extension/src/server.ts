@@ -10,6 +10,11 @@ import { findServer } from "./programs";
 import * as protocol from "./protocol";
 
 const RESTART_DELAY_MS = 200;
+// The server's commands have only what LSP offers any editor: a notification, or a file to open.
+const OWN_COMMANDS = new Map([
+  ["ptxfit.sweep", "ptxfit.showSweep"],
+  ["ptxfit.machineCode", "ptxfit.showMachineCode"],
+]);
 
 export class Server implements vscode.Disposable {
   private client: LanguageClient | undefined;
@@ -139,11 +144,11 @@ export class Server implements vscode.Disposable {
         useThemeColours(resolved?.tooltip);
         return resolved;
       },
-      // The server's own sweep asks in a notification, which has no room for a table.
-      executeCommand: (name, given: unknown[], next): unknown =>
-        name === "ptxfit.sweep"
-          ? vscode.commands.executeCommand("ptxfit.showSweep", { uri: given[0], kernel: given[1] })
-          : next(name, given),
+      executeCommand: (name, given: unknown[], next): unknown => {
+        const [uri, kernel, gpu] = given;
+        const own = OWN_COMMANDS.get(name);
+        return own ? vscode.commands.executeCommand(own, { uri, kernel, gpu }) : next(name, given);
+      },
     };
   }
 

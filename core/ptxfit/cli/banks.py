@@ -9,7 +9,7 @@ from ptxfit.cli.options import EXIT_DONE, WrongCall
 from ptxfit.hardware.banks import FOUR_BANKS, BankRule, Trace, bank_rule
 from ptxfit.hardware.gpus import find_gpu
 from ptxfit.sass.listing import traces_of
-from ptxfit.sass.written_out import operations_in
+from ptxfit.sass.written_out import instructions_in
 from ptxfit.syntax.decoding import decode
 from ptxfit.wording import counted, printable, table
 
@@ -31,11 +31,12 @@ def run(options: argparse.Namespace) -> int:
     words = [decode(sys.stdin.buffer.read())] if options.sources == ["-"] else options.sources
     try:
         gpu, rule = _rule_of(options.gpu or [])
-        written = operations_in(words)
+        written = instructions_in(words)
     except ValueError as error:
         raise WrongCall(str(error)) from None
-    texts = [text for text, _ in written]
-    traces = list(zip(texts, traces_of((each for _, each in written), rule), strict=True))
+    targets = (at for at, each in enumerate(written) if each.is_branch_target)
+    read = traces_of((each.operation for each in written), rule, targets)
+    traces = [(each.text, trace) for each, trace in zip(written, read, strict=True)]
     if options.format == "json":
         instructions = [{"text": text} | trace_fields(trace, rule) for text, trace in traces]
         print_json({"schema": SCHEMA, "gpu": gpu, "bank_rule": rule, "instructions": instructions})

@@ -68,6 +68,8 @@ def read_code(output: str) -> list[Section]:
             line = line if text.startswith(".") else None
         elif text and not text.startswith((".", "//")):
             section.rows.append(_row(text, line))
+            if not _follows_on(section.rows):
+                raise Unreadable(" ".join(text.split()))
     for section in sections:
         _detach_padding(section)
     return sections
@@ -106,8 +108,17 @@ def _row(text: str, line: int | None) -> Row:
     found = _ROW.match(text)
     code, _, notes = text[found.end() if found else 0 :].rstrip("; ").partition(_NOTE)
     if found is None or not code.strip() or not text.endswith(";"):
-        raise Unreadable(text)
+        raise Unreadable(" ".join(text.split()))
     return Row(int(found[1], 16), " ".join(code.split()).replace(" ,", ","), line, notes)
+
+
+def _follows_on(rows: list[Row]) -> bool:
+    """Instructions take 16 bytes. Before Volta they take 8, and a control word leads each few."""
+    offset = rows[-1].offset
+    if rows[0].offset == 0:
+        return offset == 16 * (len(rows) - 1)
+    step = offset - (rows[-2].offset if len(rows) > 1 else 0)
+    return step == 8 or (step == 16 and offset % 32 == 8)
 
 
 def _detach_padding(section: Section) -> None:

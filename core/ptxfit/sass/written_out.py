@@ -1,7 +1,9 @@
 """Reads the sources or the machine instructions that a user has typed or pasted."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from ptxfit.sass.operands import ZERO_REGISTER, Operation, operation_of
 from ptxfit.wording import quoted
@@ -19,38 +21,53 @@ _VIRTUAL = (
 _ARITHMETIC = "FFMA RZ, "
 
 
-def operations_in(words: Sequence[str]) -> list[tuple[str, Operation]]:
-    """Each with its text. Raises ValueError.
+class Written(NamedTuple):
+    text: str
+    operation: Operation
+    is_branch_target: bool = False
 
-    `words` are the sources of one instruction, or whole instructions.
-    """
-    statements = list(_statements(words))
-    if not statements:
+
+def instructions_in(words: Sequence[str]) -> list[Written]:
+    """`words` are the sources of one instruction, or whole instructions. Raises ValueError."""
+    statements = _statements(words)
+    code = [each for each in statements if not _LABEL.fullmatch(each)]
+    if not code:
         raise ValueError("Give an instruction's source registers, such as R2 R6 R10.")
-    for statement in statements:
+    for statement in code:
         if "%" in statement:
             raise ValueError(_VIRTUAL.format(quoted(statement)))
-    if not _INSTRUCTION.fullmatch(statements[0]):
-        sources = " ".join(statements).replace(",", " ").split()
-        text = ", ".join(map(_source, sources))
-        return [(text, _checked(_ARITHMETIC + text))]
-    if not all(map(_INSTRUCTION.fullmatch, statements)):  # The shell has split an instruction.
-        statements = list(_statements([" ".join(words)]))
-    for statement in statements:
-        if not _INSTRUCTION.fullmatch(statement) or _lacks_commas(statement):
-            raise ValueError(
-                f"{quoted(statement)} is no instruction such as 'FFMA R0, R2, R6, R10', and no "
-                "register such as R2."
-            )
-    return [(each, _checked(_in_capitals(each))) for each in statements]
+    if not _INSTRUCTION.fullmatch(code[0]):
+        text = ", ".join(map(_source, " ".join(code).replace(",", " ").split()))
+        return [Written(text, _checked(_ARITHMETIC + text))]
+    if not all(map(_INSTRUCTION.fullmatch, code)):  # The shell has split an instruction.
+        statements = _statements([" ".join(words)])
+    return [
+        Written(statement, _instruction(statement), _LABEL.fullmatch(before) is not None)
+        for before, statement in pairwise(["", *statements])
+        if not _LABEL.fullmatch(statement)
+    ]
 
 
-def _statements(words: Sequence[str]) -> Iterator[str]:
-    for line in "\n".join(words).splitlines():
-        for statement in _COMMENT.sub(" ", line).split(";"):
-            text = " ".join(statement.split())
-            if text and not text.startswith(".") and not _LABEL.fullmatch(text):
-                yield text
+def _statements(words: Sequence[str]) -> list[str]:
+    """Labels too, but no directives."""
+    lines = (_COMMENT.sub(" ", line) for line in "\n".join(words).splitlines())
+    texts = (" ".join(each.split()) for line in lines for each in line.split(";"))
+    return [each for each in texts if _LABEL.fullmatch(each) or each[:1] not in ("", ".")]
+
+
+def _instruction(statement: str) -> Operation:
+    text = _in_capitals(statement)
+    lacks_commas = any(len(_ANY_REGISTER.findall(each)) > 1 for each in text.split(","))
+    # nvdisasm writes capitals, so anything else must at least name a register.
+    is_other_text = (
+        not statement[:2].isupper() and "@" not in text and not _ANY_REGISTER.search(text)
+    )
+    if not _INSTRUCTION.fullmatch(statement) or lacks_commas or is_other_text:
+        raise ValueError(
+            f"{quoted(statement)} is no machine instruction such as 'FFMA R0, R2, R6, R10', and "
+            "no register such as R2."
+        )
+    return _checked(text)
 
 
 def _source(word: str) -> str:
@@ -61,11 +78,6 @@ def _source(word: str) -> str:
 
 def _in_capitals(text: str) -> str:
     return text.upper().replace(".REUSE", ".reuse").replace("X2.", "x2.").replace("0X", "0x")
-
-
-def _lacks_commas(statement: str) -> bool:
-    operands = _in_capitals(statement).split(",")
-    return any(len(_ANY_REGISTER.findall(each)) > 1 for each in operands)
 
 
 def _checked(text: str) -> Operation:

@@ -53,7 +53,7 @@ class Lister:
                 failures.append(f"nvdisasm ({tool.program.path}) {failure}.")
                 continue
             # A failure to count may be the machine's, such as a lack of memory.
-            if self._cache is not None and printout.life_ranges:
+            if self._cache is not None and (printout.life_ranges or not tool.counts_for(version)):
                 entry = json.dumps([output, index, *printout]).encode()
                 self._cache.put_large(key, zlib.compress(entry, 3))
             return log, listing

@@ -20,6 +20,10 @@ class Disassembler(NamedTuple):
     program: Program
     version: str
 
+    def counts_for(self, ptxas_version: str) -> bool:
+        """Life ranges need ptxas's own major version."""
+        return numbers_in(self.version)[:1] == numbers_in(ptxas_version)[:1]
+
 
 class Printout(NamedTuple):
     code: str
@@ -34,12 +38,12 @@ class Failed(Exception):
 def suited_to(
     version: str, found: tuple[Program, ...], banners: Banners, stop: threading.Event
 ) -> list[Disassembler]:
-    """The best first. Life ranges need ptxas's major version, and a newer GPU a newer nvdisasm."""
+    """The best first. One that is older than ptxas may not know its GPUs."""
     wanted = numbers_in(version)
 
     def suitability(each: Disassembler) -> tuple[bool, bool, list[int]]:
         own = numbers_in(each.version)
-        return own[:1] == wanted[:1], own[:2] >= wanted[:2], own
+        return each.counts_for(version), own[:2] >= wanted[:2], own
 
     working = []
     for program in found:
@@ -69,8 +73,8 @@ def print_out(
         except OSError as error:
             raise Failed(f"could not be run: {error.strerror or error}") from None
 
-    major = numbers_in(ptxas_version)[:1]
-    if major != numbers_in(tool.version)[:1]:
+    if not tool.counts_for(ptxas_version):
+        major = numbers_in(ptxas_version)[:1]
         wanted = f"CUDA {major[0]}" if major else "the same CUDA release"
         why = (
             f"nvdisasm {tool.version or 'of an unknown version'} counts no live registers in what "
