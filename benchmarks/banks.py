@@ -1,11 +1,11 @@
-"""The share of the example SGEMM's FFMA that the bank rules flag. Needs ptxas and nvdisasm."""
+"""The share of FFMA that the bank rules flag in SGEMMs. Needs nvcc, ptxas and nvdisasm."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-SGEMM = Path(__file__).parent.parent / "examples/sgemm.ptx"
+HERE = Path(__file__).parent
 GPUS = ("sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")
 
 
@@ -14,21 +14,31 @@ def ptxfit(text: str, *arguments: str) -> dict:
     return json.loads(subprocess.check_output(command, input=text, text=True))
 
 
-def flagged(instructions: list[dict]) -> str:
+def listings(source: Path, gpu: str) -> list[list[dict]]:
+    command = ["nvcc", "-ptx", f"-arch={gpu}", source.name, "-o", "-"]
+    text = subprocess.check_output(command, cwd=source.parent, text=True)
+    kernels = ptxfit(text, "sass", "--kernel=*")["files"][0]["kernels"]
+    return [kernel["listings"][0]["instructions"] for kernel in kernels]
+
+
+def flagged(instructions: list[dict]) -> float:
     fmas = [each.get("trace", each) for each in instructions if "FFMA" in each["text"]]
-    return f"{sum(each['conflict'] for each in fmas) / len(fmas):.1%}"
+    return sum(each["conflict"] for each in fmas) / len(fmas)
 
 
 def main() -> None:
-    text = SGEMM.read_text().replace(".target sm_80", ".target sm_75")
-    print(f"{'GPU':8}{'flagged':>8}{'without .reuse':>16}{'by four banks':>15}")
+    print(
+        "| GPU | All eight | Worst of `sgemms.cu` | `sgemm.cu` | All, without `.reuse` | All, by four banks |"
+    )
     for gpu in GPUS:
-        (kernel,) = ptxfit(text, "sass", f"--gpu={gpu}")["files"][0]["kernels"]
-        instructions = kernel["listings"][0]["instructions"]
-        code = "\n".join(each["text"] for each in instructions)
+        tilings = listings(HERE / "sgemms.cu", gpu)
+        (example,) = listings(HERE.parent / "examples/sgemm.cu", gpu)
+        every = [each for listing in (*tilings, example) for each in listing]
+        code = "\n".join(each["text"] for each in every)
         bare = ptxfit(code.replace(".reuse", ""), "banks", f"--gpu={gpu}")["instructions"]
         four = ptxfit(code, "banks")["instructions"]
-        print(f"{gpu:8}{flagged(instructions):>8}{flagged(bare):>16}{flagged(four):>15}")
+        shares = flagged(every), max(map(flagged, tilings)), *map(flagged, (example, bare, four))
+        print(f"| {gpu} | {' | '.join(f'{each:.1%}' for each in shares)} |")
 
 
 if __name__ == "__main__":

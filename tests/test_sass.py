@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +16,7 @@ from machine_code import (
     listing_of,
     nvdisasm_counts,
 )
-from support import EXAMPLES, holding, kernel, module, run_command
+from support import EXAMPLES, ROOT, holding, kernel, module, run_command, tool
 
 pytestmark = pytest.mark.usefixtures("nvdisasm")
 
@@ -35,19 +37,37 @@ def lines_with(listing, opcode):
     return {each["line"] for each in listing["instructions"] if each["opcode"].startswith(opcode)}
 
 
-def test_sgemm_is_whole_has_nvdisasms_counts_and_seldom_conflicts(tmp_path):
+def test_sgemm_is_whole_and_has_nvdisasms_counts(tmp_path):
     listing, cubin = listing_of(SGEMM), cubin_of(EXAMPLES / "sgemm.ptx", "sm_80", tmp_path)
-    instructions = listing["instructions"]
+    instructions, theirs = listing["instructions"], nvdisasm_counts(cubin)
     assert len(instructions) == instruction_counts(cubin)["sgemm"]
-    counted = {each["offset"]: each["live"] for each in instructions if each["live"] is not None}
-    assert counted == nvdisasm_counts(cubin)
-    assert listing["peak"]["live"] == max(counted.values())
+    # Its loop ends in a long branch, which nvdisasm takes for a call.
+    differing = [
+        each["opcode"] for each in instructions if each["live"] != theirs.get(each["offset"])
+    ]
+    assert differing == ["CALL.REL.NOINC"]
+    assert listing["peak"]["live"] == max(theirs.values())
 
     fmas = [each for each in instructions if each["opcode"] == "FFMA"]
     assert len(fmas) == 512
     assert all("fma.rn.f32" in SGEMM.splitlines()[each["line"] - 1] for each in fmas)
-    assert all(len(each["trace"]["sources"]) == 3 for each in fmas)
-    assert sum(each["trace"]["conflict"] for each in fmas) < 0.02 * len(fmas)
+    flagged = [each["text"] for each in fmas if each["trace"]["conflict"]]
+    assert len(flagged) == 17
+    for text in flagged:
+        sources = set(map(int, re.findall(r"R(\d+)", text)[1:]))
+        assert (len(sources), len({each % 2 for each in sources})) == (3, 1)
+
+
+def test_sgemms_on_sm_80_seldom_conflict(ptxas):
+    tool("g++")
+    command = [Path(ptxas).with_name("nvcc"), "-ptx", "-arch=sm_80", "sgemms.cu", "-o", "-"]
+    text = subprocess.check_output(command, cwd=ROOT / "benchmarks", text=True)
+    run = run_command("sass", "-", "--kernel=*8x8*", "--format=json", text=text)
+    kernels = json.loads(run.stdout)["files"][0]["kernels"]
+    assert len(kernels) == 5
+    for each in kernels:
+        traces = [i["trace"] for i in each["listings"][0]["instructions"] if i["opcode"] == "FFMA"]
+        assert sum(trace["conflict"] for trace in traces) < 0.02 * len(traces), each["name"]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

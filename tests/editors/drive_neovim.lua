@@ -108,6 +108,35 @@ vim.fn.inputlist = function(lines) return choose(vim.list_slice(lines, 2)) end
 act('Sweep')
 seen.swept = once('4 blocks/SM', 1)
 
+-- The lines that are marked in the PTX and in its machine code, once the cursor has moved.
+local function marked_after(pattern)
+  local id = vim.api.nvim_get_namespaces()['ptxfit.machine_code']
+  vim.fn.search(pattern)
+  vim.api.nvim_exec_autocmds('CursorMoved', { buffer = 0 })
+  return vim.tbl_map(function(window)
+    local buffer = vim.api.nvim_win_get_buf(window)
+    return vim.tbl_map(function(mark)
+      return vim.api.nvim_buf_get_lines(buffer, mark[2], mark[2] + 1, true)[1]
+    end, vim.api.nvim_buf_get_extmarks(buffer, id, 0, -1, {}))
+  end, vim.api.nvim_list_wins())
+end
+
+wait_for('the spills', function()
+  return vim.iter(vim.lsp.inlay_hint.get({ bufnr = 0 })):any(function(hint)
+    return hint.inlay_hint.label:find('spill store')
+  end)
+end)
+act('machine code')
+wait_for('the split', function() return #vim.api.nvim_list_wins() == 2 end)
+seen.from_ptx = marked_after([[bar\.sync]])
+vim.cmd('silent %s/bar\\.sync.*/membar.gl;/')
+vim.api.nvim_exec_autocmds('TextChanged', { buffer = 0 })
+seen.after_edit = marked_after('membar')
+vim.cmd.wincmd('l')
+wait_for('the new code', has_line('MEMBAR'))
+seen.from_code = marked_after('STG')
+vim.cmd.quit()
+
 vim.cmd('silent checkhealth ptxfit')
 wait_for('the health report', has_line('ptxas'))
 seen.health = table.concat(vim.fn.getline(1, '$'), '\n')

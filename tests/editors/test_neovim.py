@@ -19,7 +19,7 @@ def run_neovim(tmp_path, *arguments, **environment):
     return run
 
 
-def test_the_plugin_turns_everything_on(tmp_path, ptxas):
+def test_the_plugin_turns_everything_on(tmp_path, ptxas, nvdisasm):
     files = [shutil.copy(EXAMPLES / name, tmp_path) for name in ("transpose.ptx", "sgemm.ptx")]
     script = ROOT / "tests/editors/drive_neovim.lua"
     seen = json.loads(run_neovim(tmp_path, "-l", script, ROOT, *files).stdout)
@@ -40,6 +40,13 @@ def test_the_plugin_turns_everything_on(tmp_path, ptxas):
     assert len(seen["choices"]) == 3
     assert "**4 blocks per SM** on RTX 4090" in seen["swept"]["hover"]
 
+    (line,), code = seen["from_ptx"]
+    assert ("bar.sync" in line, any("BAR.SYNC" in each for each in code)) == (True, True)
+    assert seen["after_edit"] == [[], []]
+    (line,), code = seen["from_code"]
+    assert ("st.global" in line, any("STG" in each for each in code)) == (True, True)
+
+    assert f"{nvdisasm}: machine code" in seen["health"]
     assert f"{ptxas}: figures are exact" in seen["health"]
     assert "sgemm.ptx, with hints" in seen["health"]
     assert not {"WARNING", "ERROR"} & set(seen["health"].split())

@@ -10,13 +10,13 @@ from code_server import EXTENSION, code_server, put_command
 from support import EXAMPLES, lacking, tool
 
 
-def test_from_installing_the_server_to_applying_a_sweep(ptxas, tmp_path):
+def test_from_installing_the_server_to_the_machine_code(nvdisasm, tmp_path):
     program, chromium, node = (tool(each) for each in ("code-server", "chromium", "node"))
     if not (EXTENSION / "ptxfit.vsix").exists():
         lacking("the extension is not packaged: run `npm run vsix` in its folder")
     workspace = tmp_path / "workspace"
     (workspace / ".vscode").mkdir(parents=True)
-    for name in ("transpose.ptx", "sgemm.ptx"):
+    for name in ("transpose.ptx", "sgemm.ptx", "saxpy.ptx"):
         shutil.copy(EXAMPLES / name, workspace)
     # Were the workspace's choice of either program obeyed, no exact hint would show.
     other = str(workspace / "other")
@@ -64,4 +64,10 @@ def test_from_installing_the_server_to_applying_a_sweep(ptxas, tmp_path):
     assert "67% · 8 blocks/SM on RTX 4090" in seen["size"]
     assert "64 regs · 8 blocks/SM · 67%" in seen["sized"]
     assert "64 accumulators, written at lines" in seen["peak"]
+
+    assert re.search(r"FFMA R\d+, R\d+.* R\d+ bank \d, .* cycle 1: ", seen["instruction"])
+    assert re.search(r"peak: \d live \(nvdisasm\)", seen["truePeak"])
+    assert "STG" not in seen["fromPtx"][1]
+    assert "FFMA" not in seen["fromCode"][1]
+    assert "max.f32" in seen["followed"][1]
     assert seen["popups"] == []

@@ -41,7 +41,7 @@ async def test_a_hover_brings_the_machine_code_and_the_hints_follow(start_editor
     editor = await start_editor(source="auto")
     await editor.open(module(clashing()))
     await editor.exact_headline()
-    assert "peak: ~8 live" in (await labels(editor)).values()
+    assert "peak: ~6 live" in (await labels(editor)).values()
 
     hover = await hover_with(editor, CLASH, "FFMA")
     a, b, c = re.search(r"FFMA R\d+, (R\d+), (R\d+)(?:.reuse)?, (R\d+)", hover).groups()

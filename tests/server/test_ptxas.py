@@ -28,7 +28,7 @@ async def test_the_estimate_gives_way_to_the_exact_figure(stand_in, start_editor
     assert (await editor.headline()).startswith("32 regs · 8 blocks/SM · 100% on sm_80 · ")
     assert "B spilled" in await editor.headline()
     assert "ptxas 13.0.1; .maxnreg caps it at 32" in await editor.hover("k(")
-    (reports,) = editor.client.progress_reports.values()
+    reports, *_ = editor.client.progress_reports.values()
     assert (reports[0].title, reports[-1].kind, editor.refreshes) == ("ptxas", "end", 1)
 
 

@@ -120,6 +120,46 @@ async function fixAndSweep(code) {
   seen.sized = await textOf(code.line(/8\sblocks/));
 }
 
+// The texts of the lines that are marked, in the PTX and in its machine code.
+const markedLines = (code) =>
+  code.page.evaluate(() =>
+    [...document.querySelectorAll(".editor-group-container")].map((group) =>
+      [...group.querySelectorAll(".view-overlays [class*=TextEditorDecorationType]")]
+        .map((mark) => mark.parentElement.style.top)
+        .map((top) => [...group.querySelectorAll(".view-line")].find((l) => l.style.top === top))
+        .map((line) => line?.textContent)
+        .join(),
+    ),
+  );
+
+async function marksWith(code, ptx, machine) {
+  for (let tries = 0; tries < 600; tries++) {
+    const marked = await markedLines(code);
+    if (ptx.test(marked[0]) && machine.test(marked[1])) return marked;
+    await setTimeout(100);
+  }
+  throw new Error(`The marks are on ${JSON.stringify(await markedLines(code))}`);
+}
+
+async function seeMachineCode(code) {
+  await code.treeItem(/^saxpy\.ptx/).click();
+  await code.line(/saxpy.*[^~\d]\d+\sregs/).waitFor();
+  await code.goTo("46:3");
+  seen.instruction = await code.openHover("FFMA");
+  await code.press("Escape");
+  seen.truePeak = await textOf(code.line(/peak:.*nvdisasm/));
+  await code.run("ptxfit: Show Machine Code");
+  seen.fromPtx = await marksWith(code, /fma/, /FFMA/);
+  await code.line(/STG/).click({ position: { x: 5, y: 5 } });
+  seen.fromCode = await marksWith(code, /st\.global/, /STG/);
+
+  await code.line(/fma\.rn/).first().click({ position: { x: 5, y: 5 } });
+  await code.goTo("46:2");
+  await code.press("Shift+End");
+  await code.keyboard.type("max.f32 %f4, %f2, %f3;");
+  seen.followed = await marksWith(code, /max/, /FMNMX/);
+}
+
 // A hint that was replaced under the mouse has no tooltip until a scroll brings new hints.
 async function pointAtThePeak(code) {
   await code.page.mouse.move(0, 0);
@@ -142,6 +182,8 @@ await inWorkbench({ executablePath, port, workspace, failureShot }, async (code)
     console.error(`${step.name} is done`);
   }
   seen.peak = await code.textAfter(() => pointAtThePeak(code), code.hover("Register peak"));
+  await code.press("Escape");
+  await seeMachineCode(code);
   seen.popups = await code.page
     .locator(".notification-toast:has(.codicon-error, .codicon-warning)")
     .allInnerTexts();

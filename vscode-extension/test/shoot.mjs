@@ -35,4 +35,12 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await code.webview.getByRole("row", { name: /minnctapersm 4/ }).waitFor();
   await code.page.mouse.move(...OUT_OF_THE_WAY);
   await inEachTheme(code, "sweep");
+
+  await code.run("View: Close Editor Group");
+  await code.press("Control+B");
+  await code.run("ptxfit: Show Machine Code");
+  await code.line(/Machine.code/).waitFor();
+  await code.goTo("233:3");
+  await code.page.mouse.move(0, 0);
+  await inEachTheme(code, "machine-code", () => code.openHover("FFMA"));
 });
