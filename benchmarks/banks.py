@@ -27,9 +27,8 @@ def flagged(instructions: list[dict]) -> float:
 
 
 def main() -> None:
-    print(
-        "| GPU | All eight | Worst of `sgemms.cu` | `sgemm.cu` | All, without `.reuse` | All, by four banks |"
-    )
+    wrong_rules = "All, without `.reuse` | All, by four banks"
+    print(f"| GPU | All eight | Worst of `sgemms.cu` | `sgemm.cu` | {wrong_rules} |")
     for gpu in GPUS:
         tilings = listings(HERE / "sgemms.cu", gpu)
         (example,) = listings(HERE.parent / "examples/sgemm.cu", gpu)

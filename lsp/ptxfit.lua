@@ -43,7 +43,8 @@ local function refresh_hints(_, _, context)
   return vim.NIL
 end
 
-local has_view, machine_code = pcall(require, 'ptxfit.machine_code')
+-- This file also works alone; then the server opens the machine code as a file.
+local has_view = vim.api.nvim_get_runtime_file('lua/ptxfit/machine_code.lua', false)[1]
 
 return {
   cmd = { find_server() or vim.fs.joinpath(home or '/', '.local', 'bin', 'ptxfit-server') },
@@ -52,5 +53,5 @@ return {
   filetypes = { 'ptx' },
   root_markers = { '.git' },
   handlers = { ['workspace/inlayHint/refresh'] = refresh_hints },
-  commands = { ['ptxfit.machineCode'] = has_view and machine_code.open or nil },
+  commands = { ['ptxfit.machineCode'] = has_view and require('ptxfit.machine_code').open or nil },
 }

@@ -3,12 +3,12 @@ local M = {}
 
 local SETTLE_MS = 300
 local marks = vim.api.nvim_create_namespace('ptxfit.machine_code')
-local SYNTAX = [[
+local SYNTAX = [=[
 syntax match Comment "//.*" contains=WarningMsg
 syntax match WarningMsg "\[\(peak\|spill [^]]*\|bank conflict[^]]*\)\]" contained
 syntax match Function "\(^[ 0-9a-f]\+  \(@\S\+ \)\=\)\@<=[A-Z][A-Z0-9_]\+\>"
 syntax match Identifier "\<U\=\(R\(\d\+\|Z\)\|P[0-9T]\)\>"
-]]
+]=]
 
 -- By the PTX buffer that each is of.
 local views = {}

@@ -8,6 +8,7 @@ import { messageOf } from "./messages";
 import { oneForAllGpus, useThemeColours } from "./presentation";
 import { findServer } from "./programs";
 import * as protocol from "./protocol";
+import { StaleHints } from "./staleHints";
 
 const RESTART_DELAY_MS = 200;
 // The server's commands have only what LSP offers any editor: a notification, or a file to open.
@@ -129,10 +130,16 @@ export class Server implements vscode.Disposable {
   }
 
   private hooks(): Middleware {
+    const hints = new StaleHints(() => this.running);
     return {
       handleDiagnostics: (uri, diagnostics, next) => {
         next(uri, oneForAllGpus(diagnostics));
+        hints.figuresChanged(uri);
         this.changed.fire();
+      },
+      provideInlayHints: (document, range, token, next) => {
+        hints.asked(document.uri);
+        return next(document, range, token);
       },
       provideHover: async (document, position, token, next) => {
         const hover = await next(document, position, token);

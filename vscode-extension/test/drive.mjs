@@ -144,7 +144,7 @@ async function marksWith(code, ptx, machine) {
 async function seeMachineCode(code) {
   await code.treeItem(/^saxpy\.ptx/).click();
   await code.line(/saxpy.*[^~\d]\d+\sregs/).waitFor();
-  await code.goTo("46:3");
+  await code.goTo("46:6");
   seen.instruction = await code.openHover("FFMA");
   await code.press("Escape");
   seen.truePeak = await textOf(code.line(/peak:.*nvdisasm/));
@@ -153,8 +153,11 @@ async function seeMachineCode(code) {
   await code.line(/STG/).click({ position: { x: 5, y: 5 } });
   seen.fromCode = await marksWith(code, /st\.global/, /STG/);
 
-  await code.line(/fma\.rn/).first().click({ position: { x: 5, y: 5 } });
-  await code.goTo("46:2");
+  await code
+    .line(/fma\.rn/)
+    .first()
+    .click({ position: { x: 5, y: 5 } });
+  await code.goTo("46:5");
   await code.press("Shift+End");
   await code.keyboard.type("max.f32 %f4, %f2, %f3;");
   seen.followed = await marksWith(code, /max/, /FMNMX/);
@@ -170,20 +173,24 @@ async function pointAtThePeak(code) {
   await code.line(/peak:/).getByText(/peak:/).hover();
 }
 
+async function hoverThePeak(code) {
+  seen.peak = await code.textAfter(() => pointAtThePeak(code), code.hover("Register peak"));
+  await code.page.mouse.move(0, 0);
+}
+
 await inWorkbench({ executablePath, port, workspace, failureShot }, async (code) => {
   for (const step of [
     startWithNoServer,
     hoverAndEdit,
     completeAndDeclare,
     pickAndRestart,
+    hoverThePeak,
     fixAndSweep,
+    seeMachineCode,
   ]) {
     await step(code);
     console.error(`${step.name} is done`);
   }
-  seen.peak = await code.textAfter(() => pointAtThePeak(code), code.hover("Register peak"));
-  await code.press("Escape");
-  await seeMachineCode(code);
   seen.popups = await code.page
     .locator(".notification-toast:has(.codicon-error, .codicon-warning)")
     .allInnerTexts();

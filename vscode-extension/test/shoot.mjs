@@ -40,7 +40,7 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await code.press("Control+B");
   await code.run("ptxfit: Show Machine Code");
   await code.line(/Machine.code/).waitFor();
-  await code.goTo("233:3");
+  await code.goTo("233:6");
   await code.page.mouse.move(0, 0);
   await inEachTheme(code, "machine-code", () => code.openHover("FFMA"));
 });
