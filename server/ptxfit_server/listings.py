@@ -8,6 +8,13 @@ from ptxfit_server.assembly import Assembly
 
 # A listing takes about a kilobyte for each instruction.
 _MOST_FOLLOWED = 32
+# About 25,000 lines. Five times that takes the tools minutes and a gigabyte.
+_LARGEST_UNASKED = 1_000_000
+
+
+def is_quick_to_list(build: Build) -> bool:
+    """Any other waits for the user to ask for its listing."""
+    return build.excerpt is not None and build.excerpt.code_size <= _LARGEST_UNASKED
 
 
 class Listings:

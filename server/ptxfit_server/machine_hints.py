@@ -7,7 +7,7 @@ from ptxfit.analysis.machine_code_text import spill_phrase
 from ptxfit.analysis.names import short_name
 from ptxfit.survey import SurveyedKernel
 from ptxfit_server.document import Snapshot
-from ptxfit_server.listings import Listings
+from ptxfit_server.listings import Listings, is_quick_to_list
 
 # Neovim asks for the hints of the whole file. The other kernels wait for a hover.
 _MOST_AT_ONCE = 8
@@ -20,7 +20,8 @@ def follow_those_in_need(
     built = (each for each in kernels if each.fits and each.fits_worst_first[0].exact)
     in_need = (each for each in built if snapshot.pressure_hints == "all" or _shows_spills(each))
     for kernel in islice(in_need, _MOST_AT_ONCE):
-        listings.follow(kernel.planned, kernel.builds_worst_first[0][0])
+        if is_quick_to_list(build := kernel.builds_worst_first[0][0]):
+            listings.follow(kernel.planned, build)
 
 
 def spill_labels(snapshot: Snapshot, listings: Listings, lines: range) -> Iterator[tuple[int, str]]:

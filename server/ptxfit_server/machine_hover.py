@@ -12,6 +12,7 @@ from ptxfit.navigation.places import Place
 from ptxfit.sass.listing import Instruction
 from ptxfit.wording import counted, printable
 from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.listings import is_quick_to_list
 from ptxfit_server.markup import Markup
 
 # The first hover in a kernel waits this long for its listing, unless ptxas has other work.
@@ -19,6 +20,8 @@ _WAIT_SECONDS = 3
 # VS Code's hover has room for a dozen lines.
 _MOST_INSTRUCTIONS = 4
 _MOST_CYCLES = 4
+_BEING_BUILT = "Its machine code is being built. Hover again in a moment."
+_TOO_LARGE = "A kernel this large is disassembled only when you ask: choose Show the machine code."
 
 
 class Shown(NamedTuple):
@@ -40,12 +43,12 @@ async def machine_paragraphs(
     build, _ = kernel.builds_worst_first[0]
     if build.job is None:
         return Shown()
-    may_wait = document.assembly.is_idle
-    jobs = document.listings.follow(kernel.planned, build)
-    await document.assembly.wait_for(jobs, _WAIT_SECONDS if may_wait else 0)
-    code = document.listings.of(kernel.planned, build)
-    if code is None:
-        return Shown(absence=["Its machine code is being built. Hover again in a moment."])
+    is_quick, may_wait = is_quick_to_list(build), document.assembly.is_idle
+    if is_quick:
+        jobs = document.listings.follow(kernel.planned, build)
+        await document.assembly.wait_for(jobs, _WAIT_SECONDS if may_wait else 0)
+    if (code := document.listings.of(kernel.planned, build)) is None:
+        return Shown(absence=[_BEING_BUILT if is_quick else _TOO_LARGE])
     if isinstance(code, str):
         return Shown(absence=[markup.plain(f"Its machine code cannot be shown. {code}")])
     return Shown([*_paragraphs(code, lines, markup), "---"])

@@ -140,3 +140,12 @@ async def test_without_nvdisasm_they_say_so_and_all_else_stays(start_editor, mon
         await editor.ask_ptxfit("machineCode", kernel="k")
     await editor.configure({"registerSource": "estimated"})
     assert "machine code" not in await editor.hover("ld.volatile")
+
+
+async def test_a_huge_kernel_waits_to_be_asked(start_editor):
+    editor = await start_editor(source="auto", options={"pressureHints": "all"})
+    await editor.open(module(clashing().replace("ret;", " " * 1_000_000 + "ret;")))
+    await until(lambda: editor.refreshes)
+    assert "only when you ask" in await editor.hover(CLASH)
+    await editor.ask_ptxfit("machineCode", kernel="k")
+    assert "FFMA" in await editor.hover(CLASH)

@@ -46,6 +46,12 @@ class Excerpt:
     def parts(self) -> list[PlacedPart]:
         return [self.unit.parts[index] for index in sorted([*self.common.indexes, *self.own])]
 
+    @property
+    def code_size(self) -> int:
+        """The characters of its functions, which is what takes the tools their time."""
+        parts = (self.unit.parts[index].part for index in self.own)
+        return sum(each.end - each.start for each in parts if each.reach != "debug")
+
     @cached_property
     def is_broken(self) -> bool:
         parts = self.unit.parts

@@ -12,7 +12,7 @@ from ptxfit.sass.listing import Instruction
 from ptxfit.sass.spills import Spill
 from ptxfit.wording import counted, printable, shortened
 
-_CODE_WIDTH = 44
+_CODE_WIDTH = 38
 _LONGEST_PTX = 60
 _HEADINGS = ("Line", "Offset", "Live")
 
@@ -71,8 +71,7 @@ def spill_sentences(code: MachineCode, fit: Fit) -> Iterator[str]:
     for index, kind in enumerate(("stores", "loads")):
         if placed[index]:
             own = [number for number, line in lines.items() if line.spill[index]]
-            where = f" at {line_ranges(own)}" if own else " in ptxas's own routines"
-            yield f"Spill {kind}: {placed[index]} B{where}."
+            yield f"Spill {kind}: {placed[index]} B {_at(own)}."
     if fit.exact is not None and placed.stored < fit.exact.spilled:
         missing = fit.exact.spilled - placed.stored
         yield f"{missing} B of spill stores cannot be told from other uses of local memory."
@@ -91,11 +90,14 @@ def _bank_sentences(code: MachineCode) -> Iterator[str]:
     if conflicts:
         lost = counted(sum(each.lost_cycles for each in conflicts), "cycle")
         lines = list(code.lines(keep=lambda line: line.conflicts))
-        where = f", at {line_ranges(lines)}" if lines else ""
-        yield f"Bank conflicts: {counted(len(conflicts), 'instruction')} and {lost} lost{where}."
+        yield f"Bank conflicts: {len(conflicts)} ({lost} lost) {_at(lines)}."
     else:
         yield "Bank conflicts: none."
     yield rule_sentence(rule)
+
+
+def _at(lines: list[int]) -> str:
+    return f"at {line_ranges(lines)}" if lines else "in ptxas's own routines"
 
 
 def _notes(instruction: Instruction, code: MachineCode) -> Iterator[str]:

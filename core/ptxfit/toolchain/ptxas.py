@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 from ptxfit.hardware.gpus import Target
 from ptxfit.sass.listing import Listing
 from ptxfit.toolchain.cache import DiskCache
-from ptxfit.toolchain.lister import Lister
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, Runner, time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
 from ptxfit.toolchain.search import Program, Search
@@ -155,6 +154,8 @@ class Ptxas:
         version: str | None,
         stop: threading.Event,
     ) -> Answer:
+        from ptxfit.toolchain.lister import Lister  # Few runs need it, and all would wait for it.
+
         def assemble() -> tuple[str, bytes]:
             text = job.text()
             command = [program.path, *flags, "-lineinfo", "-o", _CUBIN, _INPUT]
