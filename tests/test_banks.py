@@ -127,6 +127,7 @@ def test_written_out_sequences(banks, gpu, code, cycles_and_lost):
         ["R2.reuse", "R6", "RZ", "R10", "R6"],
         ["FFMA", "R0,", "R2,", "R6,", "R10"],
         ["ffma r0, r2.reuse, r6, r10;"],
+        ["Line  Offset  Live  Machine code\n  46    00c0     5  FFMA R0, R2, R6, R10  // fma %f1;"],
         ["/*0a10*/  FFMA R0, R2, R6, R10 ;  /* 0x000fe20000000f00 */"],
     ],
 )
@@ -150,6 +151,12 @@ def test_each_architectures_rule(banks, capsys, gpu, count, is_assumed):
     assert (rule["banks"], rule["is_assumed"]) == (count, is_assumed)
     main(["banks", "R1", "--gpu", gpu])
     assert ("The rule is assumed" in capsys.readouterr().out) == is_assumed
+
+
+def test_what_the_text_cannot_show_is_said(capsys):
+    main(["banks", "HMMA.16816.F32 R4, R8, R12, R4"])
+    output = capsys.readouterr().out
+    assert ("no verdict" in output, "may be wider" in output) == (True, True)
 
 
 def test_a_listing_on_stdin():

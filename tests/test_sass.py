@@ -86,9 +86,19 @@ def test_a_callees_lines_are_its_own():
     assert lines_with(listing_of(text), "POPC") == {line_of(text, "popc")}
 
 
-def test_an_external_callee_does_not_stop_the_listing():
+@pytest.mark.parametrize("is_by_pointer", [False, True])
+def test_the_arguments_of_an_unknown_callee_are_live_until_the_call(is_by_pointer):
     text = module(".extern .func (.param .b32 out) twice(.param .b32 in);", kernel(CALLING))
-    assert lines_with(listing_of(text), "CALL") == {line_of(text, "call (b)")}
+    if is_by_pointer:
+        call = "shape: .callprototype (.param .b32 _) _ (.param .b32 _); call (b), %rd2, (a), shape"
+        body = CALLING.replace("call (b), twice, (a)", f"ld.u64 %rd2, [%rd1+8]; {call}")
+        text = module(TWICE, ".global .u64 table[1] = {twice};", kernel(body))
+    listing = listing_of(text)
+    assert lines_with(listing, "CALL") == {line_of(text, "call (b)")}
+    (call,) = [each for each in listing["instructions"] if each["opcode"].startswith("CALL")]
+    stack_pointer, argument, return_address, kept_for_later = 1, 1, 2, 2
+    expected = stack_pointer + argument + return_address + kept_for_later + 2 * is_by_pointer
+    assert (call["live"], listing["is_recounted"]) == (expected, True)
 
 
 def test_values_stay_live_across_a_routine_of_ptxass_own(tmp_path):

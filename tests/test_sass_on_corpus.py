@@ -47,7 +47,8 @@ def test_no_instruction_is_lost(reference_data, nvdisasm, tmp_path):
             offsets = [16 * n for name in starts for n in range(sizes[name])]
             assert starts[0] == kernel["name"], where
             assert [each["offset"] for each in listed] == offsets, where
-            assert 0 < listing["peak"]["live"] <= result["registers"]["count"], where
+            most = max(each["live"] or 0 for each in listed)
+            assert 0 < most == listing["peak"]["live"] <= result["registers"]["count"], where
             own = [each for each in listed if each["function"] == kernel["name"]]
             for kind in ("spill_store_bytes", "spill_load_bytes"):
                 assert sum(each[kind] for each in own) == result[kind], where

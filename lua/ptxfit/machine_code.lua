@@ -58,7 +58,7 @@ local function fill(view, text)
 end
 
 local function ask(source, params, take)
-  local client = vim.lsp.get_clients({ bufnr = source, name = 'ptxfit' })[1]
+  local client = vim.api.nvim_buf_is_loaded(source) and vim.lsp.get_clients({ bufnr = source, name = 'ptxfit' })[1]
   local tick = client and vim.b[source].changedtick
   return client and client:request('ptxfit/machineCode', params, function(failure, code)
     take(failure, code, tick)
@@ -80,13 +80,17 @@ local function refresh(view)
   end)
 end
 
+local function split_for(view)
+  local window = vim.api.nvim_open_win(view.buffer, false, { split = 'right', win = vim.fn.bufwinid(view.source) })
+  local own = vim.wo[window][0]
+  own.wrap, own.number, own.foldenable = false, false, false
+  vim.api.nvim_win_call(window, function() vim.cmd(SYNTAX) end)
+end
+
 local function new_view(source)
   local view = { source = source, buffer = vim.api.nvim_create_buf(false, true) }
   vim.bo[view.buffer].bufhidden = 'wipe'
   vim.bo[view.buffer].filetype = 'ptxfit-sass'
-  local window = vim.api.nvim_open_win(view.buffer, false, { split = 'right', win = vim.fn.bufwinid(source) })
-  vim.wo[window][0].wrap, vim.wo[window][0].number, vim.wo[window][0].foldenable = false, false, false
-  vim.api.nvim_buf_call(view.buffer, function() vim.cmd(SYNTAX) end)
 
   local group = vim.api.nvim_create_augroup('ptxfit.machine_code.' .. source, {})
   local timer = assert(vim.uv.new_timer())
@@ -98,6 +102,17 @@ local function new_view(source)
   -- The server publishes diagnostics for each edit and each change of settings.
   on({ 'DiagnosticChanged', 'TextChanged' }, source, function()
     timer:start(SETTLE_MS, 0, vim.schedule_wrap(function() refresh(view) end))
+  end)
+  -- `:edit` empties a buffer that has no file.
+  on('BufReadCmd', view.buffer, function()
+    local text = view.shown
+    view.shown = nil
+    fill(view, text)
+    vim.cmd(SYNTAX)
+  end)
+  on({ 'BufDelete', 'BufWipeout' }, source, function()
+    view.tick = nil
+    fill(view, '// Out of date. Its PTX has been closed.\n' .. view.text)
   end)
   on('BufWipeout', view.buffer, function()
     views[source] = nil
@@ -121,6 +136,9 @@ function M.open(command, context)
     views[source] = view
     view.params, view.text, view.lines, view.tick = params, code.text, code.lines, tick
     vim.api.nvim_buf_set_name(view.buffer, ('ptxfit://%d/%s.sass'):format(source, code.title))
+    if vim.fn.bufwinid(view.buffer) == -1 then
+      split_for(view)
+    end
     fill(view, code.text)
   end)
 end

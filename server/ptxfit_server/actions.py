@@ -46,7 +46,7 @@ async def code_actions(
     if kernel := _kernel_at(snapshot, params.range):
         fixes = bound_fixes(sweeps_so_far(kernel, document.assembly))
         actions += (_action(writer, kernel, fix, findings) for fix in fixes)
-        actions += _sweep_action(kernel, writer.uri)
+        actions += _sweep_action(kernel, writer)
         actions += (_action(writer, kernel, fix, findings) for fix in _block_size_fix(kernel))
     for kernel, fix in _silencing_fixes(snapshot, findings):
         actions.append(_action(writer, kernel, fix, findings))
@@ -127,11 +127,13 @@ def _mending_actions(
             yield types.CodeAction(mend.title, kind, answered, is_preferred=is_first, edit=edit)
 
 
-def _sweep_action(kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:
+def _sweep_action(kernel: SurveyedKernel, writer: EditWriter) -> Iterator[types.Command]:
     builds = zip(kernel.planned.builds, kernel.fits, strict=True)
     if any(bounds_to_try(kernel.planned, build, fit) for build, fit in builds):
         title = "Sweep the launch bounds, and compare them"
-        yield types.Command(title, SWEEP_COMMAND, arguments=[uri, kernel.planned.name])
+        yield types.Command(
+            title, SWEEP_COMMAND, arguments=[writer.uri, writer.snapshot.id_of(kernel)]
+        )
 
 
 def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iterator[types.Command]:
@@ -141,7 +143,7 @@ def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iter
         kernel = snapshot.kernel_running(snapshot.text.locate(params.range.start)[0])
     if kernel is not None and not params.context.only:
         for build in (build for build, _ in kernel.builds_worst_first if build.job):
-            arguments = [params.text_document.uri, kernel.planned.name, build.gpu.name]
+            arguments = [params.text_document.uri, snapshot.id_of(kernel), build.gpu.name]
             title = f"Show the machine code (SASS) for {build.gpu.name}"
             yield types.Command(title, LISTING_COMMAND, arguments=arguments)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
@@ -64,8 +65,20 @@ class Snapshot(NamedTuple):
                 return kernel
         return None
 
-    def kernel(self, name: str) -> SurveyedKernel | None:
-        return next((each for each in self.survey.kernels if each.planned.name == name), None)
+    @property
+    def kernels_by_id(self) -> dict[str, SurveyedKernel]:
+        """By name. The modules of a dump can repeat one, and then the second is `name#2`."""
+        seen, kernels = Counter[str](), {}
+        for each in self.survey.kernels:
+            seen[name := each.planned.name] += 1
+            kernels[name if seen[name] == 1 else f"{name}#{seen[name]}"] = each
+        return kernels
+
+    def kernel(self, kernel_id: str) -> SurveyedKernel | None:
+        return self.kernels_by_id.get(kernel_id)
+
+    def id_of(self, kernel: SurveyedKernel) -> str:
+        return next(key for key, each in self.kernels_by_id.items() if each is kernel)
 
 
 class Host(NamedTuple):

@@ -50,14 +50,14 @@ async def _kernels(ls: Server, params: Any) -> Json | None:
         "gpuSource": descriptions.SOURCES[choices[0].source],
         "registerSources": sorted(sources),
         "whyNotExact": snapshot.why_not_exact,
-        "kernels": [_kernel_row(each, snapshot) for each in kernels],
+        "kernels": [_kernel_row(*each, snapshot) for each in snapshot.kernels_by_id.items()],
     }
 
 
-def _kernel_row(kernel: SurveyedKernel, snapshot: Snapshot) -> Json:
+def _kernel_row(kernel_id: str, kernel: SurveyedKernel, snapshot: Snapshot) -> Json:
     definition = kernel.planned.definition
     row: Json = {
-        "name": kernel.planned.name,
+        "name": kernel_id,
         "shortName": short_name(kernel.planned.name),
         "displayName": display_name(kernel.planned.name),
         "range": snapshot.text.range(definition.span),
@@ -161,7 +161,7 @@ async def _sweep(ls: Server, params: Any) -> Json:
                 "failures": failures(sweep),
             }
         )
-    name = short_name(params.kernel)
+    name = short_name(swept.kernel.planned.name)
     return {"kernel": name, "version": swept.snapshot.version, "tables": tables}
 
 

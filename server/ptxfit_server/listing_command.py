@@ -30,10 +30,10 @@ class Listed(NamedTuple):
         return "".join(f"{row.text}\n" for row in self.rows)
 
 
-async def list_kernel(document: Document, name: str, gpu: str | None = None) -> Listed | str:
+async def list_kernel(document: Document, kernel_id: str, gpu: str | None = None) -> Listed | str:
     """For the newest text, on its worst GPU unless it has that one. Or why there is nothing."""
-    while (snapshot := await document.snapshot()) and (kernel := snapshot.kernel(name)):
-        pairs = kernel.builds_worst_first
+    while (snapshot := await document.snapshot()) and (kernel := snapshot.kernel(kernel_id)):
+        name, pairs = kernel.planned.name, kernel.builds_worst_first
         if not pairs:
             return no_machine_code(name, "None of the chosen GPUs can run it.")
         if waiting := [job for job in kernel.planned.jobs if not document.assembly.answer_to(job)]:
@@ -48,7 +48,7 @@ async def list_kernel(document: Document, name: str, gpu: str | None = None) -> 
         if code is not None:
             return no_machine_code(name, code)
         await document.assembly.wait_for(jobs, None)
-    return f"This file has no kernel {quoted(name)}."
+    return f"This file has no kernel {quoted(kernel_id)}."
 
 
 async def show_listing(ls: Server, document: Document, name: str, gpu: str | None = None) -> str:

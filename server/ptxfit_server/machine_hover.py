@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ptxfit.analysis.banks_text import ASSUMED, names, sources_phrase
 from ptxfit.analysis.machine_code import Line, MachineCode
-from ptxfit.analysis.machine_code_text import spill_phrase
+from ptxfit.analysis.machine_code_text import RECOUNTED, spill_phrase
 from ptxfit.analysis.names import short_name
 from ptxfit.hardware.banks import BankRule, Trace
 from ptxfit.navigation.places import Place
@@ -70,7 +70,8 @@ def _paragraphs(code: MachineCode, lines: range, markup: Markup) -> Iterator[str
         return
     facts = [counted(len(line.instructions), "instruction")]
     if line.live is not None:
-        facts.append(f"{counted(line.live, 'register')} live (nvdisasm)")
+        origin = "nvdisasm" + RECOUNTED * any(each.is_recounted for each in line.instructions)
+        facts.append(f"{counted(line.live, 'register')} live ({origin})")
     facts += filter(None, [spill_phrase(line.spill)])
     if line.conflicts:
         facts.append(markup.strong(counted(len(line.conflicts), "bank conflict")))

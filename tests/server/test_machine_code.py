@@ -149,3 +149,11 @@ async def test_a_huge_kernel_waits_to_be_asked(start_editor):
     assert "only when you ask" in await editor.hover(CLASH)
     await editor.ask_ptxfit("machineCode", kernel="k")
     assert "FFMA" in await editor.hover(CLASH)
+
+
+async def test_of_two_modules_kernels_with_one_name_the_action_opens_its_own(start_editor):
+    editor = await start_editor(source="auto")
+    await editor.open(module(holding(2)) + module(clashing()))
+    (action,) = (await editor.actions(CLASH)).values()
+    assert "FFMA" in (await editor.ask_ptxfit("machineCode", kernel=action.arguments[1])).text
+    assert "FFMA" not in (await editor.ask_ptxfit("machineCode", kernel="k")).text

@@ -7,6 +7,7 @@ export interface KernelId {
 }
 
 export interface Kernel {
+  /** With `#2` and so on where the file repeats a name. */
   name: string;
   shortName: string;
   displayName: string;

@@ -13,6 +13,8 @@ from ptxfit.wording import listed, printable, shortened
 Quote = Callable[[str], str]
 """Marks text from the user's file, so that it stays text."""
 
+MOST_SINGLE_LINES = 6
+
 # For one PTX register, and for several.
 _ROLES: dict[Role, tuple[str, str]] = {
     "accumulator": ("for an accumulator, written", "accumulators, written"),
@@ -42,7 +44,6 @@ _ADVICE: dict[Role, str] = {
     "computed": "Compute each value closer to its use, or fewer of them at a time.",
 }
 _MOST_RANGES = 3
-_MOST_SINGLE_LINES = 6
 _GAP_BETWEEN_RANGES = 12
 _MOST_SOURCES = 3
 _MOST_NAMES = 3
@@ -128,7 +129,7 @@ def _against_count(peak: Peak, peaks: Peaks, fit: Fit | None) -> str:
 def line_ranges(lines: Sequence[int]) -> str:
     """Sorted lines as a few ranges, split at the widest gaps."""
     gaps = sorted((a - b, at) for at, (a, b) in enumerate(pairwise(lines), 1))
-    if len(lines) <= _MOST_SINGLE_LINES:
+    if len(lines) <= MOST_SINGLE_LINES:
         cuts = sorted(at for negated, at in gaps if -negated > 1)
     else:
         widest = gaps[: _MOST_RANGES - 1]

@@ -17,6 +17,7 @@ from ptxfit.toolchain.ptxas import Answer, Job
 
 _NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
 _PAST_THE_END = 2**62
+_SEE_FINDINGS = "The file's diagnostics say what to do."
 
 
 class Line(NamedTuple):
@@ -46,6 +47,7 @@ class _Index(NamedTuple):
     lines: dict[int, Line]
     numbers: list[int]
     peak: Instruction | None
+    is_recounted: bool
 
 
 class MachineCode:
@@ -73,6 +75,11 @@ class MachineCode:
     def peak(self) -> Instruction | None:
         """The first with the most live. None without counts."""
         return self._index.peak
+
+    @property
+    def is_recounted(self) -> bool:
+        """Whether calls make any count differ from nvdisasm's own."""
+        return self._index.is_recounted
 
     def span_of(self, instruction: Instruction) -> Span | None:
         return None if instruction.line is None else self._excerpt.span_of(instruction.line)
@@ -139,7 +146,7 @@ def machine_code_of(
         return answer.listing
     if answer.listing is None or kernel.name not in answer.listing.sections:
         cause = next((f" ({each.text})" for each in answer.log.errors), "")
-        return f"{answer.tool} does not build the kernel for {job.target}{cause}. Mend that first."
+        return f"{answer.tool} does not build the kernel for {job.target}{cause}. {_SEE_FINDINGS}"
     return MachineCode(kernel, build, build.excerpt, answer)
 
 
@@ -150,11 +157,16 @@ def _index_of(listing: Listing, kernel: str, callees: tuple[str, ...]) -> _Index
     for each in instructions:
         if each.line:
             by_line.setdefault(each.line, []).append(each)
-    # Nothing says what the callers of a function in another section keep, so its counts are apart.
-    counted = (each for each in listing.sections[kernel] if each.live is not None)
+    counted = (each for each in instructions if each.live is not None)
     peak = max(counted, key=lambda each: (each.live, each.line is not None), default=None)
     lines = {number: Line.of(own) for number, own in by_line.items()}
-    return _Index(Line.of(instructions), lines, sorted(lines), peak)
+    return _Index(
+        Line.of(instructions),
+        lines,
+        sorted(lines),
+        peak,
+        any(each.is_recounted for each in instructions),
+    )
 
 
 def _reached(listing: Listing, kernel: str, callees: tuple[str, ...]) -> Iterator[Instruction]:

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptxfit.analysis.banks_text import cause_of_conflict, rule_sentence
-from ptxfit.analysis.explanation_text import line_ranges
+from ptxfit.analysis.explanation_text import MOST_SINGLE_LINES, line_ranges
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.analysis.names import short_name
 from ptxfit.sass.listing import Instruction
 from ptxfit.sass.spills import Spill
 from ptxfit.wording import counted, printable, shortened
+
+RECOUNTED = ", corrected across calls"
 
 _CODE_WIDTH = 38
 _LONGEST_PTX = 60
@@ -28,14 +30,16 @@ def no_machine_code(name: str, why: str) -> str:
 
 
 def listing_rows(code: MachineCode, fit: Fit) -> Iterator[Row]:
-    """In the order in which it runs, which is seldom that of the PTX."""
+    """In the order of its addresses, which is seldom that of the PTX."""
     count = counted(len(code.whole.instructions), "instruction")
     registers = counted(fit.result.registers.count, "register")
     yield Row(
         f"// {short_name(code.kernel.name)} on {code.gpu.name}: {registers} ({code.ptxas}), "
         f"{count} ({code.listing.tool})"
     )
-    sentences = (true_peak_sentence(code), *spill_sentences(code, fit), *_bank_sentences(code))
+    sentences = [true_peak_sentence(code)]
+    sentences += [f"The counts are nvdisasm's{RECOUNTED}."] * code.is_recounted
+    sentences += (*spill_sentences(code, fit), *_bank_sentences(code))
     yield from (Row(f"// {each}") for each in sentences)
     yield Row("")
     width = max(len(str(max(code.lines(), default=0))), len(_HEADINGS[0]))
@@ -64,6 +68,10 @@ def true_peak_sentence(code: MachineCode, source: str = "") -> str:
     subject = "register is" if peak.live == 1 else "registers are"
     place = _place_of(peak, code) + f" ({source})" * bool(source)
     return f"At most {peak.live} {subject} live in the machine code, {place}."
+
+
+def counted_by(code: MachineCode) -> str:
+    return code.listing.tool + RECOUNTED * code.is_recounted
 
 
 def spill_sentences(code: MachineCode, fit: Fit) -> Iterator[str]:
@@ -97,7 +105,11 @@ def _bank_sentences(code: MachineCode) -> Iterator[str]:
 
 
 def _at(lines: list[int]) -> str:
-    return f"at {line_ranges(lines)}" if lines else "in ptxas's own routines"
+    if not lines:
+        return "in ptxas's own routines"
+    # Ranges of many lines take in those between them.
+    some = f"{len(lines)} of the " * (len(lines) > MOST_SINGLE_LINES)
+    return f"at {some}{line_ranges(lines)}"
 
 
 def _notes(instruction: Instruction, code: MachineCode) -> Iterator[str]:

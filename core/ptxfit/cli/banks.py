@@ -9,7 +9,7 @@ from ptxfit.cli.options import EXIT_DONE, WrongCall
 from ptxfit.hardware.banks import FOUR_BANKS, BankRule, Trace, bank_rule
 from ptxfit.hardware.gpus import find_gpu
 from ptxfit.sass.listing import traces_of
-from ptxfit.sass.written_out import instructions_in
+from ptxfit.sass.written_out import Written, instructions_in
 from ptxfit.syntax.decoding import decode
 from ptxfit.wording import counted, printable, table
 
@@ -36,12 +36,12 @@ def run(options: argparse.Namespace) -> int:
         raise WrongCall(str(error)) from None
     targets = (at for at, each in enumerate(written) if each.is_branch_target)
     read = traces_of((each.operation for each in written), rule, targets)
-    traces = [(each.text, trace) for each, trace in zip(written, read, strict=True)]
+    traces = list(zip(written, read, strict=True))
     if options.format == "json":
-        instructions = [{"text": text} | trace_fields(trace, rule) for text, trace in traces]
+        instructions = [{"text": each.text} | trace_fields(trace, rule) for each, trace in traces]
         print_json({"schema": SCHEMA, "gpu": gpu, "bank_rule": rule, "instructions": instructions})
         return EXIT_DONE
-    paragraphs = [_as_text(text, trace, rule, len(traces) > 1) for text, trace in traces]
+    paragraphs = [_as_text(each, trace, rule, len(traces) > 1) for each, trace in traces]
     if len(traces) > 1:
         lost = [trace.lost_cycles for _, trace in traces if trace.lost_cycles]
         where = f"{len(lost)} of {len(traces)} instructions"
@@ -62,8 +62,8 @@ def _rule_of(gpus: list[str]) -> tuple[str | None, BankRule]:
     return gpu.name, rule
 
 
-def _as_text(text: str, trace: Trace, rule: BankRule, is_one_of_many: bool) -> str:
-    lines = [printable(text)] * is_one_of_many
+def _as_text(written: Written, trace: Trace, rule: BankRule, is_one_of_many: bool) -> str:
+    lines = [printable(written.text)] * is_one_of_many
     lines.append(sources_phrase(trace, rule) or "No source is in the register file.")
     rows = [("Cycle", *(f"Bank {bank}" for bank in range(rule.banks)))]
     for cycle, registers in enumerate(trace.reads, 1):
@@ -73,4 +73,7 @@ def _as_text(text: str, trace: Trace, rule: BankRule, is_one_of_many: bool) -> s
         rows.append((str(cycle), *(by_bank.get(bank, "-") for bank in range(rule.banks))))
     if trace.reads:
         lines.append(table(rows, ">" + "<" * rule.banks))
-    return "\n".join([*lines, f"{verdict(trace, rule)}."])
+    lines.append(f"{verdict(trace, rule)}.")
+    if trace.sources and not written.operation.has_plain_widths:
+        lines.append("Its operands may be wider than their text shows. `ptxfit sass` knows.")
+    return "\n".join(lines)

@@ -12,7 +12,7 @@ from ptxfit.settings.files import Surroundings, surroundings_in, surroundings_of
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_ptxas, try_tool
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Runner, chosen_time_limit
-from ptxfit.toolchain.search import HOW_TO_GET_TOOLS, NVDISASM_VARIABLE, Search
+from ptxfit.toolchain.search import HOW_TO_GET_NVDISASM, NVDISASM_VARIABLE, Search
 from ptxfit.wording import percent, printable, quoted
 
 
@@ -98,7 +98,7 @@ def _lines(checkup: _Checkup, cache: DiskCache | None, surroundings: Surrounding
     yield "nvdisasm" + (" (the one that suits ptxas is used)" if checkup.nvdisasm[1:] else "")
     yield from map(_tool_line, checkup.nvdisasm)
     if not checkup.nvdisasm:
-        yield f"  none, which changes no figure; machine code needs it. {HOW_TO_GET_TOOLS}."
+        yield f"  none, which changes no figure; machine code needs it. {HOW_TO_GET_NVDISASM}."
     yield "Cache"
     entries, size = (0, 0) if cache is None else cache.size()
     usage = f"{entries} answers in {size / 2**20:.1f} of {MOST_BYTES // 2**20} MiB"

@@ -10,7 +10,7 @@ from ptxfit.analysis.explanation import Peak, live_by_line, loops_in, peak_of
 from ptxfit.analysis.explanation_text import holders_phrase, peak_sentence, remarks, source_text
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.machine_code import MachineCode, machine_code_of
-from ptxfit.analysis.machine_code_text import spill_sentences, true_peak_sentence
+from ptxfit.analysis.machine_code_text import counted_by, spill_sentences, true_peak_sentence
 from ptxfit.analysis.names import bare_name, display_name
 from ptxfit.analysis.plan import Plan
 from ptxfit.analysis.questions import Subject, what_holds_the_peak
@@ -120,6 +120,7 @@ def _counts_as_json(code: MachineCode) -> dict[str, object] | None:
     return {
         "gpu": code.gpu.name,
         "tool": code.listing.tool,
+        "is_recounted": code.is_recounted,
         "peak": {"live": peak.live, "line": code.line_of(peak), "source": code.source_of(peak)},
         "pressure": [{"line": line, "live": live} for line, live in code.live_by_line().items()],
     }
@@ -174,7 +175,7 @@ def _true_paragraphs(explained: _Explained, code: MachineCode, fit: Fit) -> Iter
     if own_peak := code.peak_in(definition.lines):
         loops = loops_in(definition.placed, explained.pressure.profile)
         yield chart(code.live_by_line(definition.lines), loops, own_peak[0])
-        sentences.append(f"These are the true counts on {code.gpu.name}, by {code.listing.tool}.")
+        sentences.append(f"These are the true counts on {code.gpu.name}, by {counted_by(code)}.")
     source = code.peak and code.source_of(code.peak)
     sentences.append(true_peak_sentence(code, source_text(source, str) if source else ""))
     yield "\n".join([*sentences, *spill_sentences(code, fit)])

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     listed: list[Json] = []
     with opened_files(options) as files:
         if (nvdisasm := files.batch.search.nvdisasm) is not None and nvdisasm.problem:
-            raise WrongCall(f"This needs nvdisasm, but {nvdisasm.problem}")
+            raise WrongCall(f"sass shows machine code, but {nvdisasm.problem}")
         for path, survey in files.surveys([options.path]):
             check_choice(path, survey, files)
             files.batch.start(job for each in survey.plan.kernels for job in each.listing_jobs)
@@ -95,6 +95,7 @@ def _listing_as_json(code: MachineCode) -> Json:
         "tools": [code.ptxas, code.listing.tool],
         "bank_rule": code.listing.rule,
         "peak": peak and {"live": peak.live, "line": code.line_of(peak), "offset": peak.offset},
+        "is_recounted": code.is_recounted,
         "why_no_counts": code.listing.why_no_counts,
         "lines": [
             {

@@ -24,6 +24,8 @@ class Instruction(NamedTuple):
     line: int | None
     """Of the text that ptxas got."""
     live: int | None
+    is_recounted: bool
+    """Whether that differs from nvdisasm's own count, because of a call."""
     trace: Trace | None
     """None for an architecture with no bank rule."""
     spill: Spill
@@ -89,7 +91,10 @@ def _read(
             offset, text, line, _ = rows[at]
             before = tuple(labels.get(at, ()))
             opcode = operations[at].opcode
-            yield Instruction(offset, text, opcode, name, before, line, live[at], traces[at], spill)
+            differs = (marked := marks[at]) is not None and marked.in_use.bit_count() != live[at]
+            yield Instruction(
+                offset, text, opcode, name, before, line, live[at], differs, traces[at], spill
+            )
 
 
 def _labels_in_use(section: Section) -> dict[int, list[str]]:

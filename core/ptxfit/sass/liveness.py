@@ -2,8 +2,8 @@
 
 These are nvdisasm's counts, except in code that has calls. nvdisasm takes every callee to follow
 the ABI and so to overwrite about half of the registers, whereas ptxas keeps values in them across
-its own routines, such as the slow path of a division. Such code is solved again here, from
-nvdisasm's marks of what each instruction reads and writes.
+its own routines, such as the slow path of a division. Nor does it see a call's arguments. Such code
+is solved again here, from nvdisasm's marks of what each instruction reads and writes.
 """
 
 import re
@@ -16,7 +16,9 @@ from ptxfit.sass.operands import Marks, Operation
 from ptxfit.sass.printout import Section
 
 _STACK_POINTER = 1 << 1
-_TARGET = re.compile(r"`\(([^()]++)\)")
+# By the ABI, arguments fill R4 to R15 from the bottom, and R20 and R21 hold where to return to.
+_ARGUMENTS, _RETURN_ADDRESS = 0xFFF << 4, 0b11 << 20
+_DIRECT_CALL = re.compile(r"(?:CALL?\S*+|P[0-9T],) `\(([^()]++)\)")
 _LOCAL_LABEL = re.compile(r"\.L_\w++")
 # A branch may depend on a predicate among its operands, on the flags, or on the warp's divergence.
 _CONDITION = re.compile(r"\bU?P[0-9]\b|\bCC\.|\.DIV|\.CONV")
@@ -64,7 +66,8 @@ class Solver:
         self._callees: dict[int, str] = {}
         for at, operation in enumerate(operations):
             if operation.name in _CALLS or "INDIRECT_CALL" in section.rows[at].notes:
-                target = _TARGET.search(section.rows[at].text)
+                # After a register, the name is only where its offset counts from.
+                target = _DIRECT_CALL.search(section.rows[at].text)
                 if target is not None and target[1].startswith("."):
                     # A call of a label is ptxas's long branch.
                     self._marks[at] = self._marks[at]._replace(read=0, written=0)
@@ -129,12 +132,25 @@ class Solver:
         callee, by_the_abi = self._callees[at], self._marks[at].written
         if callee not in self._functions:
             named = {1 << r for each in self._operations[at].sources for r in each.registers}
-            return _Summary(sum(named) | self._marks[at].read & ~1, by_the_abi)
+            return _Summary(sum(named) | self._arguments(at), by_the_abi)
         summary = self._summary(callee)
         # One with a frame saves and restores registers, and those are no arguments of it.
         if summary.overwrites & _STACK_POINTER:
             return _Summary(summary.reads_first & by_the_abi, summary.overwrites & by_the_abi)
         return summary
+
+    def _arguments(self, call: int) -> int:
+        """For a callee that is not in the section. A write that nothing else reads is for it."""
+        read = written = unread = 0
+        first = max(rows.start for rows in self._functions.values() if rows.start <= call)
+        for at in reversed(range(first, call)):
+            if at in self._callees:
+                break
+            marks = self._marks[at]
+            unread |= marks.written & ~read & ~written
+            read, written = read | marks.read, written | marks.written
+        up_to_the_last = (1 << (unread & _ARGUMENTS).bit_length()) - 1
+        return written & up_to_the_last & _ARGUMENTS | unread & _RETURN_ADDRESS
 
     def _summary(self, function: str) -> _Summary:
         if function not in self._summaries:

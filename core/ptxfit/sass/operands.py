@@ -21,6 +21,7 @@ _WRITES_NO_REGISTER = re.compile(
     r"\w*SETP2?|FCHK|PLOP3|R2P|RET|BRX|JMX|CALL|BAR|WARPSYNC|NANOSLEEP"
 )
 _READS_IN_THE_SECOND_SLOT = ("MOV", "IABS", "I2FP")
+_PLAIN_ACCESS = re.compile(r"(?:LD|ST|ATOM|RED)[GSLC]?|LDGSTS")
 _WIDE_TYPES = {"64", "U64", "S64", "F64"}
 _WIDTHS = {"128": 4, "256": 8} | dict.fromkeys(_WIDE_TYPES, 2)
 
@@ -47,6 +48,11 @@ class Operation(NamedTuple):
     @property
     def is_arithmetic(self) -> bool:
         return _ARITHMETIC.fullmatch(self.name) is not None
+
+    @property
+    def has_plain_widths(self) -> bool:
+        """Whether its text says how many registers each source takes."""
+        return self.is_arithmetic or _PLAIN_ACCESS.fullmatch(self.name) is not None
 
 
 def operation_of(text: str, marks: Marks | None = None) -> Operation:

@@ -9,6 +9,8 @@ from ptxfit.sass.operands import ZERO_REGISTER, Operation, operation_of
 from ptxfit.wording import quoted
 
 _COMMENT = re.compile(r'/\*[^*]*+\*/|\(\*"[^"]*+"\*\)|//.*')
+# The heading of `ptxfit sass`, and the line, offset and count that start its rows.
+_COLUMNS = re.compile(r"^Line .*|^ *+(?:[0-9]++ ++)?[0-9a-f]{4,} ++(?:[0-9]++ ++)?(?=[@A-Z])")
 _LABEL = re.compile(r"[\w.$]++:")
 _SOURCE = re.compile(r"[-~|]{0,2}(?:R?([0-9]++)|RZ|UR[0-9]++|URZ)\|?(?:\.(?:reuse|64)){0,2}", re.I)
 _INSTRUCTION = re.compile(r"(?:@!?U?P[0-9T]\s++)?(?!U?R(?:[0-9]++|Z)\b)[A-Z][\w.]++(?:\s.*)?", re.I)
@@ -50,7 +52,7 @@ def instructions_in(words: Sequence[str]) -> list[Written]:
 
 def _statements(words: Sequence[str]) -> list[str]:
     """Labels too, but no directives."""
-    lines = (_COMMENT.sub(" ", line) for line in "\n".join(words).splitlines())
+    lines = (_COLUMNS.sub("", _COMMENT.sub(" ", line)) for line in "\n".join(words).splitlines())
     texts = (" ".join(each.split()) for line in lines for each in line.split(";"))
     return [each for each in texts if _LABEL.fullmatch(each) or each[:1] not in ("", ".")]
 

@@ -15,6 +15,10 @@ HOW_TO_GET_TOOLS = (
     if sys.platform == "darwin"
     else "Install ptxfit with its extra, ptxfit[cuda], or a CUDA toolkit"
 )
+HOW_TO_GET_NVDISASM = HOW_TO_GET_TOOLS + (
+    "; or run `pip install nvidia-cuda-nvdisasm` in ptxfit's environment"
+    * (sys.platform != "darwin")
+)
 
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
@@ -58,7 +62,8 @@ def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
 def _find(name: str, chosen: str | None, origin: str, more: Iterable[tuple[str, str]]) -> Search:
     if not chosen:
         found = _programs_in([*_folders(), *more], name)
-        return Search(found, None if found else f"{name} was not found. {HOW_TO_GET_TOOLS}.")
+        how = HOW_TO_GET_NVDISASM if name == "nvdisasm" else HOW_TO_GET_TOOLS
+        return Search(found, None if found else f"{name} was not found. {how}.")
     # No fallback: another version may give another count.
     path = os.path.expanduser(chosen.strip())
     if not os.path.dirname(path):
