@@ -94,7 +94,7 @@ def _width(name: str, modifiers: list[str], slot: int, operand: str) -> int:
         return 2 if is_extended or ".64" in operand else 1
     if ".F32x2" in operand or ".64" in operand:
         return 2
-    if name in ("DFMA", "DADD", "DMUL", "DMNMX", "DSET", "DSETP"):
+    if name in ("DFMA", "DADD", "DMUL", "DMNMX", "DSET", "DSETP", "CALL", "RET"):
         return 2
     if name == "IMAD":
         return 2 if slot == 2 and ("WIDE" in modifiers or "HI" in modifiers) else 1
