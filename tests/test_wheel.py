@@ -23,7 +23,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
 
     if sys.platform != "darwin":
         run(uv, "pip", "install", "--quiet", "--python", "env", f"{wheel}[cuda]", check=True)
-        bare = {key: value for key, value in os.environ.items() if key != "PTXFIT_PTXAS"}
+        bare = os.environ | {"PTXFIT_PTXAS": "", "PTXFIT_NVDISASM": ""}
         doctor = json.loads(run(scripts / "ptxfit", "doctor", "--format", "json", env=bare).stdout)
         for name in ("ptxas", "nvdisasm"):
             (ours,) = (each for each in doctor[name] if each["path"].startswith(str(tmp_path)))

@@ -134,6 +134,7 @@ async def test_half_typed_text_leaves_the_next_kernel_alone(editor, typed):
 async def test_the_hint_tells_of_spills_on_a_gpu_other_than_the_worst(start_editor, ptxas):
     editor = await start_editor(source="auto", options={"gpus": ["A100", "L4"]})
     await editor.open(module(holding(100, bounds=".maxntid 256 .minnctapersm 8")))
+    await editor.diagnostics_with("spills")
     assert "33% on L4 · spills on A100" in await editor.exact_headline()
 
 
