@@ -9,7 +9,9 @@ import pytest
 import ptxfit
 from machine_code import clashing, listing_of
 from ptxfit.cli import main
-from ptxfit.sass.printout import Unreadable, read_code
+from ptxfit.sass.liveness import live_counts
+from ptxfit.sass.operands import Marks, operation_of
+from ptxfit.sass.printout import Row, Section, Unreadable, read_code
 from ptxfit.toolchain.cache import DiskCache
 from support import EXAMPLES, module, run_command
 
@@ -131,3 +133,16 @@ def test_a_large_entry_is_kept_whole_or_not_at_all(tmp_path):
     assert cache.get_large("key") == content
     max(tmp_path.glob("*/*"), key=lambda each: each.stat().st_size).write_bytes(b"damaged")
     assert cache.get_large("key") is None
+
+
+def test_calls_can_nest_to_any_depth():
+    depth, no_marks = 2000, Marks(0, 0, 2)
+    rows, labels = [], {}
+    for level in range(depth):
+        labels[f"f{level}"] = len(rows)
+        texts = [f"CALL.REL.NOINC `(f{level + 1})" if level < depth - 1 else "NOP", "RET"]
+        rows += [Row(0, text, None, "") for text in texts]
+    marks = [no_marks] * (len(rows) - 2) + [Marks(0b1100, 0, 0b1110), no_marks]
+    operations = [operation_of(row.text) for row in rows]
+    # The innermost reads R2 and R3, so they and the stack pointer are live all the way down.
+    assert live_counts(Section("f0", rows, labels), operations, marks)[::2] == [3] * depth

@@ -40,12 +40,16 @@ class _Summary(NamedTuple):
     overwrites: int
 
 
+# Of a function that calls itself, while it is worked out.
+_UNKNOWN = _Summary(0, -1)
+
+
 def live_counts(
     section: Section, operations: Sequence[Operation], marks: Sequence[Marks | None]
 ) -> list[int | None]:
     """None for code that cannot be reached."""
     if any(each.name in _CALLS for each in operations):
-        in_use = Solver(section, operations, marks).in_use()
+        in_use = _Solver(section, operations, marks).in_use()
     else:
         in_use = [each.in_use if each else 0 for each in marks]
     return [
@@ -54,7 +58,7 @@ def live_counts(
     ]
 
 
-class Solver:
+class _Solver:
     def __init__(
         self, section: Section, operations: Sequence[Operation], marks: Sequence[Marks | None]
     ) -> None:
@@ -76,6 +80,7 @@ class Solver:
 
     def in_use(self) -> list[int]:
         """In a callee, that includes what any of its callers keeps across the call."""
+        self._summarise()
         in_use = [0] * len(self._operations)
         called = {
             self._callees[at]
@@ -133,7 +138,7 @@ class Solver:
         if callee not in self._functions:
             named = {1 << r for each in self._operations[at].sources for r in each.registers}
             return _Summary(sum(named) | self._arguments(at), by_the_abi)
-        summary = self._summary(callee)
+        summary = self._summaries.get(callee, _UNKNOWN)
         # One with a frame saves and restores registers, and those are no arguments of it.
         if summary.overwrites & _STACK_POINTER:
             return _Summary(summary.reads_first & by_the_abi, summary.overwrites & by_the_abi)
@@ -152,14 +157,20 @@ class Solver:
         up_to_the_last = (1 << (unread & _ARGUMENTS).bit_length()) - 1
         return written & up_to_the_last & _ARGUMENTS | unread & _RETURN_ADDRESS
 
-    def _summary(self, function: str) -> _Summary:
-        if function not in self._summaries:
-            self._summaries[function] = _Summary(0, -1)  # While it is worked out, for recursion.
-            steps = self._steps(function)
-            live_in, _ = _solve(steps, 0)
-            overwrites = reduce(or_, (step.writes | step.kills for step in steps), 0)
-            self._summaries[function] = _Summary(live_in[0] if steps else 0, overwrites)
-        return self._summaries[function]
+    def _summarise(self) -> None:
+        """Callees first, and with no recursion of our own, as calls can nest to any depth."""
+        pending = [(name, False) for name in self._functions if name != self._section.name]
+        while pending:
+            name, has_callees_done = pending.pop()
+            if has_callees_done:
+                steps = self._steps(name)
+                live_in, _ = _solve(steps, 0)
+                overwrites = reduce(or_, (step.writes | step.kills for step in steps), 0)
+                self._summaries[name] = _Summary(live_in[0] if steps else 0, overwrites)
+            elif name in self._functions and name not in self._summaries:
+                self._summaries[name] = _UNKNOWN
+                pending.append((name, True))
+                pending += ((self._callees.get(at, ""), False) for at in self._functions[name])
 
 
 def _solve(steps: Sequence[_Step], on_return: int) -> tuple[list[int], list[int]]:
