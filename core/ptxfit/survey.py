@@ -8,7 +8,8 @@ from ptxfit.analysis.exact import exact_in
 from ptxfit.analysis.fit import Fit, fit_of
 from ptxfit.analysis.plan import Build, Plan, PlannedKernel
 from ptxfit.findings import Diagnostic
-from ptxfit.rules.gather import AnswerTo, findings_of
+from ptxfit.rules.gather import findings_of
+from ptxfit.toolchain.ptxas import AnswerTo
 
 Shifts = Mapping[tuple[str, str], int]
 """By kernel and GPU, the `Fit.shift` of the last exact figure."""
@@ -31,6 +32,11 @@ class SurveyedKernel(NamedTuple):
     def builds_worst_first(self) -> list[tuple[Build, Fit]]:
         builds = {build.gpu: build for build in self.planned.builds}
         return [(builds[fit.gpu], fit) for fit in self.fits_worst_first]
+
+    @property
+    def worst_build(self) -> Build | None:
+        """For the GPU that its hint names."""
+        return self.builds_worst_first[0][0] if self.fits else None
 
     @property
     def fit_for_its_peak(self) -> Fit | None:

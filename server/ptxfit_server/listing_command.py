@@ -56,18 +56,19 @@ async def show_listing(ls: Server, document: Document, name: str, gpu: str | Non
     document.try_again()
     if isinstance(listed := await list_kernel(document, name, gpu), str):
         return tell(ls, listed)
+    text = listed.text
     try:
         # An editor would not read a file again that it has open, and takes `.sass` for CSS.
-        folder = f"{zlib.crc32(listed.text.encode(errors='replace')):08x}"
+        folder = f"{zlib.crc32(text.encode(errors='replace')):08x}"
         path = Path(ls.scratch_folder, folder, f"{listed.title}.sass.txt")
         path.parent.mkdir(exist_ok=True)
-        path.write_text(listed.text, "utf-8", "replace")
+        path.write_text(text, "utf-8", "replace")
     except OSError as error:
         tell(ls, f"The machine code could not be written to a file: {error}. Run `ptxfit sass`.")
-        return listed.text
+        return text
     if client_can(ls, "window.show_document.support"):
         params = types.ShowDocumentParams(path.as_uri(), take_focus=True)
         ls.window_show_document(params).add_done_callback(log_refusal)
     else:
         tell(ls, f"The machine code is in {path}.")
-    return listed.text
+    return text

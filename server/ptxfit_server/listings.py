@@ -45,5 +45,5 @@ class Listings:
 
     def at_hand(self, kernel: SurveyedKernel) -> MachineCode | None:
         """On the GPU that the kernel's hint names."""
-        code = self.of(kernel.planned, kernel.builds_worst_first[0][0]) if kernel.fits else None
+        code = (build := kernel.worst_build) and self.of(kernel.planned, build)
         return code if isinstance(code, MachineCode) else None

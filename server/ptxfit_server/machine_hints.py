@@ -20,7 +20,7 @@ def follow_those_in_need(
     built = (each for each in kernels if each.fits and each.fits_worst_first[0].exact)
     in_need = (each for each in built if snapshot.pressure_hints == "all" or _shows_spills(each))
     for kernel in islice(in_need, _MOST_AT_ONCE):
-        if is_quick_to_list(build := kernel.builds_worst_first[0][0]):
+        if (build := kernel.worst_build) and is_quick_to_list(build):
             listings.follow(kernel.planned, build)
 
 

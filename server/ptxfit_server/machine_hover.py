@@ -38,10 +38,8 @@ async def machine_paragraphs(
     if word is None or word.role not in ("opcode", "modifier"):
         return Shown()
     lines = _lines_of_statement(place, word.start)
-    if (kernel := snapshot.kernel_running(lines.start)) is None or not kernel.fits:
-        return Shown()
-    build, _ = kernel.builds_worst_first[0]
-    if build.job is None:
+    kernel = snapshot.kernel_running(lines.start)
+    if kernel is None or (build := kernel.worst_build) is None or build.job is None:
         return Shown()
     is_quick, may_wait = is_quick_to_list(build), document.assembly.is_idle
     if is_quick:

@@ -12,7 +12,11 @@ from ptxfit.analysis.explanation_text import (
     remarks,
     source_text,
 )
-from ptxfit.analysis.machine_code_text import counted_by, true_peak_sentence
+from ptxfit.analysis.machine_code_text import (
+    AT_THE_PEAK_OF_THE_TEXT,
+    counted_by,
+    true_peak_sentence,
+)
 from ptxfit.analysis.questions import RegisterAnswer, Subject, life_of_register, what_holds_the_peak
 from ptxfit.navigation.entities import Entity
 from ptxfit.registers.profile import Profile
@@ -61,7 +65,7 @@ async def peak_paragraphs(
         if code is not None and true_peak is not None:
             sentence = markup.plain(true_peak_sentence(code))
             paragraphs.append(f"{heading} on {code.gpu.name}, by {counted_by(code)}: {sentence}")
-            heading = "Only PTX names its values. At its own peak"
+            heading = AT_THE_PEAK_OF_THE_TEXT
         subject = Subject.of(definition, plan.program)
         answer = await worker.run(len(subject.text), what_holds_the_peak, subject)
         if (peak := peak_of(definition, pressure.profile, answer)) is not None:

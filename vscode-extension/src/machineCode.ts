@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 
 import { type Listing, markMatchingLines } from "./matchingLines";
-import { messageOf } from "./messages";
+import { messageOf, whileShowing } from "./messages";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 
@@ -48,15 +48,8 @@ export class MachineCodeView implements vscode.Disposable {
     const client = await this.server.started();
     const request = { uri, kernel, gpu };
     const source = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
-    const options = {
-      title: "Building the kernel's machine code",
-      location: vscode.ProgressLocation.Notification,
-      cancellable: true,
-    };
-    const code = await vscode.window.withProgress(options, (_, token) =>
-      client.sendRequest(protocol.machineCode, request, token).catch((error: unknown) => {
-        if (!token.isCancellationRequested) throw error;
-      }),
+    const code = await whileShowing("Building the kernel's machine code", (token) =>
+      client.sendRequest(protocol.machineCode, request, token),
     );
     if (!code) return;
     const address = vscode.Uri.from({

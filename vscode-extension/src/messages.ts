@@ -15,3 +15,17 @@ export function command(name: string, run: (given: never) => unknown): vscode.Di
     }
   });
 }
+
+/** Shows `title` with a Cancel button meanwhile. Gives nothing if that is pressed. */
+export async function whileShowing<T>(
+  title: string,
+  ask: (token: vscode.CancellationToken) => Promise<T>,
+): Promise<T | undefined> {
+  const options = { title, location: vscode.ProgressLocation.Notification, cancellable: true };
+  return vscode.window.withProgress(options, (_, token) =>
+    ask(token).catch((error: unknown) => {
+      if (!token.isCancellationRequested) throw error;
+      return undefined;
+    }),
+  );
+}

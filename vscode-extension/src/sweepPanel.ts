@@ -1,7 +1,7 @@
 // Runs the sweep, shows it beside the editor, and applies the row that the user chooses.
 import * as vscode from "vscode";
 
-import { messageOf } from "./messages";
+import { messageOf, whileShowing } from "./messages";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 import { sweepPage } from "./sweepPage";
@@ -17,15 +17,8 @@ export class SweepPanel implements vscode.Disposable {
     const client = await this.server.started();
     const id = { uri, kernel };
     const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
-    const options = {
-      title: "Building the kernel under each launch bound",
-      location: vscode.ProgressLocation.Notification,
-      cancellable: true,
-    };
-    const sweep = await vscode.window.withProgress(options, (_, token) =>
-      client.sendRequest(protocol.sweep, id, token).catch((error: unknown) => {
-        if (!token.isCancellationRequested) throw error;
-      }),
+    const sweep = await whileShowing("Building the kernel under each launch bound", (token) =>
+      client.sendRequest(protocol.sweep, id, token),
     );
     if (sweep) {
       this.shown = { id, sweep, document };

@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
-from ptxfit.analysis.excerpt import Excerpt
 from ptxfit.analysis.explanation import SourceLine, source_line
 from ptxfit.analysis.plan import Build, PlannedKernel
 from ptxfit.findings import Span
 from ptxfit.sass.listing import Instruction, Listing
 from ptxfit.sass.spills import NO_SPILL, Spill
 from ptxfit.syntax.source_lines import SourceLines, source_files
-from ptxfit.toolchain.ptxas import Answer, Job
+from ptxfit.toolchain.ptxas import Answer, AnswerTo
 
 _NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
 _PAST_THE_END = 2**62
@@ -53,17 +52,16 @@ class _Index(NamedTuple):
 class MachineCode:
     """With the functions that the kernel calls."""
 
-    def __init__(
-        self, kernel: PlannedKernel, build: Build, excerpt: Excerpt, answer: Answer
-    ) -> None:
+    def __init__(self, kernel: PlannedKernel, build: Build, answer: Answer) -> None:
         assert isinstance(answer.listing, Listing)
         assert build.job is not None
+        assert build.excerpt is not None
         self.kernel = kernel
         self.gpu = build.gpu
         self.target = build.job.target
         self.listing = answer.listing
         self.ptxas = answer.tool
-        self._excerpt = excerpt
+        self._excerpt = build.excerpt
         self._index = _index_of(answer.listing, kernel.name, kernel.needs.callees)
 
     @property
@@ -106,7 +104,9 @@ class MachineCode:
             if keep(own := self._index.lines[number]):
                 line = self._file_line(number)
                 # Two functions can share a line.
-                found[line] = Line.of(found[line][0] + own[0]) if line in found else own
+                found[line] = (
+                    Line.of(found[line].instructions + own.instructions) if line in found else own
+                )
         return found
 
     def live_by_line(self, wanted: range | None = None) -> dict[int, int]:
@@ -131,7 +131,7 @@ class MachineCode:
 
 
 def machine_code_of(
-    kernel: PlannedKernel, build: Build, answer_to: Callable[[Job], Answer | None]
+    kernel: PlannedKernel, build: Build, answer_to: AnswerTo
 ) -> MachineCode | str | None:
     """Or why there is none. None until the build's `listing_job` is answered."""
     if build.excerpt is None:
@@ -147,7 +147,7 @@ def machine_code_of(
     if answer.listing is None or kernel.name not in answer.listing.sections:
         cause = next((f" ({each.text})" for each in answer.log.errors), "")
         return f"{answer.tool} does not build the kernel for {job.target}{cause}. {_SEE_FINDINGS}"
-    return MachineCode(kernel, build, build.excerpt, answer)
+    return MachineCode(kernel, build, answer)
 
 
 @lru_cache(maxsize=32)

@@ -12,6 +12,7 @@ from ptxfit.sass.listing import Instruction
 from ptxfit.sass.spills import Spill
 from ptxfit.wording import counted, printable, shortened
 
+AT_THE_PEAK_OF_THE_TEXT = "Only PTX names its values. At its own peak"
 RECOUNTED = ", corrected across calls"
 
 _CODE_WIDTH = 38

@@ -10,14 +10,25 @@ from ptxfit.analysis.explanation import Peak, live_by_line, loops_in, peak_of
 from ptxfit.analysis.explanation_text import holders_phrase, peak_sentence, remarks, source_text
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.machine_code import MachineCode, machine_code_of
-from ptxfit.analysis.machine_code_text import counted_by, spill_sentences, true_peak_sentence
-from ptxfit.analysis.names import bare_name, display_name
+from ptxfit.analysis.machine_code_text import (
+    AT_THE_PEAK_OF_THE_TEXT,
+    counted_by,
+    spill_sentences,
+    true_peak_sentence,
+)
+from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.plan import Plan
 from ptxfit.analysis.questions import Subject, what_holds_the_peak
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.chart import chart
-from ptxfit.cli.files import Files, add_file_flags, check_choice, opened_files
-from ptxfit.cli.report_text import finding_line
+from ptxfit.cli.files import Files, check_choice, opened_files
+from ptxfit.cli.per_kernel import (
+    Json,
+    add_file_arguments,
+    file_fields,
+    function_fields,
+    print_with_findings,
+)
 from ptxfit.registers.pressure import Pressure
 from ptxfit.registers.usage import heaviest_calls
 from ptxfit.survey import Survey, SurveyedKernel
@@ -38,21 +49,18 @@ class _Explained(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
-    add_file_flags(parser)
+    add_file_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    explained: list[dict[str, object]] = []
+    explained: list[Json] = []
     with opened_files(options) as files:
         for path, survey in files.surveys([options.path]):
             check_choice(path, survey, files)
             codes = _machine_codes(survey, files)
             if options.format == "json":
                 kernels = [_as_json(*each, survey.plan) for each in codes]
-                explained.append(
-                    {"path": path, "kernels": kernels, "diagnostics": survey.diagnostics}
-                )
+                explained.append(file_fields(path, survey, kernels))
             else:
                 _print(path, survey, codes)
     if options.format == "json":
@@ -93,14 +101,11 @@ def _heaviest_callee(kernel: Definition, plan: Plan) -> _Explained | None:
     return explained if explained.peak else None
 
 
-def _as_json(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> dict[str, object]:
-    def fields(explained: _Explained) -> dict[str, object]:
+def _as_json(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Json:
+    def fields(explained: _Explained) -> Json:
         definition, profile = explained.definition, explained.pressure.profile
         by_line = live_by_line(definition.placed, profile)
-        return {
-            "name": definition.function.name,
-            "display_name": display_name(definition.function.name),
-            "line": definition.name_span.line,
+        return function_fields(definition) | {
             "peak": explained.peak,
             "loops": loops_in(definition.placed, profile),
             "pressure": [{"line": line, "live": live} for line, live in by_line.items()],
@@ -114,7 +119,7 @@ def _as_json(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> dict[str, ob
     }
 
 
-def _counts_as_json(code: MachineCode) -> dict[str, object] | None:
+def _counts_as_json(code: MachineCode) -> Json | None:
     if (peak := code.peak) is None:
         return None
     return {
@@ -128,9 +133,7 @@ def _counts_as_json(code: MachineCode) -> dict[str, object] | None:
 
 def _print(path: str, survey: Survey, codes: list[tuple[SurveyedKernel, _Counted]]) -> None:
     paragraphs = [each for pair in codes for each in _paragraphs(*pair, survey.plan)]
-    paragraphs.append("\n".join(finding_line(path, each) for each in survey.diagnostics))
-    if text := "\n\n".join(filter(None, paragraphs)):
-        print(text)
+    print_with_findings(paragraphs, path, survey.diagnostics)
 
 
 def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[str]:
@@ -191,6 +194,6 @@ def _peak_paragraphs(explained: _Explained, fit: Fit | None, is_counted: bool) -
     if not is_counted:
         yield chart(live_by_line(placed, profile), loops_in(placed, profile), peak.line)
     rows = [("", str(each.registers), holders_phrase(each, str)) for each in peak.holders]
-    where = "Only PTX names its values. At its own peak" if is_counted else "At the peak"
+    where = AT_THE_PEAK_OF_THE_TEXT if is_counted else "At the peak"
     yield f"{where}, {peak_sentence(peak, str)}:\n{table(rows, '<><')}"
     yield "\n".join(remarks(peak, pressure.traits.peaks, fit))

@@ -6,23 +6,26 @@ from ptxfit.analysis.descriptions import caveats
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.machine_code import MachineCode, machine_code_of
 from ptxfit.analysis.machine_code_text import listing_rows, no_machine_code
-from ptxfit.analysis.names import display_name
 from ptxfit.analysis.plan import PlannedKernel
 from ptxfit.cli.as_json import SCHEMA, print_json, trace_fields
-from ptxfit.cli.files import Files, add_file_flags, check_choice, opened_files
+from ptxfit.cli.files import Files, check_choice, opened_files
 from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
-from ptxfit.cli.report_text import finding_line
+from ptxfit.cli.per_kernel import (
+    Json,
+    add_file_arguments,
+    file_fields,
+    function_fields,
+    print_with_findings,
+)
 from ptxfit.cli.terminal import complain
 from ptxfit.sass.listing import Instruction
 from ptxfit.survey import Survey, SurveyedKernel
 
-Json = dict[str, object]
 Listed = list[tuple[Fit, MachineCode | str]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
-    add_file_flags(parser)
+    add_file_arguments(parser)
     parser.epilog = "It needs ptxas and nvdisasm, so the register source is always ptxas."
 
 
@@ -40,9 +43,7 @@ def run(options: argparse.Namespace) -> int:
             kernels = [(kernel.planned, _listed(kernel, files)) for kernel in survey.kernels]
             if options.format == "json":
                 described = [_kernel_as_json(*each) for each in kernels]
-                listed.append(
-                    {"path": path, "kernels": described, "diagnostics": survey.diagnostics}
-                )
+                listed.append(file_fields(path, survey, described))
             else:
                 _print(path, survey, kernels)
     if options.format == "json":
@@ -68,16 +69,11 @@ def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, Listed]
             if isinstance(code, MachineCode):
                 paragraphs.append("\n".join(row.text for row in listing_rows(code, fit)))
                 paragraphs.append("\n".join(f"note: {note}" for note in caveats(fit)))
-    paragraphs.append("\n".join(finding_line(path, each) for each in survey.diagnostics))
-    if text := "\n\n".join(filter(None, paragraphs)):
-        print(text)
+    print_with_findings(paragraphs, path, survey.diagnostics)
 
 
 def _kernel_as_json(kernel: PlannedKernel, listed: Listed) -> Json:
-    return {
-        "name": kernel.name,
-        "display_name": display_name(kernel.name),
-        "line": kernel.definition.name_span.line,
+    return function_fields(kernel.definition) | {
         "results": [fit.result for fit, _ in listed],
         "listings": [
             {"gpu": fit.gpu.name, "failure": code}

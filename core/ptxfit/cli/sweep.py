@@ -3,14 +3,20 @@
 import argparse
 
 from ptxfit.analysis.descriptions import caveats, launch_sentence
-from ptxfit.analysis.names import bare_name, display_name
+from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.plan import PlannedKernel
 from ptxfit.analysis.sweep import Sweep, bounds_to_try, trial_of
 from ptxfit.analysis.sweep_text import failures, sweep_table, why_no_bounds
 from ptxfit.cli.as_json import SCHEMA, print_json
-from ptxfit.cli.files import Files, add_file_flags, check_choice, opened_files
+from ptxfit.cli.files import Files, check_choice, opened_files
 from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
-from ptxfit.cli.report_text import finding_line
+from ptxfit.cli.per_kernel import (
+    Json,
+    add_file_arguments,
+    file_fields,
+    function_fields,
+    print_with_findings,
+)
 from ptxfit.survey import Survey, SurveyedKernel
 from ptxfit.wording import printable, table
 
@@ -19,8 +25,7 @@ _SAID_BY_THE_TABLE = ("low-occupancy", "register-cliff", "spills")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
-    add_file_flags(parser)
+    add_file_arguments(parser)
     parser.epilog = "Only ptxas knows spills, so the register source is always ptxas."
 
 
@@ -28,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     if options.register_source not in (None, "auto", "ptxas"):
         raise WrongCall("--register-source: only ptxas knows spills, so sweep always uses it.")
     options.register_source = "ptxas"
-    swept: list[dict[str, object]] = []
+    swept: list[Json] = []
     with opened_files(options) as files:
         for path, survey in files.surveys([options.path]):
             check_choice(path, survey, files)
@@ -38,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
                 files.status = max(files.status, EXIT_ERROR_IN_FILE)
             if options.format == "json":
                 kernels = [_as_json(*each) for each in sweeps]
-                swept.append({"path": path, "kernels": kernels, "diagnostics": survey.diagnostics})
+                swept.append(file_fields(path, survey, kernels))
             else:
                 _print(path, survey, sweeps)
     if options.format == "json":
@@ -60,11 +65,8 @@ def _sweeps(kernel: SurveyedKernel, files: Files) -> list[Sweep]:
     ]
 
 
-def _as_json(kernel: PlannedKernel, sweeps: list[Sweep]) -> dict[str, object]:
-    return {
-        "name": kernel.name,
-        "display_name": display_name(kernel.name),
-        "line": kernel.definition.name_span.line,
+def _as_json(kernel: PlannedKernel, sweeps: list[Sweep]) -> Json:
+    return function_fields(kernel.definition) | {
         "results": [each.fit.result for each in sweeps],
         "bounds": [
             {
@@ -93,6 +95,4 @@ def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, list[Sw
     if any(each.trials for _, sweeps in kernels for each in sweeps):
         paragraphs.append("The figures are for this PTX. nvcc may write other PTX under a bound.")
     findings = [each for each in survey.diagnostics if each.code not in _SAID_BY_THE_TABLE]
-    paragraphs.append("\n".join(finding_line(path, each) for each in findings))
-    if text := "\n\n".join(filter(None, paragraphs)):
-        print(text)
+    print_with_findings(paragraphs, path, findings)

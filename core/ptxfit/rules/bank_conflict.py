@@ -1,16 +1,16 @@
 """`bank-conflict`: sources that take turns at a bank, in the machine code of a line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from ptxfit.analysis.banks_text import ASSUMED, cause_of_conflict
 from ptxfit.analysis.machine_code import Line, MachineCode, machine_code_of
 from ptxfit.analysis.plan import Plan
 from ptxfit.findings import Diagnostic, Verdict
-from ptxfit.toolchain.ptxas import Answer, Job
+from ptxfit.toolchain.ptxas import AnswerTo
 from ptxfit.wording import counted, quoted
 
 
-def bank_conflicts(plan: Plan, answer_to: Callable[[Job], Answer | None]) -> Iterator[Diagnostic]:
+def bank_conflicts(plan: Plan, answer_to: AnswerTo) -> Iterator[Diagnostic]:
     """Where they were asked for and cannot be found, one `not-exact` says why."""
     said: set[str] = set()
     for kernel in plan.kernels:

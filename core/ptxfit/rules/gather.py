@@ -1,6 +1,6 @@
 """Gathers every rule's findings on a file: each once, and none that the settings silence."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.plan import Build, Plan, PlannedKernel
@@ -14,11 +14,8 @@ from ptxfit.rules.ptxas_messages import PtxasMessages
 from ptxfit.rules.wrong_target import wrong_target
 from ptxfit.settings.layers import Chosen
 from ptxfit.syntax.program import Definition, Unit
-from ptxfit.toolchain.ptxas import Answer, Job
+from ptxfit.toolchain.ptxas import Answer, AnswerTo
 from ptxfit.wording import listed
-
-AnswerTo = Callable[[Job], Answer | None]
-"""None while ptxas is at work."""
 
 
 def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) -> list[Diagnostic]:

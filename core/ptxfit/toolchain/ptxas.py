@@ -77,6 +77,10 @@ class Answer(NamedTuple):
         return "ptxas" if self.version is None else f"ptxas {self.version}"
 
 
+AnswerTo = Callable[[Job], Answer | None]
+"""None while ptxas is at work."""
+
+
 class _NoCubin(Exception):
     def __init__(self, answer: Answer) -> None:
         self.answer = answer

@@ -1,0 +1,33 @@
+"""What the commands that go into one file's kernels share: their arguments, and their output."""
+
+import argparse
+from collections.abc import Iterable
+
+from ptxfit.analysis.names import display_name
+from ptxfit.cli.files import add_file_flags
+from ptxfit.cli.report_text import finding_line
+from ptxfit.findings import Diagnostic
+from ptxfit.survey import Survey
+from ptxfit.syntax.program import Definition
+
+Json = dict[str, object]
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
+    add_file_flags(parser)
+
+
+def file_fields(path: str, survey: Survey, kernels: Iterable[Json]) -> Json:
+    return {"path": path, "kernels": list(kernels), "diagnostics": survey.diagnostics}
+
+
+def function_fields(definition: Definition) -> Json:
+    name = definition.function.name
+    return {"name": name, "display_name": display_name(name), "line": definition.name_span.line}
+
+
+def print_with_findings(paragraphs: list[str], path: str, findings: Iterable[Diagnostic]) -> None:
+    last = "\n".join(finding_line(path, each) for each in findings)
+    if text := "\n\n".join(filter(None, [*paragraphs, last])):
+        print(text)
