@@ -1,12 +1,25 @@
+import importlib.util
 import os
+import shutil
+import subprocess
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from stand_ins import StandIn
-from support import PINNED_NVDISASM, PINNED_PTXAS, real_nvdisasm, real_ptxas
+from stand_ins import StandIn, WatchedNvcc
+from support import (
+    EXAMPLES,
+    PINNED_NVCC,
+    PINNED_NVDISASM,
+    PINNED_PTXAS,
+    lacking,
+    real_nvcc,
+    real_nvdisasm,
+    real_ptxas,
+)
 
 # The commands under test are this environment's, whether or not it is activated.
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
@@ -25,6 +38,8 @@ def own_cache_and_pinned_tools(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PTXFIT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("PTXFIT_PTXAS", str(PINNED_PTXAS))
     monkeypatch.setenv("PTXFIT_NVDISASM", str(PINNED_NVDISASM))
+    monkeypatch.setenv("PTXFIT_NVCC", str(PINNED_NVCC))
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path_factory.mktemp("triton")))
     monkeypatch.delenv("PTXFIT_TIME_LIMIT", raising=False)
 
 
@@ -36,6 +51,47 @@ def ptxas():
 @pytest.fixture
 def nvdisasm(ptxas):
     return real_nvdisasm()
+
+
+@pytest.fixture
+def nvcc(ptxas):
+    return real_nvcc()
+
+
+@pytest.fixture
+def watched_nvcc(nvcc, tmp_path_factory, monkeypatch):
+    """The real one, behind a script that records its runs."""
+    if os.name == "nt":
+        pytest.skip("the stand-in for nvcc is a shell script")
+    watched = WatchedNvcc(tmp_path_factory.mktemp("nvcc"))
+    monkeypatch.setenv("PTXFIT_NVCC", str(watched.path))
+    return watched
+
+
+@pytest.fixture(scope="session")
+def written_by_triton(tmp_path_factory):
+    if importlib.util.find_spec("triton") is None:
+        lacking("Triton is not installed: run `uv sync --group triton`")
+    folder = tmp_path_factory.mktemp("by-triton")
+    source = shutil.copy(EXAMPLES / "matmul.py", folder)
+    environment = os.environ | {
+        "TRITON_CACHE_DIR": str(folder / "cache"),
+        "TRITON_HOME": str(folder),
+    }
+    subprocess.run([sys.executable, source], env=environment, check=True, timeout=400)
+    return folder
+
+
+@pytest.fixture
+def triton_project(written_by_triton, tmp_path, monkeypatch):
+    """`matmul.py`, and a copy of the cache that Triton wrote for it, as the one in use."""
+    source = tmp_path / "matmul.py"
+    shutil.copy2(written_by_triton / "matmul.py", source)
+    shutil.copytree(written_by_triton / "cache", tmp_path / "cache")
+    for ptx in tmp_path.glob("cache/*/*.ptx"):
+        ptx.write_text(ptx.read_text().replace(str(written_by_triton), str(tmp_path)))
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
+    return source
 
 
 @pytest.fixture

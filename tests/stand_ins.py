@@ -1,11 +1,11 @@
-"""A script in ptxas's place, which records its runs."""
+"""A script in a tool's place, which records its runs."""
 
 import shlex
 import subprocess
 import time
 from pathlib import Path
 
-from support import PINNED_PTXAS
+from support import PINNED_NVCC, PINNED_PTXAS
 
 REAL = f'exec {shlex.quote(str(PINNED_PTXAS))} "$@"'
 # A child of the script, as ptxas is when a wrapper starts it.
@@ -52,6 +52,22 @@ echo $(sed -n 's/.*\\.entry \\([a-z0-9_]*\\).*/\\1/p' "$INPUT") >> "$HERE/runs"
     def _lines(self, name):
         path = self.folder / name
         return path.read_text().splitlines() if path.exists() else []
+
+
+class WatchedNvcc(StandIn):
+    """Held for good if its source has the word HANG."""
+
+    def __init__(self, folder):
+        self.folder, self.path = folder, folder / "nvcc"
+        self.path.write_text(
+            f"""#!/bin/sh
+HERE={shlex.quote(str(folder))}
+[ "$1" = --version ] || echo "$*" >> "$HERE/runs"
+grep -qs HANG ./*.cu && {{ {HANG}; }}
+exec {shlex.quote(str(PINNED_NVCC))} "$@"
+"""
+        )
+        self.path.chmod(0o755)
 
 
 def is_alive(pid):

@@ -18,6 +18,7 @@ EXAMPLES = ROOT / "examples"
 # The development environment's own, so that figures do not depend on the machine's toolkit.
 PINNED_PTXAS = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin/ptxas")
 PINNED_NVDISASM = PINNED_PTXAS.with_name("nvdisasm")
+PINNED_NVCC = PINNED_PTXAS.with_name("nvcc")
 REGISTERS = ".reg .b32 %r<10>; .reg .b64 %rd<4>; .reg .f32 %f<4>; .reg .pred %p<3>;"
 
 
@@ -79,11 +80,21 @@ def real_nvdisasm():
     return found or lacking("NVIDIA's wheel of nvdisasm is not installed: run `uv sync`")
 
 
+def real_nvcc():
+    tool("g++")
+    found = shutil.which(PINNED_NVCC.name, path=PINNED_NVCC.parent)
+    return found or lacking("NVIDIA's wheel of nvcc 13.0 is not installed: run `uv sync`")
+
+
 def ptxas_figures(text, arch, *flags):
     """Kernel name to what ptxas reports for it."""
     command = [real_ptxas(), "-v", f"-arch={arch}", *flags, "-o", os.devnull, "-"]
     run = subprocess.run(command, input=text, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+    return figures_in(run.stderr)
+
+
+def figures_in(log):
     patterns = {
         "registers": r"Used (\d+) reg",
         "barriers": r"used (\d+) bar",
@@ -92,7 +103,7 @@ def ptxas_figures(text, arch, *flags):
         "spills": r"(\d+) bytes spill stores",
     }
     figures = {}
-    for part in run.stderr.split("Compiling entry function '")[1:]:
+    for part in log.split("Compiling entry function '")[1:]:
         own = part[: part.index("\n", part.index("Used "))]
         found = {key: re.search(pattern, own) for key, pattern in patterns.items()}
         figures[part[: part.index("'")]] = {key: int(m[1]) if m else 0 for key, m in found.items()}

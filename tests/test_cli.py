@@ -43,6 +43,7 @@ def test_report_as_json(ptxas):
         "line": 15,
         "declared": {"registers": 27, "predicates": 2},
         "results": [result],
+        "file": None,
     }
     file = {"path": "examples/saxpy.ptx", "kernels": [saxpy], "diagnostics": []}
     assert (run.returncode, report) == (0, {"schema": 1, "files": [file]})
@@ -57,14 +58,11 @@ def test_an_error_in_a_file_gives_status_1_and_the_whole_output():
 
 
 def test_an_unreadable_path_gives_status_2_and_hides_nothing(tmp_path):
-    run = ptxfit(
-        "report", "gone.ptx", tmp_path, EXAMPLES / "saxpy.cu", EXAMPLES, "--format", "json"
-    )
+    run = ptxfit("report", "gone.ptx", tmp_path, EXAMPLES, "--format", "json")
     assert (run.returncode, len(json.loads(run.stdout)["files"])) == (2, 4)
-    gone, empty, source = run.stderr.splitlines()
+    gone, empty = run.stderr.splitlines()
     assert gone == "ptxfit: gone.ptx: No such file or directory"
     assert "no .ptx file" in empty
-    assert "nvcc -ptx" in source
 
 
 @pytest.mark.parametrize(

@@ -146,4 +146,4 @@ def test_the_extensions_settings_are_those_that_its_script_writes():
     offered = json.loads(manifest)["contributes"]["configuration"]["properties"]
     assert all(each["default"] is None for each in offered.values())
     of_the_user = [key for key, each in offered.items() if each["scope"] == "machine"]
-    assert of_the_user == ["ptxfit.serverPath", "ptxfit.ptxasPath"]
+    assert of_the_user == ["ptxfit.serverPath", "ptxfit.ptxasPath", "ptxfit.compileCuda"]

@@ -28,7 +28,13 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         for name in ("ptxas", "nvdisasm"):
             (ours,) = (each for each in doctor[name] if each["path"].startswith(str(tmp_path)))
             assert (ours["version"][:3], ours["problem"]) == ("13.", None)
-    on_a_mac = ("--python-platform", "macos", "--target", "mac", f"{wheel}[cuda]")
+        run(uv, "pip", "install", "--quiet", "--python", "env", f"{wheel}[nvcc]", check=True)
+        (tools,) = tmp_path.glob("env/**/nvidia/cu13/bin")
+        (tmp_path / "k.cu").write_text("#include <cuda_fp16.h>\n__global__ void k(half *p) {}")
+        its_own = os.environ | {"PTXFIT_PTXAS": str(tools), "PTXFIT_NVCC": ""}
+        compiled = run(scripts / "ptxfit", "report", "k.cu", "--format", "json", env=its_own)
+        assert b'"source": "ptxas"' in compiled.stdout, compiled.stderr
+    on_a_mac = ("--python-platform", "macos", "--target", "mac", f"{wheel}[cuda,nvcc]")
     run(uv, "pip", "install", "--quiet", "--python", "env", *on_a_mac, check=True)
     assert not (tmp_path / "mac/nvidia").exists()
 

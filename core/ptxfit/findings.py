@@ -1,6 +1,6 @@
 """What ptxfit has to say about a place in a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 Severity = Literal["error", "warning", "information", "hint"]
@@ -13,6 +13,7 @@ Code = Literal[
     "low-occupancy",
     "invalid-setting",
     "ptxas",
+    "nvcc",
     "spills",
     "ignored-directive",
     "register-cliff",
@@ -50,6 +51,11 @@ class Diagnostic:
     message: str
     kernel: str | None = None
     gpu: str | None = None
+    file: str | None = None
+    """The header that its lines are in, if it is not in the CUDA file itself."""
+
+    def in_file(self, file: str | None) -> "Diagnostic":
+        return replace(self, file=file)
 
 
 def span_of(diagnostic: Diagnostic) -> Span:

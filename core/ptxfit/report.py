@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ptxfit.analysis.fit import Result
 from ptxfit.analysis.names import display_name, find_kernel
@@ -13,17 +14,23 @@ from ptxfit.module import Kernel
 from ptxfit.settings.files import Surroundings, surroundings_of
 from ptxfit.settings.layers import Layer
 from ptxfit.settings.reading import read_settings
+from ptxfit.source.kinds import is_cuda
 from ptxfit.survey import Survey, survey
 from ptxfit.syntax.decoding import text_of
 from ptxfit.toolchain.batch import Batch
 from ptxfit.toolchain.pool import Pool, usable_cores
 from ptxfit.toolchain.search import find_ptxas
 
+if TYPE_CHECKING:
+    from ptxfit.source.cuda_survey import CudaSurvey
+
 
 @dataclass(frozen=True, slots=True)
 class KernelReport(Kernel):
     results: tuple[Result, ...]
     """One for each GPU that can run the file."""
+    file: str | None = None
+    """The header that its line is in, if it is not in the CUDA file itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +57,13 @@ def analyze(
     carveout: int | None = None,
     ignore: str | Iterable[str] | None = None,
     enable: str | Iterable[str] | None = None,
+    cuda_flags: str | Sequence[str] | None = None,
 ) -> Report:
     """Registers and occupancy of every kernel in `text`, which came from the file at `path`.
 
-    With a path, the project's settings and Triton's metadata apply. The other keywords are the
-    settings of docs/settings.md. A bad one raises ValueError, as does `register_source="ptxas"`
-    where there is no ptxas.
+    With a path, the project's settings and Triton's metadata apply, and CUDA source under a `.cu`
+    path is compiled. The other keywords are the settings of docs/settings.md. A bad one raises
+    ValueError, as does `register_source="ptxas"` with no ptxas, or CUDA with no working nvcc.
     """
     given = {
         "gpus": gpus,
@@ -67,6 +75,7 @@ def analyze(
         "carveout": carveout,
         "ignore": ignore,
         "enable": enable,
+        "cuda_flags": cuda_flags,
     }
     settings, complaints = read_settings(given, "attribute")
     if not isinstance(path, str | os.PathLike | None):
@@ -75,25 +84,48 @@ def analyze(
         raise ValueError(" ".join(complaints))
     path = None if path is None else os.fspath(path)
     surroundings = Surroundings() if path is None else surroundings_of(os.fsdecode(path))
-    plan = plan_text(text_of(text), Layer("argument", settings), surroundings)
-    search = find_ptxas()
-    if plan.insists_on_ptxas and search.problem is not None:
-        raise ValueError(f"register_source is ptxas, but {search.problem}")
+    text, layer = text_of(text), Layer("argument", settings)
     with Pool(usable_cores(), is_guarded=False) as pool:
-        batch = Batch(pool, search)
-        batch.start(plan.jobs)
-        return report_of(survey(plan, batch.answer_to), path)
+        batch = Batch(pool, find_ptxas())
+        result: Survey | CudaSurvey
+        if path is not None and is_cuda(os.fsdecode(path), text):
+            result = _survey_cuda(os.fsdecode(path), text, layer, surroundings, pool, batch)
+        else:
+            plan = plan_text(text, layer, surroundings)
+            batch.start(plan.jobs)
+            result = survey(plan, batch.answer_to)
+    if result.plan.insists_on_ptxas and batch.search.problem is not None:
+        raise ValueError(f"register_source is ptxas, but {batch.search.problem}")
+    return report_of(result, path)
 
 
-def report_of(survey: Survey, path: str | None) -> Report:
+def report_of(survey: "Survey | CudaSurvey", path: str | None) -> Report:
     kernels = (
         KernelReport(
             kernel.name,
             display_name(kernel.name),
-            kernel.definition.name_span.line,
+            line,
             kernel.needs.declared,
             tuple(fit.result for fit in fits),
+            file,
         )
-        for kernel, fits in survey.kernels
+        for (kernel, fits), line, file in survey.entries
     )
     return Report(path, tuple(kernels), tuple(survey.diagnostics))
+
+
+def _survey_cuda(
+    path: str, text: str, given: Layer, surroundings: Surroundings, pool: Pool, batch: Batch
+) -> "CudaSurvey":
+    # Most callers have PTX, and should not wait for these.
+    from ptxfit.source.building import Builder
+    from ptxfit.source.cuda_survey import failure_sentences
+    from ptxfit.source.recipe import recipe_for
+
+    builder = Builder(pool, batch)
+    result = builder.survey(
+        builder.start(recipe_for(path, [given], surroundings, os.getcwd()), text)
+    )
+    if faults := failure_sentences(result.plan, only_of_the_tool=True):
+        raise ValueError(" ".join(faults))
+    return result

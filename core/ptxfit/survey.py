@@ -22,11 +22,7 @@ class SurveyedKernel(NamedTuple):
 
     @property
     def fits_worst_first(self) -> list[Fit]:
-        def badness(fit: Fit) -> tuple[float, int, int]:
-            ratio = fit.result.occupancy.ratio if fit.result.occupancy else -1
-            return -ratio, fit.exact.spilled if fit.exact else 0, fit.result.registers.count
-
-        return sorted(self.fits, key=badness, reverse=True)
+        return sorted(self.fits, key=lambda fit: fit.badness, reverse=True)
 
     @property
     def builds_worst_first(self) -> list[tuple[Build, Fit]]:
@@ -46,10 +42,36 @@ class SurveyedKernel(NamedTuple):
         return self.fits_worst_first[0] if self.fits and is_its_own else None
 
 
+class Entry(NamedTuple):
+    """A kernel as a report lists it."""
+
+    kernel: SurveyedKernel
+    line: int
+    file: str | None = None
+
+
 class Survey(NamedTuple):
     plan: Plan
     kernels: list[SurveyedKernel]
     diagnostics: list[Diagnostic]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [Entry(each, each.planned.definition.name_span.line) for each in self.kernels]
+
+    @property
+    def kernel_names(self) -> list[str]:
+        """Those that were not asked for, too."""
+        return [each.function.name for each in self.plan.program.kernels]
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether a compiler's failure may have cost it kernels."""
+        return False
+
+    def worded(self, text: str) -> str:
+        """A sentence about a kernel, in the words of the file's language."""
+        return text
 
 
 def survey(plan: Plan, answer_to: AnswerTo, shifts: Shifts = MappingProxyType({})) -> Survey:

@@ -17,7 +17,7 @@ end
 
 local function check_server(config)
   local plugin = vim.fn.fnamemodify(debug.getinfo(1, 'S').source:sub(2), ':p:h:h:h')
-  local install = ('Run `uv tool install ".[cuda]"` in %s, then restart Neovim.'):format(plugin)
+  local install = ('Run `uv tool install ".[nvcc]"` in %s, then restart Neovim.'):format(plugin)
   if vim.fn.executable(config.cmd[1]) == 0 then
     vim.health.error('ptxfit-server was not found.', install)
     return false
@@ -37,7 +37,7 @@ local function check_use()
     vim.health.warn('ptxfit is not enabled.', "Add `require('ptxfit').setup()` to your config.")
     return
   end
-  vim.health.ok('Enabled for PTX files')
+  vim.health.ok('Enabled for PTX, CUDA and Triton files')
   for _, client in ipairs(vim.lsp.get_clients({ name = 'ptxfit' })) do
     for buffer in pairs(client.attached_buffers) do
       local name = vim.fn.bufname(buffer)
@@ -71,6 +71,14 @@ local function check_tools(config)
     vim.health.ok(('nvdisasm %s at %s: machine code can be shown'):format(nvdisasm.version, nvdisasm.path))
   else
     vim.health.info('Machine code needs nvdisasm, which ptxfit[cuda] and the CUDA toolkit bring.')
+  end
+  local nvcc = vim.iter(report.nvcc or {}):find(function(each) return not each.problem end)
+  if not nvcc then
+    vim.health.info('CUDA source needs a working nvcc, which ptxfit[nvcc] brings. `ptxfit doctor` says more.')
+  elseif vim.tbl_get(config, 'settings', 'ptxfit', 'compileCuda') == true then
+    vim.health.ok(('nvcc %s at %s: CUDA source is compiled'):format(nvcc.version, nvcc.path))
+  else
+    vim.health.info('CUDA source is compiled once you set `settings = { compileCuda = true }`.')
   end
   if report.project then
     vim.health.info('Project settings: ' .. report.project)

@@ -1,4 +1,4 @@
--- Starts ptxfit for PTX buffers, and turns on there what Neovim leaves off by default.
+-- Starts ptxfit for buffers with kernels, and turns on there what Neovim leaves off by default.
 local M = {}
 
 local MARGINS, NARROWEST = 20, 40
@@ -16,7 +16,8 @@ end
 
 local function set_up_window(window, options)
   local own = vim.wo[window][0]
-  if options.folds ~= false and own.foldmethod == 'manual' then
+  local is_ptx = vim.bo[vim.api.nvim_win_get_buf(window)].filetype == 'ptx'
+  if is_ptx and options.folds ~= false and own.foldmethod == 'manual' then
     own.foldlevel = 99
     own.foldmethod = 'expr'
     own.foldexpr = 'v:lua.vim.lsp.foldexpr()'
@@ -53,7 +54,13 @@ local function attach(client, buffer, options)
     local namespace = vim.lsp.diagnostic.get_namespace(client.id)
     vim.diagnostic.config({ virtual_lines = { format = wrapped } }, namespace)
   end
-  if options.completion or (options.completion == nil and not has_completion_plugin()) then
+  local completes = options.completion or (options.completion == nil and not has_completion_plugin())
+  if vim.bo[buffer].filetype ~= 'ptx' then
+    vim.api.nvim_buf_create_user_command(buffer, 'PtxfitPtx', function()
+      local arguments = { vim.uri_from_bufnr(buffer), vim.fn.line('.') - 1 }
+      client:exec_cmd({ title = 'Show PTX', command = 'ptxfit.ptx', arguments = arguments }, { bufnr = buffer })
+    end, { desc = 'Open the PTX of this line' })
+  elseif completes then
     vim.bo[buffer].completeopt = 'menuone,noselect,popup'
     -- Neovim opens the menu on these alone, and an opcode starts with a letter.
     local triggers = client.server_capabilities.completionProvider.triggerCharacters
@@ -97,7 +104,7 @@ function M.setup(options)
   })
   vim.api.nvim_create_autocmd('FileType', {
     group = group,
-    pattern = 'ptx',
+    pattern = { 'ptx', 'cuda' },
     once = true,
     callback = function()
       local command = vim.lsp.config.ptxfit.cmd

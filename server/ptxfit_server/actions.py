@@ -3,7 +3,6 @@
 One more opens the machine code.
 """
 
-import asyncio
 from collections.abc import Iterator
 
 from lsprotocol import types
@@ -17,36 +16,34 @@ from ptxfit.survey import SurveyedKernel
 from ptxfit_server.diagnostics import diagnostic_of
 from ptxfit_server.document import Document, Snapshot
 from ptxfit_server.fixes import EditWriter, Fix, bound_fixes
+from ptxfit_server.menus import LONG_WAIT_SECONDS, SHORT_WAIT_SECONDS, is_automatic, wants_fixes
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
 SWEEP_COMMAND, LISTING_COMMAND = "ptxfit.sweep", "ptxfit.machineCode"
 
-# How long the menu waits for ptxas. What comes later is in the next menu.
-_SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 2, 8
-_SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor", "picker")
+SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor", "picker")
 _MOST_TO_MEND = 16
 
 
 async def code_actions(
     document: Document, params: types.CodeActionParams, takes_versions: bool
 ) -> list[types.CodeAction | types.Command]:
-    only = params.context.only
-    if only and not {types.CodeActionKind.Empty, types.CodeActionKind.QuickFix} & set(only):
+    if not wants_fixes(params):
         return []
     snapshot = await _with_bounds_measured(document, params)
     if snapshot is None:
         return []
-    writer = EditWriter(params.text_document.uri, snapshot, takes_versions)
+    writer = snapshot.writer(params.text_document.uri, takes_versions)
     findings = [
         each for each in snapshot.survey.diagnostics if _meet(snapshot, params.range, span_of(each))
     ]
     actions: list[types.CodeAction | types.Command] = []
     for finding in findings[:_MOST_TO_MEND]:
-        actions += _mending_actions(writer, finding, [each.title for each in actions])
+        actions += _mending_actions(snapshot, writer, finding, [each.title for each in actions])
     if kernel := _kernel_at(snapshot, params.range):
         fixes = bound_fixes(sweeps_so_far(kernel, document.assembly))
         actions += (_action(writer, kernel, fix, findings) for fix in fixes)
-        actions += _sweep_action(kernel, writer)
+        actions += _sweep_action(snapshot, kernel, writer.uri)
         actions += (_action(writer, kernel, fix, findings) for fix in _block_size_fix(kernel))
     for kernel, fix in _silencing_fixes(snapshot, findings):
         actions.append(_action(writer, kernel, fix, findings))
@@ -69,29 +66,19 @@ async def _with_bounds_measured(
     document: Document, params: types.CodeActionParams
 ) -> Snapshot | None:
     """None if the text changes meanwhile."""
-    is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
-    # Half a second after VS Code asks by itself, it drops a menu that is still waiting.
-    while is_automatic and document.waiting_menus:
-        document.waiting_menus.pop().cancel()
+    document.menus.note_request(params)
     first = await document.snapshot()
     if first is None or _kernel_at(first, params.range) is None:
         return first
-    seconds = _SHORT_WAIT_SECONDS if is_automatic else _LONG_WAIT_SECONDS
-    waiting = asyncio.create_task(_measure_bounds(document, params.range, seconds))
-    if not is_automatic:
-        document.waiting_menus.add(waiting)
-    try:
-        await asyncio.wait([waiting])
-    finally:
-        waiting.cancel()
-        document.waiting_menus.discard(waiting)
+    seconds = SHORT_WAIT_SECONDS if is_automatic(params) else LONG_WAIT_SECONDS
+    await document.menus.wait(params, _measure_bounds(document, params.range, seconds))
     snapshot = await document.snapshot()
     return snapshot if snapshot is not None and snapshot.version == first.version else None
 
 
 async def _measure_bounds(document: Document, wanted: types.Range, seconds: float) -> None:
     if (snapshot := await document.snapshot()) and (kernel := _kernel_at(snapshot, wanted)):
-        await document.assembly.wait_for(kernel.planned.jobs, _SHORT_WAIT_SECONDS)
+        await document.assembly.wait_for(kernel.planned.jobs, SHORT_WAIT_SECONDS)
     if (snapshot := await document.snapshot()) and (kernel := _kernel_at(snapshot, wanted)):
         jobs = start_sweep(kernel, document.assembly, is_asked_for=False)
         await document.assembly.wait_for(jobs, seconds)
@@ -114,12 +101,12 @@ def _meet(snapshot: Snapshot, wanted: types.Range, span: tuple[int, int, int, in
 
 
 def _mending_actions(
-    writer: EditWriter, finding: Diagnostic, offered: list[str]
+    snapshot: Snapshot, writer: EditWriter, finding: Diagnostic, offered: list[str]
 ) -> Iterator[types.CodeAction]:
-    place = place_at(writer.snapshot.survey.plan.program, finding.line, finding.column)
+    place = place_at(snapshot.survey.plan.program, finding.line, finding.column)
     if place is None:
         return
-    answered = [diagnostic_of(finding, writer.snapshot.text)]
+    answered = [diagnostic_of(finding, writer.text)]
     for rank, mend in enumerate(mends_of(finding, place)):
         if mend.title not in offered:
             edit = writer.write_all([(place.placed.span(mend.start, mend.end), mend.text)])
@@ -127,19 +114,17 @@ def _mending_actions(
             yield types.CodeAction(mend.title, kind, answered, is_preferred=is_first, edit=edit)
 
 
-def _sweep_action(kernel: SurveyedKernel, writer: EditWriter) -> Iterator[types.Command]:
+def _sweep_action(snapshot: Snapshot, kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:
     builds = zip(kernel.planned.builds, kernel.fits, strict=True)
     if any(bounds_to_try(kernel.planned, build, fit) for build, fit in builds):
         title = "Sweep the launch bounds, and compare them"
-        yield types.Command(
-            title, SWEEP_COMMAND, arguments=[writer.uri, writer.snapshot.id_of(kernel)]
-        )
+        yield types.Command(title, SWEEP_COMMAND, arguments=[uri, snapshot.id_of(kernel)])
 
 
 def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iterator[types.Command]:
     """In a body only when the user asks, or every line would have a light bulb."""
     kernel = _kernel_at(snapshot, params.range)
-    if kernel is None and params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
+    if kernel is None and not is_automatic(params):
         kernel = snapshot.kernel_running(snapshot.text.locate(params.range.start)[0])
     if kernel is not None and not params.context.only:
         for build in (build for build, _ in kernel.builds_worst_first if build.job):
@@ -150,7 +135,7 @@ def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iter
 
 def _block_size_fix(kernel: SurveyedKernel) -> Iterator[Fix]:
     launch = kernel.fits[0].result.launch if kernel.fits else None
-    if launch is not None and launch.threads_source in _SIZES_WORTH_RECORDING:
+    if launch is not None and launch.threads_source in SIZES_WORTH_RECORDING:
         edit = with_setting(kernel.planned.definition, "threads", launch.threads)
         title = f"Record the block size (threads={launch.threads}) above this kernel"
         yield Fix(title, edit, ("low-occupancy",))
@@ -175,7 +160,7 @@ def _action(
     writer: EditWriter, kernel: SurveyedKernel, fix: Fix, findings: list[Diagnostic]
 ) -> types.CodeAction:
     answered = [
-        diagnostic_of(each, writer.snapshot.text)
+        diagnostic_of(each, writer.text)
         for each in findings
         if each.code in fix.codes and each.kernel == kernel.planned.name
     ]

@@ -9,6 +9,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from ptxfit.toolchain.batch import MOST_TIMEOUTS_IN_A_ROW
 from ptxfit.toolchain.pool import Pool, Run, usable_cores
@@ -18,6 +19,8 @@ from ptxfit.toolchain.search import Search
 from ptxfit_server.progress import Progress
 
 _log = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.25, 1.0
 # Enough for an undo to find its figures again.
@@ -31,6 +34,13 @@ class Slots:
         self.pool = Pool(min(max(usable_cores() // 2, 2), 4), is_guarded=True)
         self.free = asyncio.Semaphore(self.pool.workers)
 
+    async def finish(self, run: Run[_T]) -> _T:
+        """Cancelling this kills the program."""
+        try:
+            return await asyncio.wrap_future(run.answer)
+        finally:
+            run.stop.set()
+
 
 class Assembly:
     def __init__(self, slots: Slots, progress: Progress, on_answer: Callable[[], None]) -> None:
@@ -41,7 +51,7 @@ class Assembly:
         self._answers: dict[str, Answer] = {}
         self._shown: set[str] = set()
         self._waiting: dict[str, Job] = {}
-        self._running: dict[str, Run] = {}
+        self._running: dict[str, Run[Answer]] = {}
         self._trials: dict[str, Sequence[Job]] = {}
         self._asked_for: set[str] = set()
         self._workers: set[asyncio.Task[None]] = set()

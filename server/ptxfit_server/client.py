@@ -9,6 +9,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from ptxfit.wording import printable
 from ptxfit_server.markup import Markup
 
 _log = logging.getLogger(__name__)
@@ -39,6 +40,13 @@ def shows_images(params: types.InitializeParams) -> bool:
     )
 
 
+def workspace_trust(server: LanguageServer) -> bool | None:
+    """None for an editor that has no such notion."""
+    stated = client_can(server, "experimental")
+    trust = stated.get("trustedWorkspace") if isinstance(stated, dict) else None
+    return trust if isinstance(trust, bool) else None
+
+
 def markup_for(formats: Sequence[types.MarkupKind], with_images: bool = False) -> Markup:
     if types.MarkupKind.Markdown in formats:
         return Markup(types.MarkupKind.Markdown, with_images)
@@ -53,6 +61,10 @@ def inert(message: str) -> str:
 def tell(server: LanguageServer, message: str) -> str:
     server.window_show_message(types.ShowMessageParams(types.MessageType.Info, inert(message)))
     return message
+
+
+def log(server: LanguageServer, message: str) -> None:
+    server.window_log_message(types.LogMessageParams(types.MessageType.Warning, printable(message)))
 
 
 def failure(message: str) -> JsonRpcException:

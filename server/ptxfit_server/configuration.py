@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, get_args
 
 from lsprotocol import types
@@ -11,8 +11,9 @@ from pygls.lsp.server import LanguageServer
 
 from ptxfit.settings.declaration import EDITOR_SETTINGS, PressureHints, Settings
 from ptxfit.settings.reading import read_settings
+from ptxfit.toolchain.search import Search, find_ptxas
 from ptxfit.wording import quoted
-from ptxfit_server.client import client_can, inert
+from ptxfit_server.client import client_can, inert, workspace_trust
 
 _log = logging.getLogger(__name__)
 
@@ -20,13 +21,20 @@ _SECTION = "ptxfit"
 _PATIENCE_SECONDS = 5
 _PRESSURE_HINTS: dict[str, PressureHints] = {each: each for each in get_args(PressureHints)}
 # They share the section, but are no settings of the analysis.
-_OTHER_KEYS = (*(each.editor_key for each in EDITOR_SETTINGS), "compileCuda", "trace")
+_OTHER_KEYS = (*(each.editor_key for each in EDITOR_SETTINGS), "trace")
 
 
 class EditorSettings(NamedTuple):
     settings: Settings
     ptxas_path: str | None
     pressure_hints: PressureHints = "peaks"
+    compiles_cuda: bool = False
+    is_untrusted: bool = False
+    is_undecided: bool = False
+    """Neither the user nor the editor has said whether to compile."""
+
+    def find_ptxas(self, find: Callable[[str | None, str], Search] = find_ptxas) -> Search:
+        return find(self.ptxas_path, "the setting ptxfit.ptxasPath")
 
 
 class Configuration:
@@ -51,7 +59,10 @@ class Configuration:
         ours = {key: value for key, value in given.items() if key not in _OTHER_KEYS}
         settings, complaints = read_settings(ours, "editor_key")
         # What holds for one file or folder alone is likely the workspace's, and picks no program.
-        ptxas_path = (self._initial | self._pushed | of_the_user).get("ptxasPath")
+        own = self._initial | self._pushed | of_the_user
+        ptxas_path, consent = own.get("ptxasPath"), own.get("compileCuda")
+        if not isinstance(consent, bool | None):
+            complaints.append(f"compileCuda: expected true or false, not {quoted(consent)}.")
         wanted = given.get("pressureHints", "peaks")
         hints = _PRESSURE_HINTS.get(str(wanted).strip().lower())
         if hints is None:
@@ -65,7 +76,14 @@ class Configuration:
                     types.ShowMessageParams(types.MessageType.Warning, message)
                 )
         path = None if ptxas_path is None else str(ptxas_path)
-        return EditorSettings(settings, path, hints or "peaks")
+        is_trusted = workspace_trust(self._server)
+        compiles = (
+            bool(is_trusted) if consent is None else consent is True and is_trusted is not False
+        )
+        is_undecided = consent is None and is_trusted is None
+        return EditorSettings(
+            settings, path, hints or "peaks", compiles, is_trusted is False, is_undecided
+        )
 
     async def _pull(self, uri: str) -> tuple[dict[str, object], dict[str, object]]:
         if not client_can(self._server, "workspace.configuration"):

@@ -1,9 +1,7 @@
 """An open document, and the one task that keeps its figures up with its text."""
 
-import asyncio
-import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from lsprotocol import types
@@ -15,21 +13,16 @@ from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Layer
 from ptxfit.survey import Survey, SurveyedKernel, survey
 from ptxfit.toolchain.search import Search, find_ptxas
-from ptxfit_server.assembly import Assembly, Slots
+from ptxfit_server.assembly import Assembly
 from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.digests import DigestCache
+from ptxfit_server.fixes import EditWriter
+from ptxfit_server.host import Host
 from ptxfit_server.listings import Listings
-from ptxfit_server.progress import Progress
+from ptxfit_server.menus import Menus
 from ptxfit_server.shifts import ShiftMemory
 from ptxfit_server.text import Text
-from ptxfit_server.worker import Worker
-
-_log = logging.getLogger(__name__)
-
-# Long enough for a burst of edits to arrive and be taken as one; too short to notice.
-_SETTLE_SECONDS = 0.003
-# While more answers are to come, they are shown together this often.
-_GATHER_SECONDS = 0.2
+from ptxfit_server.updates import Gathering, IsCurrent, Updates
 
 FindPtxas = Callable[[str | None, str], Search]
 
@@ -41,6 +34,9 @@ class Snapshot(NamedTuple):
     text: Text
     survey: Survey
     pressure_hints: PressureHints
+
+    def writer(self, uri: str, takes_versions: bool) -> EditWriter:
+        return EditWriter(uri, self.text, self.version, takes_versions)
 
     def place(self, position: types.Position) -> Place | None:
         return place_at(self.survey.plan.program, *self.text.locate(position))
@@ -81,43 +77,27 @@ class Snapshot(NamedTuple):
         return next(key for key, each in self.kernels_by_id.items() if each is kernel)
 
 
-class Host(NamedTuple):
-    """What a document needs of the server."""
-
-    worker: Worker
-    slots: Slots
-    progress: Progress
-    fetch_settings: Callable[[], Awaitable[EditorSettings]]
-    picks: Callable[[], Settings]
-    read_surroundings: Callable[[], Surroundings]
-    folders: list[str]
-    """Where to look for its source files."""
-    publish: Callable[[Snapshot], None]
-    refresh_hints: Callable[[], None]
-
-
 class Document:
     def __init__(self, text: Text, version: int, host: Host) -> None:
         self.text = text
         self.folders = host.folders
-        self.waiting_menus: set[asyncio.Task[None]] = set()
-        """The waits for ptxas that hold back a menu of code actions."""
-        self.assembly = Assembly(host.slots, host.progress, self._note_answer)
+        self.menus = Menus()
+        self.assembly = Assembly(host.slots, host.progress("ptxas"), self._note_answer)
         self.listings = Listings(self.assembly)
-        self._version = version
+        self.version = version
         self._host = host
         self._digests = DigestCache(host.worker)
         self._memory = ShiftMemory()
         self._settings = EditorSettings(Settings(), None)
         self._settings_are_stale = True
         self._on_disk: tuple[Surroundings, Search] | None = None
-        self._changes = 0
         self._snapshot: Snapshot | None = None
-        self._gathering: asyncio.TimerHandle | None = None
-        self._task = asyncio.create_task(self._catch_up())
+        self._gathering = Gathering(self._show_answers)
+        self._updates = Updates(self._update)
+        self._updates.ask()
 
     def edit(self, text: Text, version: int) -> None:
-        self.text, self._version = text, version
+        self.text, self.version = text, version
         self.assembly.pause()
         self._note_change()
 
@@ -141,59 +121,34 @@ class Document:
 
     def close(self) -> None:
         self._snapshot = None
-        self._task.cancel()
+        self._updates.close()
         self.assembly.close()
 
     async def snapshot(self) -> Snapshot | None:
         """Of the newest text. None if the document closed meanwhile, or the analysis failed."""
-        while not self._task.done():
-            # Unlike a plain await, this leaves the task running if the request is cancelled.
-            await asyncio.wait([self._task])
-        if self._gathering is not None:
-            self._show_answers()
+        await self._updates.wait()
+        self._gathering.flush()
         return self._snapshot
 
     def _note_change(self) -> None:
-        self._changes += 1
         self._snapshot = None
-        if self._task.done():
-            self._task = asyncio.create_task(self._catch_up())
+        self._updates.ask()
 
     def _note_answer(self) -> None:
-        if self.assembly.is_idle:
-            self._show_answers()
-        elif self._gathering is None:
-            loop = asyncio.get_running_loop()
-            self._gathering = loop.call_later(_GATHER_SECONDS, self._show_answers)
+        self._gathering.note(is_last=self.assembly.is_idle)
 
     def _show_answers(self) -> None:
-        if self._gathering is not None:
-            self._gathering.cancel()
-            self._gathering = None
         # With no snapshot, an analysis is under way and will take them in.
         if self._snapshot is not None:
-            try:
-                self._show(self._snapshot.survey.plan)
-            except Exception:
-                _log.exception("ptxas's answers could not be shown.")
+            self._show(self._snapshot.survey.plan)
             self._host.refresh_hints()
 
-    async def _catch_up(self) -> None:
-        while True:
-            changes = self._changes
-            await asyncio.sleep(_SETTLE_SECONDS)
-            if changes != self._changes:
-                continue
-            try:
-                plan, search = await self._plan()
-                if changes == self._changes:
-                    self.assembly.want([*plan.jobs, *self.listings.jobs_in(plan)], search)
-                    self._memory.follow_renames([kernel.name for kernel in plan.kernels])
-                    self._show(plan)
-            except Exception:
-                _log.exception("The analysis failed; the next edit tries again.")
-            if changes == self._changes:
-                return
+    async def _update(self, is_current: IsCurrent) -> None:
+        plan, search = await self._plan()
+        if is_current():
+            self.assembly.want([*plan.jobs, *self.listings.jobs_in(plan)], search)
+            self._memory.follow_renames([kernel.name for kernel in plan.kernels])
+            self._show(plan)
 
     async def _plan(self) -> tuple[Plan, Search]:
         if self._settings_are_stale or self._on_disk is None:
@@ -206,12 +161,11 @@ class Document:
         return plan_of(outline, digests, given, surroundings), search
 
     def _read_the_disk(self, find: FindPtxas) -> tuple[Surroundings, Search]:
-        search = find(self._settings.ptxas_path, "the setting ptxfit.ptxasPath")
-        return self._host.read_surroundings(), search
+        return self._host.read_surroundings(), self._settings.find_ptxas(find)
 
     def _show(self, plan: Plan) -> None:
         """`plan` is that of the present text."""
         result = survey(plan, self.assembly.answer_to, self._memory.shifts)
         self._memory.learn_from(result)
-        self._snapshot = Snapshot(self._version, self.text, result, self._settings.pressure_hints)
-        self._host.publish(self._snapshot)
+        self._snapshot = Snapshot(self.version, self.text, result, self._settings.pressure_hints)
+        self._host.publish(result.diagnostics, self.text, self.version)

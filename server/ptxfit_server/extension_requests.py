@@ -13,14 +13,16 @@ from ptxfit.hardware.devices import ARCHITECTURES, PRODUCTS
 from ptxfit.hardware.gpus import find_gpu
 from ptxfit.settings.reading import read_settings
 from ptxfit.settings.values import read_threads
+from ptxfit.source.cuda_words import in_cuda_words
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import byte_size, counted, listed, percent, quoted
-from ptxfit_server.client import failure
-from ptxfit_server.document import Snapshot
+from ptxfit_server.client import failure, takes_versions
+from ptxfit_server.fixes import EditWriter
 from ptxfit_server.listing_command import list_kernel
-from ptxfit_server.requests import add_handler
+from ptxfit_server.requests import add_handler, sweep_in
 from ptxfit_server.server import Server
-from ptxfit_server.sweep_command import sweep_kernel
+from ptxfit_server.source_file import Overview, SourceKernel
+from ptxfit_server.text import Text
 
 Json = dict[str, object]
 
@@ -38,30 +40,46 @@ def register(server: Server) -> None:
 
 
 async def _kernels(ls: Server, params: Any) -> Json | None:
-    if (snapshot := await ls.snapshot_of(_text(params, "uri"))) is None:
+    if (overview := await _overview(ls, uri := _text(params, "uri"))) is None:
         return None
-    plan, kernels = snapshot.survey.plan, snapshot.survey.kernels
+    kernels, text = [each.worst for each in overview.kernels], ls.files[uri].text
     choices = [each.planned.gpus for each in kernels]
-    choices = choices or [choose_gpus(plan.program.units[0], plan.chosen)]
+    if not choices and (snapshot := await ls.snapshot_of(uri)) is not None:
+        plan = snapshot.survey.plan
+        choices = [choose_gpus(plan.program.units[0], plan.chosen)]
     gpus = (gpu.name for each in choices for gpu in (*each.able, *each.unable))
     sources = {fit.result.registers.source for each in kernels for fit in each.fits}
     return {
         "gpus": list(dict.fromkeys(gpus)),
-        "gpuSource": descriptions.SOURCES[choices[0].source],
+        "gpuSource": descriptions.SOURCES[choices[0].source] if choices else "",
         "registerSources": sorted(sources),
-        "whyNotExact": snapshot.why_not_exact,
-        "kernels": [_kernel_row(*each, snapshot) for each in snapshot.kernels_by_id.items()],
+        "whyNotExact": overview.remark,
+        "isStale": overview.is_stale,
+        "kernels": [_kernel_row(each, text) for each in overview.kernels],
     }
 
 
-def _kernel_row(kernel_id: str, kernel: SurveyedKernel, snapshot: Snapshot) -> Json:
-    definition = kernel.planned.definition
+async def _overview(ls: Server, uri: str) -> Overview | None:
+    if (source := ls.sources.get(uri)) is not None:
+        overview = await source.overview()
+        return overview if uri in ls.sources else None
+    if (snapshot := await ls.snapshot_of(uri)) is None:
+        return None
+    kernels = [
+        SourceKernel(key, each, each.planned.definition.name_span, each.planned.definition.span)
+        for key, each in snapshot.kernels_by_id.items()
+    ]
+    return Overview(kernels, remark=snapshot.why_not_exact)
+
+
+def _kernel_row(listed_as: SourceKernel, text: Text) -> Json:
+    kernel_id, kernel, name_span, span = listed_as
     row: Json = {
         "name": kernel_id,
         "shortName": short_name(kernel.planned.name),
         "displayName": display_name(kernel.planned.name),
-        "range": snapshot.text.range(definition.span),
-        "nameRange": snapshot.text.range(definition.name_span),
+        "range": text.range(span),
+        "nameRange": text.range(name_span),
     }
     if not kernel.fits:
         unable = [gpu.name for gpu in kernel.planned.gpus.unable] or ["Known GPUs"]
@@ -114,7 +132,7 @@ async def _pick(ls: Server, params: Any) -> None:
 
 
 async def _block_sizes(ls: Server, params: Any) -> list[Json]:
-    _, kernel = await _named_kernel(ls, params)
+    kernel = await _named_kernel(ls, params)
     if (required := kernel.planned.needs.bounds.reqntid) is not None:
         raise failure(f"This kernel's .reqntid fixes its block size at {required}. Change that.")
     if not kernel.fits:
@@ -133,41 +151,47 @@ async def _block_sizes(ls: Server, params: Any) -> list[Json]:
 
 
 async def _record_block_size(ls: Server, params: Any) -> object:
-    snapshot, kernel = await _named_kernel(ls, params)
+    kernel = await _named_kernel(ls, params)
     size = "".join(_text(params, "threads").split())
     try:
         read_threads(size)
     except ValueError as error:
         raise failure(f"threads: {error}") from None
-    definition = kernel.planned.definition
-    edit = with_setting_replaced(definition, "threads", size)
-    return ls.writer(params.uri, snapshot).write(definition, edit)
+    if (source := ls.sources.get(params.uri)) is not None:
+        edit = await source.record_block_size(params.kernel, size, takes_versions(ls))
+        if isinstance(edit, str):
+            raise failure(edit)
+        return edit
+    document, definition = ls.documents[params.uri], kernel.planned.definition
+    writer = EditWriter(params.uri, document.text, document.version, takes_versions(ls))
+    return writer.write(definition, with_setting_replaced(definition, "threads", size))
 
 
 async def _sweep(ls: Server, params: Any) -> Json:
-    await _named_kernel(ls, params)
-    if isinstance(swept := await sweep_kernel(ls.documents[params.uri], params.kernel), str):
+    if _text(params, "uri") not in ls.sources:
+        await _named_kernel(ls, params)
+    if isinstance(swept := await sweep_in(ls, params.uri, _text(params, "kernel")), str):
         raise failure(swept)
-    writer, definition = ls.writer(params.uri, swept.snapshot), swept.kernel.planned.definition
     tables = []
-    for sweep in swept.sweeps:
-        headings, *cells = sweep_table(sweep)[0]
-        edits = [None, *(t.fit and writer.write(definition, t.bound.edit) for t in sweep.trials)]
+    for sweep, own in zip(swept.sweeps, swept.edits, strict=True):
+        headings, *cells = sweep_table(sweep, swept.in_source)[0]
+        edits = [None, *(trial.fit and edit for trial, edit in zip(sweep.trials, own, strict=True))]
+        caption = f"{sweep.fit.gpu.name}, {descriptions.launch_sentence(sweep.fit)}"
         tables.append(
             {
-                "caption": f"{sweep.fit.gpu.name}, {descriptions.launch_sentence(sweep.fit)}",
+                "caption": in_cuda_words(caption) if swept.in_source else caption,
                 "headings": headings,
                 "rows": [{"cells": a, "edit": b} for a, b in zip(cells, edits, strict=True)],
-                "failures": failures(sweep),
+                "failures": failures(sweep, swept.in_source),
             }
         )
-    name = short_name(swept.kernel.planned.name)
-    return {"kernel": name, "version": swept.snapshot.version, "tables": tables}
+    return {"kernel": short_name(swept.name), "version": swept.version, "tables": tables}
 
 
 async def _machine_code(ls: Server, params: Any) -> Json:
     await _named_kernel(ls, params)
-    document = ls.documents[params.uri]
+    if (document := ls.documents.get(params.uri)) is None:
+        raise failure("Machine code goes by lines of PTX. Show this file's PTX, and ask there.")
     if not getattr(params, "isRefresh", False):
         document.try_again()
     listed = await list_kernel(document, params.kernel, getattr(params, "gpu", None))
@@ -181,12 +205,13 @@ async def _machine_code(ls: Server, params: Any) -> Json:
     }
 
 
-async def _named_kernel(ls: Server, params: Any) -> tuple[Snapshot, SurveyedKernel]:
+async def _named_kernel(ls: Server, params: Any) -> SurveyedKernel:
     name = _text(params, "kernel")
-    snapshot = await ls.snapshot_of(_text(params, "uri"))
-    if snapshot is None or (kernel := snapshot.kernel(name)) is None:
-        raise failure(f"This file has no kernel {quoted(name)}.")
-    return snapshot, kernel
+    overview = await _overview(ls, _text(params, "uri"))
+    for each in overview.kernels if overview else ():
+        if each.id == name:
+            return each.worst
+    raise failure(f"This file has no kernel {quoted(name)}.")
 
 
 def _text(params: Any, key: str) -> str:

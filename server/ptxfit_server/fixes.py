@@ -6,11 +6,14 @@ from typing import NamedTuple
 from lsprotocol import types
 
 from ptxfit.analysis.excerpt import Edit
-from ptxfit.analysis.sweep import Sweep
+from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.sweep import Bound, Named, Sweep
 from ptxfit.analysis.sweep_text import outcome_of
 from ptxfit.findings import Span
 from ptxfit.syntax.program import Definition
-from ptxfit_server.document import Snapshot
+from ptxfit_server.text import Text
+
+ANSWERED_BY_A_BOUND = ("low-occupancy", "register-cliff", "cannot-launch")
 
 
 class Fix(NamedTuple):
@@ -22,25 +25,30 @@ class Fix(NamedTuple):
 
 class EditWriter(NamedTuple):
     uri: str
-    snapshot: Snapshot
+    text: Text
+    version: int
     takes_versions: bool
 
     def write(self, kernel: Definition, edit: Edit) -> types.WorkspaceEdit:
         return self.write_all([(kernel.placed.span(edit.start, edit.end), edit.text)])
 
     def write_all(self, edits: Iterable[tuple[Span, str]]) -> types.WorkspaceEdit:
-        changes = [types.TextEdit(self.snapshot.text.range(span), text) for span, text in edits]
+        changes = [types.TextEdit(self.text.range(span), text) for span, text in edits]
         if not self.takes_versions:
             return types.WorkspaceEdit({self.uri: changes})
         # With the version, an editor refuses the edit once the text has moved on.
-        document = types.OptionalVersionedTextDocumentIdentifier(self.uri, self.snapshot.version)
+        document = types.OptionalVersionedTextDocumentIdentifier(self.uri, self.version)
         return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, changes)])
 
 
-def bound_fixes(sweeps: Iterable[Sweep]) -> Iterator[Fix]:
-    codes = ("low-occupancy", "register-cliff", "cannot-launch")
+def title_of(bound: Named, fit: Fit, in_source: bool = False) -> str:
+    if in_source:
+        return f"Apply {bound.cuda}: {outcome_of(fit)}"
+    return f"Apply {bound.directive}: {outcome_of(fit)} ({bound.cuda})"
+
+
+def bound_fixes(sweeps: Iterable[Sweep[Bound]]) -> Iterator[Fix]:
     for sweep in sweeps:
         for bound, fit, _ in sweep.trials:
             if fit is not None:
-                title = f"Apply {bound.directive}: {outcome_of(fit)} ({bound.cuda})"
-                yield Fix(title, bound.edit, codes)
+                yield Fix(title_of(bound, fit), bound.edit, ANSWERED_BY_A_BOUND)

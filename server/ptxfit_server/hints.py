@@ -38,7 +38,7 @@ def hints_in(
     ]
     declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
     pressure = pressure_hints(snapshot, listings, definitions, lines, uri)
-    hints = [_name_hint(text, each.planned.definition, _kernel_label(each)) for each in kernels]
+    hints = [_name_hint(text, each.planned.definition, kernel_label(each)) for each in kernels]
     for hint, kernel in zip(hints, kernels, strict=True):
         hint.data = {"uri": uri, "version": snapshot.version, "kernel": kernel.planned.name}
     hints += (
@@ -68,7 +68,7 @@ def _is_mangled(definition: Definition) -> bool:
     return display_name(definition.function.name) != definition.function.name
 
 
-def _kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
+def kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     if not kernel.fits:
         yield f"{kernel.planned.needs.declared.registers} declared regs"
         unable = kernel.planned.gpus.unable

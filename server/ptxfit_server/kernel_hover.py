@@ -22,18 +22,9 @@ _CHART_ROWS = 2
 
 
 def kernel_paragraphs(kernel: SurveyedKernel, assembly: Assembly, markup: Markup) -> Iterator[str]:
-    fits, gpus = kernel.fits_worst_first, kernel.planned.gpus
+    fits, gpus = kernel.fits, kernel.planned.gpus
     if fits:
-        fit = fits[0]
-        occupancy = fit.result.occupancy
-        if occupancy is not None:
-            yield _headline(fit, occupancy, markup)
-            yield _chart(fit, markup)
-        if len(fits) > 1:
-            yield markup.table(_comparison(fits), "<>>>>><")
-        details = [] if occupancy is None else _details(fit, occupancy, markup)
-        yield markup.lines([*details, _other_inputs(fit)])
-        yield from descriptions.caveats(fit)
+        yield from calculator_paragraphs(kernel, markup)
         for sweep in sweeps_so_far(kernel, assembly, only_asked_for=True):
             yield f"Launch bounds on {sweep.fit.gpu.name}:"
             yield markup.table(*sweep_table(sweep))
@@ -44,6 +35,20 @@ def kernel_paragraphs(kernel: SurveyedKernel, assembly: Assembly, markup: Markup
         yield f"No figures: ptxfit knows no GPU for the file's target, {gpus.code}."
     if (name := display_name(kernel.planned.name)) != kernel.planned.name:
         yield markup.code(name)
+
+
+def calculator_paragraphs(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
+    """Of a kernel that has a fit."""
+    fits = kernel.fits_worst_first
+    fit, occupancy = fits[0], fits[0].result.occupancy
+    if occupancy is not None:
+        yield _headline(fit, occupancy, markup)
+        yield _chart(fit, markup)
+    if len(fits) > 1:
+        yield markup.table(_comparison(fits), "<>>>>><")
+    details = [] if occupancy is None else _details(fit, occupancy, markup)
+    yield markup.lines([*details, _other_inputs(fit)])
+    yield from descriptions.caveats(fit)
 
 
 def _headline(fit: Fit, occupancy: Occupancy, markup: Markup) -> str:

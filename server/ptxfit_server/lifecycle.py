@@ -6,18 +6,17 @@ from typing import BinaryIO
 
 from lsprotocol import types
 
-from ptxfit_server import extension_requests, requests
+from ptxfit_server import extension_requests, progress, requests
 from ptxfit_server.client import client_can, is_refusal, log_refusal, shows_images
 from ptxfit_server.document import Document
 from ptxfit_server.semantic_tokens import Legend
 from ptxfit_server.server import Server
+from ptxfit_server.source_opener import SourceOpener
 from ptxfit_server.surroundings import poll, watch_registration
 from ptxfit_server.text import Text
 
-# Reading these as PTX would fill them with errors.
-_SOURCE_LANGUAGES = ("cuda", "cuda-cpp", "python")
-
 server = Server()
+_opener = SourceOpener(server)
 requests.register(server)
 extension_requests.register(server)
 
@@ -32,6 +31,8 @@ def serve(incoming: BinaryIO, replies: BinaryIO) -> int:
         server.start_io(incoming, replies)
     finally:
         server.slots.pool.close()
+        server.compilers.pool.close()
+        _opener.close()
         server.worker.stop()
     return 0 if server.was_shut_down else 1
 
@@ -63,27 +64,29 @@ def _initialized(ls: Server, params: types.InitializedParams) -> None:
 @server.feature(types.SHUTDOWN)
 def _shutdown(ls: Server, params: None) -> None:
     ls.was_shut_down = True
-    for document in ls.documents.values():
+    for document in ls.files.values():
         document.close()
     ls.documents.clear()
+    ls.sources.clear()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 def _did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     item = params.text_document
-    if item.language_id in _SOURCE_LANGUAGES:
-        return
-    if item.uri in ls.documents:
-        ls.documents[item.uri].close()
+    if (earlier := ls.documents.pop(item.uri, None) or ls.sources.pop(item.uri, None)) is not None:
+        earlier.close()
     encoding = types.PositionEncodingKind(ls.workspace.position_encoding).value
     text = Text.of(item.text, encoding, ls.lone_cr_ends_line)
-    ls.documents[item.uri] = Document(text, item.version, ls.host_for(item.uri))
+    if (source := _opener.open(item, text)) is not None:
+        ls.sources[item.uri] = source
+    else:
+        ls.documents[item.uri] = Document(text, item.version, ls.host_for(item.uri))
     ls.polling = ls.polling or asyncio.create_task(poll(ls.look_at_the_disk))
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 def _did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
-    if (document := ls.documents.get(params.text_document.uri)) is not None:
+    if (document := ls.files.get(params.text_document.uri)) is not None:
         text = document.text
         for change in params.content_changes:
             text = text.changed(change)
@@ -94,12 +97,14 @@ def _did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
 def _did_save(ls: Server, params: types.DidSaveTextDocumentParams) -> None:
     if (document := ls.documents.get(params.text_document.uri)) is not None:
         document.try_again()
+    elif (source := ls.sources.get(params.text_document.uri)) is not None:
+        source.note_save()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def _did_close(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
     uri = params.text_document.uri
-    if (document := ls.documents.pop(uri, None)) is not None:
+    if (document := ls.documents.pop(uri, None) or ls.sources.pop(uri, None)) is not None:
         document.close()
         ls.configuration.forget(uri)
         ls.token_caches.pop(uri, None)
@@ -114,5 +119,10 @@ def _did_change_configuration(ls: Server, params: types.DidChangeConfigurationPa
 
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-def _did_change_watched_files(ls: Server, params: types.DidChangeWatchedFilesParams) -> None:
-    ls.look_at_the_disk()
+async def _did_change_watched_files(ls: Server, params: types.DidChangeWatchedFilesParams) -> None:
+    await ls.look_at_the_disk()
+
+
+@server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
+def _cancel_progress(ls: Server, params: types.WorkDoneProgressCancelParams) -> None:
+    progress.cancel(params.token)

@@ -1,19 +1,16 @@
 """A kernel's listing on request, and the command that opens it in any editor."""
 
 import re
-import zlib
-from pathlib import Path
 from typing import NamedTuple
-
-from lsprotocol import types
 
 from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.analysis.machine_code_text import Row, listing_rows, no_machine_code
 from ptxfit.analysis.names import bare_name
 from ptxfit.wording import quoted
-from ptxfit_server.client import client_can, log_refusal, tell
+from ptxfit_server.client import tell
 from ptxfit_server.document import Document
 from ptxfit_server.server import Server
+from ptxfit_server.showing import scratch_file, show_file
 
 _LONGEST_FILE_NAME = 60
 
@@ -52,23 +49,15 @@ async def list_kernel(document: Document, kernel_id: str, gpu: str | None = None
 
 
 async def show_listing(ls: Server, document: Document, name: str, gpu: str | None = None) -> str:
-    """The listing as text. LSP opens only files, so it goes to one that lasts as long as we do."""
+    """The listing as text."""
     document.try_again()
     if isinstance(listed := await list_kernel(document, name, gpu), str):
         return tell(ls, listed)
-    text = listed.text
     try:
-        # An editor would not read a file again that it has open, and takes `.sass` for CSS.
-        folder = f"{zlib.crc32(text.encode(errors='replace')):08x}"
-        path = Path(ls.scratch_folder, folder, f"{listed.title}.sass.txt")
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text, "utf-8", "replace")
+        # An editor takes `.sass` for CSS.
+        path = scratch_file(ls, f"{listed.title}.sass.txt", listed.text)
     except OSError as error:
         tell(ls, f"The machine code could not be written to a file: {error}. Run `ptxfit sass`.")
-        return text
-    if client_can(ls, "window.show_document.support"):
-        params = types.ShowDocumentParams(path.as_uri(), take_focus=True)
-        ls.window_show_document(params).add_done_callback(log_refusal)
     else:
-        tell(ls, f"The machine code is in {path}.")
-    return text
+        show_file(ls, path, f"The machine code is in {path}.")
+    return listed.text

@@ -5,21 +5,22 @@ from itertools import islice
 
 from ptxfit.analysis.machine_code_text import spill_phrase
 from ptxfit.analysis.names import short_name
+from ptxfit.settings.declaration import PressureHints
 from ptxfit.survey import SurveyedKernel
 from ptxfit_server.document import Snapshot
 from ptxfit_server.listings import Listings, is_quick_to_list
 
 # Neovim asks for the hints of the whole file. The other kernels wait for a hover.
-_MOST_AT_ONCE = 8
+MOST_AT_ONCE = 8
 
 
 def follow_those_in_need(
-    kernels: Iterable[SurveyedKernel], snapshot: Snapshot, listings: Listings
+    kernels: Iterable[SurveyedKernel], wanted: PressureHints, listings: Listings
 ) -> None:
     """Those that spill, or all if every line is to have its count."""
     built = (each for each in kernels if each.fits and each.fits_worst_first[0].exact)
-    in_need = (each for each in built if snapshot.pressure_hints == "all" or _shows_spills(each))
-    for kernel in islice(in_need, _MOST_AT_ONCE):
+    in_need = (each for each in built if wanted == "all" or _shows_spills(each))
+    for kernel in islice(in_need, MOST_AT_ONCE):
         if (build := kernel.worst_build) and is_quick_to_list(build):
             listings.follow(kernel.planned, build)
 

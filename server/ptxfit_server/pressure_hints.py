@@ -31,7 +31,7 @@ def pressure_hints(
         for each in snapshot.survey.kernels
         if each.planned.definition in shown
     }
-    follow_those_in_need(kernels.values(), snapshot, listings)
+    follow_those_in_need(kernels.values(), snapshot.pressure_hints, listings)
     labels: dict[int, str] = {}
     peak_lines = set()
     for definition in definitions:

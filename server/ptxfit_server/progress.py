@@ -1,6 +1,7 @@
 """A line in the editor's status bar while work goes on, if the editor has one."""
 
 import itertools
+from collections.abc import Callable
 from concurrent.futures import Future
 
 from lsprotocol import types
@@ -9,10 +10,18 @@ from pygls.lsp.server import LanguageServer
 from ptxfit_server.client import client_can
 
 _tokens = (f"ptxfit-{number}" for number in itertools.count())
+_by_token: dict[object, "Progress"] = {}
+
+
+def cancel(token: object) -> None:
+    if (progress := _by_token.get(token)) is not None and progress.on_cancel is not None:
+        progress.on_cancel()
 
 
 class Progress:
     def __init__(self, server: LanguageServer, title: str) -> None:
+        self.on_cancel: Callable[[], None] | None = None
+        """With this, the editor offers a Cancel button."""
         self._server = server
         self._title = title
         self._token: str | None = None
@@ -28,6 +37,7 @@ class Progress:
             )
         elif self._token is None and client_can(self._server, "window.work_done_progress"):
             token = self._token = next(_tokens)
+            _by_token[token] = self
             params = types.WorkDoneProgressCreateParams(token)
             request = self._server.window_work_done_progress_create(params)
             request.add_done_callback(lambda reply: self._begin(token, reply))
@@ -35,13 +45,17 @@ class Progress:
     def hide(self) -> None:
         if self._is_shown:
             self._send(types.WorkDoneProgressEnd())
+        _by_token.pop(self._token, None)
         self._token, self._is_shown = None, False
 
     def _begin(self, token: str, reply: Future[None]) -> None:
         if reply.cancelled() or reply.exception() is not None:
             return
         begin = types.WorkDoneProgressBegin(
-            self._title, message=self._message, percentage=self._percentage
+            self._title,
+            cancellable=self.on_cancel is not None,
+            message=self._message,
+            percentage=self._percentage,
         )
         self._server.progress(types.ProgressParams(token, begin))
         if token == self._token:

@@ -15,10 +15,12 @@ from ptxfit_server.document import Snapshot
 from ptxfit_server.hints import hints_in
 from ptxfit_server.hover import hover_at, tooltip_of
 from ptxfit_server.listing_command import show_listing
+from ptxfit_server.ptx_command import show_ptx
 from ptxfit_server.semantic_tokens import tokens_in
 from ptxfit_server.server import Server
+from ptxfit_server.source_file import PTX_COMMAND
 from ptxfit_server.sources import source_links, source_location
-from ptxfit_server.sweep_command import run_sweep
+from ptxfit_server.sweep_command import Swept, offer_sweep, sweep_kernel
 
 _Params = TypeVar("_Params")
 Handler = Callable[[Server, Any], Awaitable[object]]
@@ -51,6 +53,7 @@ def register(server: Server) -> None:
         add_handler(server, method, handler, options.get(method))
     server.command(SWEEP_COMMAND)(_sweep)
     server.command(LISTING_COMMAND)(_machine_code)
+    server.command(PTX_COMMAND)(_ptx)
 
 
 def add_handler(server: Server, method: str, handler: Handler, options: object = None) -> None:
@@ -79,6 +82,8 @@ def _at_a_place(answer: Callable[[Server, Snapshot, Place, _Params], object]) ->
 
 async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.InlayHint]:
     uri = params.text_document.uri
+    if (source := ls.sources.get(uri)) is not None:
+        return await source.hints(range(params.range.start.line + 1, params.range.end.line + 2))
     snapshot = await ls.snapshot_of(uri)
     return (
         []
@@ -89,6 +94,10 @@ async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.
 
 async def _resolve_hint(ls: Server, hint: types.InlayHint) -> types.InlayHint:
     data = hint.data if isinstance(hint.data, dict) else {}
+    source = ls.sources.get(str(data.get("uri")))
+    if source is not None and source.version == data.get("version"):
+        paragraphs = await source.hover(hint.position.line + 1, None, ls.markup)
+        hint.tooltip = ls.markup.content(paragraphs) if paragraphs else None
     document = ls.documents.get(str(data.get("uri")))
     snapshot = None if document is None else await document.snapshot()
     if document is not None and snapshot is not None and snapshot.version == data.get("version"):
@@ -97,6 +106,9 @@ async def _resolve_hint(ls: Server, hint: types.InlayHint) -> types.InlayHint:
 
 
 async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
+    if (source := ls.sources.get(params.text_document.uri)) is not None:
+        paragraphs = await source.hover(*source.text.locate(params.position), ls.markup)
+        return types.Hover(ls.markup.content(paragraphs)) if paragraphs else None
     document = ls.documents.get(params.text_document.uri)
     if document is None or (snapshot := await document.snapshot()) is None:
         return None
@@ -106,10 +118,11 @@ async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
 async def _code_actions(
     ls: Server, params: types.CodeActionParams
 ) -> list[types.CodeAction | types.Command]:
-    document = ls.documents.get(params.text_document.uri)
-    if document is None:
-        return []
-    actions = await code_actions(document, params, takes_versions(ls))
+    actions = []
+    if (source := ls.sources.get(params.text_document.uri)) is not None:
+        actions = await source.actions(params, takes_versions(ls))
+    elif (document := ls.documents.get(params.text_document.uri)) is not None:
+        actions = await code_actions(document, params, takes_versions(ls))
     return supported_actions(actions, client_can(ls, "text_document.code_action"))
 
 
@@ -202,8 +215,23 @@ async def _sweep(ls: Server, *arguments: Any) -> str | None:
     if len(arguments) != 2:
         raise JsonRpcInvalidParams(f"{SWEEP_COMMAND} takes a document's URI and a kernel's name.")
     uri, kernel = map(str, arguments)
-    document = ls.documents.get(uri)
-    return None if document is None else await run_sweep(ls, document, uri, kernel)
+    if (file := ls.files.get(uri)) is None:
+        return None
+    return offer_sweep(ls, await sweep_in(ls, uri, kernel), lambda: file.version)
+
+
+async def sweep_in(ls: Server, uri: str, kernel: str) -> Swept | str:
+    """In an open file of any kind."""
+    if (source := ls.sources.get(uri)) is not None:
+        return await source.sweep(kernel, takes_versions(ls))
+    return await sweep_kernel(ls.documents[uri], uri, kernel, takes_versions(ls))
+
+
+async def _ptx(ls: Server, *arguments: Any) -> object:
+    if len(arguments) != 2 or type(arguments[1]) is not int or arguments[1] < 0:
+        raise JsonRpcInvalidParams(f"{PTX_COMMAND} takes a document's URI and a line, from 0.")
+    source = ls.sources.get(str(arguments[0]))
+    return None if source is None else await show_ptx(ls, source, arguments[1])
 
 
 async def _machine_code(ls: Server, *arguments: Any) -> str | None:

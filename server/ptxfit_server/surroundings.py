@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
@@ -17,17 +17,17 @@ _POLL_SECONDS = 1.0
 
 def surroundings_at(uri: str, root: str | None) -> Surroundings:
     """A buffer that is no file takes the workspace's project."""
-    if path := _path_of(uri):
+    if path := path_of(uri):
         return surroundings_of(path)
     return surroundings_in(root) if root and os.path.isabs(root) else Surroundings()
 
 
 def folders_near(uri: str, root: str | None) -> list[str]:
-    folders = os.path.dirname(_path_of(uri) or ""), root or ""
+    folders = os.path.dirname(path_of(uri) or ""), root or ""
     return [each for each in folders if os.path.isabs(each)]
 
 
-def _path_of(uri: str) -> str | None:
+def path_of(uri: str) -> str | None:
     path = to_fs_path(uri) if uri.startswith("file:") else None
     return path if path and os.path.isabs(path) else None
 
@@ -38,11 +38,11 @@ def watch_registration() -> types.Registration:
     return types.Registration("ptxfit-files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
 
 
-async def poll(look: Callable[[], None]) -> None:
+async def poll(look: Callable[[], Awaitable[None]]) -> None:
     """Neovim on Linux watches no files, and no editor watches those outside its workspace."""
     while True:
         await asyncio.sleep(_POLL_SECONDS)
         try:
-            look()
+            await look()
         except Exception:
             _log.exception("The settings files could not be checked for changes.")

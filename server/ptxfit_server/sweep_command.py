@@ -1,36 +1,58 @@
 """The sweep as a command: measures every bound, shows them together, and applies the chosen one."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from ptxfit.analysis.sweep import Sweep
+from ptxfit.analysis.sweep import Named, Sweep
 from ptxfit.analysis.sweep_text import failures, outcome_of, sweep_table, why_no_bounds
+from ptxfit.findings import Span
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import quoted, table
-from ptxfit_server.client import client_can, inert, log_refusal, takes_versions, tell
+from ptxfit_server.client import client_can, inert, log_refusal, tell
 from ptxfit_server.document import Document, Snapshot
-from ptxfit_server.fixes import EditWriter, bound_fixes
+from ptxfit_server.fixes import EditWriter, title_of
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
+
+_BoundT = TypeVar("_BoundT", bound=Named)
 
 
 class Swept(NamedTuple):
-    snapshot: Snapshot
-    kernel: SurveyedKernel
-    sweeps: list[Sweep]
+    name: str
+    version: int
+    """Of the text that the edits are for."""
+    sweeps: Sequence[Sweep[Named]]
+    edits: list[list[types.WorkspaceEdit]]
+    """One for each trial of each sweep."""
+    in_source: bool
 
 
-async def run_sweep(server: LanguageServer, document: Document, uri: str, name: str) -> str:
+def swept_of(
+    name: str,
+    sweeps: Sequence[Sweep[_BoundT]],
+    writer: EditWriter,
+    edit_of: Callable[[_BoundT], tuple[Span, str]],
+    in_source: bool = False,
+) -> Swept:
+    edits = [[writer.write_all([edit_of(trial.bound)]) for trial in each.trials] for each in sweeps]
+    return Swept(name, writer.version, sweeps, edits, in_source)
+
+
+def offer_sweep(server: LanguageServer, swept: Swept | str, version_now: Callable[[], int]) -> str:
     """The tables as text."""
-    if isinstance(swept := await sweep_kernel(document, name), str):
+    if isinstance(swept, str):
         return tell(server, swept)
-    _offer(server, document, uri, *swept)
-    return "\n\n".join(f"{each.fit.gpu.name}\n{table(*sweep_table(each))}" for each in swept.sweeps)
+    _offer(server, swept, version_now)
+    tables = ((each.fit.gpu.name, sweep_table(each, swept.in_source)) for each in swept.sweeps)
+    return "\n\n".join(f"{gpu}\n{table(*cells)}" for gpu, cells in tables)
 
 
-async def sweep_kernel(document: Document, name: str) -> Swept | str:
+async def sweep_kernel(
+    document: Document, uri: str, name: str, takes_versions: bool
+) -> Swept | str:
     """Or why there is nothing to show."""
     document.try_again()
     if (found := await _find(document, name)) is None:
@@ -48,7 +70,12 @@ async def sweep_kernel(document: Document, name: str) -> Swept | str:
     sweeps = list(sweeps_so_far(found[1], document.assembly)) if found else []
     if found is None or not sweeps:
         return "The kernel changed during the sweep. Run it again."
-    return Swept(*found, sweeps)
+    planned = found[1].planned
+    span = planned.definition.placed.span
+    writer = found[0].writer(uri, takes_versions)
+    return swept_of(
+        planned.name, sweeps, writer, lambda b: (span(b.edit.start, b.edit.end), b.edit.text)
+    )
 
 
 async def _find(document: Document, name: str) -> tuple[Snapshot, SurveyedKernel] | None:
@@ -57,17 +84,15 @@ async def _find(document: Document, name: str) -> tuple[Snapshot, SurveyedKernel
     return (snapshot, kernel) if snapshot and kernel else None
 
 
-def _offer(
-    server: LanguageServer,
-    document: Document,
-    uri: str,
-    snapshot: Snapshot,
-    kernel: SurveyedKernel,
-    sweeps: list[Sweep],
-) -> None:
-    fixes = {fix.title: fix for fix in bound_fixes(sweeps)}
-    now = f"As it is: {'; '.join(outcome_of(each.fit) for each in sweeps)}"
-    failed = [line for each in sweeps for line in failures(each)]
+def _offer(server: LanguageServer, swept: Swept, version_now: Callable[[], int]) -> None:
+    fixes = {
+        title_of(bound, fit, swept.in_source): edit
+        for sweep, edits in zip(swept.sweeps, swept.edits, strict=True)
+        for (bound, fit, _), edit in zip(sweep.trials, edits, strict=True)
+        if fit is not None
+    }
+    now = f"As it is: {'; '.join(outcome_of(each.fit) for each in swept.sweeps)}"
+    failed = [line for each in swept.sweeps for line in failures(each, swept.in_source)]
     if not fixes or not client_can(server, "workspace.apply_edit"):
         tell(server, "\n".join([now, *fixes, *failed]))
         return
@@ -76,12 +101,10 @@ def _offer(
         choice = None if reply.cancelled() or reply.exception() else reply.result()
         if choice is None or choice.title not in fixes:
             return
-        if document.text is not snapshot.text:
+        if version_now() != swept.version:
             tell(server, "The file has changed since the sweep. Run it again.")
             return
-        writer = EditWriter(uri, snapshot, takes_versions(server))
-        edit = writer.write(kernel.planned.definition, fixes[choice.title].edit)
-        params = types.ApplyWorkspaceEditParams(edit, choice.title)
+        params = types.ApplyWorkspaceEditParams(fixes[choice.title], choice.title)
         server.workspace_apply_edit(params).add_done_callback(log_refusal)
 
     choices = [types.MessageActionItem(title) for title in fixes]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ptxfit.analysis.sweep import Sweep, bounds_to_try, trial_of
+from ptxfit.analysis.sweep import Bound, Sweep, bounds_to_try, trial_of
 from ptxfit.survey import SurveyedKernel
 from ptxfit.toolchain.ptxas import Job
 from ptxfit_server.assembly import Assembly
@@ -21,7 +21,7 @@ def start_sweep(kernel: SurveyedKernel, assembly: Assembly, *, is_asked_for: boo
 
 def sweeps_so_far(
     kernel: SurveyedKernel, assembly: Assembly, *, only_asked_for: bool = False
-) -> Iterator[Sweep]:
+) -> Iterator[Sweep[Bound]]:
     for build, fit in kernel.builds_worst_first:
         if build.job is not None and assembly.has_trials(build.job, only_asked_for):
             trials = [

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 
+from cuda_support import holder, write
 from support import EXAMPLES, ROOT, tool
 
 
@@ -52,6 +53,20 @@ def test_the_plugin_turns_everything_on(tmp_path, ptxas, nvdisasm):
     assert not {"WARNING", "ERROR"} & set(seen["health"].split())
 
 
+def test_cuda_and_triton(tmp_path, nvcc, triton_project):
+    write(tmp_path, k_cu=holder(40) + "void run() { hold<<<1, 256>>>(0); }\n", plain_py="x = 1\n")
+    seen = json.loads(
+        run_neovim(tmp_path, "-l", ROOT / "tests/editors/drive_source.lua", ROOT).stdout
+    )
+    assert seen["clients_for_plain_python"] == 0
+    assert (seen["opened"], seen["crossed"]) == ([], ["low-occupancy"])
+    assert "low-occupancy" not in seen["fixed"]
+    assert "void __launch_bounds__(256, 4) hold(" in seen["head"]
+    assert seen["taken_over"] == ["", "", 0]
+    assert (seen["ptx"].split()[:3], seen["ptx_takes_tags"]) == ([".loc", "1", "7"], True)
+    assert "3 variants" in seen["triton"]
+
+
 def test_a_missing_server_is_explained_and_the_projects_is_not_run(tmp_path):
     plugin = tmp_path / "plugin"
     for folder in ("lsp", "lua"):
@@ -63,5 +78,5 @@ def test_a_missing_server_is_explained_and_the_projects_is_not_run(tmp_path):
     arguments = (word for each in commands for word in ("-c", each))
     run = run_neovim(tmp_path, *arguments, PATH=".:", HOME=str(tmp_path))
     assert "ptxfit-server was not found. See :checkhealth" in run.stderr
-    assert f'`uv tool install ".[cuda]"` in {plugin}' in (tmp_path / "health.txt").read_text()
+    assert f'`uv tool install ".[nvcc]"` in {plugin}' in (tmp_path / "health.txt").read_text()
     assert not (tmp_path / "ran").exists()

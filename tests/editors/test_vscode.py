@@ -1,4 +1,4 @@
-"""The packaged extension in real VS Code, in a workspace that is not trusted."""
+"""The packaged extension in real VS Code, from a workspace that is not trusted."""
 
 import json
 import os
@@ -7,13 +7,55 @@ import shutil
 import subprocess
 
 from code_server import EXTENSION, code_server, put_command
+from cuda_support import holder, write
 from support import EXAMPLES, lacking, tool
 
 
-def test_from_installing_the_server_to_the_machine_code(nvdisasm, tmp_path):
+def drive(home, script, *arguments):
+    """What the script has seen."""
     program, chromium, node = (tool(each) for each in ("code-server", "chromium", "node"))
     if not (EXTENSION / "ptxfit.vsix").exists():
         lacking("the extension is not packaged: run `npm run vsix` in its folder")
+    screenshot = os.environ.get("PTXFIT_SCREENSHOT", home / "failure.png")
+    with code_server(program, home) as port:
+        run = subprocess.run(
+            [node, EXTENSION / "test" / script, chromium, str(port), home, *arguments, screenshot],
+            capture_output=True,
+            encoding="utf-8",
+            timeout=500,
+        )
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
+
+
+def test_cuda_once_trusted_and_triton(watched_nvcc, nvdisasm, triton_project, tmp_path):
+    home = tmp_path / "home"
+    launch = "void run() { hold<<<1, 256>>>(0); }\n"
+    write(home / "workspace", k_cu=holder(40) + launch, plain_py="def plain(): pass\n")
+    shutil.move(triton_project, home / "workspace")
+    server = home / ".local/bin/ptxfit-server"
+    server.parent.mkdir(parents=True)
+    server.write_text(f"#!/bin/sh\n: > ~/started\ntee -a ~/heard | {tool('ptxfit-server')}\n")
+    server.chmod(0o755)
+    seen = drive(home, "driveSource.mjs", watched_nvcc.folder / "runs")
+
+    assert (seen["startedForPlainPython"], "plain.py" in (home / "heard").read_text()) == (
+        False,
+        False,
+    )
+    assert re.search(r"def matmul.* \d+-255 regs · \d+-\d+ blocks/SM", seen["triton"])
+    assert "Triton's cubin" in seen["variants"]
+    assert ("not trusted" in seen["untrusted"], seen["compiledUntrusted"]) == (True, False)
+    assert "256 threads (its launch in the source)" in seen["hover"]
+    assert "Occupancy is 38% on sm_80, below the 50% target" in seen["warning"]
+    assert "__launch_bounds__(256, 4) hold(" in seen["fixed"]
+    assert "4 blocks/SM · 50%" in seen["fixed"]
+    assert re.search(r"\.loc 1 7 ", seen["ptx"])
+    assert "64 regs · stale" in seen["stale"]
+    assert (seen["errors"], seen["popups"]) == (0, [])
+
+
+def test_from_installing_the_server_to_the_machine_code(nvdisasm, tmp_path):
     workspace = tmp_path / "workspace"
     (workspace / ".vscode").mkdir(parents=True)
     for name in ("transpose.ptx", "sgemm.ptx", "saxpy.ptx"):
@@ -23,17 +65,7 @@ def test_from_installing_the_server_to_the_machine_code(nvdisasm, tmp_path):
     settings = {"ptxfit.gpus": ["A100"], "ptxfit.serverPath": other, "ptxfit.ptxasPath": other}
     (workspace / ".vscode/settings.json").write_text(json.dumps(settings))
     put_command(tmp_path, tool("uv"))
-    screenshot = os.environ.get("PTXFIT_SCREENSHOT", tmp_path / "failure.png")
-    with code_server(program, tmp_path) as port:
-        arguments = [chromium, str(port), tmp_path, tool("ptxfit-server"), screenshot]
-        run = subprocess.run(
-            [node, EXTENSION / "test/drive.mjs", *arguments],
-            capture_output=True,
-            encoding="utf-8",
-            timeout=500,
-        )
-    assert run.returncode == 0, run.stderr
-    seen = json.loads(run.stdout)
+    seen = drive(tmp_path, "drive.mjs", tool("ptxfit-server"))
 
     colours = dict(seen["colours"])
     assert len({colours[each] for each in ("ld", ".param", ".u32", "%r36")}) == 4

@@ -1,7 +1,10 @@
 """A small editor on top of pytest-lsp's client."""
 
 import asyncio
+import copy
 import inspect
+import re
+from collections import defaultdict
 
 import pytest_lsp
 from lsprotocol import types
@@ -30,7 +33,7 @@ class Editor:
         """`adjust` changes the capabilities that it states."""
         self.client = client = pytest_lsp.make_test_lsp_client()
         self.refreshes = self.version = 0
-        self._published = asyncio.Queue()
+        self._queues = defaultdict(asyncio.Queue)
         self._encoding, self.uri = encoding, uri
         self.choice, self.questions = "nothing", []
 
@@ -48,9 +51,10 @@ class Editor:
             self.apply(params.edit)
             return types.ApplyWorkspaceEditResult(True)
 
-        client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = (
-            self._published.put_nowait
-        )
+        def note_diagnostics(params):
+            self._queues[params.uri].put_nowait(params)
+
+        client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = note_diagnostics
         capabilities = pytest_lsp.client_capabilities("visual-studio-code")
         capabilities.general.position_encodings = [encoding]
         capabilities.text_document.inlay_hint = types.InlayHintClientCapabilities()
@@ -69,6 +73,32 @@ class Editor:
             )
         )
         self.served = started.capabilities
+
+    @property
+    def _published(self):
+        return self._queues[self.uri]
+
+    async def open_file(self, path, language):
+        """As another tab, which this gives."""
+        tab = copy.copy(self)
+        tab.uri, tab.version = path.as_uri(), 0
+        await tab.open(path.read_bytes().decode(), language)
+        return tab
+
+    async def hint_matching(self, pattern):
+        async def matches():
+            self.found = [each for each in await self.hints() if re.search(pattern, each.label)]
+            return self.found
+
+        await until(matches)
+        return self.found[0]
+
+    async def newest_diagnostics(self):
+        """Once all that was asked of the server so far is done."""
+        await self.hints()
+        while self._published.qsize():
+            self.newest = list(self._published.get_nowait().diagnostics)
+        return self.newest
 
     async def stop(self):
         await self.client.shutdown_session()
@@ -135,7 +165,7 @@ class Editor:
     async def hints(self, first=0, last=2**31 - 1):
         span = types.Range(types.Position(first, 0), types.Position(last, 0))
         params = types.InlayHintParams(types.TextDocumentIdentifier(self.uri), span)
-        return await self.client.text_document_inlay_hint_async(params)
+        return list(await self.client.text_document_inlay_hint_async(params))
 
     async def tooltip(self, hint):
         resolved = await self.client.inlay_hint_resolve_async(hint)

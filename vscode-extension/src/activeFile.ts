@@ -1,6 +1,7 @@
-// The PTX file in front, and the server's summary of it.
+// The file of kernels in front, and the server's summary of it.
 import * as vscode from "vscode";
 
+import { type Kind, kindOf } from "./languages";
 import { LISTING_SCHEME } from "./machineCode";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
@@ -39,7 +40,12 @@ export class ActiveFile implements vscode.Disposable {
       active && !["output", LISTING_SCHEME].includes(active.document.uri.scheme)
         ? active
         : vscode.window.visibleTextEditors.find((each) => each.document === this.document);
-    return editor?.document.languageId === "ptx" ? editor : undefined;
+    return editor && kindOf(editor.document) ? editor : undefined;
+  }
+
+  get kind(): Kind | undefined {
+    const { editor } = this;
+    return editor && kindOf(editor.document);
   }
 
   /** As the server knows it. */
@@ -51,12 +57,13 @@ export class ActiveFile implements vscode.Disposable {
   async chooseKernel(): Promise<protocol.KernelId | undefined> {
     const { editor, uri } = this;
     if (editor === undefined) {
-      throw new Error("Open a PTX file first.");
+      throw new Error("Open a PTX or CUDA file first.");
     }
     const client = await this.server.started();
-    const kernels = (await client.sendRequest(protocol.kernels, { uri }))?.kernels ?? [];
+    const summary = await client.sendRequest(protocol.kernels, { uri });
+    const kernels = summary?.kernels ?? [];
     if (kernels.length === 0) {
-      throw new Error("This file has no kernel.");
+      throw new Error(summary?.whyNotExact ?? "This file has no kernel.");
     }
     const { line } = editor.selection.active;
     const here = kernels.find(({ range }) => range.start.line <= line && line <= range.end.line);
@@ -94,7 +101,7 @@ export class ActiveFile implements vscode.Disposable {
   private show(document: typeof this.document, summary: typeof this.summary): void {
     this.document = document;
     this.summary = summary;
-    void vscode.commands.executeCommand("setContext", "ptxfit.hasFile", document !== undefined);
+    void vscode.commands.executeCommand("setContext", "ptxfit.kind", document && kindOf(document));
     this.changed.fire();
   }
 }

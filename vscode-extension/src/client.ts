@@ -1,6 +1,18 @@
 import * as os from "node:os";
-import type * as vscode from "vscode";
-import { CloseAction, LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+import * as vscode from "vscode";
+import {
+  CloseAction,
+  LanguageClient,
+  type DynamicFeature,
+  type Middleware,
+  State,
+  type StaticFeature,
+} from "vscode-languageclient/node";
+
+import { ALL_FILES, PTX_FILES } from "./languages";
+
+// The rest is for PTX alone, so that it never competes with a C++ or Python extension.
+const FOR_SOURCE_TOO = /^textDocument\/(did\w+|hover|inlayHint|codeAction)$/;
 
 /** Keeps quiet about a server that never starts: it would open four notifications, and name none. */
 export class Client extends LanguageClient {
@@ -13,7 +25,7 @@ export class Client extends LanguageClient {
       // Not in the workspace: a PYTHONPATH with an empty entry would import code from there.
       { command: program, options: { cwd: os.homedir() } },
       {
-        documentSelector: [{ language: "ptx" }],
+        documentSelector: ALL_FILES,
         outputChannel: log,
         middleware,
         initializationFailedHandler: () => false,
@@ -27,11 +39,25 @@ export class Client extends LanguageClient {
     };
     this.onDidChangeState(({ newState }) => (this.hasRun ||= newState === State.Running));
     this.registerFeature({
-      fillClientCapabilities: (capabilities) => (capabilities.experimental = { hoverImages: true }),
+      fillClientCapabilities: (capabilities) =>
+        (capabilities.experimental = {
+          hoverImages: true,
+          trustedWorkspace: vscode.workspace.isTrusted,
+        }),
       initialize: () => undefined,
       getState: () => ({ kind: "static" }),
       clear: () => undefined,
     });
+  }
+
+  override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {
+    if ("registrationType" in feature && !FOR_SOURCE_TOO.test(feature.registrationType.method)) {
+      const initialize = feature.initialize.bind(feature);
+      feature.initialize = (capabilities) => {
+        initialize(capabilities, PTX_FILES);
+      };
+    }
+    super.registerFeature(feature);
   }
 
   override error(message: string, data?: unknown, isShown: boolean | "force" = true): void {

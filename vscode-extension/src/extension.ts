@@ -5,6 +5,7 @@ import { setBlockSize } from "./blockSize";
 import { pickGpu } from "./gpuPicker";
 import { Installer } from "./installer";
 import { kernelsView } from "./kernelsView";
+import { kindOf } from "./languages";
 import { MachineCodeView } from "./machineCode";
 import { command } from "./messages";
 import type { KernelId, MachineCodeRequest } from "./protocol";
@@ -23,6 +24,9 @@ export function activate(context: vscode.ExtensionContext): void {
   // From a row of the view a command gets its kernel; from elsewhere, nothing or a file's URI.
   const kernelOf = (given?: Partial<KernelId>) =>
     given?.uri && given.kernel ? { uri: given.uri, kernel: given.kernel } : file.chooseKernel();
+  const wakeFor = (document: vscode.TextDocument) => {
+    if (server.isAsleep && kindOf(document)) server.wake();
+  };
   context.subscriptions.push(
     log,
     server,
@@ -44,13 +48,25 @@ export function activate(context: vscode.ExtensionContext): void {
       const kernel = await kernelOf(given);
       if (kernel) await machineCode.show({ ...kernel, gpu: given?.gpu });
     }),
+    command("ptxfit.showPtx", async () => {
+      const { editor, uri } = file;
+      if (editor === undefined || file.kind === "ptx") {
+        throw new Error("Open a CUDA or Triton file first.");
+      }
+      await server.started();
+      await vscode.commands.executeCommand("ptxfit.ptx", uri, editor.selection.active.line);
+    }),
+    vscode.workspace.onDidOpenTextDocument(wakeFor),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => {
+      wakeFor(document);
+    }),
     command("ptxfit.restartServer", () => server.restart()),
     command("ptxfit.showLog", () => {
       log.show();
     }),
   );
   stopServer = () => server.stop();
-  void server.restart();
+  vscode.workspace.textDocuments.forEach(wakeFor);
 }
 
 export async function deactivate(): Promise<void> {

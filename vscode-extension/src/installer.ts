@@ -35,7 +35,7 @@ export class Installer {
   }
 
   async install(withPtxas: boolean, token: vscode.CancellationToken): Promise<void> {
-    const requirement = this.wheel() + (withPtxas ? "[cuda]" : "");
+    const requirement = this.wheel() + (withPtxas ? "[nvcc]" : "");
     const python = programIn(this.environment, "python");
     fs.mkdirSync(this.storage, { recursive: true });
     fs.rmSync(this.environment, { recursive: true, force: true });

@@ -29,7 +29,7 @@ export function kernelsView(server: Server, file: ActiveFile): vscode.Disposable
       view.message = server.isDown
         ? "ptxfit's server is not running."
         : file.summary?.kernels.length === 0
-          ? "This file has no kernel."
+          ? (file.summary.whyNotExact ?? "This file has no kernel.")
           : undefined;
       // A refresh drops a click that is under way.
       const now = JSON.stringify([file.document?.uri, file.summary?.kernels]);

@@ -25,7 +25,9 @@ export interface FileSummary {
   gpus: string[];
   gpuSource: string;
   registerSources: ("declared" | "estimated" | "ptxas")[];
+  /** Or why a source file has no figures. */
   whyNotExact: string | null;
+  isStale: boolean;
   kernels: Kernel[];
 }
 

@@ -9,6 +9,7 @@ import { oneForAllGpus, useThemeColours } from "./presentation";
 import { findServer } from "./programs";
 import * as protocol from "./protocol";
 import { StaleHints } from "./staleHints";
+import { Syncing } from "./syncing";
 
 const RESTART_DELAY_MS = 200;
 // The server's commands have only what LSP offers any editor: a notification, or a file to open.
@@ -24,9 +25,14 @@ export class Server implements vscode.Disposable {
   private startedPath = serverPath();
   private chosen: protocol.Picks = {};
   private readonly changed = new vscode.EventEmitter<void>();
+  private isWanted = false;
+  // The server learns of trust as it starts.
+  private readonly trustWatcher = vscode.workspace.onDidGrantWorkspaceTrust(() => {
+    if (this.running ?? this.restartsAhead) void this.restart();
+  });
   private readonly watcher = vscode.workspace.onDidChangeConfiguration(() => {
     // By its value: a workspace's setting raises the event too, though it has no effect.
-    if (serverPath() !== this.startedPath) {
+    if (this.isWanted && serverPath() !== this.startedPath) {
       this.startedPath = serverPath();
       // The client reports the change to the old server, and complains if that is gone.
       setTimeout(() => void this.restart(), RESTART_DELAY_MS);
@@ -53,8 +59,18 @@ export class Server implements vscode.Disposable {
     return this.chosen;
   }
 
+  /** Nothing starts it until a document or a command needs it. */
+  wake(): void {
+    if (!this.isWanted) void this.restart();
+  }
+
+  get isAsleep(): boolean {
+    return !this.isWanted;
+  }
+
   /** For a command, which may be what woke the extension. */
   async started(): Promise<LanguageClient> {
+    this.wake();
     await this.lastRestart;
     if (this.running === undefined) {
       throw new Error("This needs ptxfit's server. Click ptxfit in the status bar to start it.");
@@ -71,6 +87,8 @@ export class Server implements vscode.Disposable {
 
   /** One at a time, so that quick changes of the setting leave one server. */
   restart(): Promise<void> {
+    this.isWanted = true;
+    this.startedPath = serverPath();
     this.restartsAhead++;
     this.changed.fire();
     this.lastRestart = this.lastRestart
@@ -97,6 +115,7 @@ export class Server implements vscode.Disposable {
 
   dispose(): void {
     this.watcher.dispose();
+    this.trustWatcher.dispose();
     this.changed.dispose();
   }
 
@@ -131,7 +150,21 @@ export class Server implements vscode.Disposable {
 
   private hooks(): Middleware {
     const hints = new StaleHints(() => this.running);
+    const syncing = new Syncing();
     return {
+      ...syncing.hooks,
+      window: {
+        showDocument: async ({ uri, selection }) => {
+          const start = selection && new vscode.Position(selection.start.line, 0);
+          await vscode.window.showTextDocument(vscode.Uri.parse(uri), {
+            viewColumn: vscode.ViewColumn.Beside,
+            selection: start && new vscode.Range(start, start),
+          });
+          return { success: true };
+        },
+      },
+      provideCodeActions: (document, range, context, token, next) =>
+        syncing.knows(document) ? next(document, range, context, token) : [],
       handleDiagnostics: (uri, diagnostics, next) => {
         next(uri, oneForAllGpus(diagnostics));
         hints.figuresChanged(uri);
@@ -139,9 +172,10 @@ export class Server implements vscode.Disposable {
       },
       provideInlayHints: (document, range, token, next) => {
         hints.asked(document.uri);
-        return next(document, range, token);
+        return syncing.knows(document) ? next(document, range, token) : [];
       },
       provideHover: async (document, position, token, next) => {
+        if (!syncing.knows(document)) return undefined;
         const hover = await next(document, position, token);
         hover?.contents.forEach(useThemeColours);
         return hover;
@@ -171,7 +205,9 @@ export class Server implements vscode.Disposable {
   private async offerToInstall(): Promise<void> {
     const hasPtxas = process.platform !== "darwin";
     const need = this.installer.isOutdated ? "a newer language server" : "its language server";
-    const extras = hasPtxas ? ", with NVIDIA's ptxas (about 130 MB) for exact figures" : "";
+    const extras = hasPtxas
+      ? ", with NVIDIA's ptxas and nvcc (about 130 MB) for exact figures and CUDA source"
+      : "";
     const choice = await vscode.window.showWarningMessage(
       `ptxfit needs ${need}. Install the one that it carries? Its dependencies are downloaded${extras}.`,
       "Install",

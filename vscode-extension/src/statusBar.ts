@@ -38,10 +38,13 @@ export function statusBarItem(server: Server, file: ActiveFile): vscode.Disposab
 function gpuNames({ gpus }: FileSummary): string {
   return gpus.length > MOST_GPUS_NAMED
     ? `${String(gpus.length)} GPUs`
-    : gpus.join(", ") || "No GPU";
+    : gpus.join(", ") || "ptxfit";
 }
 
-function exactness({ registerSources: sources, kernels }: FileSummary): string | undefined {
+function exactness(summary: FileSummary): string | undefined {
+  const { registerSources: sources, kernels } = summary;
+  if (summary.isStale) return "stale";
+  if (kernels.length === 0 && summary.whyNotExact) return "no figures";
   if (sources.length === 0 && kernels.length > 0) return "cannot run this file";
   if (sources.length > 1) return sources.includes("ptxas") ? "partly exact" : "not exact";
   return sources[0] === "ptxas" ? "exact" : sources[0];

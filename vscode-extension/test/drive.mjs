@@ -191,8 +191,6 @@ await inWorkbench({ executablePath, port, workspace, failureShot }, async (code)
     await step(code);
     console.error(`${step.name} is done`);
   }
-  seen.popups = await code.page
-    .locator(".notification-toast:has(.codicon-error, .codicon-warning)")
-    .allInnerTexts();
+  seen.popups = await code.popups();
   console.log(JSON.stringify(seen));
 });

@@ -15,7 +15,9 @@ SOURCES: dict[LaunchSource | GpuSource, str] = {
     "comment": "a ptxfit comment",
     "triton": "Triton's metadata",
     "project": "the project's settings",
+    "source": "its launch in the source",
     "editor": "the editor's settings",
+    "build": "the build's flags",
     "reqntid": ".reqntid",
     "maxntid": ".maxntid",
     "target": "the file's .target",
@@ -93,7 +95,7 @@ def memory_cells(fit: Fit) -> tuple[str, str]:
     if exact is None:
         return "-", "-"
     stack = f"{'≥' * exact.stack_may_grow}{exact.figures.whole_stack} B"
-    is_untold = exact.figures.whole_stack and not exact.figures.has_abi
+    is_untold = exact.figures.whole_stack and not exact.figures.tells_spills
     return "-" if is_untold else f"{exact.spilled} B", stack
 
 
@@ -154,7 +156,7 @@ def caveats(fit: Fit) -> list[str]:
             "This is a debug build: the estimate of its registers is rougher, and its shared "
             "memory may differ. Compile without -G for the figures of a release."
         )
-    elif needs.may_be_relocatable and fit.exact is not None:
+    elif needs.may_be_relocatable and fit.exact is not None and not fit.exact.is_relocatable:
         notes.append(
             "The figures are for a whole-program build. The module has .visible functions, and "
             "a relocatable build (-rdc) can take half to three times the registers."

@@ -14,6 +14,7 @@ class Exact(NamedTuple):
     drops_setmaxnreg: bool
     stack_may_grow: bool
     """By recursion or `alloca`. Then `whole_stack` is the least that it takes."""
+    is_relocatable: bool = False
 
     @property
     def spilled_by_callees(self) -> int:
@@ -40,10 +41,19 @@ def exact_in(answer: Answer | None, kernel: str, needs: Needs) -> Exact | None:
     callees = tuple(frames[name] for name in needs.callees if name in frames)
     # ptxas leaves a recursive callee out of its sum.
     one_call_deep = figures.frame.stack + max((each.stack for each in callees), default=0)
+    missing = needs.external_callees if answer.missing_callee else ()
+    if answer.is_relocatable:
+        missing = (*needs.external_callees, *needs.callees)
+        # ptxas leaves these to the linker, and counts too few.
+        figures = figures._replace(
+            shared=max(figures.shared or 0, needs.static_shared),
+            barriers=max(figures.barriers or 0, needs.barriers),
+        )
     return Exact(
         figures._replace(callees=callees, whole_stack=max(figures.whole_stack, one_call_deep)),
         answer.tool,
-        next(iter(needs.external_callees), None) if answer.missing_callee else None,
+        next(iter(missing), None),
         any(NO_COUNT_AT_ENTRY in each.text for each in answer.log.messages),
         needs.grows_stack or one_call_deep > figures.whole_stack,
+        answer.is_relocatable,
     )

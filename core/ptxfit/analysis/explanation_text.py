@@ -61,12 +61,14 @@ def peak_sentence(peak: Peak, quote: Quote) -> str:
     return f"~{peak.live} {subject} live at line {peak.line}{source}"
 
 
-def holders_phrase(holders: Holders, quote: Quote) -> str:
-    """What follows their count."""
+def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False) -> str:
+    """What follows their count. A reader of source has no use for PTX's lines and names."""
     phrase = _ROLES[holders.role][len(holders.names) > 1]
     if holders.role == "computed" and holders.opcodes:
         shown = [quote(shortened(each, _LONGEST_NAME)) for each in holders.opcodes[:_MOST_OPCODES]]
         phrase += f" by {'/'.join(shown + ['...'] * (len(holders.opcodes) > len(shown)))}"
+    if in_source:
+        return f"{phrase} at {_sources_text(holders.sources, quote)}" if holders.sources else phrase
     if holders.lines:
         phrase += f" at {line_ranges(holders.lines)}"
     if holders.sources:

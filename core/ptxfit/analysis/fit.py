@@ -57,6 +57,11 @@ class Fit(NamedTuple):
         return DEFAULT_TARGET_OCCUPANCY if target is None else target
 
     @property
+    def badness(self) -> tuple[float, int, int]:
+        ratio = self.result.occupancy.ratio if self.result.occupancy else -1
+        return -ratio, self.exact.spilled if self.exact else 0, self.result.registers.count
+
+    @property
     def shift(self) -> int:
         """How far its registers are above the plain estimate."""
         return self.result.registers.count - _estimate(self.needs, self.gpu, self.cap).count
@@ -111,6 +116,7 @@ def fit_of(
     )
     upper_bound = launch.dynamic_shared is None or needs.clusters or needs.tensor_memory
     is_possible = registers.count <= sm.registers_per_thread
+    spills = None if exact is not None and exact.figures.hides_spills else frame
     result = Result(
         gpu=gpu.name,
         arch=sm.name if built_as is None else str(built_as),
@@ -118,8 +124,8 @@ def fit_of(
         static_shared=static_shared,
         barriers=barriers,
         stack_bytes=None if frame is None else frame.stack,
-        spill_store_bytes=None if frame is None else frame.spill_stores,
-        spill_load_bytes=None if frame is None else frame.spill_loads,
+        spill_store_bytes=None if spills is None else spills.spill_stores,
+        spill_load_bytes=None if spills is None else spills.spill_loads,
         launch=launch,
         occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
         callee_spill_store_bytes=None if exact is None else exact.spilled_by_callees,

@@ -11,7 +11,7 @@ from ptxfit.analysis.plan import Build, PlannedKernel
 from ptxfit.findings import Span
 from ptxfit.sass.listing import Instruction, Listing
 from ptxfit.sass.spills import NO_SPILL, Spill
-from ptxfit.syntax.source_lines import SourceLines, source_files
+from ptxfit.syntax.source_lines import source_files, source_lines_of
 from ptxfit.toolchain.ptxas import Answer, AnswerTo
 
 _NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
@@ -92,7 +92,7 @@ class MachineCode:
 
     def source_of(self, instruction: Instruction) -> SourceLine | None:
         found = None if instruction.line is None else self._excerpt.place_of(instruction.line)
-        loc = found and SourceLines(found[0].piece.text).at(found[1])
+        loc = found and source_lines_of(found[0].piece.text).at(found[1])
         return source_line(loc, source_files(self._excerpt.unit))
 
     def lines(

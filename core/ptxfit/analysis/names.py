@@ -11,6 +11,8 @@ from ptxfit.wording import did_you_mean, listed, quoted, shortened
 _ANONYMOUS = "(anonymous namespace)"
 # The demangler recurses in native code, and a far longer name can overflow its stack.
 _LONGEST_DEMANGLED = 10_000
+# What nvcc puts before the name of a static kernel in a relocatable build.
+_MADE_UNIQUE = re.compile(r"\A__nv_static_[0-9]++_\w+?_(?=_Z)")
 _ELLIPSES = re.compile("…(?:, …)+")
 _NAMESPACE = re.compile(r"(?<!\w)\w++::")
 
@@ -25,6 +27,7 @@ _KernelT = TypeVar("_KernelT", bound=Named)
 
 @lru_cache(maxsize=8192)
 def display_name(name: str) -> str:
+    name = _MADE_UNIQUE.sub("", name)
     # Without the prefix, the demangler would read a kernel named `f` as `float`.
     if not name.startswith("_Z") or len(name) > _LONGEST_DEMANGLED:
         return name

@@ -17,7 +17,7 @@ from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Chosen, Layer, choose
 from ptxfit.syntax.outline import Outline, outline_of
 from ptxfit.syntax.problems import problems_of
-from ptxfit.syntax.program import Definition, Program, join_pieces
+from ptxfit.syntax.program import Definition, Program, Unit, join_pieces
 from ptxfit.syntax.tree import Function
 from ptxfit.toolchain.ptxas import Job
 
@@ -88,6 +88,18 @@ class Plan(NamedTuple):
         return any(chosen.settings.register_source == "ptxas" for chosen in choices)
 
 
+class Provenance(NamedTuple):
+    """What is known of PTX beyond its text, where it was compiled from source."""
+
+    layers_of: Callable[[Definition, Needs], Sequence[Layer] | None]
+    """None for a kernel that is not wanted."""
+    gpus_of: Callable[[Unit, Chosen], GpuChoice]
+    ptxas_flags: tuple[str, ...] = ()
+
+
+_PLAIN_PTX = Provenance(lambda definition, needs: (), choose_gpus)
+
+
 def plan_text(
     text: str,
     given: Layer,
@@ -105,6 +117,7 @@ def plan_of(
     given: Sequence[Layer],
     surroundings: Surroundings,
     is_wanted: Callable[[str], bool] | None = None,
+    provenance: Provenance = _PLAIN_PTX,
 ) -> Plan:
     """`digests` are those of the outline's pieces. Nothing here looks at an instruction."""
     program = join_pieces(outline, (each.piece for each in digests))
@@ -115,23 +128,27 @@ def plan_of(
         Diagnostic("invalid-setting", "warning", 1, 1, 2, 1, complaint)
         for complaint in surroundings.complaints
     )
-    builder = _Builder(program)
+    builder = _Builder(program, provenance.ptxas_flags)
     kernels: list[PlannedKernel] = []
     pressures = {key: value for each in digests for key, value in each.pressures.items()}
     for definition, needs in needs_of_kernels(program, digests, pressures):
         name = definition.function.name
         if is_wanted is not None and not is_wanted(name):
             continue
+        if (of_the_source := provenance.layers_of(definition, needs)) is None:
+            continue
         own = [layer for layer in layers if layer.match is None or matches(name, layer.match)]
+        own += of_the_source
         if definition.comments:
             settings, complaints = read_comments(definition.comments, name)
             own.append(Layer("comment", settings, is_for_one_kernel=True))
             problems += complaints
         chosen = choose(tuple(own))
-        gpus = choose_gpus(definition.unit, chosen)
+        gpus = provenance.gpus_of(definition.unit, chosen)
         builds = builder.of_kernel(definition, chosen, gpus)
         kernels.append(PlannedKernel(definition, needs, chosen, gpus, builds))
-    checks = list(builder.checks(for_the_file)) if is_wanted is None else []
+    is_whole = is_wanted is None and provenance is _PLAIN_PTX
+    checks = list(builder.checks(for_the_file)) if is_whole else []
     return Plan(program, for_the_file, kernels, checks, problems, pressures)
 
 
@@ -145,7 +162,8 @@ def _unmatched_triton_for_all(layers: Sequence[Layer], program: Program) -> Iter
 
 
 class _Builder:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, flags: tuple[str, ...]) -> None:
+        self._flags = flags
         self._excerpts = {unit: Excerpts(unit) for unit in program.units}
         self._needs_preprocessor = any(each.piece.needs_preprocessor for each, _ in program.pieces)
 
@@ -175,7 +193,14 @@ class _Builder:
         if target is None:
             obstacle = f"ptxas needs to know the compute_capability of {gpu.name}. Give it one."
             return Build(gpu, excerpt, obstacle=obstacle)
-        job = Job(excerpt.fingerprint, excerpt.text, target, settings.maxrregcount, only_checks)
+        job = Job(
+            excerpt.fingerprint,
+            excerpt.text,
+            target,
+            settings.maxrregcount,
+            only_checks,
+            flags=self._flags,
+        )
         return Build(gpu, excerpt, job)
 
 

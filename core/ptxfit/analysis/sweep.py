@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ptxfit.analysis.edits import with_directive
 from ptxfit.analysis.exact import exact_in
@@ -26,17 +26,30 @@ class Bound(NamedTuple):
     """Of the edited text, so that what is measured is what a fix writes."""
 
 
-class Trial(NamedTuple):
-    bound: Bound
+class Named(Protocol):
+    """Any bound, whether it is written in PTX or in source."""
+
+    @property
+    def directive(self) -> str: ...
+
+    @property
+    def cuda(self) -> str: ...
+
+
+_BoundT = TypeVar("_BoundT", bound=Named, covariant=True)
+
+
+class Trial(NamedTuple, Generic[_BoundT]):
+    bound: _BoundT
     fit: Fit | None
     failure: str | None
 
 
-class Sweep(NamedTuple):
+class Sweep(NamedTuple, Generic[_BoundT]):
     """A kernel on one GPU: as it is, and under each bound."""
 
     fit: Fit
-    trials: list[Trial]
+    trials: Sequence[Trial[_BoundT]]
 
 
 def bounds_to_try(kernel: PlannedKernel, build: Build, fit: Fit) -> list[Bound]:
@@ -52,7 +65,7 @@ def bounds_to_try(kernel: PlannedKernel, build: Build, fit: Fit) -> list[Bound]:
     return bounds
 
 
-def trial_of(kernel: PlannedKernel, build: Build, bound: Bound, answer: Answer) -> Trial:
+def trial_of(kernel: PlannedKernel, build: Build, bound: Bound, answer: Answer) -> Trial[Bound]:
     needs = kernel.needs._replace(bounds=bound.bounds)
     if exact := exact_in(answer, kernel.name, needs):
         return Trial(bound, fit_of(needs, kernel.chosen, build.gpu, kernel.gpus, exact), None)
@@ -66,16 +79,20 @@ def must_keep_its_cap(fit: Fit) -> bool:
     return fit.needs.setmaxnreg is not None
 
 
-def _directives(fit: Fit, gpus: Sequence[Gpu]) -> Iterator[tuple[str, int, str, Bounds]]:
-    sm, bounds = fit.gpu.architecture, fit.needs.bounds
-    bounded = honoured_threads(sm, bounds)
+def blocks_by_budget(fit: Fit) -> dict[int, int]:
+    """Each cap on registers that ptxas takes and that would gain a block, the loosest first."""
+    sm = fit.gpu.architecture
     now, most = (
         resident_blocks(fit.demand._replace(registers=n)) for n in (fit.demand.registers, 0)
     )
     budgets = {register_budget(sm, fit.demand.threads, n): n for n in range(now + 1, most + 1)}
-    for registers, blocks in budgets.items():
-        if registers < (sm.min_register_cap or 1):
-            return
+    return {cap: blocks for cap, blocks in budgets.items() if cap >= (sm.min_register_cap or 1)}
+
+
+def _directives(fit: Fit, gpus: Sequence[Gpu]) -> Iterator[tuple[str, int, str, Bounds]]:
+    sm, bounds = fit.gpu.architecture, fit.needs.bounds
+    bounded = honoured_threads(sm, bounds)
+    for registers, blocks in blocks_by_budget(fit).items():
         # `.minnctapersm` counts blocks of the bound's size, which the launch may stay under.
         for asked in (blocks, *range(1, blocks)) if bounded and bounds.maxnreg is None else ():
             changed = bounds._replace(minnctapersm=asked)

@@ -8,7 +8,7 @@ from ptxfit.analysis.descriptions import (
     register_figure,
 )
 from ptxfit.analysis.fit import Fit
-from ptxfit.analysis.sweep import Sweep, must_keep_its_cap
+from ptxfit.analysis.sweep import Named, Sweep, must_keep_its_cap
 from ptxfit.wording import counted, listed
 
 _HEADINGS = (
@@ -22,10 +22,12 @@ _HEADINGS = (
 )
 
 
-def sweep_table(sweep: Sweep) -> tuple[list[tuple[str, ...]], str]:
+def sweep_table(sweep: Sweep[Named], in_source: bool = False) -> tuple[list[tuple[str, ...]], str]:
     """Rows, and their alignments."""
     rows = [_HEADINGS, ("as it is", *_cells(sweep.fit), "")]
     rows += ((each.bound.directive, *_cells(each.fit), each.bound.cuda) for each in sweep.trials)
+    if in_source:
+        return [*(row[:-1] for row in rows[:2]), *((r[-1], *r[1:-1]) for r in rows[2:])], "<>>>>>"
     return rows, "<>>>>><"
 
 
@@ -38,8 +40,12 @@ def outcome_of(fit: Fit) -> str:
     return f"{fit.result.registers.count} regs, {spills}, {blocks}/SM on {fit.gpu.name}"
 
 
-def failures(sweep: Sweep) -> list[str]:
-    return [f"{each.bound.directive}: {each.failure}" for each in sweep.trials if each.failure]
+def failures(sweep: Sweep[Named], in_source: bool = False) -> list[str]:
+    return [
+        f"{bound.cuda if in_source else bound.directive}: {failure}"
+        for bound, _, failure in sweep.trials
+        if failure
+    ]
 
 
 def why_no_bounds(fit: Fit) -> str:

@@ -8,7 +8,7 @@ from ptxfit.syntax.program import Unit
 
 GpuSource = Origin | Literal["target", "assumed"]
 
-_ASSUMED_GPU = "sm_80"
+ASSUMED_GPU = "sm_80"
 
 
 class GpuChoice(NamedTuple):
@@ -28,5 +28,5 @@ def choose_gpus(unit: Unit, chosen: Chosen) -> GpuChoice:
         return GpuChoice(code, layer.origin, able, tuple(gpu for gpu in named if gpu not in able))
     if code is not None and (own := gpu_of_target(code)) is not None:
         return GpuChoice(code, "target", (own,))
-    assumed = find_gpu(_ASSUMED_GPU)
+    assumed = find_gpu(ASSUMED_GPU)
     return GpuChoice(code, "assumed", (assumed,) if code is None or assumed.runs(code) else ())

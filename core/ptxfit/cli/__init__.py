@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ptxfit.cli import banks, calc, doctor, explain, gpus, report, sass, sweep
+from ptxfit.cli import banks, calc, check, doctor, explain, gpus, report, sass, sweep
 from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion, WrongCall
 from ptxfit.cli.terminal import complain, tolerate_any_encoding
 
@@ -17,12 +17,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     tolerate_any_encoding()
     parser = argparse.ArgumentParser(
         prog="ptxfit",
-        description="Registers, blocks per SM and occupancy of PTX kernels, with no GPU.",
+        description="Registers and occupancy of PTX, CUDA and Triton kernels, with no GPU.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=PrintVersion)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (report, explain, sweep, sass, banks, calc, gpus, doctor):
+    for module in (report, check, explain, sweep, sass, banks, calc, gpus, doctor):
         name = module.__name__.rpartition(".")[2]
         # An abbreviation that works today would break with the next flag.
         command = commands.add_parser(
@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.add_argument("--format", choices=("text", "json"), default="text")
         command.set_defaults(run=module.run)
-    options = parser.parse_args(arguments)
+    options = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
     if "run" not in options:
         parser.print_help(sys.stderr)
         return EXIT_WRONG_CALL
@@ -49,3 +49,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _EXIT_PIPE_CLOSED
     return status
+
+
+def _joined(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--cuda-flags -DN=4` for a flag of ours."""
+    words = iter(arguments)
+    return [f"{each}={next(words, '')}" if each == "--cuda-flags" else each for each in words]

@@ -11,7 +11,7 @@ SCHEMA = 1
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, default=_fields))
+    print(json.dumps(value, indent=2, default=fields_of))
 
 
 def trace_fields(trace: Trace, rule: BankRule) -> dict[str, object]:
@@ -31,7 +31,7 @@ def trace_fields(trace: Trace, rule: BankRule) -> dict[str, object]:
     }
 
 
-def _fields(value: object) -> dict[str, object]:
+def fields_of(value: object) -> dict[str, object]:
     if not dataclasses.is_dataclass(value):
         raise TypeError(f"{type(value).__name__} has no JSON form")
     names = [field.name for field in dataclasses.fields(value) if not field.name.startswith("_")]

@@ -10,9 +10,16 @@ from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
 from ptxfit.settings.declaration import SETTINGS, Settings
 from ptxfit.settings.files import Surroundings, surroundings_in, surroundings_of
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
-from ptxfit.toolchain.checkup import Assembler, Tool, try_ptxas, try_tool
+from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Runner, chosen_time_limit
-from ptxfit.toolchain.search import HOW_TO_GET_NVDISASM, NVDISASM_VARIABLE, Search
+from ptxfit.toolchain.search import (
+    HOW_TO_GET_NVCC,
+    HOW_TO_GET_NVDISASM,
+    NVCC_VARIABLE,
+    NVDISASM_VARIABLE,
+    Search,
+    find_nvcc,
+)
 from ptxfit.wording import percent, printable, quoted
 
 
@@ -25,6 +32,7 @@ class _Checkup:
     project: str | None
     triton: str | None
     problems: list[str]
+    nvcc: list[Tool]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,9 +55,11 @@ def run(options: argparse.Namespace) -> int:
         surroundings = surroundings_of(options.path)
     search, runner = search_from(options), Runner(is_guarded=True)
     nvdisasm = search.nvdisasm or Search(())
+    nvcc = find_nvcc(search)
     try:
         assemblers = [try_ptxas(program, runner) for program in search.programs]
         disassemblers = [try_tool(program, runner) for program in nvdisasm.programs]
+        compilers = [try_nvcc(program, runner) for program in nvcc.programs]
     finally:
         runner.close()
     folder = cache_folder()
@@ -62,6 +72,8 @@ def run(options: argparse.Namespace) -> int:
     )
     if os.environ.get(NVDISASM_VARIABLE) and nvdisasm.problem:
         problems.append(nvdisasm.problem)
+    if os.environ.get(NVCC_VARIABLE) and nvcc.problem:
+        problems.append(nvcc.problem)
     problems += (*_environment_problems(cache), *surroundings.complaints)
     checkup = _Checkup(
         SCHEMA,
@@ -71,6 +83,7 @@ def run(options: argparse.Namespace) -> int:
         surroundings.project.path,
         surroundings.triton.path,
         problems,
+        compilers,
     )
     if options.format == "json":
         print_json(checkup)
@@ -99,6 +112,10 @@ def _lines(checkup: _Checkup, cache: DiskCache | None, surroundings: Surrounding
     yield from map(_tool_line, checkup.nvdisasm)
     if not checkup.nvdisasm:
         yield f"  none, which changes no figure; machine code needs it. {HOW_TO_GET_NVDISASM}."
+    yield "nvcc" + (" (the first that knows a GPU is used)" if checkup.nvcc[1:] else "")
+    yield from map(_tool_line, checkup.nvcc)
+    if not checkup.nvcc:
+        yield f"  none; only CUDA source needs it. {HOW_TO_GET_NVCC}."
     yield "Cache"
     entries, size = (0, 0) if cache is None else cache.size()
     usage = f"{entries} answers in {size / 2**20:.1f} of {MOST_BYTES // 2**20} MiB"
@@ -127,5 +144,7 @@ def _assignments(settings: Settings) -> Iterator[str]:
         value = getattr(settings, setting.attribute)
         if setting.is_list:
             value = ",".join(sorted(getattr(each, "name", each) for each in value or ())) or None
+        elif isinstance(value, tuple):
+            value = quoted(" ".join(value))
         if value is not None:
             yield f"{setting.key}={percent(value, 2) if isinstance(value, float) else value}"

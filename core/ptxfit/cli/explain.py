@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.analysis.calls import CallGraph
 from ptxfit.analysis.descriptions import caveats, outcome_cells, register_figure, register_origin
@@ -35,6 +35,9 @@ from ptxfit.survey import Survey, SurveyedKernel
 from ptxfit.syntax.program import Definition
 from ptxfit.wording import counted, printable, shortened, table
 
+if TYPE_CHECKING:
+    from ptxfit.source.cuda_survey import CudaSurvey
+
 _LONGEST_NAME = 60
 
 _Counted = MachineCode | str | None
@@ -58,7 +61,9 @@ def run(options: argparse.Namespace) -> int:
         for path, survey in files.surveys([options.path]):
             check_choice(path, survey, files)
             codes = _machine_codes(survey, files)
-            if options.format == "json":
+            if not isinstance(survey, Survey):
+                explained += _of_source(path, survey, codes, options.format == "json")
+            elif options.format == "json":
                 kernels = [_as_json(*each, survey.plan) for each in codes]
                 explained.append(file_fields(path, survey, kernels))
             else:
@@ -68,7 +73,25 @@ def run(options: argparse.Namespace) -> int:
     return files.status
 
 
-def _machine_codes(survey: Survey, files: Files) -> list[tuple[SurveyedKernel, _Counted]]:
+def _of_source(
+    path: str, survey: "CudaSurvey", codes: list[tuple[SurveyedKernel, _Counted]], as_json: bool
+) -> list[Json]:
+    from ptxfit.cli.explain_source import source_json, source_paragraphs
+
+    if as_json:
+        pairs = zip(survey.entries, codes, strict=True)
+        kernels = (source_json(survey.plan, entry, code) for entry, (_, code) in pairs)
+        return [file_fields(path, survey, kernels)]
+    paragraphs = []
+    for kernel, code in codes:
+        paragraphs += [_heading(kernel), *source_paragraphs(survey.plan, kernel, code)]
+    print_with_findings(paragraphs, path, survey.diagnostics)
+    return []
+
+
+def _machine_codes(
+    survey: "Survey | CudaSurvey", files: Files
+) -> list[tuple[SurveyedKernel, _Counted]]:
     """On each kernel's worst GPU, where ptxas builds it."""
     builds = [
         next((build for build, fit in kernel.builds_worst_first[:1] if fit.exact), None)
@@ -137,8 +160,7 @@ def _print(path: str, survey: Survey, codes: list[tuple[SurveyedKernel, _Counted
 
 
 def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[str]:
-    name = _short_name(kernel.planned.name)
-    yield "\n".join(f"{name} on {_figures(fit)}" for fit in kernel.fits) or name
+    yield _heading(kernel)
     own = _explain(kernel.planned.definition, plan)
     is_counted = isinstance(code, MachineCode) and code.peak is not None
     if isinstance(code, MachineCode):
@@ -155,6 +177,11 @@ def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[
     if isinstance(code, str):
         notes[f"Live registers are estimated, as the true counts take machine code. {code}"] = None
     yield "\n".join(f"note: {note}" for note in notes)
+
+
+def _heading(kernel: SurveyedKernel) -> str:
+    name = _short_name(kernel.planned.name)
+    return "\n".join(f"{name} on {_figures(fit)}" for fit in kernel.fits) or name
 
 
 def _short_name(name: str) -> str:

@@ -4,11 +4,13 @@ import argparse
 import contextlib
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from ptxfit.analysis.names import bare_name, matches, no_such_kernel
 from ptxfit.analysis.plan import Plan, plan_text
-from ptxfit.cli.inputs import Unreadable, read_sources
+from ptxfit.cli.inputs import Source, Unreadable, read_sources
 from ptxfit.cli.options import (
     EXIT_DONE,
     EXIT_ERROR_IN_FILE,
@@ -23,10 +25,19 @@ from ptxfit.cli.terminal import ProgressLine, complain
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import surroundings_in, surroundings_of
 from ptxfit.settings.layers import Layer
+from ptxfit.source.kinds import is_cuda, is_python
 from ptxfit.survey import Survey, survey
 from ptxfit.toolchain.batch import Batch
 from ptxfit.toolchain.pool import Pool, usable_cores
-from ptxfit.wording import listed, shortened
+from ptxfit.wording import listed, printable, shortened
+
+if TYPE_CHECKING:
+    from ptxfit.cli.cuda_files import CudaFiles
+    from ptxfit.cli.triton_files import Surveyed
+    from ptxfit.source.building import Started
+    from ptxfit.source.cuda_survey import CudaSurvey
+
+    AnySurvey = Survey | CudaSurvey
 
 _MOST_FILES_AHEAD = 32
 _LONGEST_LIST = 300
@@ -41,9 +52,29 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
         help="Only these kernels: a name or a glob, mangled or not. Repeatable.",
     )
     add_setting_flags(parser)
+    parser.add_argument(
+        "--compile-commands",
+        metavar="FILE",
+        help="The build whose flags apply; with no PATH, all of its CUDA files. Default: the "
+        "nearest compile_commands.json that has the file.",
+    )
     add_ptxas_flag(parser)
     parser.add_argument(
-        "--no-cache", action="store_true", help="Neither read nor keep ptxas's earlier answers."
+        "--no-cache", action="store_true", help="Neither read nor keep the tools' earlier answers."
+    )
+
+
+def add_many_files(parser: argparse.ArgumentParser) -> None:
+    summary = "A PTX, CUDA or Triton file, a folder, or - for stdin."
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=summary)
+    add_file_flags(parser)
+    parser.add_argument(
+        "--triton-cache",
+        nargs="?",
+        const="",
+        metavar="DIR",
+        help="The kernels in Triton's cache; with a Python file, its own. Default: "
+        "TRITON_CACHE_DIR, else ~/.triton/cache.",
     )
 
 
@@ -55,51 +86,117 @@ class Files:
         self.status = EXIT_DONE
         self.progress = ProgressLine()
         self.batch = Batch(pool, search_from(options), self.progress.show)
+        self._options = options
+        self._pool = pool
         self._given = Layer("argument", settings, is_for_one_kernel=bool(self.patterns))
+        self._python_files: list[Source] = []
         self._names: list[str] = []
         self._lacks_ptxas = False
+        self._saw_all_kernels = True
 
-    def surveys(self, paths: Iterable[str]) -> Iterator[tuple[str, Survey]]:
-        """In order. ptxas works on the next files while one is waited for."""
-        ahead: deque[tuple[str, Plan]] = deque()
-        for source in read_sources(paths):
+    @cached_property
+    def cuda(self) -> "CudaFiles":
+        # Most runs have only PTX, and should not wait for these.
+        from ptxfit.cli.cuda_files import CudaFiles
+        from ptxfit.source.building import Builder
+
+        builder = Builder(self._pool, self.batch)
+        return CudaFiles(builder, self._given, self._options.compile_commands, self._fail)
+
+    def surveys(self, paths: Sequence[str]) -> Iterator[tuple[str, "AnySurvey"]]:
+        """In order. The tools work on the next files while one is waited for."""
+        ahead: deque[Callable[[], tuple[str, AnySurvey]]] = deque()
+        has_a_build = self._options.compile_commands is not None
+        for source in (
+            self.cuda.of_the_build() if has_a_build and not paths else read_sources(paths)
+        ):
             if isinstance(source, Unreadable):
                 self._fail(f"{source.path}: {source.reason}")
-                continue
-            is_wanted = self._is_wanted if self.patterns else None
-            is_stdin = source.path == "-"
-            around = surroundings_in(os.curdir) if is_stdin else surroundings_of(source.path)
-            plan = plan_text(source.text, self._given, around, is_wanted)
-            self.batch.start(plan.jobs)
-            ahead.append((source.path, plan))
-            while ahead and (self.batch.is_busy or len(ahead) > _MOST_FILES_AHEAD or not plan.jobs):
-                yield self._finish(*ahead.popleft())
+            elif is_python(source.path):
+                self._take_python(source)
+            elif is_cuda(source.path, source.text) or (
+                has_a_build and self.cuda.builds(source.path)
+            ):
+                ahead += (
+                    partial(self._finish_cuda, source.path, each)
+                    for each in self.cuda.start(source)
+                )
+                while len(ahead) > self._pool.workers:
+                    yield ahead.popleft()()
+            else:
+                is_stdin = source.path == "-"
+                around = surroundings_in(os.curdir) if is_stdin else surroundings_of(source.path)
+                plan = plan_text(source.text, self._given, around, self._filter)
+                self.batch.start(plan.jobs)
+                ahead.append(partial(self._finish, source.path, plan))
+                while ahead and (
+                    self.batch.is_busy or len(ahead) > _MOST_FILES_AHEAD or not plan.jobs
+                ):
+                    yield ahead.popleft()()
         while ahead:
-            yield self._finish(*ahead.popleft())
+            yield ahead.popleft()()
+
+    def variants(self) -> Iterator[list["Surveyed"]]:
+        """Of each Triton kernel. This follows `surveys`, which sets the Python files aside."""
+        folder = self._options.triton_cache
+        if folder is None and not self._python_files:
+            return
+        from ptxfit.cli.triton_files import TritonFiles
+
+        triton = TritonFiles(folder or "", self._given, self.batch, self._fail)
+        for variants in triton.kernels(self._python_files, self._filter or bool):
+            for each in variants:
+                self._note(each.survey, each.variant.from_cubin is None)
+            yield variants
+        self._names += triton.names
+
+    def conclude(self) -> None:
         if self._lacks_ptxas:
             self._fail(f"register-source is ptxas, but {self.batch.search.problem}")
         for pattern in self.patterns:
-            if not any(matches(name, pattern) for name in self._names):
+            if not any(matches(name, pattern) for name in self._names) and self._saw_all_kernels:
                 self._fail(no_such_kernel(pattern, self._names))
 
+    @property
+    def _filter(self) -> Callable[[str], bool] | None:
+        return self._is_wanted if self.patterns else None
+
+    def _take_python(self, source: Source) -> None:
+        if "triton_cache" in self._options:
+            self._python_files.append(source)
+        else:
+            advice = "Give this command the PTX of a variant, which `ptxfit report` on it lists"
+            self._fail(f"{source.path}: this is Python. {advice}.")
+
     def _finish(self, path: str, plan: Plan) -> tuple[str, Survey]:
-        result = survey(plan, self.batch.answer_to)
+        self._note(result := survey(plan, self.batch.answer_to))
+        return path, result
+
+    def _finish_cuda(self, path: str, started: "Started") -> tuple[str, "CudaSurvey"]:
+        self.progress.say(f"nvcc: {printable(shortened(os.path.basename(path), _LONGEST_NAME))}")
+        self._note(result := self.cuda.builder.survey(started, self._filter))
+        self.cuda.tell_faults(path, result)
+        self._saw_all_kernels &= not result.has_failed
+        return path, result
+
+    def _note(self, result: "AnySurvey", needs_ptxas: bool = True) -> None:
         self.progress.clear()
-        self._names += (kernel.function.name for kernel in plan.program.kernels)
-        self._lacks_ptxas |= plan.insists_on_ptxas and self.batch.search.problem is not None
+        self._names += result.kernel_names
+        if needs_ptxas and result.plan.insists_on_ptxas:
+            self._lacks_ptxas |= self.batch.search.problem is not None
         if any(each.severity == "error" for each in result.diagnostics):
             self.status = max(self.status, EXIT_ERROR_IN_FILE)
-        return path, result
 
     def _is_wanted(self, name: str) -> bool:
         return any(matches(name, pattern) for pattern in self.patterns)
 
     def _fail(self, message: str) -> None:
+        self.progress.clear()
         complain(message)
         self.status = EXIT_WRONG_CALL
 
 
-def check_choice(path: str, survey: Survey, files: Files) -> None:
+def check_choice(path: str, survey: "AnySurvey", files: Files) -> None:
     """For a command that is about one kernel. Raises WrongCall."""
     names = [bare_name(kernel.planned.name, True) for kernel in survey.kernels]
     if not files.patterns and len(names) > 1:
@@ -111,7 +208,7 @@ def check_choice(path: str, survey: Survey, files: Files) -> None:
         raise WrongCall(
             f"{path} has {len(names)} kernels. Give --kernel '*' for all, or {choices}."
         )
-    if not files.patterns and not names and not survey.diagnostics:
+    if not files.patterns and not names and not survey.diagnostics and not files.status:
         raise WrongCall(f"{path} has no kernels.")
 
 
@@ -119,11 +216,18 @@ def check_choice(path: str, survey: Survey, files: Files) -> None:
 def opened_files(options: argparse.Namespace) -> Iterator[Files]:
     """Raises WrongCall."""
     settings = settings_from(options)
+    if "paths" in options:
+        # In `--triton-cache kernels.py`, argparse gives the file to the flag.
+        if is_python(options.triton_cache or "") and not os.path.isdir(options.triton_cache):
+            options.paths, options.triton_cache = [*options.paths, options.triton_cache], ""
+        if not options.paths and options.triton_cache is None and options.compile_commands is None:
+            raise WrongCall("Give a PATH, --compile-commands or --triton-cache.")
     with Pool(usable_cores(), is_guarded=True, is_cached=not options.no_cache) as pool:
         files = Files(options, settings, pool)
         if settings.register_source == "ptxas" and (problem := files.batch.search.problem):
             raise WrongCall(f"This needs ptxas, but {problem}")
         try:
             yield files
+            files.conclude()
         finally:
             files.progress.clear()

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from ptxfit.settings.declaration import SETTINGS, Settings
+from ptxfit.settings.declaration import SETTINGS, Setting, Settings
 from ptxfit.settings.reading import read_settings
 from ptxfit.toolchain.search import PTXAS_VARIABLE, Search, find_ptxas
 
@@ -34,15 +34,22 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             setting.flag,
             dest=setting.attribute,
-            action="append" if setting.is_list else "store",
+            action="append" if _repeats(setting) else "store",
             metavar=setting.flag.rpartition("-")[2].upper(),
-            help=setting.summary.replace("%", "%%") + (" Repeatable." if setting.is_list else ""),
+            help=setting.summary.replace("%", "%%") + (" Repeatable." if _repeats(setting) else ""),
         )
+
+
+def _repeats(setting: Setting) -> bool:
+    return "items" in setting.schema
 
 
 def settings_from(options: argparse.Namespace) -> Settings:
     given = {setting.flag: getattr(options, setting.attribute) for setting in SETTINGS}
-    joined = {flag: ",".join(v) if isinstance(v, list) else v for flag, v in given.items()}
+    joined = {
+        flag: (" " if flag == "--cuda-flags" else ",").join(v) if isinstance(v, list) else v
+        for flag, v in given.items()
+    }
     settings, complaints = read_settings(joined, "key")
     if complaints:
         raise WrongCall(*complaints)

@@ -2,29 +2,38 @@
 
 import argparse
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ptxfit.analysis.names import display_name
 from ptxfit.cli.files import add_file_flags
 from ptxfit.cli.report_text import finding_line
 from ptxfit.findings import Diagnostic
-from ptxfit.survey import Survey
+from ptxfit.survey import Entry
 from ptxfit.syntax.program import Definition
+
+if TYPE_CHECKING:
+    from ptxfit.cli.files import AnySurvey
 
 Json = dict[str, object]
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="FILE", help="A file, or - for stdin.")
+    parser.add_argument("path", metavar="FILE", help="A PTX or CUDA file, or - for stdin.")
     add_file_flags(parser)
 
 
-def file_fields(path: str, survey: Survey, kernels: Iterable[Json]) -> Json:
+def file_fields(path: str, survey: "AnySurvey", kernels: Iterable[Json]) -> Json:
     return {"path": path, "kernels": list(kernels), "diagnostics": survey.diagnostics}
 
 
 def function_fields(definition: Definition) -> Json:
     name = definition.function.name
     return {"name": name, "display_name": display_name(name), "line": definition.name_span.line}
+
+
+def entry_fields(entry: Entry) -> Json:
+    in_a_header = {"file": entry.file} if entry.file else {}
+    return function_fields(entry.kernel.planned.definition) | {"line": entry.line} | in_a_header
 
 
 def print_with_findings(paragraphs: list[str], path: str, findings: Iterable[Diagnostic]) -> None:

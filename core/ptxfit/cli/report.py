@@ -2,29 +2,39 @@
 
 import argparse
 
-from ptxfit.cli.as_json import SCHEMA, print_json
-from ptxfit.cli.files import add_file_flags, opened_files
+from ptxfit.cli.as_json import SCHEMA, fields_of, print_json
+from ptxfit.cli.files import add_many_files, opened_files
 from ptxfit.cli.report_text import TextReport
 from ptxfit.report import report_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", nargs="+", metavar="PATH", help="A file, a folder, or - for stdin."
-    )
-    add_file_flags(parser)
+    add_many_files(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
         surveys = files.surveys(options.paths)
         if options.format == "json":
-            reports = [report_of(survey, path) for path, survey in surveys]
+            reports: list[object] = [report_of(survey, path) for path, survey in surveys]
+            reports += (
+                fields_of(report_of(survey, variant.path)) | {"triton": compilation}
+                for variants in files.variants()
+                for variant, survey, compilation in variants
+            )
             print_json({"schema": SCHEMA, "files": reports})
         else:
             text = TextReport()
             for path, survey in surveys:
-                if survey.kernels or survey.diagnostics or not files.patterns:
+                if (
+                    survey.kernels
+                    or survey.diagnostics
+                    or not (files.patterns or survey.has_failed)
+                ):
                     text.print_file(path, survey)
+            for variants in files.variants():
+                from ptxfit.cli.triton_files import print_variants
+
+                print_variants(variants, text)
             text.print_legend()
     return files.status

@@ -1,15 +1,21 @@
 """`ptxfit report` as a table per file, then its findings as a compiler would print them."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from ptxfit.analysis.descriptions import caveats, memory_cells, outcome_cells, register_figure
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.plan import PlannedKernel
+from ptxfit.cli.terminal import shown_path
 from ptxfit.findings import Diagnostic
 from ptxfit.rules.not_exact import WITHOUT_PTXAS
-from ptxfit.survey import Survey
+from ptxfit.survey import Entry
 from ptxfit.wording import byte_size, printable, shortened, table
+
+if TYPE_CHECKING:
+    from ptxfit.cli.files import AnySurvey
 
 _LONGEST_NAME = 40
 _HEADINGS = (
@@ -38,31 +44,37 @@ class TextReport:
         self._is_first = True
         self._told: set[str] = set()
 
-    def print_file(self, path: str, survey: Survey) -> None:
-        path = printable(path)
-        if not self._is_first:
-            print()
-        self._is_first = False
-        print(path if survey.kernels else f"{path}: no kernels")
+    def print_file(self, path: str, survey: "AnySurvey") -> None:
         rows: list[tuple[str, ...]] = []
         notes: dict[str, dict[str, None]] = {}
-        names = _short_names(survey.plan.kernels)
-        for (kernel, fits), name in zip(survey.kernels, names, strict=True):
+        entries = survey.entries
+        for ((kernel, fits), *_), name in zip(entries, _short_names(entries), strict=True):
             rows += ((name, *_figures(fit)) for fit in fits)
             rows += ((name, gpu, *"-------", "its target") for gpu in _gpus_without_figures(kernel))
             for note in (note for fit in fits for note in caveats(fit)):
-                notes.setdefault(note, {})[name] = None
+                notes.setdefault(survey.worded(note), {})[name] = None
+        ending = "" if entries else ": not compiled" if survey.has_failed else ": no kernels"
+        self.start_section(printable(path) + ending, rows)
         if rows:
             print(table([_HEADINGS, *rows], "<<>>>>>>><"))
-        self._marks.update(char for row in rows for cell in row[2:] for char in cell)
         for note, kernels in notes.items():
             first, *others = kernels
             print(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
         for each in survey.diagnostics:
-            if each.message not in self._told:
-                print(finding_line(path, each))
+            self.print_finding(path, each)
+
+    def start_section(self, title: str, rows: Iterable[Sequence[str]]) -> None:
+        """The legend will have the marks in `rows`."""
+        print(title if self._is_first else f"\n{title}")
+        self._is_first = False
+        self._marks.update(char for row in rows for cell in row[2:] for char in cell)
+
+    def print_finding(self, path: str, finding: Diagnostic) -> None:
+        if finding.message not in self._told:
+            print(finding_line(path, finding))
         # A missing tool or a bad project file is the same news for every file.
-        self._told.update(each.message for each in survey.diagnostics if _is_of_the_setup(each))
+        if _is_of_the_setup(finding):
+            self._told.add(finding.message)
 
     def print_legend(self) -> None:
         if lines := [line for mark, line in _LEGEND.items() if mark in self._marks]:
@@ -70,7 +82,8 @@ class TextReport:
 
 
 def finding_line(path: str, finding: Diagnostic) -> str:
-    place = f"{printable(path)}:{finding.line}:{finding.column}"
+    file = path if finding.file is None else shown_path(finding.file)
+    place = f"{printable(file)}:{finding.line}:{finding.column}"
     return f"{place}: {finding.severity}: {finding.message} [{finding.code}]"
 
 
@@ -80,14 +93,17 @@ def _is_of_the_setup(finding: Diagnostic) -> bool:
     return finding.code == "not-exact" and finding.message.endswith(WITHOUT_PTXAS)
 
 
-def _short_names(kernels: list[PlannedKernel]) -> list[str]:
-    """Where shortening makes two alike, the line tells them apart."""
-    names = [printable(shortened(bare_name(each.name, True), _LONGEST_NAME)) for each in kernels]
+def _short_names(entries: list[Entry]) -> list[str]:
+    """Where shortening makes two alike, the line tells them apart, or else the whole name."""
+    whole = [printable(bare_name(each.kernel.planned.name, True)) for each in entries]
+    names = [shortened(each, _LONGEST_NAME) for each in whole]
     uses = Counter(names)
-    return [
-        name if uses[name] == 1 else f"{name} (line {kernel.definition.name_span.line})"
-        for name, kernel in zip(names, kernels, strict=True)
+    names = [
+        name if uses[name] == 1 else f"{name} (line {entry.line})"
+        for name, entry in zip(names, entries, strict=True)
     ]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else own for name, own in zip(names, whole, strict=True)]
 
 
 def _gpus_without_figures(kernel: PlannedKernel) -> list[str]:

@@ -38,6 +38,9 @@ def run(options: argparse.Namespace) -> int:
         if (nvdisasm := files.batch.search.nvdisasm) is not None and nvdisasm.problem:
             raise WrongCall(f"sass shows machine code, but {nvdisasm.problem}")
         for path, survey in files.surveys([options.path]):
+            if not isinstance(survey, Survey):
+                advice = "Write its PTX with `nvcc -ptx -lineinfo`, and give that."
+                raise WrongCall(f"{path} is CUDA source, and sass goes by lines of PTX. {advice}")
             check_choice(path, survey, files)
             files.batch.start(job for each in survey.plan.kernels for job in each.listing_jobs)
             kernels = [(kernel.planned, _listed(kernel, files)) for kernel in survey.kernels]

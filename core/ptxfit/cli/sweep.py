@@ -1,11 +1,12 @@
 """Try each launch bound that would gain a block, and show what it spills."""
 
 import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ptxfit.analysis.descriptions import caveats, launch_sentence
 from ptxfit.analysis.names import bare_name
-from ptxfit.analysis.plan import PlannedKernel
-from ptxfit.analysis.sweep import Sweep, bounds_to_try, trial_of
+from ptxfit.analysis.sweep import Bound, Named, Sweep, bounds_to_try, trial_of
 from ptxfit.analysis.sweep_text import failures, sweep_table, why_no_bounds
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.files import Files, check_choice, opened_files
@@ -13,12 +14,18 @@ from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
 from ptxfit.cli.per_kernel import (
     Json,
     add_file_arguments,
+    entry_fields,
     file_fields,
-    function_fields,
     print_with_findings,
 )
-from ptxfit.survey import Survey, SurveyedKernel
+from ptxfit.survey import Entry, Survey, SurveyedKernel
 from ptxfit.wording import printable, table
+
+if TYPE_CHECKING:
+    from ptxfit.cli.files import AnySurvey
+
+_Tables = list[tuple[Sweep[Named], str]]
+"""A kernel's sweep on each GPU, and what to say if that has no bound."""
 
 # The table says what these would.
 _SAID_BY_THE_TABLE = ("low-occupancy", "register-cliff", "spills")
@@ -37,21 +44,38 @@ def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
         for path, survey in files.surveys([options.path]):
             check_choice(path, survey, files)
-            sweeps = [(kernel.planned, _sweeps(kernel, files)) for kernel in survey.kernels]
+            tables = list(_tables(survey, files))
             files.progress.clear()
-            if not all(own and all(each.fit.exact for each in own) for _, own in sweeps):
+            if not all(own and all(each.fit.exact for each, _ in own) for own in tables):
                 files.status = max(files.status, EXIT_ERROR_IN_FILE)
+            pairs = list(zip(survey.entries, tables, strict=True))
             if options.format == "json":
-                kernels = [_as_json(*each) for each in sweeps]
-                swept.append(file_fields(path, survey, kernels))
+                swept.append(file_fields(path, survey, [_as_json(*each) for each in pairs]))
             else:
-                _print(path, survey, sweeps)
+                _print(path, survey, pairs)
     if options.format == "json":
         print_json({"schema": SCHEMA, "files": swept})
     return files.status
 
 
-def _sweeps(kernel: SurveyedKernel, files: Files) -> list[Sweep]:
+def _tables(survey: "AnySurvey", files: Files) -> Iterator[_Tables]:
+    if isinstance(survey, Survey):
+        for kernel in survey.kernels:
+            yield [(each, why_no_bounds(each.fit)) for each in _sweeps(kernel, files)]
+        return
+    from ptxfit.source.cuda_sweep import why_no_source_bounds
+
+    plan, sweep = survey.plan, files.cuda.builder.sweep
+    for own in survey.definitions:
+        for instance in own.instances:
+            files.progress.say("nvcc: compiling under each bound")
+            yield [
+                (sweep(plan, own, instance, fit), why_no_source_bounds(plan, own, fit))
+                for fit in instance.fits
+            ]
+
+
+def _sweeps(kernel: SurveyedKernel, files: Files) -> list[Sweep[Bound]]:
     planned = kernel.planned
     builds = [
         (build, fit, bounds_to_try(planned, build, fit))
@@ -65,9 +89,9 @@ def _sweeps(kernel: SurveyedKernel, files: Files) -> list[Sweep]:
     ]
 
 
-def _as_json(kernel: PlannedKernel, sweeps: list[Sweep]) -> Json:
-    return function_fields(kernel.definition) | {
-        "results": [each.fit.result for each in sweeps],
+def _as_json(entry: Entry, tables: _Tables) -> Json:
+    return entry_fields(entry) | {
+        "results": [each.fit.result for each, _ in tables],
         "bounds": [
             {
                 "gpu": each.fit.gpu.name,
@@ -76,23 +100,23 @@ def _as_json(kernel: PlannedKernel, sweeps: list[Sweep]) -> Json:
                 "result": trial.fit and trial.fit.result,
                 "failure": trial.failure,
             }
-            for each in sweeps
+            for each, _ in tables
             for trial in each.trials
         ],
     }
 
 
-def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, list[Sweep]]]) -> None:
-    paragraphs = []
-    for kernel, sweeps in kernels:
-        for each in sweeps:
-            name = printable(bare_name(kernel.name, True))
-            lines = [f"{name} on {each.fit.gpu.name}, {launch_sentence(each.fit)}"]
-            lines.append(table(*sweep_table(each)))
-            lines += failures(each) if each.trials else [why_no_bounds(each.fit)]
-            lines += (f"note: {note}" for note in caveats(each.fit))
+def _print(path: str, survey: "AnySurvey", kernels: list[tuple[Entry, _Tables]]) -> None:
+    paragraphs, in_source = [], not isinstance(survey, Survey)
+    for entry, tables in kernels:
+        for each, why_none in tables:
+            name = printable(bare_name(entry.kernel.planned.name, True))
+            lines = [f"{name} on {each.fit.gpu.name}, {survey.worded(launch_sentence(each.fit))}"]
+            lines.append(table(*sweep_table(each, in_source)))
+            lines += failures(each, in_source) if each.trials else [why_none]
+            lines += (f"note: {survey.worded(note)}" for note in caveats(each.fit))
             paragraphs.append("\n".join(lines))
-    if any(each.trials for _, sweeps in kernels for each in sweeps):
+    if not in_source and any(each.trials for _, tables in kernels for each, _ in tables):
         paragraphs.append("The figures are for this PTX. nvcc may write other PTX under a bound.")
     findings = [each for each in survey.diagnostics if each.code not in _SAID_BY_THE_TABLE]
     print_with_findings(paragraphs, path, findings)

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import sys
 
 from ptxfit.wording import printable
@@ -23,6 +24,14 @@ def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
     return _IN_ASCII.get(char, ascii(char)[1:-1]), error.start + 1
 
 
+def shown_path(path: str) -> str:
+    """Relative, if it is under the current folder."""
+    try:
+        return path.removeprefix(os.path.join(os.getcwd(), ""))
+    except OSError:  # The current folder is gone.
+        return path
+
+
 def complain(message: str) -> None:
     print(f"ptxfit: {printable(message)}", file=sys.stderr)
 
@@ -34,8 +43,10 @@ class ProgressLine:
         self._width = 0
 
     def show(self, done: int, started: int) -> None:
+        self.say(f"ptxas: {done} of {started} built")
+
+    def say(self, line: str) -> None:
         if sys.stderr.isatty():
-            line = f"ptxas: {done} of {started} built"
             print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
             self._width = max(self._width, len(line))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.plan import Build, Plan, PlannedKernel
-from ptxfit.analysis.targets import choose_gpus
+from ptxfit.analysis.targets import GpuChoice, choose_gpus
 from ptxfit.findings import Diagnostic, Span, Verdict, span_of
 from ptxfit.rules import verdicts_on
 from ptxfit.rules.bank_conflict import bank_conflicts
@@ -38,16 +38,18 @@ def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) 
 
 
 def _of_targets(plan: Plan) -> Iterator[Diagnostic]:
-    choices: dict[tuple[Unit, Chosen], None] = {
-        (kernel.definition.unit, kernel.chosen): None for kernel in plan.kernels
+    choices: dict[tuple[Unit, Chosen], GpuChoice] = {
+        (kernel.definition.unit, kernel.chosen): kernel.gpus for kernel in plan.kernels
     }
     with_kernels = {definition.unit for definition in plan.program.kernels}
     choices |= {
-        (unit, plan.chosen): None for unit in plan.program.units if unit not in with_kernels
+        (unit, plan.chosen): choose_gpus(unit, plan.chosen)
+        for unit in plan.program.units
+        if unit not in with_kernels
     }
-    for unit, chosen in choices:
+    for (unit, chosen), gpus in choices.items():
         if unit.target_span is not None and "wrong-target" not in chosen.settings.ignore:
-            for gpu, verdict in wrong_target(choose_gpus(unit, chosen)):
+            for gpu, verdict in wrong_target(gpus):
                 yield verdict.at(unit.target_span, None, gpu)
 
 
@@ -59,7 +61,7 @@ def _of_figures(kernel: PlannedKernel, fits: Sequence[Fit]) -> Iterator[Diagnost
             gpus.setdefault(verdict, []).append(fit.gpu.name)
     for verdict, names in gpus.items():
         span = _span_of_directive(kernel.definition, verdict.directive)
-        yield _for_gpus(verdict, span, kernel.name, names, len(fits))
+        yield for_gpus(verdict, span, kernel.name, names, len(fits))
 
 
 def _span_of_directive(kernel: Definition, name: str | None) -> Span:
@@ -67,7 +69,7 @@ def _span_of_directive(kernel: Definition, name: str | None) -> Span:
     return kernel.placed.span(directive.start, directive.end) if directive else kernel.name_span
 
 
-def _for_gpus(
+def for_gpus(
     verdict: Verdict, span: Span, kernel: str | None, gpus: Sequence[str], gpu_count: int
 ) -> Diagnostic:
     """One finding for all the GPUs that it holds on. Unless that is all, it names them."""
@@ -107,7 +109,7 @@ def _of_ptxas(plan: Plan, answer_to: AnswerTo, messages: PtxasMessages) -> Itera
         # A callee's message comes with each of its callers.
         for each in [each for each in gpus if each not in seen]:
             seen.add(each)
-            yield _for_gpus(*each, gpus[each], len(answered))
+            yield for_gpus(*each, gpus[each], len(answered))
 
 
 def _not_exact(

@@ -63,7 +63,8 @@ def why_not_exact(build: Build, answer: Answer | None, exact: Exact | None) -> R
     if answer is None:
         return None
     if exact is not None and exact.missing_callee is not None:
-        return _without(exact.missing_callee, exact.figures.frame.function)
+        reason = _before_linking if exact.is_relocatable else _without
+        return reason(exact.missing_callee, exact.figures.frame.function)
     if exact is not None:
         return None if answer.missing_callee is None else _beside(answer.missing_callee)
     if answer.fault is not None:
@@ -114,6 +115,14 @@ def _without(callee: str, kernel: str) -> Reason:
         f"ptxas's figures leave out {quoted(bare_name(callee))}, which another object defines, so "
         "linking may raise them. Define it in this file, or read the linked kernel's figures with "
         "`cuobjdump -res-usage`."
+    )
+    return Reason(kernel, message)
+
+
+def _before_linking(callee: str, kernel: str) -> Reason:
+    message = (
+        f"With -rdc, ptxas's figures leave out {quoted(bare_name(callee))}, so linking may raise "
+        "them. Inline it, or read the linked kernel's figures with `cuobjdump -res-usage`."
     )
     return Reason(kernel, message)
 

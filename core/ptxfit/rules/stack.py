@@ -63,7 +63,12 @@ def local_memory(fit: Fit) -> Verdict | None:
         "or the data of a call such as printf or sin. Index arrays by constants or move them to "
         "shared memory, and keep such calls out of hot kernels."
     )
-    if not exact.figures.has_abi:
+    if exact.figures.hides_spills:
+        message = (
+            f"{size} of stack per thread may hold spills, which this cubin does not mark. Run "
+            "`ptxfit report` on its PTX to see."
+        )
+    elif not exact.figures.has_abi:
         message = (
             f"{size} of local memory per thread holds .local data or spills, which ptxas does not "
             "tell apart in a module that disables the ABI. Compile the source with a current CUDA."

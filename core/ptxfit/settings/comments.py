@@ -2,22 +2,29 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
-from ptxfit.findings import Diagnostic
+from ptxfit.findings import Diagnostic, Span
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.reading import SettingsReader, folded
-from ptxfit.syntax.program import PlacedComment
+from ptxfit.syntax.tree import Comment
 from ptxfit.wording import quoted
 
 _KEY = re.compile(r"(?<![\w-])([\w-]++)[ \t]*+=")
 _REMARK = re.compile(r"//|#|\s--\s")
 
 
+class Spans(Protocol):
+    """The text that a comment's offsets are in."""
+
+    def span(self, start: int, end: int) -> Span: ...
+
+
 def read_comments(
-    comments: Iterable[PlacedComment], kernel: str
+    comments: Iterable[tuple[Spans, Comment]], kernel: str | None
 ) -> tuple[Settings, list[Diagnostic]]:
     """Of two values the later wins, and lists add up."""
-    reader = SettingsReader("key")
+    reader = SettingsReader("key", is_for_one_kernel=True)
     complaints: list[Diagnostic] = []
     for placed, comment in comments:
         for key, value, start, end in _assignments(comment.text):
@@ -41,8 +48,10 @@ def value_spans(comment: str, key: str) -> Iterator[tuple[int, int]]:
             yield comment.index("=", start) + 1, end
 
 
-def misplaced(comments: Iterable[PlacedComment]) -> Iterator[Diagnostic]:
-    message = "This comment applies to no kernel. Move it above or inside an .entry."
+def misplaced(
+    comments: Iterable[tuple[Spans, Comment]], kernel: str = "an .entry"
+) -> Iterator[Diagnostic]:
+    message = f"This comment applies to no kernel. Move it above or inside {kernel}."
     for placed, comment in comments:
         span = placed.span(comment.start - len("ptxfit:"), comment.start + len(comment.text))
         yield Diagnostic("invalid-setting", "warning", *span, message)

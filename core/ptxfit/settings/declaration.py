@@ -28,6 +28,7 @@ class Settings:
     carveout: int | None = None
     ignore: frozenset[str] = frozenset()
     enable: frozenset[str] = frozenset()
+    cuda_flags: tuple[str, ...] | None = None
 
 
 class Setting(NamedTuple):
@@ -38,7 +39,7 @@ class Setting(NamedTuple):
 
     @property
     def is_list(self) -> bool:
-        return "items" in self.schema
+        return self.schema is _NAMES
 
     @property
     def attribute(self) -> str:
@@ -70,7 +71,7 @@ SETTINGS = (
     Setting(
         "gpus",
         values.read_gpus,
-        "The GPUs to fit, such as H100, RTX 4090, sm_90a or 9.0. Default: the file's .target.",
+        "The GPUs to fit, such as H100, RTX 4090, sm_90a or 9.0. Default: the file's own.",
         _NAMES,
     ),
     Setting(
@@ -116,6 +117,13 @@ SETTINGS = (
         "Codes of rules to turn on: bank-conflict, or one that a weaker setting silences.",
         _NAMES,
     ),
+    Setting(
+        "cuda-flags",
+        values.read_flags,
+        "nvcc's flags for CUDA source, such as -Iinclude -DN=4, after those of "
+        "compile_commands.json. Those that are not on the allow-list are dropped.",
+        {"type": ["array", "string"], "items": {"type": "string"}},
+    ),
 )
 
 EDITOR_SETTINGS = (
@@ -137,6 +145,13 @@ EDITOR_SETTINGS = (
         "The absolute path of ptxas. Default: the first that can build the file, from PATH, the "
         "CUDA toolkit or NVIDIA's wheels.",
         _PATH,
+        chooses_a_program=True,
+    ),
+    EditorSetting(
+        "compileCuda",
+        "Whether to compile open CUDA files with nvcc, for their figures. Default: in a trusted "
+        "workspace. An untrusted one is never compiled.",
+        {"type": ["boolean"]},
         chooses_a_program=True,
     ),
 )

@@ -6,12 +6,10 @@ from typing import NamedTuple
 from ptxfit.settings.layers import Layer, Layers
 from ptxfit.settings.project import project_layers
 from ptxfit.settings.triton import triton_layers
-from ptxfit.syntax.decoding import decode
+from ptxfit.syntax.decoding import read_text
 from ptxfit.wording import printable
 
 PROJECT_FILES = ("ptxfit.toml", "pyproject.toml")
-
-_LARGEST_FILE = 2**21
 
 
 class Surroundings(NamedTuple):
@@ -35,7 +33,7 @@ def surroundings_of(path: str) -> Surroundings:
         return Surroundings()
     metadata = os.path.splitext(path)[0] + ".json"
     try:
-        text = _text_of(metadata)
+        text = read_text(metadata)
     except OSError:  # Nothing says that it is Triton's.
         text = None
     triton = Layers() if text is None else triton_layers(metadata, text)
@@ -54,7 +52,7 @@ def _nearest_project(folder: str) -> Layers:
     while True:
         for path in (os.path.join(folder, name) for name in PROJECT_FILES):
             try:
-                text = _text_of(path)
+                text = read_text(path)
             except OSError as error:
                 complaint = f"{path}: {error.strerror}. Its settings do not apply until it is read."
                 return Layers((), (printable(complaint),), path)
@@ -63,14 +61,3 @@ def _nearest_project(folder: str) -> Layers:
         if folder == (parent := os.path.dirname(folder)):
             return Layers()
         folder = parent
-
-
-def _text_of(path: str) -> str | None:
-    # Opening a pipe or a device of that name could wait for ever.
-    if not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        data = file.read(_LARGEST_FILE + 1)
-    if len(data) > _LARGEST_FILE:
-        raise OSError(0, f"The file is over {_LARGEST_FILE // 2**20} MiB")
-    return decode(data)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ptxfit.settings.declaration import SETTINGS, Settings
 
-Origin = Literal["argument", "picker", "comment", "triton", "project", "editor"]
+Origin = Literal["argument", "picker", "comment", "triton", "project", "source", "editor", "build"]
 """The strongest first."""
 
 _OF_ONE_LAUNCH = ("threads", "dynamic_shared")

@@ -11,8 +11,8 @@ from ptxfit.settings.reading import SettingsReader, folded
 from ptxfit.wording import nearest, printable, quoted
 
 _MOST_COMPLAINTS = 20
-# Set aside for baselines and for CUDA source, and taken without complaint.
-_RESERVED_KEYS = ("baseline", "cudaflags")
+# Set aside for baselines, and taken without complaint.
+_RESERVED_KEYS = ("baseline",)
 _PROGRAM_KEYS = ("ptxas", "ptxaspath", "serverpath", "compilecuda")
 _OUR_TABLE = re.compile(r"^[ \t]*+\[*+[ \t]*+tool\.ptxfit\b", re.MULTILINE)
 _KERNEL_TABLE = re.compile(r"[ \t]*+\[\[.{0,40}kernel", re.IGNORECASE)
@@ -72,10 +72,12 @@ class _ProjectReader:
             message = 'This [[kernel]] table is for no kernel. Give it match = "a name or glob".'
             self._complain("kernel", start, message)
             return []
-        return [Layer("project", self._settings(given, start), True, match.strip())]
+        return [Layer("project", self._settings(given, start, True), True, match.strip())]
 
-    def _settings(self, table: Mapping[str, object], start: int) -> Settings:
-        reader = SettingsReader("key")
+    def _settings(
+        self, table: Mapping[str, object], start: int, is_for_one_kernel: bool = False
+    ) -> Settings:
+        reader = SettingsReader("key", is_for_one_kernel)
         for key, value in table.items():
             if folded(key) in _PROGRAM_KEYS:
                 complaints = [

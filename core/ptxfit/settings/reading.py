@@ -17,7 +17,8 @@ _BY_FOLDED_KEY = {
 class SettingsReader:
     """Of two values the later wins, and lists add up. `spelling` is how advice writes keys."""
 
-    def __init__(self, spelling: Spelling) -> None:
+    def __init__(self, spelling: Spelling, is_for_one_kernel: bool = False) -> None:
+        self._is_for_one_kernel = is_for_one_kernel
         self._spelling = spelling
         self._valid: dict[str, Any] = {}
 
@@ -32,6 +33,8 @@ class SettingsReader:
             keys = [getattr(each, self._spelling) for each in SETTINGS]
             advice = did_you_mean(key, keys, f"The settings are {listed(keys)}.")
             return [f"There is no setting {quoted(key)}. {advice}"]
+        if setting.key == "cuda-flags" and self._is_for_one_kernel:
+            return [f"{key}: a file is compiled as a whole. Move it to the top of ptxfit.toml."]
         complaints = []
         for member in _members(setting, value):
             try:

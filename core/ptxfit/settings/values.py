@@ -1,5 +1,6 @@
 """Reads a setting's value, as text or as a Python or JSON value. Raises ValueError."""
 
+import contextlib
 import math
 import re
 from collections.abc import Iterable
@@ -86,6 +87,17 @@ def read_rule_codes(value: object) -> frozenset[str]:
             advice = did_you_mean(code, CODES, "A diagnostic shows its rule's code.")
             raise ValueError(f"there is no rule {quoted(code)}. {advice}")
     return frozenset(codes)
+
+
+def read_flags(value: object) -> tuple[str, ...]:
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return tuple(value)
+    if isinstance(value, str):
+        from ptxfit.cuda.flags import split_words  # Most runs read no CUDA.
+
+        with contextlib.suppress(ValueError):
+            return tuple(split_words(value))
+    raise _unexpected("nvcc's flags as a list, or as text whose quotes close", value)
 
 
 def as_list(value: object, what: str) -> list[object]:

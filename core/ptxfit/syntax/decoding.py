@@ -1,6 +1,20 @@
 """From a file's bytes to its text."""
 
 import codecs
+import os
+
+_LARGEST_SMALL_FILE = 2**21
+
+
+def read_text(path: str, most_bytes: int = _LARGEST_SMALL_FILE) -> str | None:
+    """None if it is no regular file. Raises OSError."""
+    # Opening a pipe or a device of that name could wait for ever.
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > most_bytes:
+            raise OSError(0, f"The file is over {most_bytes // 2**20} MiB")
+        return decode(file.read())
 
 
 def text_of(source: str | bytes) -> str:

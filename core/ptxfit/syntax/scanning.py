@@ -28,7 +28,7 @@ _HEADER = re.compile(r"\.(?:entry|func)\s")
 # ptxas reads these itself.
 _LINE_MARK = re.compile(r"#[ \t]*+(?:line|file|\d)")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
-_SETTINGS_COMMENT = re.compile(r"/[/*]++[ \t]*+ptxfit[ \t]*+:", re.IGNORECASE)
+SETTINGS_COMMENT = re.compile(r"/[/*]++[ \t]*+ptxfit[ \t]*+:", re.IGNORECASE)
 # NVRTC ends its output with a NUL, and joined files keep their byte-order marks.
 _INVISIBLE = ("\0", "\ufeff", "\x1a")
 
@@ -85,7 +85,7 @@ def code_of(text: str) -> Code:
             problems.append(Problem(start, start + 2, "This comment never ends. Close it with */."))
         elif kind == "preprocessor":
             needs_preprocessor |= not _LINE_MARK.match(text, start)
-        elif kind == "comment" and (marker := _SETTINGS_COMMENT.match(text, start)):
+        elif kind == "comment" and (marker := SETTINGS_COMMENT.match(text, start)):
             last = end - 2 if text.startswith("/*", start) else end
             comments.append(Comment(marker.end(), text[marker.end() : last]))
         # Recovery goes by lines, so a comment of several lines still breaks the line.

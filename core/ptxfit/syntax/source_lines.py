@@ -2,16 +2,18 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Container, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from ptxfit.syntax.program import Unit
+from ptxfit.syntax.program import Definition, Unit
 from ptxfit.syntax.scanning import code_of
 
 _POSITION = r"\s++(\d{1,9})\s++(\d{1,9})\s++(\d{1,9})\b"
 LOC = re.compile(rf"\.loc{_POSITION}(?:[^\n;]{{0,300}}?\binlined_at{_POSITION})?", re.ASCII)
 FILE = re.compile(r'\.file\s++(\d{1,9})\s*+"([^"\r\n]*+)"(?:\s*+"([^"\r\n]*+)")?', re.ASCII)
-# LLVM doubles a backslash, and writes what is not ASCII in octal.
-_ESCAPE = re.compile(rb"\\(\\|[23][0-7]{2})")
+# LLVM doubles a backslash, and writes what is not ASCII in octal. So do we a quote or a newline.
+_ESCAPE = re.compile(rb"\\(\\|[23][0-7]{2}|012|042)")
 
 
 class Loc(NamedTuple):
@@ -43,9 +45,26 @@ class SourceLines:
         return self._locs[index] if index >= 0 and self._locs[index].line else None
 
 
-def source_files(unit: Unit) -> dict[int, str]:
+@lru_cache(maxsize=16)
+def source_lines_of(text: str) -> SourceLines:
+    return SourceLines(text)
+
+
+@lru_cache(maxsize=4)
+def source_files(unit: Unit) -> Mapping[int, str]:
     matches = (FILE.match(placed.piece.text, part.start) for placed, part in unit.parts)
     return {int(each[1]): file_name(each) for each in matches if each}
+
+
+def first_line_of(definition: Definition, files: Container[int]) -> dict[int, int]:
+    """For each line of those files that a function has code of, the line of its first `.loc`."""
+    placed, function = definition.placed, definition.function
+    firsts: dict[int, int] = {}
+    for found in LOC.finditer(placed.piece.text, function.start, function.end):
+        for file, line in (found.group(1, 2), found.group(4, 5)):
+            if file is not None and int(file) in files and int(line):
+                firsts.setdefault(int(line), placed.line_of(found.start()))
+    return firsts
 
 
 def file_name(found: re.Match[str]) -> str:

@@ -19,7 +19,7 @@ class Batch:
         self.search = search
         self._pool = pool
         self._on_progress = on_progress
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, Run[Answer]] = {}
         self._answers: dict[str, Answer] = {}
         self._timeouts: list[Answer] = []
 

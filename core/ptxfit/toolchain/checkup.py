@@ -1,8 +1,9 @@
 """Tries the tools that were found, for `ptxfit doctor`."""
 
+import os
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import Target, parse_target
@@ -37,6 +38,21 @@ def try_tool(program: Program, runner: Runner) -> Tool:
     version = version_in(banner.output)
     problem = None if version else "It does not give its version."
     return Tool(program.path, program.origin, version, problem)
+
+
+def try_nvcc(program: Program, runner: Runner) -> Tool:
+    """It also needs a host compiler that it supports, which only a compile shows."""
+    # Only this needs them, and every command would wait for them.
+    from ptxfit.cuda.flags import Flags
+    from ptxfit.cuda.staging import stage
+    from ptxfit.toolchain.nvcc import CompileJob, Nvcc
+
+    if (tool := try_tool(program, runner)).problem:
+        return tool
+    staged = stage(os.path.join(os.sep, "k.cu"), "__global__ void k() {}\n", Flags(), {})
+    nvcc = Nvcc(Search((program,)), runner, None)
+    failure = nvcc.compile(CompileJob(staged, (), Target(80)), threading.Event()).failure
+    return replace(tool, problem=failure)
 
 
 def try_ptxas(program: Program, runner: Runner) -> Assembler:

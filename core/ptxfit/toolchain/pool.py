@@ -2,9 +2,11 @@
 
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from ptxfit.toolchain.cache import DiskCache, cache_folder
 from ptxfit.toolchain.process import Runner
@@ -15,28 +17,35 @@ from ptxfit.toolchain.search import Search
 _MOST_WORKERS = 16
 
 
-class Run(NamedTuple):
-    answer: Future[Answer]
+_T = TypeVar("_T")
+
+
+class Run(NamedTuple, Generic[_T]):
+    answer: Future[_T]
     stop: threading.Event
-    """Setting it kills ptxas."""
+    """Setting it kills the program."""
 
 
 class Pool:
     def __init__(self, workers: int, *, is_guarded: bool, is_cached: bool = True) -> None:
         self.workers = workers
         self._threads = ThreadPoolExecutor(workers, "ptxas")
-        self._runner = Runner(is_guarded)
+        self.runner = Runner(is_guarded)
         folder = cache_folder() if is_cached else None
-        self._cache = None if folder is None else DiskCache(folder)
+        self.cache = None if folder is None else DiskCache(folder)
         self._ptxas: Ptxas | None = None
         self._stops: set[threading.Event] = set()
 
-    def submit(self, search: Search, job: Job) -> Run:
+    def submit(self, search: Search, job: Job) -> Run[Answer]:
         if self._ptxas is None or self._ptxas.search != search:
-            self._ptxas = Ptxas(search, self._runner, self._cache)
+            self._ptxas = Ptxas(search, self.runner, self.cache)
+        return self.start(partial(self._ptxas.answer, job))
+
+    def start(self, work: Callable[[threading.Event], _T]) -> Run[_T]:
+        """`work` is to raise Stopped once its event is set."""
         stop = threading.Event()
         self._stops.add(stop)
-        answer = self._threads.submit(self._ptxas.answer, job, stop)
+        answer = self._threads.submit(work, stop)
         answer.add_done_callback(lambda _: self._stops.discard(stop))
         return Run(answer, stop)
 
@@ -46,7 +55,7 @@ class Pool:
         for stop in self._stops.copy():
             stop.set()
         self._threads.shutdown()
-        self._runner.close()
+        self.runner.close()
 
     def __enter__(self) -> Self:
         return self

@@ -62,10 +62,22 @@ class Runner:
 
         Raises Stopped once `stop` is set, and OSError if the program cannot start.
         """
+        with self.scratch_folder() as folder:
+            return self.run_in(folder, command, files, seconds, stop, product)
+
+    def run_in(
+        self,
+        folder: str,
+        command: Sequence[str],
+        files: Mapping[str, str | bytes],
+        seconds: float,
+        stop: threading.Event,
+        product: str | None = None,
+    ) -> Ended:
+        """The same, in a `scratch_folder` that the caller will look through."""
         if stop.is_set():
             raise Stopped
         with (
-            self._scratch_folder() as folder,
             tempfile.TemporaryFile(dir=folder) as output,
             open(os.path.join(folder, STDOUT), "wb") as apart,
         ):
@@ -107,7 +119,7 @@ class Runner:
                 process.communicate()
 
     @contextlib.contextmanager
-    def _scratch_folder(self) -> Iterator[str]:
+    def scratch_folder(self) -> Iterator[str]:
         scratch = tempfile.TemporaryDirectory(prefix="ptxfit-", ignore_cleanup_errors=True)
         try:
             self._tell_guardian(scratch.name, 0)

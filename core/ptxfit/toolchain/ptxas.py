@@ -40,12 +40,13 @@ class Job:
     only_checks: bool = False
     lists: bool = False
     """Whether the machine code is wanted too."""
+    flags: tuple[str, ...] = ()
+    """Those of the build that the PTX is from."""
 
     @property
     def key(self) -> str:
-        return (
-            f"{self.fingerprint} {self.target} {self.maxrregcount} {self.only_checks} {self.lists}"
-        )
+        modes = self.maxrregcount, self.only_checks, self.lists, self.flags
+        return f"{self.fingerprint} {self.target} {modes}"
 
 
 class Fault(NamedTuple):
@@ -67,6 +68,10 @@ class Answer(NamedTuple):
     """Of a refusal: the setting that kept any other ptxas from being asked."""
     listing: Listing | str | None = None
     """For a job that lists: the machine code, or why nvdisasm gave none."""
+    is_relocatable: bool = False
+    """Then the figures leave callees, and most shared memory, to the linker."""
+    origin: str | None = None
+    """What to call the source of figures that no run of ours gave."""
 
     @property
     def timed_out(self) -> bool:
@@ -74,7 +79,7 @@ class Answer(NamedTuple):
 
     @property
     def tool(self) -> str:
-        return "ptxas" if self.version is None else f"ptxas {self.version}"
+        return self.origin or ("ptxas" if self.version is None else f"ptxas {self.version}")
 
 
 AnswerTo = Callable[[Job], Answer | None]
@@ -113,6 +118,7 @@ class Ptxas:
     def ask(self, program: Program, job: Job, arch: str, stop: threading.Event) -> Answer:
         """This ptxas alone, and under this one name of the job's target."""
         flags = ["-v", f"-arch={arch.replace('sm_', 'compute_') if job.only_checks else arch}"]
+        flags += job.flags
         if job.maxrregcount is not None:
             flags.append(f"--maxrregcount={min(job.maxrregcount, 2**16)}")
         try:
@@ -121,7 +127,7 @@ class Ptxas:
             if callee := next((found[1] for found in unresolved if found), None):
                 # `-c` would also do, but its figures are those of a relocatable build.
                 answer = self._assemble(program, job, [*flags, "-ewp"], stop)
-            return answer._replace(missing_callee=callee)
+            return answer._replace(missing_callee=callee, is_relocatable="--compile-only" in flags)
         except OSError as error:
             cause = error.strerror or str(error)
             if error.filename not in (None, program.path):

@@ -50,6 +50,12 @@ class Figures(NamedTuple):
     has_abi: bool
     """Without, ptxas gives one sum for local data and spills, and that is `whole_stack`."""
     callees: tuple[Frame, ...] = ()
+    hides_spills: bool = False
+    """They are from a cubin that has a stack, and does not say what for."""
+
+    @property
+    def tells_spills(self) -> bool:
+        return self.has_abi and not self.hides_spills
 
 
 class Message(NamedTuple):

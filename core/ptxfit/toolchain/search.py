@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ptxfit.wording import printable
 
 PTXAS_VARIABLE, NVDISASM_VARIABLE = "PTXFIT_PTXAS", "PTXFIT_NVDISASM"
+NVCC_VARIABLE = "PTXFIT_NVCC"
 HOW_TO_GET_TOOLS = (
     "NVIDIA ships none for macOS"
     if sys.platform == "darwin"
@@ -19,7 +20,9 @@ HOW_TO_GET_NVDISASM = HOW_TO_GET_TOOLS + (
     "; or run `pip install nvidia-cuda-nvdisasm` in ptxfit's environment"
     * (sys.platform != "darwin")
 )
+HOW_TO_GET_NVCC = HOW_TO_GET_TOOLS.replace("[cuda]", "[nvcc]")
 
+_HOW_TO_GET = {"ptxas": HOW_TO_GET_TOOLS, "nvdisasm": HOW_TO_GET_NVDISASM, "nvcc": HOW_TO_GET_NVCC}
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
 _TOOLKITS = (
@@ -52,18 +55,27 @@ def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
     """`chosen` is the user's own setting, and `origin` is what to call that setting."""
     if not chosen:
         chosen, origin = os.environ.get(PTXAS_VARIABLE), PTXAS_VARIABLE
-    search = _find("ptxas", chosen, origin, ())
-    paths = (path for each in search.programs for path in (each.path, each.stamp[0]))
-    beside = [(os.path.dirname(path), "ptxas's folder") for path in paths]
-    nvdisasm = _find("nvdisasm", os.environ.get(NVDISASM_VARIABLE), NVDISASM_VARIABLE, beside)
+    search = _find("ptxas", chosen, origin, _folders())
+    folders = [*_folders(), *_folders_of(search)]
+    nvdisasm = _find("nvdisasm", os.environ.get(NVDISASM_VARIABLE), NVDISASM_VARIABLE, folders)
     return search._replace(nvdisasm=nvdisasm)
 
 
-def _find(name: str, chosen: str | None, origin: str, more: Iterable[tuple[str, str]]) -> Search:
+def find_nvcc(ptxas: Search) -> Search:
+    """First beside a ptxas that the user named, since it must read what this nvcc writes."""
+    folders = [*(_folders_of(ptxas) if ptxas.setting else ()), *_folders()]
+    return _find("nvcc", os.environ.get(NVCC_VARIABLE), NVCC_VARIABLE, folders)
+
+
+def _folders_of(ptxas: Search) -> list[tuple[str, str]]:
+    paths = (path for each in ptxas.programs for path in (each.path, each.stamp[0]))
+    return [(os.path.dirname(path), "ptxas's folder") for path in paths]
+
+
+def _find(name: str, chosen: str | None, origin: str, folders: Iterable[tuple[str, str]]) -> Search:
     if not chosen:
-        found = _programs_in([*_folders(), *more], name)
-        how = HOW_TO_GET_NVDISASM if name == "nvdisasm" else HOW_TO_GET_TOOLS
-        return Search(found, None if found else f"{name} was not found. {how}.")
+        found = _programs_in(folders, name)
+        return Search(found, None if found else f"{name} was not found. {_HOW_TO_GET[name]}.")
     # No fallback: another version may give another count.
     path = os.path.expanduser(chosen.strip())
     if not os.path.dirname(path):

@@ -1,0 +1,1 @@
+"""What ptxfit reads of CUDA C++ and its builds. nvcc does the parsing; nothing here runs it."""

@@ -1,0 +1,61 @@
+"""C++ text with its comments and strings out of the way, and its brackets."""
+
+import re
+
+OPAQUE = re.compile(
+    r"//(?:\\\r?\n|[^\r\n])*|/\*.*?(?:\*/|\Z)"
+    r'|R"([^(\s"]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\r\n])*"'
+    # After a digit, an apostrophe only groups the digits.
+    r"|(?<![0-9a-fA-F])'(?:\\.|[^'\\\r\n])*'",
+    re.DOTALL,
+)
+
+_NOT_A_LINE_END = re.compile(r"[^\r\n]")
+_PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
+_BRACKET_OR_COMMA = re.compile(r"[()\[\]{},]")
+
+
+def code_of(text: str) -> str:
+    """Of the same length and lines."""
+    return OPAQUE.sub(blanked, text)
+
+
+def blanked(found: re.Match[str]) -> str:
+    return _NOT_A_LINE_END.sub(" ", found[0])
+
+
+def closing_of(code: str, opening: int, limit: int | None = None) -> int:
+    """The offset past the bracket that closes this one; failing that, past the last seen."""
+    depth, end = 0, opening + 1
+    for found in _PAIRS[code[opening]].finditer(code, opening, limit or len(code)):
+        depth += 1 if found[0] == code[opening] else -1
+        end = found.end()
+        if depth == 0:
+            break
+    return end
+
+
+def end_of_scope(code: str, offset: int) -> int:
+    """The brace that closes the block around `offset`, or else the end of the text."""
+    depth = 0
+    for found in _PAIRS["{"].finditer(code, offset):
+        depth += 1 if found[0] == "{" else -1
+        if depth < 0:
+            return found.start()
+    return len(code)
+
+
+def commas_in(code: str) -> list[int]:
+    """Those outside all brackets."""
+    depth, commas = 0, []
+    for found in _BRACKET_OR_COMMA.finditer(code):
+        depth += (found[0] in "([{") - (found[0] in ")]}")
+        if found[0] == "," and depth == 0:
+            commas.append(found.start())
+    return commas
+
+
+def arguments_in(code: str) -> list[str]:
+    commas = commas_in(code)
+    ends = zip([-1, *commas], [*commas, len(code)], strict=True)
+    return [code[start + 1 : end].strip() for start, end in ends]

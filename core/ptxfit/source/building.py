@@ -1,0 +1,73 @@
+"""Compiles and surveys CUDA files for a caller that waits: the command line or the library."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.sweep import Sweep
+from ptxfit.cuda.staging import Staged
+from ptxfit.cuda.text import cuda_text
+from ptxfit.hardware.gpus import Target
+from ptxfit.source.cuda_plan import CudaPlan, Module, first_targets, plan_cuda
+from ptxfit.source.cuda_survey import CudaKernel, CudaSurvey, compile_errors, survey_cuda
+from ptxfit.source.cuda_sweep import SourceBound, attempt_of, plan_attempt, source_bounds, trial_in
+from ptxfit.source.recipe import Recipe
+from ptxfit.source.texts import Texts
+from ptxfit.survey import SurveyedKernel
+from ptxfit.toolchain.batch import Batch
+from ptxfit.toolchain.nvcc import Compiled, CompileJob, Nvcc
+from ptxfit.toolchain.pool import Pool, Run
+from ptxfit.toolchain.search import find_nvcc
+
+
+class Started(NamedTuple):
+    recipe: Recipe
+    text: str
+    staged: Staged
+    runs: dict[Target, Run[Compiled]]
+
+
+class Builder:
+    def __init__(self, pool: Pool, batch: Batch) -> None:
+        self.nvcc = Nvcc(find_nvcc(batch.search), pool.runner, pool.cache)
+        self._pool = pool
+        self._batch = batch
+
+    def start(self, recipe: Recipe, text: str) -> Started:
+        staged, targets = recipe.staged(text, {}), first_targets(recipe, cuda_text(text))
+        runs = {target: self._compile(recipe.job(staged, target)) for target in targets}
+        return Started(recipe, text, staged, runs)
+
+    def survey(
+        self, started: Started, is_wanted: Callable[[str], bool] | None = None
+    ) -> CudaSurvey:
+        recipe, text, staged, runs = started
+        texts = {os.path.realpath(recipe.path): text}
+        modules: dict[Target, Module] = {}
+        while True:
+            modules |= {target: Module.of(run.answer.result()) for target, run in runs.items()}
+            plan = plan_cuda(recipe, modules, Texts(texts, texts), is_wanted)
+            # A kernel's own settings can ask for more GPUs.
+            more = [target for target in plan.targets if target not in modules]
+            if not (runs := {target: self._compile(recipe.job(staged, target)) for target in more}):
+                break
+        self._batch.start(plan.jobs)
+        survey = survey_cuda(plan, self._batch.answer_to)
+        return survey._replace(diagnostics=[*compile_errors(plan), *survey.diagnostics])
+
+    def sweep(
+        self, plan: CudaPlan, kernel: CudaKernel, instance: SurveyedKernel, fit: Fit
+    ) -> Sweep[SourceBound]:
+        bounds = source_bounds(plan, kernel, fit)
+        attempts = [attempt_of(plan, kernel.home, bound, fit, {}) for bound in bounds]
+        planned = []
+        for attempt, run in [(each, self._compile(each.job)) for each in attempts]:
+            module = Module.of(run.answer.result())
+            planned.append((attempt, module, plan_attempt(plan, attempt, module, [instance])))
+            self._batch.start(planned[-1][2].jobs)
+        return Sweep(fit, [trial_in(*each, fit, self._batch.answer_to) for each in planned])
+
+    def _compile(self, job: CompileJob) -> Run[Compiled]:
+        return self._pool.start(partial(self.nvcc.compile, job))

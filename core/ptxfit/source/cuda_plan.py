@@ -1,0 +1,230 @@
+"""A CUDA file's PTX for each GPU as plans, with what its source says of each kernel."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ptxfit.analysis.digest import Digest, digest
+from ptxfit.analysis.explanation import SourceLine, source_line
+from ptxfit.analysis.names import bare_name
+from ptxfit.analysis.needs import Needs
+from ptxfit.analysis.plan import Plan, PlannedKernel, Provenance, plan_of
+from ptxfit.analysis.targets import GpuChoice
+from ptxfit.cuda.launches import Launch, launch_of
+from ptxfit.cuda.text import CudaText, Head
+from ptxfit.findings import Diagnostic, Span
+from ptxfit.hardware.gpus import Gpu, Target
+from ptxfit.settings.comments import misplaced, read_comments
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.layers import Chosen, Layer
+from ptxfit.source.recipe import Recipe, gpus_for
+from ptxfit.source.texts import Texts
+from ptxfit.syntax.outline import Outline, outline_of
+from ptxfit.syntax.program import Definition, Unit
+from ptxfit.syntax.source_lines import LOC, Loc, source_files
+from ptxfit.syntax.tree import Function
+from ptxfit.toolchain.nvcc import Compiled
+from ptxfit.toolchain.ptxas import Job
+
+# What our parser doubts in a compiler's PTX is left for ptxas to judge.
+_OF_COMPILED_PTX = Layer(
+    "argument", Settings(ignore=frozenset({"syntax-error", "unknown-name", "unknown-instruction"}))
+)
+
+
+class Module(NamedTuple):
+    """What nvcc gave for one target."""
+
+    compiled: Compiled
+    outline: Outline
+    digests: Sequence[Digest]
+
+    @staticmethod
+    def of(compiled: Compiled) -> "Module":
+        outline = outline_of(compiled.ptx)
+        return Module(compiled, outline, [digest(each, outline.macros) for each in outline.pieces])
+
+
+class Home(NamedTuple):
+    """Where a kernel is defined. The instances of a template share one."""
+
+    path: str
+    span: Span
+    """Of its name."""
+    head: Head | None
+    """None if the file does not show it."""
+
+
+class CudaPlan(NamedTuple):
+    recipe: Recipe
+    texts: Texts
+    plans: dict[Target, Plan]
+    homes: dict[str, Home]
+    """By the kernel's name."""
+    targets: dict[Target, list[Gpu]]
+    """All that its kernels are wanted for, compiled or not."""
+    failures: dict[Target, Compiled]
+    problems: list[Diagnostic]
+    tool: str
+
+    @property
+    def source(self) -> str:
+        return os.path.realpath(self.recipe.path)
+
+    def of(self, kernel: PlannedKernel) -> Plan:
+        """The plan of the PTX that the kernel is in."""
+        assert kernel.gpus.code is not None
+        return self.plans[kernel.gpus.code]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for plan in self.plans.values() for job in plan.jobs]
+
+    @property
+    def insists_on_ptxas(self) -> bool:
+        return any(plan.insists_on_ptxas for plan in self.plans.values())
+
+
+def first_targets(recipe: Recipe, text: CudaText) -> list[Target]:
+    """Those to compile for, as far as can be told before the kernels are known."""
+    named = [read_comments([(text, each)], None)[0].gpus or () for each in text.comments]
+    is_overruled = any(
+        each.origin in ("argument", "picker") and each.settings.gpus for each in recipe.layers
+    )
+    gpus = [*gpus_for(recipe.chosen).able, *(() if is_overruled else (g for e in named for g in e))]
+    return list(dict.fromkeys(filter(None, map(recipe.target_of, gpus))))
+
+
+def plan_cuda(
+    recipe: Recipe,
+    modules: Mapping[Target, Module],
+    texts: Texts,
+    is_wanted: Callable[[str], bool] | None = None,
+    files: Container[str] | None = None,
+) -> CudaPlan:
+    """With `files`, only the kernels that those define."""
+    planner = _Planner(recipe, texts, files)
+    given = [*recipe.layers, _OF_COMPILED_PTX]
+    plans = {
+        target: plan_of(
+            module.outline,
+            module.digests,
+            given,
+            recipe.surroundings,
+            is_wanted,
+            planner.provenance(target, module),
+        )
+        for target, module in modules.items()
+        if module.compiled.failure is None
+    }
+    if not planner.targets:
+        planner.note_targets(recipe.chosen)
+    failures = {
+        target: module.compiled
+        for target, module in modules.items()
+        if module.compiled.failure is not None and target in planner.targets
+    }
+    problems = list(dict.fromkeys(planner.problems(checks_placement=bool(plans) and not is_wanted)))
+    targets = {target: list(gpus) for target, gpus in planner.targets.items()}
+    tool = next((modules[target].compiled.tool for target in plans), "nvcc")
+    return CudaPlan(recipe, texts, plans, planner.homes, targets, failures, problems, tool)
+
+
+def _defined_at(definition: Definition) -> SourceLine | None:
+    """A function's first `.loc` is the line of its name."""
+    function = definition.function
+    found = LOC.search(definition.placed.piece.text, function.header_end, function.end)
+    return found and source_line(Loc(int(found[1]), int(found[2])), source_files(definition.unit))
+
+
+class _Planner:
+    def __init__(self, recipe: Recipe, texts: Texts, files: Container[str] | None) -> None:
+        self.homes: dict[str, Home] = {}
+        self.targets: dict[Target, dict[Gpu, None]] = {}
+        self._recipe = recipe
+        self._source = os.path.realpath(recipe.path)
+        self._texts = texts
+        self._files = files
+
+    def provenance(self, target: Target, module: Module) -> Provenance:
+        items = (
+            item for each in module.digests for part in each.piece.parts for item in part.items
+        )
+        kernels = (each for each in items if isinstance(each, Function) and each.is_kernel)
+        namesakes = Counter(_own_name(each.name) for each in kernels)
+        layers_of = partial(self._layers_of, module.compiled.launches, namesakes)
+        return Provenance(layers_of, partial(self._gpus_of, target), self._recipe.flags.ptxas)
+
+    def note_targets(self, chosen: Chosen) -> None:
+        for gpu in gpus_for(chosen).able:
+            if (target := self._recipe.target_of(gpu)) is not None:
+                self.targets.setdefault(target, {})[gpu] = None
+
+    def problems(self, checks_placement: bool) -> Iterator[Diagnostic]:
+        for complaint in self._recipe.surroundings.complaints:
+            yield Diagnostic("invalid-setting", "warning", 1, 1, 2, 1, complaint)
+        for path in dict.fromkeys([self._source, *(home.path for home in self.homes.values())]):
+            text = self._texts.of(path)
+            if not text.comments or "invalid-setting" in self._recipe.chosen.settings.ignore:
+                continue
+            heads = [home.head for home in self.homes.values() if home.path == path and home.head]
+            owned = {each for head in (*heads, *text.kernels) for each in text.comments_of(head)}
+            found = read_comments([(text, each) for each in sorted(owned)], None)[1]
+            strays = [(text, each) for each in text.comments if each not in owned]
+            if checks_placement and path == self._source:
+                found += misplaced(strays, "a __global__ function")
+            yield from (each.in_file(None if path == self._source else path) for each in found)
+
+    def _gpus_of(self, target: Target, unit: Unit, chosen: Chosen) -> GpuChoice:
+        self.note_targets(chosen)
+        choice = gpus_for(chosen)
+        own = tuple(gpu for gpu in choice.able if self._recipe.target_of(gpu) == target)
+        return choice._replace(code=target, able=own)
+
+    def _layers_of(
+        self,
+        launches: Sequence[Launch],
+        namesakes: Counter[str],
+        definition: Definition,
+        needs: Needs,
+    ) -> list[Layer] | None:
+        name = definition.function.name
+        if (home := self.homes.get(name) or self._home_of(definition)) is None:
+            return None
+        self.homes[name] = home
+        near = [each for each in launches if each.file in (self._source, home.path)]
+        threads, shared = launch_of(bare_name(name, True), near, namesakes[_own_name(name)])
+        if shared == 0 and not needs.uses_dynamic_shared:
+            shared = None
+        layers = [Layer("source", Settings(threads=threads, dynamic_shared=shared), True)]
+        text = self._texts.of(home.path)
+        if home.head is not None and (comments := text.comments_of(home.head)):
+            settings, _ = read_comments([(text, each) for each in comments], name)
+            layers.append(Layer("comment", settings, is_for_one_kernel=True))
+        return layers
+
+    def _home_of(self, definition: Definition) -> Home | None:
+        """None if it is not wanted, or has been deleted since the compile."""
+        name, place = _own_name(definition.function.name), _defined_at(definition)
+        # A `#line` may name a file that is gone.
+        if place is None or not (place.file == self._source or os.path.isfile(place.file)):
+            place = SourceLine(self._source, 0)
+        if self._files is not None and place.file not in self._files:
+            return None
+        text = self._texts.of(place.file)
+        line, is_unchanged = self._texts.line_now(place.file, place.line)
+        head = text.head_at(line, name)
+        if head is None and not is_unchanged and place.line:
+            renamed = (each for each in text.kernels if text.position(each.name_start)[0] == line)
+            if (head := next(renamed, None)) is None and not text.has_word(line, name):
+                return None
+        head = head or text.macro_at(line)
+        line = max(line, 1)
+        span = text.span(head.name_start, head.name_end) if head else Span(line, 1, line, 1)
+        return Home(place.file, span, head)
+
+
+def _own_name(name: str) -> str:
+    return bare_name(name).rpartition("::")[2]

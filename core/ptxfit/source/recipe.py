@@ -1,0 +1,125 @@
+"""How one CUDA file is compiled: its flags, from the build and the settings, and its GPUs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ptxfit.analysis.targets import ASSUMED_GPU, GpuChoice
+from ptxfit.cuda import flag_table
+from ptxfit.cuda.database import BadDatabase, Command, commands_in, databases_near
+from ptxfit.cuda.flags import Dropped, FlagReader, Flags
+from ptxfit.cuda.staging import Staged, stage
+from ptxfit.hardware.gpus import Gpu, Target, find_gpu, gpu_of_target
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.files import Surroundings
+from ptxfit.settings.layers import Chosen, Layer, Layers, choose
+from ptxfit.toolchain.nvcc import CompileJob
+from ptxfit.wording import printable
+
+OTHER_COMPILER = "ptxfit runs the nvcc that it finds itself"
+_OF_EVERY_COMMAND = (flag_table.NO_EFFECT, flag_table.WRITES)
+
+
+class Recipe(NamedTuple):
+    path: str
+    """Absolute."""
+    flags: Flags
+    layers: tuple[Layer, ...]
+    surroundings: Surroundings
+    database: str | None
+    dropped: tuple[Dropped, ...]
+    routine: tuple[Dropped, ...]
+    """Dropped too, but every build has the like, and no figure depends on them."""
+
+    @property
+    def chosen(self) -> Chosen:
+        """For the file as a whole."""
+        layers = (*self.layers, *self.surroundings.layers)
+        return choose(tuple(layer for layer in layers if layer.match is None))
+
+    def staged(self, text: str, unsaved: Mapping[str, str]) -> Staged:
+        return stage(self.path, text, self.flags, unsaved)
+
+    def job(self, staged: Staged, target: Target) -> CompileJob:
+        flags, layer = self.flags.nvcc, self.chosen.layer_of("maxrregcount")
+        if layer is not None and layer.origin != "build":
+            flags = tuple(each for each in flags if not each.startswith("-maxrregcount"))
+            flags += (f"-maxrregcount={min(layer.settings.maxrregcount or 0, 2**16)}",)
+        return CompileJob(staged, flags, target)
+
+    def target_of(self, gpu: Gpu) -> Target | None:
+        """What its PTX is written for: as in the build, if that has this GPU."""
+        if (own := gpu.target) is None:
+            return None
+        built = [
+            (real == own and gpu.name == str(own), real.suffix != "", virtual)
+            for real, virtual in self.flags.architectures
+            if real.number == own.number and own.suffix in ("", real.suffix)
+        ]
+        return max(built)[2] if built else own
+
+
+def gpus_for(chosen: Chosen) -> GpuChoice:
+    if (layer := chosen.layer_of("gpus")) is None:
+        return GpuChoice(None, "assumed", (find_gpu(ASSUMED_GPU),))
+    return GpuChoice(None, layer.origin, layer.settings.gpus or ())
+
+
+def command_near(path: str) -> tuple[Command | None, list[str]]:
+    """From the nearest build that has the file; and what is wrong with those on the way."""
+    complaints: list[str] = []
+    for database in databases_near(path):
+        try:
+            if commands := commands_in(database).get(os.path.realpath(path)):
+                return commands[0], complaints
+        except BadDatabase as error:
+            complaints.append(_unread(error))
+    return None, complaints
+
+
+def recipe_for(
+    path: str,
+    given: Sequence[Layer],
+    surroundings: Surroundings,
+    folder: str,
+    command: Command | None = None,
+) -> Recipe:
+    """`folder` is what relative paths in `given` start from. With no `command`, one is sought."""
+    path, complaints = os.path.abspath(path), list[str]()
+    if command is None:
+        command, complaints = command_near(path)
+    reader, routine = FlagReader(), list[Dropped]()
+    if command is not None:
+        try:
+            compiler, *words = command.words or [""]
+            reader.read(words, command.folder)
+            routine = [each for each in reader.dropped if each.reason in _OF_EVERY_COMMAND]
+            is_nvcc = os.path.basename(compiler) in ("nvcc", "nvcc.exe")
+            (routine if is_nvcc else reader.dropped).append(Dropped(compiler, OTHER_COMPILER))
+        except BadDatabase as error:
+            complaints.append(_unread(error))
+    project = surroundings.project
+    for_all = tuple(layer for layer in (*given, *project.layers) if layer.match is None)
+    if (layer := choose(for_all).layer_of("cuda_flags")) is not None:
+        of_the_project = os.path.dirname(project.path or "") if layer.origin == "project" else None
+        reader.read(layer.settings.cuda_flags or (), of_the_project or folder)
+    flags = reader.flags
+    gpus = {real: gpu_of_target(real) for real, _ in flags.architectures}
+    unknown = (Dropped(str(real), "ptxfit knows no such GPU") for real in gpus if not gpus[real])
+    of_the_build = Settings(
+        gpus=tuple(filter(None, gpus.values())) or None, maxrregcount=flags.maxrregcount
+    )
+    complaints = [*project.complaints, *complaints, *reader.complaints]
+    return Recipe(
+        path,
+        flags,
+        (*given, Layer("build", of_the_build)),
+        Surroundings(Layers(project.layers, tuple(complaints), project.path)),
+        command and command.database,
+        (*(each for each in reader.dropped if each not in routine), *unknown),
+        tuple(routine),
+    )
+
+
+def _unread(error: BadDatabase) -> str:
+    return printable(f"{error}. Its flags apply once the build is configured again.")

@@ -1,0 +1,170 @@
+"""Triton's cache on disk: which kernels it has, and which source each entry is from."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ptxfit.analysis.explanation import SourceLine
+from ptxfit.cuda.stamps import Stamp, stamp_of
+from ptxfit.syntax.source_lines import FILE, LOC, file_name
+
+_LARGEST_PTX = 2**28
+_LONGEST_DIRECTIVE = 5000
+_JIT = re.compile(r"^[ \t]*+@[ \t]*+triton\.jit\b", re.MULTILINE)
+_DEF = re.compile(r"^[ \t]*+def[ \t]++(\w++)", re.MULTILINE)
+
+
+class JitFunction(NamedTuple):
+    name: str
+    line: int
+    column: int
+
+
+def default_cache() -> str:
+    home = os.environ.get("TRITON_HOME") or "~"
+    chosen = os.environ.get("TRITON_CACHE_DIR") or os.path.join(home, ".triton", "cache")
+    return os.path.abspath(os.path.expanduser(chosen))
+
+
+def jit_functions(text: str) -> list[JitFunction]:
+    """By the text alone, which need not be valid Python."""
+    if "triton.jit" not in text:
+        return []
+    text, functions = re.sub(r"\r\n?", "\n", text), dict[JitFunction, None]()
+    for found in filter(None, (_DEF.search(text, each.end()) for each in _JIT.finditer(text))):
+        line = text.count("\n", 0, found.start()) + 1
+        functions[JitFunction(found[1], line, found.start(1) - found.start() + 1)] = None
+    return list(functions)
+
+
+def is_in_body(lines: Sequence[str], function: JitFunction, line: int) -> bool:
+    """By indentation."""
+    depth = len(lines[function.line - 1]) - len(lines[function.line - 1].lstrip())
+    code = (each for each in lines[function.line : line] if each.strip()[:1] not in "#)")
+    return all(len(each) - len(each.lstrip()) > depth for each in code)
+
+
+def read_entry(path: str) -> bytes | None:
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_PTX:
+            with open(path, "rb") as file:
+                return file.read()
+    except OSError:
+        pass
+    return None
+
+
+def origin_in(ptx: bytes) -> SourceLine | None:
+    """The kernel's `def`. None if Triton was told to write no lines."""
+    body = ptx.find(b".loc", max(ptx.find(b".entry"), 0))
+    loc = LOC.search(ptx[body : body + _LONGEST_DIRECTIVE].decode(errors="replace"))
+    at = ptx.find(b".file")
+    while loc and at >= 0:
+        found = FILE.match(ptx[at : at + _LONGEST_DIRECTIVE].decode(errors="replace"))
+        if found and found[1] == loc[1]:
+            return SourceLine(file_name(found), int(loc[2]))
+        at = ptx.find(b".file", at + 1)
+    return None
+
+
+def is_on_this_machine(file: str) -> bool:
+    # On Windows, a look at `\\host\share` sends the user's credentials to that host.
+    is_remote = file.replace("\\", "/").startswith("//")
+    return os.path.isabs(file) and not is_remote and os.path.exists(file)
+
+
+class Index:
+    """Lists folders, and opens a PTX only when a source file has a kernel of its name."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.by_name: dict[str, list[str]] = {}
+        """The paths of PTX, by the kernel's name."""
+        self._stamp: Stamp | None = None
+        self._entries: dict[str, list[str]] = {}
+        """The paths of PTX, by their folder."""
+        self._unfinished: dict[str, Stamp] = {}
+        self._origins: dict[str, SourceLine | None] = {}
+
+    def refresh(self) -> bool:
+        """Whether its entries have changed."""
+        before = dict(self._entries)
+        folders = [each for each, stamp in self._unfinished.items() if stamp_of(each) != stamp]
+        if (stamp := stamp_of(self.folder)) != self._stamp:
+            self._stamp = stamp
+            present = {os.path.join(self.folder, each) for each in _names_in(self.folder)}
+            self._entries = {key: each for key, each in before.items() if key in present}
+            self._unfinished = {k: each for k, each in self._unfinished.items() if k in present}
+            folders += present - self._entries.keys() - self._unfinished.keys()
+        for folder in folders:
+            self._list(folder)
+        if self._entries == before:
+            return False
+        self.by_name = {}
+        for path in sorted(path for each in self._entries.values() for path in each):
+            self.by_name.setdefault(_kernel_of(path), []).append(path)
+        self._origins = {
+            k: v for k, v in self._origins.items() if os.path.dirname(k) in self._entries
+        }
+        return True
+
+    def of_file(self, path: str, functions: list[JitFunction]) -> dict[JitFunction, list[str]]:
+        """The PTX of each function's variants, the newest first."""
+        found: dict[JitFunction, list[str]] = {each: [] for each in functions}
+        for entry, named in self._named_like(functions):
+            if entry not in self._origins:
+                self._origins[entry] = origin_in(read_entry(entry) or b"")
+            if (origin := self._origins[entry]) and (own := _owner(entry, origin, path, named)):
+                found[own].append(entry)
+        for paths in found.values():
+            paths.sort(key=lambda each: -stamp_of(each).modified)
+        return found
+
+    def _named_like(self, functions: list[JitFunction]) -> Iterator[tuple[str, list[JitFunction]]]:
+        """With `repr=`, a kernel's name is commonly its function's and more."""
+        for name, paths in self.by_name.items():
+            if named := [each for each in functions if name.startswith(each.name)]:
+                yield from ((entry, named) for entry in paths)
+
+    def _list(self, folder: str) -> None:
+        """Triton makes the folder first, and writes the metadata last."""
+        stamp, names = stamp_of(folder), set(_names_in(folder))
+        stems = (each.removesuffix(".ptx") for each in names if each.endswith(".ptx"))
+        if paths := [os.path.join(folder, f"{s}.ptx") for s in stems if f"{s}.json" in names]:
+            self._entries[folder] = paths
+            self._unfinished.pop(folder, None)
+        else:
+            self._unfinished[folder] = stamp
+
+
+def _names_in(folder: str) -> Iterable[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return ()
+
+
+def _kernel_of(entry: str) -> str:
+    return os.path.basename(entry).removesuffix(".ptx")
+
+
+def _owner(
+    entry: str, origin: SourceLine, path: str, named: list[JitFunction]
+) -> JitFunction | None:
+    """Triton's key leaves the path out, so after a move the entries go on naming the old one."""
+    on_the_line = next((each for each in named if each.line == origin.line), None)
+    if os.path.basename(origin.file) != os.path.basename(path):
+        return None
+    if not os.path.isabs(origin.file):
+        is_the_file = path.endswith(os.path.join(os.sep, os.path.normpath(origin.file)))
+    elif is_on_this_machine(origin.file):
+        if os.path.realpath(origin.file) != os.path.realpath(path):
+            return None
+        is_the_file = True
+    else:
+        is_the_file = origin.file == path
+    if not is_the_file:
+        return on_the_line
+    exact = [each for each in named if each.name == _kernel_of(entry)]
+    return min(exact, key=lambda each: abs(each.line - origin.line), default=on_the_line)

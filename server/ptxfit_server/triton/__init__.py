@@ -1,0 +1,1 @@
+"""Triton in the editor: the variants in its cache, at their functions. No Python is run."""

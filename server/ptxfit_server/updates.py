@@ -1,0 +1,93 @@
+"""When a document's figures are worked out: after a burst of edits, or of answers."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+_log = logging.getLogger(__name__)
+
+# Long enough for a burst of edits to arrive and be taken as one; too short to notice.
+_SETTLE_SECONDS = 0.003
+# While more answers are to come, they are shown together this often.
+_GATHER_SECONDS = 0.2
+
+IsCurrent = Callable[[], bool]
+"""False once a newer change has overtaken the work in hand."""
+
+
+class Updates:
+    """Runs `update` after each change, one at a time, and again if it is overtaken."""
+
+    def __init__(self, update: Callable[[IsCurrent], Awaitable[None]]) -> None:
+        self._update = update
+        self._changes = 0
+        self._task: asyncio.Task[None] | None = None
+        self._is_closed = False
+
+    @property
+    def is_idle(self) -> bool:
+        return self._task is None or self._task.done()
+
+    def ask(self) -> None:
+        self._changes += 1
+        if self.is_idle and not self._is_closed:
+            self._task = asyncio.create_task(self._catch_up())
+
+    async def wait(self) -> None:
+        while self._task is not None and not self._task.done():
+            # Unlike a plain await, this leaves the task running if the request is cancelled.
+            await asyncio.wait([self._task])
+
+    def then(self, callback: Callable[[], None]) -> None:
+        """Once the update in hand is over, or at once."""
+        if self._task is None or self._task.done():
+            callback()
+        else:
+            self._task.add_done_callback(lambda _: callback())
+
+    def close(self) -> None:
+        self._is_closed = True
+        if self._task is not None:
+            self._task.cancel()
+
+    async def _catch_up(self) -> None:
+        while True:
+            changes = self._changes
+            await asyncio.sleep(_SETTLE_SECONDS)
+            if changes != self._changes:
+                continue
+            try:
+                await self._update(partial(self._is_at, changes))
+            except Exception:
+                _log.exception("The analysis failed; the next edit tries again.")
+            if changes == self._changes:
+                return
+
+    def _is_at(self, changes: int) -> bool:
+        return changes == self._changes
+
+
+class Gathering:
+    def __init__(self, show: Callable[[], None]) -> None:
+        self._show = show
+        self._timer: asyncio.TimerHandle | None = None
+
+    def note(self, is_last: bool) -> None:
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
+        if is_last:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._timer is not None:
+            self.cancel()
+            try:
+                self._show()
+            except Exception:
+                _log.exception("ptxas's answers could not be shown.")
+
+    def cancel(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+            self._timer = None

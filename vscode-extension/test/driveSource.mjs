@@ -1,0 +1,89 @@
+// node driveSource.mjs CHROMIUM PORT HOME NVCC_RUNS SCREENSHOT
+// Goes through Python and CUDA files, and prints what the extension shows as JSON.
+import { existsSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+
+import { inWorkbench, textOf } from "./workbench.mjs";
+
+const [executablePath, port, home, nvccRuns, failureShot] = process.argv.slice(2);
+const seen = {};
+
+async function openPython(code) {
+  await code.treeItem(/^plain\.py/).dblclick();
+  await code.line(/def\splain/).waitFor();
+  // Once a command has run, the extension is surely awake.
+  await code.run("ptxfit: Show Log");
+  await code.page.locator(".panel .monaco-editor").waitFor();
+  await setTimeout(1000);
+  seen.startedForPlainPython = existsSync(`${home}/started`);
+  await code.press("Control+J");
+
+  await code.treeItem(/^matmul\.py/).dblclick();
+  seen.triton = await textOf(code.line(/\sregs/));
+  await code.goTo("10:7");
+  seen.variants = await code.openHover("Stages");
+  await code.press("Escape");
+}
+
+async function trust(code) {
+  await code.treeItem(/^k\.cu/).dblclick();
+  seen.untrusted = await code.status(/no figures/).getAttribute("aria-label");
+  seen.compiledUntrusted = existsSync(nvccRuns);
+  await code.run("Workspaces: Manage Workspace Trust");
+  await code.page.getByRole("button", { name: /^Trust/ }).first().click();
+  await code.page.getByText("You trust this folder").waitFor();
+  await code.press("Escape");
+  await code.treeItem(/^k\.cu/).dblclick();
+  await code.line(/[^~\d]\d+\sregs\s·\s\d/).waitFor();
+  await code.goTo("1:18");
+  seen.hover = await code.openHover("per SM");
+  await code.press("Escape");
+}
+
+async function crossAStepAndFixIt(code) {
+  await code.goTo("2:23");
+  await code.press("Delete", "Delete");
+  await code.keyboard.type("62");
+  await code.line(/[^~\d]\d+\sregs\s·\s3\sblocks/).waitFor();
+  await code.warning.waitFor();
+  await code.goTo("1:18");
+  seen.warning = await code.openHover("Occupancy is");
+  await code.press("Escape");
+  await code.openMenu("__launch_bounds__(256, 4)");
+  await code.chooseAction("__launch_bounds__(256, 4)");
+  seen.fixed = await textOf(code.line(/[^~\d]64\sregs\s·\s\d/));
+  await code.goTo("1:45");
+  const hover = await code.openHover("4 blocks per SM");
+  if (hover.includes("Occupancy is")) throw new Error(`The warning has stayed: ${hover}`);
+  await code.press("Escape");
+}
+
+async function seePtxAndBreakIt(code) {
+  await code.goTo("7");
+  await code.run("ptxfit: Show PTX of This Line");
+  await code.line(/st\.volatile/).first().waitFor();
+  await code.press("Shift+End");
+  seen.ptx = await code.page.locator(".editor-group-container.active").evaluate(async (group) => {
+    await new Promise((resolve) => globalThis.setTimeout(resolve, 500));
+    const { top } = group.querySelector(".selected-text").parentElement.style;
+    const lines = [...group.querySelectorAll(".view-line")];
+    return lines.find((line) => line.style.top === top).textContent.replace(/\s+/g, " ");
+  });
+  await code.press("Control+W");
+
+  await code.goTo("3");
+  await code.keyboard.type("oops ");
+  await code.page.locator(".statusbar-item[id*=ptxfit][aria-label*=oops]").waitFor();
+  seen.stale = await textOf(code.line(/stale/));
+  seen.errors = await code.page.locator(".squiggly-error").count();
+}
+
+const workspace = `${home}/workspace`;
+await inWorkbench({ executablePath, port, workspace, failureShot }, async (code) => {
+  for (const step of [openPython, trust, crossAStepAndFixIt, seePtxAndBreakIt]) {
+    await step(code);
+    console.error(`${step.name} is done`);
+  }
+  seen.popups = await code.popups();
+  console.log(JSON.stringify(seen));
+});
