@@ -31,7 +31,7 @@ def test_every_transcript_is_found():
 
 
 @pytest.mark.parametrize(("command", "output"), TRANSCRIPTS, ids=[each[0] for each in TRANSCRIPTS])
-def test_transcript(command, output, capsys, nvdisasm):
+def test_transcript(command, output, capsys, nvdisasm, nvcc):
     assert main(shlex.split(command)) == 0
     assert capsys.readouterr().out == output
 
@@ -47,13 +47,15 @@ def test_every_setting_has_its_row():
 
 
 @pytest.mark.parametrize("code", get_args(Code))
-def test_a_rule_flags_its_example_and_not_the_mended_one(code, nvdisasm):
+def test_a_rule_flags_its_example_and_not_the_mended_one(code, nvdisasm, nvcc):
     page = (ROOT / "docs/rules.md").read_text("utf-8")
     entry = page.partition(f"\n## {code}\n")[2].partition("\n## ")[0]
     example, message = re.search(r"```diff\n(.*?)```\n\n((?:> [^\n]*\n)+)", entry, re.S).groups()
 
     def report_without(sign):
         text = "\n".join(line[1:] for line in example.splitlines() if not line.startswith(sign))
+        if "__global__" in text:
+            return ptxfit.analyze(text, path="k.cu")
         return ptxfit.analyze(text if ".version" in text else module(text))
 
     quoted = " ".join(line.removeprefix("> ") for line in message.splitlines())

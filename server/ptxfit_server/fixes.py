@@ -41,9 +41,11 @@ class EditWriter(NamedTuple):
         return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, changes)])
 
 
-def title_of(bound: Named, fit: Fit, in_source: bool = False) -> str:
+def title_of(bound: Named, fit: Fit, as_it_is: Fit, in_source: bool = False) -> str:
     if in_source:
-        return f"Apply {bound.cuda}: {outcome_of(fit)}"
+        is_new = fit.needs.bounds.maxntid != as_it_is.needs.bounds.maxntid
+        is_a_guess = is_new and as_it_is.result.launch.threads_source not in ("source", "comment")
+        return f"Apply {bound.cuda}: {outcome_of(fit)}" + "; no larger block launches" * is_a_guess
     return f"Apply {bound.directive}: {outcome_of(fit)} ({bound.cuda})"
 
 
@@ -51,4 +53,4 @@ def bound_fixes(sweeps: Iterable[Sweep[Bound]]) -> Iterator[Fix]:
     for sweep in sweeps:
         for bound, fit, _ in sweep.trials:
             if fit is not None:
-                yield Fix(title_of(bound, fit), bound.edit, ANSWERED_BY_A_BOUND)
+                yield Fix(title_of(bound, fit, sweep.fit), bound.edit, ANSWERED_BY_A_BOUND)

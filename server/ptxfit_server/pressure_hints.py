@@ -43,7 +43,7 @@ def pressure_hints(
         labels[line] = f"{labels[line]} · {label}" if line in labels else label
     for line in sorted(line for line in labels if line in lines):
         data = {"uri": uri, "version": snapshot.version} if line in peak_lines else None
-        yield _hint(snapshot.text, line, labels[line], data)
+        yield line_hint(snapshot.text, line, labels[line], data)
 
 
 def _labels(
@@ -92,7 +92,8 @@ def _estimated_labels(
     return labels, peak_line
 
 
-def _hint(text: Text, line: int, label: str, data: object) -> types.InlayHint:
+def line_hint(text: Text, line: int, label: str, data: object) -> types.InlayHint:
+    """After the line, or before it if it is long."""
     code = text.line(line).rstrip()
     is_visible = len(code) < _LAST_VISIBLE_COLUMN
     column = len(code) if is_visible else len(code) - len(code.lstrip())

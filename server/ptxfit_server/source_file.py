@@ -10,6 +10,7 @@ from ptxfit.findings import Span
 from ptxfit.survey import SurveyedKernel
 from ptxfit_server.fixes import EditWriter
 from ptxfit_server.markup import Markup
+from ptxfit_server.pressure_hints import line_hint
 from ptxfit_server.sweep_command import Swept
 from ptxfit_server.text import Text
 
@@ -97,10 +98,9 @@ class SourceFile(ABC):
     def writer(self, takes_versions: bool) -> EditWriter:
         return EditWriter(self.uri, self.text, self.version, takes_versions)
 
-    def hint_after(self, line: int, label: str, has_tooltip: bool = True) -> types.InlayHint:
-        position = self.text.position(line, len(self.text.line(line).rstrip()) + 1)
-        data = {"uri": self.uri, "version": self.version} if has_tooltip else None
-        return types.InlayHint(position, label, padding_left=True, data=data)
+    def hint_at(self, line: int, label: str) -> types.InlayHint:
+        data = {"uri": self.uri, "version": self.version}
+        return line_hint(self.text, line, label, data)
 
     def lines_of(self, wanted: types.Range) -> range:
         return range(self.text.locate(wanted.start)[0], self.text.locate(wanted.end)[0] + 1)

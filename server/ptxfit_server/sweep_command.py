@@ -86,7 +86,7 @@ async def _find(document: Document, name: str) -> tuple[Snapshot, SurveyedKernel
 
 def _offer(server: LanguageServer, swept: Swept, version_now: Callable[[], int]) -> None:
     fixes = {
-        title_of(bound, fit, swept.in_source): edit
+        title_of(bound, fit, sweep.fit, swept.in_source): edit
         for sweep, edits in zip(swept.sweeps, swept.edits, strict=True)
         for (bound, fit, _), edit in zip(sweep.trials, edits, strict=True)
         if fit is not None

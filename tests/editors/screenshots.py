@@ -31,6 +31,7 @@ def workspace_in(home):
     ]
     rest = (text.partition(".address_size 64\n")[2] for text in texts[1:])
     (workspace / "kernels.ptx").write_text("".join([texts[0], *rest]))
+    shutil.copy(ROOT / "examples/sgemm.cu", workspace)
     (workspace / "ptxfit.toml").write_text('gpus = ["RTX 4090"]\n')
     return workspace
 

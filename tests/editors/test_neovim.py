@@ -62,7 +62,7 @@ def test_cuda_and_triton(tmp_path, nvcc, triton_project):
     assert (seen["opened"], seen["crossed"]) == ([], ["low-occupancy"])
     assert "low-occupancy" not in seen["fixed"]
     assert "void __launch_bounds__(256, 4) hold(" in seen["head"]
-    assert seen["taken_over"] == ["", "", 0]
+    assert seen["taken_over"] == ["ccomplete#Complete", "", 0]
     assert (seen["ptx"].split()[:3], seen["ptx_takes_tags"]) == ([".loc", "1", "7"], True)
     assert "3 variants" in seen["triton"]
 

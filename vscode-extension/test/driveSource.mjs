@@ -30,13 +30,16 @@ async function trust(code) {
   seen.untrusted = await code.status(/no figures/).getAttribute("aria-label");
   seen.compiledUntrusted = existsSync(nvccRuns);
   await code.run("Workspaces: Manage Workspace Trust");
-  await code.page.getByRole("button", { name: /^Trust/ }).first().click();
+  await code.page
+    .getByRole("button", { name: /^Trust/ })
+    .first()
+    .click();
   await code.page.getByText("You trust this folder").waitFor();
-  await code.press("Escape");
+  await code.run("View: Close All Editors");
   await code.treeItem(/^k\.cu/).dblclick();
   await code.line(/[^~\d]\d+\sregs\s·\s\d/).waitFor();
   await code.goTo("1:18");
-  seen.hover = await code.openHover("per SM");
+  seen.hover = await code.openHover("warps resident");
   await code.press("Escape");
 }
 
@@ -61,7 +64,10 @@ async function crossAStepAndFixIt(code) {
 async function seePtxAndBreakIt(code) {
   await code.goTo("7");
   await code.run("ptxfit: Show PTX of This Line");
-  await code.line(/st\.volatile/).first().waitFor();
+  await code
+    .line(/st\.volatile/)
+    .first()
+    .waitFor();
   await code.press("Shift+End");
   seen.ptx = await code.page.locator(".editor-group-container.active").evaluate(async (group) => {
     await new Promise((resolve) => globalThis.setTimeout(resolve, 500));

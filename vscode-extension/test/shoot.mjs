@@ -43,4 +43,14 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await code.goTo("233:6");
   await code.page.mouse.move(0, 0);
   await inEachTheme(code, "machine-code", () => code.openHover("FFMA"));
+
+  await code.run("View: Close All Editors");
+  await code.press("Control+P");
+  await code.keyboard.type("sgemm.cu");
+  await code.choice("sgemm.cu").click();
+  await code.line(/[^~\d]\d+\sregs/).waitFor();
+  await code.goTo("37");
+  await code.goTo("7:3");
+  await code.page.mouse.move(0, 0);
+  await inEachTheme(code, "cuda", () => code.openMenu("kThreads, 6"));
 });

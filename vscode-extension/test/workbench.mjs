@@ -49,7 +49,8 @@ class Workbench {
     this.page.getByRole("treeitem").filter({ hasText: new RegExp(`%\\s+${name}`) });
   treeItem = (name) => this.page.getByRole("treeitem", { name });
 
-  popups = () => this.page.locator(".notification-toast:has(.codicon-error, .codicon-warning)").allInnerTexts();
+  popups = () =>
+    this.page.locator(".notification-toast:has(.codicon-error, .codicon-warning)").allInnerTexts();
 
   async press(...keys) {
     for (const key of keys) await this.keyboard.press(key);

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from ptxfit.analysis.descriptions import caveats, memory_cells, outcome_cells, register_figure
 from ptxfit.analysis.fit import Fit
-from ptxfit.analysis.names import bare_name
+from ptxfit.analysis.names import bare_name, short_name
 from ptxfit.analysis.plan import PlannedKernel
 from ptxfit.cli.terminal import shown_path
 from ptxfit.findings import Diagnostic
 from ptxfit.rules.not_exact import WITHOUT_PTXAS
 from ptxfit.survey import Entry
-from ptxfit.wording import byte_size, printable, shortened, table
+from ptxfit.wording import byte_size, printable, table
 
 if TYPE_CHECKING:
     from ptxfit.cli.files import AnySurvey
@@ -96,7 +96,7 @@ def _is_of_the_setup(finding: Diagnostic) -> bool:
 def _short_names(entries: list[Entry]) -> list[str]:
     """Where shortening makes two alike, the line tells them apart, or else the whole name."""
     whole = [printable(bare_name(each.kernel.planned.name, True)) for each in entries]
-    names = [shortened(each, _LONGEST_NAME) for each in whole]
+    names = [printable(short_name(each.kernel.planned.name, _LONGEST_NAME)) for each in entries]
     uses = Counter(names)
     names = [
         name if uses[name] == 1 else f"{name} (line {entry.line})"

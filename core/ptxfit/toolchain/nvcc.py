@@ -33,7 +33,7 @@ _VARIABLES = (
     "CPATH",
     "CPLUS_INCLUDE_PATH",
 )
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 
 
 class CompileJob(NamedTuple):

@@ -80,10 +80,11 @@ def _bound_actions(
 ) -> Iterator[types.CodeAction | types.Command]:
     source = shown.plan.texts.of(shown.kernel.home.path)
     answered = [each for each in findings if each.code in ANSWERED_BY_A_BOUND]
-    for bound, fit, _ in (trial for sweep in trials.so_far(shown) for trial in sweep.trials):
-        if fit is not None:
-            title = title_of(bound, fit, in_source=True)
-            yield _fix(title, (source.span(bound.start, bound.end), bound.text), answered, writer)
+    for sweep in trials.so_far(shown):
+        for bound, fit, _ in sweep.trials:
+            if fit is not None:
+                edit = source.span(bound.start, bound.end), bound.text
+                yield _fix(title_of(bound, fit, sweep.fit, in_source=True), edit, answered, writer)
     if any(source_bounds(shown.plan, shown.kernel, fit) for fit in shown.worst.fits):
         title = "Sweep the launch bounds, and compare them"
         yield types.Command(title, SWEEP_COMMAND, arguments=[writer.uri, shown.worst.planned.name])

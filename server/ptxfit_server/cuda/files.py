@@ -143,9 +143,7 @@ class CudaFile(SourceFile):
 
     async def hints(self, lines: range) -> list[types.InlayHint]:
         labels = cuda_labels(self.path, await self._shown(), lines)
-        return [
-            self.hint_after(at, labels[at]) for at in sorted(labels) if at <= len(self.text.lines)
-        ]
+        return [self.hint_at(at, labels[at]) for at in sorted(labels) if at <= len(self.text.lines)]
 
     async def hover(self, line: int, column: int | None, markup: Markup) -> list[str]:
         shown = await self._shown()

@@ -93,7 +93,7 @@ class TritonFile(SourceFile):
 
     async def hints(self, lines: range) -> list[types.InlayHint]:
         found = (await self._rows(lines)).items()
-        return [self.hint_after(function.line, range_label(rows)) for function, rows in found]
+        return [self.hint_at(function.line, range_label(rows)) for function, rows in found]
 
     async def hover(self, line: int, column: int | None, markup: Markup) -> list[str]:
         found = await self._rows(range(line, line + 1))
