@@ -28,6 +28,7 @@ def threads_in(code, name="k", namesakes=1):
         ("void f() { dim3 g(n), b(8, 4, 2); k<<<g, b>>>(); }", 64),
         ("void f() { int b = 32; } void g() { int b = 64; k<<<1, b>>>(); }", 64),
         ("k<<<1, 64>>>(); k<<<1, 128>>>(); k<<<1, n>>>();", 128),
+        ("constexpr int a = (8), b = a * 2, c = b + a; void f() { k<<<1, c>>>(); }", 24),
         ("k<<<1, n>>>();", None),
         ('other_k<<<1, 64>>>(); "k<<<1, 64>>>()"; a::k<<<1, 64>>>();', None),
         ("k<<<1, 010>>>();", None),

@@ -123,9 +123,7 @@ def _survey_cuda(
     from ptxfit.source.recipe import recipe_for
 
     builder = Builder(pool, batch)
-    result = builder.survey(
-        builder.start(recipe_for(path, [given], surroundings, os.getcwd()), text)
-    )
+    result = builder.survey(builder.start(recipe_for(path, [given], surroundings), text))
     if faults := failure_sentences(result.plan, only_of_the_tool=True):
         raise ValueError(" ".join(faults))
     return result

@@ -62,7 +62,7 @@ class CudaFiles:
             return
         around, started = surroundings_of(source.path), set()
         for command in commands or [None]:
-            recipe = recipe_for(source.path, [self._given], around, os.getcwd(), command)
+            recipe = recipe_for(source.path, [self._given], around, command)
             for sentence in dropped_sentences(recipe.dropped):
                 if sentence not in self._told:
                     self._told.add(sentence)

@@ -19,7 +19,8 @@ _TOKEN = re.compile(r"([0-9][\w']*+)|([A-Za-z_]\w*+)")
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]++|0|[1-9][0-9]*+)[uUlL]*+")
 _DECLARED_AS = re.compile(
     r"(?:\A|[;{}])\s*+((?:(?:static|inline|const|constexpr|unsigned|int|long|auto|dim3"
-    r"|(?:std::)?(?:size_t|u?int(?:32|64)_t))\s++)+)(?:\w++\s*+\([^();]*+\)\s*+,\s*+)*\Z"
+    r"|(?:std::)?(?:size_t|u?int(?:32|64)_t))\s++)+)"
+    r"(?:\w++\s*+(?:\([^();]*+\)|=(?:[^;,{}()]|\([^();]*+\))+)\s*+,\s*+)*\Z"
 )
 _INITIALISER = re.compile(r"\s*+(?:=\s*+([^;]++);|([({]))")
 _AFTER_A_TYPE = re.compile(r"(?:(?<!\breturn)(?<=\w)\s++|&\s*+)\Z")

@@ -20,7 +20,7 @@ _MOST_LOGGED = 20
 _LONGEST_LOGGED = 200
 _MACRO = re.compile(r"[A-Za-z_]\w*+(?:\([\w, .]*+\))?(?:=[^\x00-\x1f]*+)?", re.ASCII)
 _EXPANDS = re.compile(r"[$`]")
-_PLAIN = re.compile(r"[\w./:=+@%-]*", re.ASCII)
+_PLAIN = re.compile(r"[\w./:=+@-]*", re.ASCII)
 _ARCHITECTURE = re.compile(r"\b(?:sm|compute|lto)_([0-9]{2,3}[af]?)\b")
 _LIST_ITEM = re.compile(r'(?:"[^"]*+"|\\,|[^,])+')
 

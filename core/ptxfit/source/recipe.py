@@ -81,10 +81,10 @@ def recipe_for(
     path: str,
     given: Sequence[Layer],
     surroundings: Surroundings,
-    folder: str,
     command: Command | None = None,
+    folder: str | None = None,
 ) -> Recipe:
-    """`folder` is what relative paths in `given` start from. With no `command`, one is sought."""
+    """With no `command`, one is sought. Paths in `given` start from `folder`, else the current."""
     path, complaints = os.path.abspath(path), list[str]()
     if command is None:
         command, complaints = command_near(path)
@@ -102,7 +102,8 @@ def recipe_for(
     for_all = tuple(layer for layer in (*given, *project.layers) if layer.match is None)
     if (layer := choose(for_all).layer_of("cuda_flags")) is not None:
         of_the_project = os.path.dirname(project.path or "") if layer.origin == "project" else None
-        reader.read(layer.settings.cuda_flags or (), of_the_project or folder)
+        start = of_the_project or folder or _current_folder() or os.path.dirname(path)
+        reader.read(layer.settings.cuda_flags or (), start)
     flags = reader.flags
     gpus = {real: gpu_of_target(real) for real, _ in flags.architectures}
     unknown = (Dropped(str(real), "ptxfit knows no such GPU") for real in gpus if not gpus[real])
@@ -123,3 +124,10 @@ def recipe_for(
 
 def _unread(error: BadDatabase) -> str:
     return printable(f"{error}. Its flags apply once the build is configured again.")
+
+
+def _current_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:  # It is gone.
+        return None

@@ -5,7 +5,6 @@ from itertools import islice
 
 from ptxfit.analysis.machine_code_text import spill_phrase
 from ptxfit.analysis.names import short_name
-from ptxfit.source.cuda_lines import LineFigures, figures_by_line
 from ptxfit_server.cuda.views import Shown
 from ptxfit_server.hints import kernel_label
 from ptxfit_server.machine_hints import MOST_AT_ONCE, follow_those_in_need
@@ -34,11 +33,6 @@ def cuda_labels(path: str, shown: list[Shown], lines: range) -> dict[int, str]:
     return {line: " · ".join(dict.fromkeys(own)) for line, own in labels.items() if line in lines}
 
 
-def line_figures(shown: Shown) -> LineFigures:
-    code = shown.translation.listings.at_hand(shown.worst)
-    return figures_by_line(shown.plan, shown.worst.planned, code)
-
-
 def _may_need_machine_code(shown: Shown) -> bool:
     spills = shown.fit.exact is not None and shown.fit.exact.spilled > 0
     return not shown.is_stale and (spills or shown.translation.settings.pressure_hints == "all")
@@ -56,7 +50,7 @@ def _headline(shown: Shown) -> Iterator[str]:
 
 
 def _line_labels(path: str, shown: Shown) -> Iterator[tuple[int, str]]:
-    figures, wanted = line_figures(shown), shown.translation.settings.pressure_hints
+    figures, wanted = shown.line_figures, shown.translation.settings.pressure_hints
     own = range(shown.span.line, shown.span.end_line + 1)
     mark = "~" * figures.is_estimated
     shows_spills = not shown.fit.needs.is_debug and "spills" not in shown.fit.chosen.settings.ignore

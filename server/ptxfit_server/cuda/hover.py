@@ -12,7 +12,6 @@ from ptxfit.analysis.sweep import Named, Sweep
 from ptxfit.analysis.sweep_text import sweep_table
 from ptxfit.source.cuda_words import in_cuda_words
 from ptxfit.wording import printable, shortened
-from ptxfit_server.cuda.hints import line_figures
 from ptxfit_server.cuda.views import Shown
 from ptxfit_server.kernel_hover import calculator_paragraphs
 from ptxfit_server.markup import Markup
@@ -47,7 +46,7 @@ async def line_hover(
 ) -> list[str]:
     """None unless a kernel's peak is marked on that line."""
     for each in shown:
-        figures = None if each.is_stale else line_figures(each)
+        figures = None if each.is_stale else each.line_figures
         is_marked = each.translation.settings.pressure_hints != "off"
         if figures is None or figures.peak != SourceLine(path, line) or not is_marked:
             continue

@@ -12,6 +12,7 @@ from ptxfit.cuda.text import cuda_text
 from ptxfit.hardware.gpus import Target
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Layer
+from ptxfit.source.cuda_lines import LineFigures
 from ptxfit.source.cuda_plan import CudaPlan, Module, first_targets, plan_cuda
 from ptxfit.source.cuda_survey import CudaSurvey, failure_sentences, survey_cuda
 from ptxfit.source.recipe import Recipe, recipe_for
@@ -61,6 +62,8 @@ class Translation:
         self.source = os.path.realpath(path)
         self.settings = EditorSettings(Settings(), None)
         self.figures = Figures(None)
+        self.line_figures: dict[object, LineFigures] = {}
+        """Of the present plan."""
         self.host = host
         self._updates = Updates(self._update)
         self._gathering = Gathering(self._show_answers)
@@ -163,7 +166,7 @@ class Translation:
         given = Layer("picker", self.host.picks()), Layer("editor", self.settings.settings)
         ptxas = self.settings.find_ptxas()
         folder = self.host.folders[-1] if self.host.folders else os.path.dirname(self._path)
-        recipe = recipe_for(self._path, given, self.host.read_surroundings(), folder)
+        recipe = recipe_for(self._path, given, self.host.read_surroundings(), folder=folder)
         return _Setup(recipe, ptxas, find_nvcc(ptxas))
 
     def _stage(self, recipe: Recipe, texts: dict[str, str]) -> tuple[Staged, dict[str, str]]:
@@ -206,6 +209,7 @@ class Translation:
         self._show(Figures(self._surveyed(plan, setup.ptxas), is_stale, failure, unsaved))
 
     def _surveyed(self, plan: CudaPlan | None, ptxas: Search) -> CudaSurvey | None:
+        self.line_figures = {}
         if plan is None:
             return None
         listed = [job for each in plan.plans.values() for job in self.listings.jobs_in(each)]

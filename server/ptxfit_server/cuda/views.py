@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ptxfit.analysis.fit import Fit
 from ptxfit.cuda.text import CudaText
 from ptxfit.findings import Diagnostic, Span, Verdict
+from ptxfit.source.cuda_lines import LineFigures, figures_by_line
 from ptxfit.source.cuda_plan import CudaPlan
 from ptxfit.source.cuda_survey import CudaKernel, worst_first
 from ptxfit.survey import SurveyedKernel
@@ -31,21 +32,25 @@ class Shown(NamedTuple):
         return self.worst.fits_worst_first[0]
 
     @property
+    def line_figures(self) -> LineFigures:
+        """Kept, since every scroll and hover asks for those of every kernel."""
+        code, known = self.translation.listings.at_hand(self.worst), self.translation.line_figures
+        if (key := (self.worst.planned.name, self.fit.gpu.name, code is None)) not in known:
+            known[key] = figures_by_line(self.plan, self.worst.planned, code)
+        return known[key]
+
+    @property
     def span(self) -> Span:
-        return self._span_to("end")
+        path, name, head = self.kernel.home
+        return name if head is None else self.plan.texts.of(path).span(head.start, head.end)
 
     @property
     def head_span(self) -> Span:
-        return self._span_to("body")
+        path, name, head = self.kernel.home
+        return name if head is None else self.plan.texts.of(path).span(head.start, head.body)
 
     def has(self, name: str) -> bool:
         return any(each.planned.name == name for each in self.kernel.instances)
-
-    def _span_to(self, part: str) -> Span:
-        path, span, head = self.kernel.home
-        return (
-            span if head is None else self.plan.texts.of(path).span(head.start, getattr(head, part))
-        )
 
 
 def shown_in(path: str, translations: Iterable[Translation]) -> list[Shown]:
