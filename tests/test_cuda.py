@@ -164,6 +164,14 @@ def test_the_cache_follows_headers(watched_nvcc, tmp_path):
     assert few < 60 < more < 100 < registers_of(source)
 
 
+def test_a_librarys_kernel_has_figures_but_no_warning(nvcc, tmp_path):
+    write(tmp_path / "lib", hold_h=holder(80, attributes="__launch_bounds__(256, 8) "))
+    source = write(tmp_path, k_cpp="#include <hold.h>\n")
+    for flag, codes in (("-I", ["spills"]), ("-isystem", [])):
+        (file,) = reported(source, f"--cuda-flags={flag} lib", cwd=tmp_path)
+        assert ([each["code"] for each in file["diagnostics"]], len(file["kernels"])) == (codes, 1)
+
+
 def test_a_hostile_build_runs_nothing(watched_nvcc, tmp_path):
     ran, evil = tmp_path / "ran", tmp_path / "bin/g++"
     evil.parent.mkdir()
@@ -256,10 +264,7 @@ def test_sweep_measures_the_source_that_a_fix_would_write(nvcc, tmp_path):
 
 def test_sweep_says_when_a_macro_hides_the_bounds(nvcc, tmp_path):
     text = "#define BOUNDS __launch_bounds__(256)\n" + holder(70, attributes="BOUNDS ")
-    assert (
-        "a macro or an earlier declaration"
-        in run_command("sweep", write(tmp_path, k_cu=text)).stdout
-    )
+    assert "a macro, an #if or" in run_command("sweep", write(tmp_path, k_cu=text)).stdout
 
 
 def test_explain_goes_by_lines_of_source(nvcc, nvdisasm):

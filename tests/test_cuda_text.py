@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ptxfit.cuda.flags import FlagReader, is_plain, split_words
-from ptxfit.cuda.launches import launch_of, launches_in
+from ptxfit.cuda.launches import launches_in, sizes_of
 from ptxfit.cuda.staging import stage
 from ptxfit.cuda.text import CudaText
 from ptxfit.source.cuda_words import in_cuda_words
@@ -13,8 +13,13 @@ from ptxfit.source.texts import Texts
 from support import EXAMPLES
 
 
-def threads_in(code, name="k", namesakes=1):
-    return launch_of(name, launches_in([("k.cu", code)]), namesakes)[0]
+def sizes_in(code, *kernels):
+    """Each kernel is a name, and after an `@` its line if it is not on the first."""
+    return sizes_of(launches_in([("k.cu", code)]), [each.partition("@")[::2] for each in kernels])
+
+
+def threads_in(code):
+    return sizes_in(code, "k")[0].threads
 
 
 @pytest.mark.parametrize(
@@ -27,7 +32,13 @@ def threads_in(code, name="k", namesakes=1):
         ("void f() { int b = 256; k<<<(n + b - 1) / b, b>>>(); }", 256),
         ("void f() { dim3 g(n), b(8, 4, 2); k<<<g, b>>>(); }", 64),
         ("void f() { int b = 32; } void g() { int b = 64; k<<<1, b>>>(); }", 64),
-        ("k<<<1, 64>>>(); k<<<1, 128>>>(); k<<<1, n>>>();", 128),
+        ("k<<<1, 64>>>(); k<<<1, 128>>>();", 128),
+        ("enum { a = 4, b = a * 8 }; void f() { int a = 1; k<<<1, b>>>(); }", 32),
+        ("k<<<1, 1>>>(); k<<<1, n>>>();", None),
+        ("enum class E { b = 4 }; void f() { k<<<1, b>>>(); }", None),
+        ("namespace n { const int b = 8; } const int b = 4; namespace n { k<<<1, b>>>(); }", None),
+        ("const int b = 32; struct S { void f() { k<<<1, b>>>(); } int b = 512; };", None),
+        ("struct S { int b = 32; void f() { k<<<1, b>>>(); } };", None),
         ("constexpr int a = (8), b = a * 2, c = b + a; void f() { k<<<1, c>>>(); }", 24),
         ("k<<<1, n>>>();", None),
         ('other_k<<<1, 64>>>(); "k<<<1, 64>>>()"; a::k<<<1, 64>>>();', None),
@@ -56,19 +67,30 @@ def test_a_launchs_size_counts_only_if_it_is_certain(code, threads):
 
 
 @pytest.mark.parametrize(
-    ("code", "name", "threads"),
+    ("code", "threads"),
     [
-        ("k<4><<<1, 64>>>(); k<8><<<1, 128>>>();", "ns::k<4>", 64),
-        ("k<4, true><<<1, 64>>>(); k<4, false><<<1, 128>>>();", "k<4u, false>", 128),
-        ("k<4><<<1, 64>>>(a); k<8><<<1, 128>>>(b);", "k<8, float>", 128),
-        ("k<Pair<T>><<<1, 64>>>();", "k<Pair<int>>", 64),
-        ("k<<<1, 64>>>(a); k<<<1, 128>>>(b);", "k<float>", None),
-        ("k<4><<<1, 64>>>();", "k<8>", None),
-        ("k<<<1, 64>>>(a);", "k", None),
+        (
+            "k<4><<<1, 64>>>(); k<8><<<1, 128>>>();",
+            {"ns::k<4>": 64, "ns::k<8>": 128, "ns::k<9>": None},
+        ),
+        ("k<4, true><<<1, 64>>>(); k<4, 0><<<1, 96>>>();", {"k<4u, true>": 64, "k<4u, false>": 96}),
+        ("k<4><<<1, 64>>>(a); k<8><<<1, 128>>>(b);", {"k<4, int>": 64, "k<8, float>": 128}),
+        ("k<Pair<T>><<<1, 64>>>();", {"k<Pair<int>>": 64, "k<Pair<char>>": 64}),
+        ("k<<<1, 64>>>(a); k<<<1, 128>>>(b);", {"k<float>": None, "k<int>": None}),
+        ("k<<<1, 64>>>(a);", {"k": None, "k@2": None}),
+        ("k<1><<<1, 64>>>(a); k<1><<<1, 512>>>(b);", {"k<1>": None, "k<1>@2": None}),
+        (
+            "namespace a { k<<<1, 64>>>(); ::k<<<1, 32>>>(); } b::k<<<1, 96>>>();",
+            {"a::k": 64, "k@2": 32, "b::k@3": 96},
+        ),
     ],
 )
-def test_a_launch_goes_to_its_own_instance(code, name, threads):
-    assert threads_in(code, name, namesakes=2) == threads
+def test_a_launch_goes_to_its_own_kernel(code, threads):
+    assert [each.threads for each in sizes_in(code, *threads)] == list(threads.values())
+
+
+def test_shared_memory_counts_only_if_all_launches_agree():
+    assert sizes_in("k<<<1, 256, 1024>>>(); k<<<1, 128, 40000>>>();", "k")[0][:2] == (256, None)
 
 
 def test_kernels_and_their_comments_are_found():

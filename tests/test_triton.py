@@ -51,6 +51,15 @@ def test_a_python_file_is_never_run_and_marks_its_variants_stale(triton_project)
     assert (run.returncode, list(triton_project.parent.glob("*.ran"))) == (0, [])
 
 
+def test_check_leaves_out_a_variant_of_earlier_source(triton_project):
+    run = run_command("check", triton_project)
+    os.utime(
+        next(line for line in run.stdout.splitlines() if "[spills]" in line).partition(":")[0],
+        (1, 1),
+    )
+    assert (run.returncode, run_command("check", triton_project).returncode) == (1, 0)
+
+
 def test_a_damaged_entry_hides_no_other(triton_project, ptxas):
     first, second, _ = sorted(triton_project.parent.glob("cache/*/matmul.ptx"))
     first.with_suffix(".json").write_text('{"num_warps": ')
@@ -103,7 +112,7 @@ def test_only_entries_of_a_files_kernels_are_opened(tmp_path, monkeypatch):
     [
         (["--triton-cache", "nowhere"], "there is no such folder"),
         (["--triton-cache"], "there is no compiled CUDA kernel here"),
-        ([EXAMPLES / "matmul.py"], "has none of its kernels. Run the kernels once"),
+        ([EXAMPLES / "matmul.py"], "has none of its kernels. Triton makes an entry when"),
         ([__file__], "has no @triton.jit function"),
     ],
 )

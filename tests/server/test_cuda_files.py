@@ -115,6 +115,17 @@ async def test_a_template_in_a_header_shows_its_worst_instance(editor, tmp_path)
     assert (await header.hints(), await header.newest_diagnostics()) == ([], [])
 
 
+async def test_a_header_by_isystem_is_watched_too(editor, tmp_path):
+    header = write(tmp_path / "lib", size_h="#define SIZE 4\n")
+    write(tmp_path, ptxfit_toml='cuda-flags = "-isystem lib"')
+    text = "#include <size.h>\n" + holder("SIZE") + TEMPLATE.replace("hold(", "unused(")
+    tab = await editor.open_file(write(tmp_path, k_cu=text), "cuda")
+    await tab.hint_matching(FRESH)
+    assert "it has no instance" in await tab.hover("unused")
+    header.write_text("#define SIZE 100\n")
+    await tab.hint_matching(r"^1\d\d regs · \d")
+
+
 async def test_the_peak_the_spills_and_the_ptx_are_at_their_lines(editor, nvdisasm, tmp_path):
     text = "constexpr int kSize = 256;\n" + holder(70, attributes="__launch_bounds__(kSize, 4) ")
     tab = await editor.open_file(write(tmp_path, k_cu=text), "cuda")

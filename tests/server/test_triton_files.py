@@ -53,4 +53,4 @@ async def test_other_python_gets_nothing(editor, tmp_path):
     tab = await editor.open_file(write(tmp_path, plain_py="def k(): pass\n"), "python")
     assert (await tab.hints(), await tab.hover("k("), tab.notices) == ([], None, (0, 0))
     tab.type("def", "@triton.jit\ndef")
-    assert (await tab.hints(), "Run it once" in await tab.hover("k(")) == ([], True)
+    assert (await tab.hints(), "first launched" in await tab.hover("k(")) == ([], True)

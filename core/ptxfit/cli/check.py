@@ -1,16 +1,17 @@
 """Show the findings alone, and fail on them."""
 
 import argparse
+from collections.abc import Iterator
 from itertools import chain
 
 from ptxfit.cli.as_json import SCHEMA, print_json
-from ptxfit.cli.files import add_many_files, opened_files
+from ptxfit.cli.files import Files, add_many_files, opened_files
 from ptxfit.cli.options import EXIT_ERROR_IN_FILE, EXIT_WRONG_CALL
 from ptxfit.cli.report_text import TextReport
 from ptxfit.cli.terminal import complain
 from ptxfit.findings import Diagnostic
 from ptxfit.report import report_of
-from ptxfit.survey import Entry
+from ptxfit.survey import Entry, Survey
 from ptxfit.wording import counted
 
 _LEVELS = ("error", "warning", "information")
@@ -31,8 +32,7 @@ def run(options: argparse.Namespace) -> int:
     levels = _LEVELS[: _LEVELS.index(options.fail_on) + 1]
     text, reports, kernels, failing = TextReport(), [], 0, 0
     with opened_files(options) as files:
-        of_triton = ((each.variant.path, each.survey) for own in files.variants() for each in own)
-        for path, survey in chain(files.surveys(options.paths), of_triton):
+        for path, survey in chain(files.surveys(options.paths), _of_triton(files)):
             entries = survey.entries
             kernels += len(entries)
             failing += sum(
@@ -51,6 +51,13 @@ def run(options: argparse.Namespace) -> int:
         complain("No kernel was found, so nothing was checked.")
         return EXIT_WRONG_CALL
     return max(files.status, EXIT_ERROR_IN_FILE * bool(failing))
+
+
+def _of_triton(files: Files) -> Iterator[tuple[str, Survey]]:
+    for variants in files.variants():
+        from ptxfit.cli.triton_files import current
+
+        yield from ((each.variant.path, each.survey) for each in current(variants))
 
 
 def _counts(finding: Diagnostic, entries: list[Entry]) -> bool:

@@ -166,6 +166,7 @@ class Files:
             self._python_files.append(source)
         else:
             advice = "Give this command the PTX of a variant, which `ptxfit report` on it lists"
+            self._saw_all_kernels = False
             self._fail(f"{source.path}: this is Python. {advice}.")
 
     def _finish(self, path: str, plan: Plan) -> tuple[str, Survey]:

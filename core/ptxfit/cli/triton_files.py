@@ -11,7 +11,7 @@ from ptxfit.cli.terminal import complain, shown_path
 from ptxfit.cuda.stamps import stamp_of
 from ptxfit.settings.files import surroundings_in, surroundings_of
 from ptxfit.settings.layers import Layer
-from ptxfit.source.triton_cache import Index, default_cache, jit_functions
+from ptxfit.source.triton_cache import WHY_NO_ENTRY, Index, default_cache, jit_functions
 from ptxfit.source.triton_variants import (
     ALIGNMENTS,
     HEADINGS,
@@ -62,7 +62,7 @@ class TritonFiles:
             if not functions:
                 self._fail(f"{source.path}: this file has no @triton.jit function")
             elif not any(found.values()):
-                self._fail(f"{source.path}: {folder} has none of its kernels. {_HOW_TO_FILL}.")
+                self._fail(f"{source.path}: {folder} has none of its kernels. {WHY_NO_ENTRY}")
             for paths in found.values():
                 yield from self._surveyed(paths, is_wanted, source.path)
         if not sources:
@@ -94,6 +94,14 @@ class TritonFiles:
                 Surveyed(each, each.survey(self._batch.answer_to), each.compilation(changed))
                 for each in variants
             ]
+
+
+def current(variants: list[Surveyed]) -> list[Surveyed]:
+    """Those of the present source, or failing that all, with a word of warning."""
+    if not (fresh := [each for each in variants if not each.compilation.is_stale]):
+        name = os.path.basename(variants[0].variant.path).removesuffix(".ptx")
+        complain(f"{name} is checked as it was compiled, though its source file has changed since.")
+    return fresh or variants
 
 
 def print_variants(variants: list[Surveyed], report: TextReport) -> None:

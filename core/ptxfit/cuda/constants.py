@@ -6,7 +6,8 @@ import operator
 import re
 from collections.abc import Callable
 
-from ptxfit.cuda.scanning import arguments_in, closing_of, end_of_scope
+from ptxfit.cuda.blocks import Block, Blocks
+from ptxfit.cuda.scanning import arguments_in, closing_of
 
 _DEEPEST = 8
 _LONGEST_EXPRESSION = 300
@@ -22,7 +23,7 @@ _DECLARED_AS = re.compile(
     r"|(?:std::)?(?:size_t|u?int(?:32|64)_t))\s++)+)"
     r"(?:\w++\s*+(?:\([^();]*+\)|=(?:[^;,{}()]|\([^();]*+\))+)\s*+,\s*+)*\Z"
 )
-_INITIALISER = re.compile(r"\s*+(?:=\s*+([^;]++);|([({]))")
+_INITIALISER = re.compile(r"\s*+(?:(=)|([({]))")
 _AFTER_A_TYPE = re.compile(r"(?:(?<!\breturn)(?<=\w)\s++|&\s*+)\Z")
 _IN_A_LIST_OF_NAMES = re.compile(r"(?:[;{}][^;{}(<]*(?:\([^()]*+\)\s*+)?,|\bauto[\s&]*+\[)\s*+\Z")
 _WRITTEN = re.compile(r"(?:\.[xyz])?\s*+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--|[({])")
@@ -45,24 +46,24 @@ class _Unknown(Exception):
     pass
 
 
-def constant_in(code: str, expression: str, offset: int) -> int | None:
+def constant_in(blocks: Blocks, expression: str, offset: int) -> int | None:
     """Of `expression` as it stands at `offset`. A `dim3` gives its product."""
     try:
-        return _value(code, expression.strip(), offset, _DEEPEST)
+        return _value(blocks, expression.strip(), offset, _DEEPEST)
     except _Unknown:
         return None
 
 
-def _value(code: str, expression: str, offset: int, depth: int) -> int:
+def _value(blocks: Blocks, expression: str, offset: int, depth: int) -> int:
     if not depth or len(expression) > _LONGEST_EXPRESSION:
         raise _Unknown
     if found := _DIM3.fullmatch(expression):
         sizes = arguments_in(found[1] or found[2] or "")
-        return math.prod(_value(code, each, offset, depth - 1) for each in sizes)
+        return math.prod(_value(blocks, each, offset, depth - 1) for each in sizes)
 
     def number(token: re.Match[str]) -> str:
         if token[2]:
-            return str(_value(code, *_definition(code, token[2], offset), depth - 1))
+            return str(_value(blocks, *_definition(blocks, token[2], offset), depth - 1))
         if (digits := _INTEGER.fullmatch(token[1].replace("'", ""))) is None:
             raise _Unknown
         return digits[1]
@@ -92,29 +93,52 @@ def _computed(node: ast.expr) -> int:
     return value
 
 
-def _definition(code: str, name: str, offset: int) -> tuple[str, int]:
-    """Its initialiser and where that stands, if nothing on the way may change or hide the name."""
-    mentions = [each for each in re.finditer(rf"{name}\b", code) if _is_a_name(code, each.start())]
-    for mention in reversed([each for each in mentions if each.start() < offset]):
-        start, end = mention.span()
-        before = code[max(start - _LOOK_BACK, 0) : start]
-        declared, initialiser = _DECLARED_AS.search(before), _INITIALISER.match(code, end)
-        may_declare = _AFTER_A_TYPE.search(before) or _IN_A_LIST_OF_NAMES.search(before)
-        if not (declared or may_declare) or (scope_end := end_of_scope(code, end)) < offset:
-            continue
-        if not (declared and initialiser):
+def _definition(blocks: Blocks, name: str, offset: int) -> tuple[str, int]:
+    """Its initialiser and where that stands, if nothing may change or hide the name."""
+    code = blocks.code
+    mentions = [
+        each.span() for each in re.finditer(rf"{name}\b", code) if _is_a_name(code, each.start())
+    ]
+    declarations = [each for each in mentions if _may_declare(blocks, each[0])]
+    visible = (
+        each for each in reversed(declarations) if each[0] < offset < _scope(blocks, each[0]).end
+    )
+    if (nearest := next(visible, None)) is None:
+        raise _Unknown
+    (start, end), scope = nearest, _scope(blocks, nearest[0])
+    declared = _DECLARED_AS.search(_before(code, start))
+    initialiser = _INITIALISER.match(code, end)
+    if initialiser is None or not (declared or blocks.at(start).is_open_enum):
+        raise _Unknown
+    # A namespace can be opened again, and a member can be declared below its use.
+    elsewhere = (_scope(blocks, at) for at, _ in declarations if at != start)
+    if not scope.holds_statements and not all(each.holds_statements for each in elsewhere):
+        raise _Unknown
+    if declared and "const" not in declared[1]:
+        # A loop may come back to the launch, and any function may write a global.
+        uses = (each for each in mentions if start < each[0] < scope.end)
+        if not scope.holds_statements or any(_may_change(code, *each) for each in uses):
             raise _Unknown
-        if "const" not in declared[1]:
-            # A loop may come back to the launch, and any function may write a global.
-            uses = (each.span() for each in mentions if start < each.start() < scope_end)
-            if scope_end == len(code) or any(_may_change(code, *each) for each in uses):
-                raise _Unknown
-        if initialiser[1]:
-            return arguments_in(initialiser[1])[0], start
-        return "{" + code[
-            initialiser.end() : closing_of(code, initialiser.start(2)) - 1
-        ] + "}", start
-    raise _Unknown
+    if initialiser[1]:
+        rest = code[initialiser.end() : min(blocks.at(start).end, end + 2 * _LONGEST_EXPRESSION)]
+        return arguments_in(rest.partition(";")[0])[0], start
+    return "{" + code[initialiser.end() : closing_of(code, initialiser.start(2)) - 1] + "}", start
+
+
+def _before(code: str, start: int) -> str:
+    return code[max(start - _LOOK_BACK, 0) : start]
+
+
+def _scope(blocks: Blocks, offset: int) -> Block:
+    block = blocks.at(offset)
+    return block.parent if block.is_open_enum and block.parent else block
+
+
+def _may_declare(blocks: Blocks, start: int) -> bool:
+    before = _before(blocks.code, start)
+    if blocks.at(start).is_open_enum:
+        return before.rstrip().endswith(("{", ","))
+    return any(each.search(before) for each in (_AFTER_A_TYPE, _IN_A_LIST_OF_NAMES, _DECLARED_AS))
 
 
 def _is_a_name(code: str, start: int) -> bool:
@@ -123,7 +147,7 @@ def _is_a_name(code: str, start: int) -> bool:
 
 
 def _may_change(code: str, start: int, end: int) -> bool:
-    before = code[max(start - _LOOK_BACK, 0) : start]
+    before = _before(code, start)
     if _WRITTEN.match(code, end) or _STEPPED_OR_POINTED_AT.search(before):
         return True
     is_in_a_launch = before.rfind("<<<") > before.rfind(">>>")

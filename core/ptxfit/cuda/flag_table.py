@@ -5,7 +5,9 @@ import re
 PROGRAM = "a project may not choose or load a program"
 WRITES = "ptxfit writes no file of the build's"
 SHELL = "nvcc hands its arguments to a shell, which would act on a character there"
-SHELL_BUT_DEFINED = f"{SHELL}; the preprocessor reads the definition from a file instead"
+SHELL_BUT_DEFINED = (
+    "only from nvcc's command line, which goes to a shell; the definition still applies"
+)
 NO_EFFECT = "no figure depends on that"
 UNLISTED = "not on ptxfit's allow-list"
 
@@ -126,8 +128,9 @@ def takes_a_value(name: str, tool: str) -> bool:
     return bool(ALLOWED.get(tool, {}).get(name))
 
 
-def why_not(name: str, tool: str) -> str:
-    if tool == "host" and name in ("-O", "-std"):
+def why_not(name: str, value: str, tool: str) -> str:
+    is_of_warnings = name == "-Xcudafe" and re.match("-*(?:diag|display)_", value)
+    if is_of_warnings or (tool == "host" and name in ("-O", "-std")):
         return NO_EFFECT
     changes_the_code = name in ("-lto", "-maxntid", "-minnctapersm")
     reasons = (reason for reason, names in _REASONS.items() if re.fullmatch(names, name))

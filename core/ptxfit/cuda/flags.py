@@ -139,7 +139,7 @@ class FlagReader:
         if name == "-dc" and tool == "nvcc":
             name, value = "-rdc", "true"
         if (pattern := table.ALLOWED.get(tool, {}).get(name)) is None:
-            return table.why_not(name, tool)
+            return table.why_not(name, value, tool)
         if not re.fullmatch(pattern, value):
             return "ptxfit does not know that value" if is_plain(value) else table.SHELL
         self._kept[tool][name] = value.replace("gnu++", "c++")

@@ -1,9 +1,10 @@
 """`kernel<<<grid, block, shared>>>` in preprocessed text, and which kernel each is of."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from ptxfit.cuda.blocks import Blocks
 from ptxfit.cuda.constants import constant_in
 from ptxfit.cuda.scanning import arguments_in, code_of
 
@@ -20,10 +21,18 @@ class Launch(NamedTuple):
     """A size is None where it is known only at run time."""
 
     file: str
+    namespace: str
     kernel: str
     template_arguments: str
     threads: int | None
     dynamic_shared: int | None
+
+
+class Sizes(NamedTuple):
+    threads: int | None = None
+    dynamic_shared: int | None = None
+    is_certain: bool = False
+    """Whether a launch with them is surely this kernel's, and not a namesake's."""
 
 
 def launches_in(parts: Sequence[tuple[str, str]]) -> list[Launch]:
@@ -31,40 +40,61 @@ def launches_in(parts: Sequence[tuple[str, str]]) -> list[Launch]:
     if not any("<<<" in text for _, text in parts):
         return []
     codes = [(file, code_of(text)) for file, text in parts]
-    whole, start, launches = "".join(code for _, code in codes), 0, list[Launch]()
+    blocks, start, launches = Blocks("".join(code for _, code in codes)), 0, list[Launch]()
     for file, code in codes:
         for found in _LAUNCH.finditer(code):
-            kernel = _kernel_before(code, found.start())
+            kernel, at = _kernel_before(code, found.start()), start + found.start()
             sizes = [*arguments_in(found[1])[1:3], "0"][:2]
-            if kernel and len(sizes) == 2 and len(launches) < _MOST_LAUNCHES:
+            if kernel and len(sizes) == 2:
+                is_in_time = len(launches) < _MOST_LAUNCHES
                 threads, shared = (
-                    constant_in(whole, each, start + found.start()) for each in sizes
+                    constant_in(blocks, e, at) if is_in_time else None for e in sizes
                 )
-                launches.append(Launch(file, *kernel, threads or None, shared))
+                launches.append(
+                    Launch(file, blocks.namespace_at(at), *kernel, threads or None, shared)
+                )
         start += len(code)
     return launches
 
 
-def launch_of(
-    name: str, launches: Sequence[Launch], namesakes: int
-) -> tuple[int | None, int | None]:
-    """Threads and dynamic shared memory. `name` is as in `ns::scan<int, 4>`.
+def sizes_of(launches: Sequence[Launch], kernels: Sequence[tuple[str, object]]) -> list[Sizes]:
+    """For each kernel: its name as in `ns::scan<int, 4>`, and what stands for its definition."""
+    by_name: dict[str, list[tuple[int, str]]] = {}
+    for index, (name, _) in enumerate(kernels):
+        bare, _, arguments = name.removesuffix(">").partition("<")
+        by_name.setdefault(bare, []).append((index, arguments))
+    possible: dict[int, list[tuple[Launch, list[int]]]] = {}
+    for launch in launches:
+        named = (each for name in _names_meant(launch, by_name) for each in by_name[name])
+        meant = [at for at, own in named if _may_be(launch.template_arguments, own)]
+        for index in meant:
+            possible.setdefault(index, []).append((launch, meant))
+    return [_sizes(possible.get(index, []), kernels) for index in range(len(kernels))]
 
-    `namesakes` counts the kernels of that bare name: overloads, instances, and itself.
-    """
-    bare, _, arguments = name.removesuffix(">").partition("<")
-    named = [each for each in launches if f"::{bare}".endswith(f"::{each.kernel}")]
-    matches = [(each, _match(each.template_arguments, arguments)) for each in named]
-    certain = [each for each, match in matches if match or (match is None and namesakes == 1)]
-    if known := [each for each in certain if each.threads]:
-        largest = max(known, key=lambda each: (each.threads, each.dynamic_shared or 0))
-        return largest.threads, largest.dynamic_shared
-    possible = certain or [each for each, match in matches if match is None]
+
+def _sizes(
+    possible: list[tuple[Launch, list[int]]], kernels: Sequence[tuple[str, object]]
+) -> Sizes:
+    is_certain = all(len(meant) == 1 for _, meant in possible)
     # One launch in a template can stand for all instances, but not for all overloads.
-    if not arguments and len(possible) < namesakes:
-        return None, None
-    threads, shared = {each.threads for each in possible}, {e.dynamic_shared for e in possible}
-    return threads.pop() if len(threads) == 1 else None, shared.pop() if len(shared) == 1 else None
+    definitions = {kernels[at][1] for _, meant in possible for at in meant}
+    if not possible or len(possible) < len(definitions):
+        return Sizes()
+    threads = {launch.threads for launch, _ in possible}
+    shared = {launch.dynamic_shared for launch, _ in possible}
+    is_known = None not in threads and (is_certain or len(threads) == 1)
+    largest = max(filter(None, threads)) if is_known else None
+    return Sizes(largest, shared.pop() if len(shared) == 1 else None, is_certain)
+
+
+def _names_meant(launch: Launch, names: Collection[str]) -> list[str]:
+    """That of the nearest namespace; failing that, any that a `using` may bring in."""
+    kernel = launch.kernel.removeprefix("::")
+    path = launch.namespace.split("::") if launch.namespace and kernel == launch.kernel else []
+    nearest = ("::".join([*path[:depth], kernel]) for depth in range(len(path), -1, -1))
+    if found := next((each for each in nearest if each in names), None):
+        return [found]
+    return [each for each in names if each.endswith(f"::{kernel}")]
 
 
 def _kernel_before(code: str, end: int) -> tuple[str, str] | None:
@@ -74,18 +104,22 @@ def _kernel_before(code: str, end: int) -> tuple[str, str] | None:
         start -= 1
         depth += (text[start] == ">") - (text[start] == "<")
     found = _KERNEL.search(text[:start].rstrip())
-    return found and ("".join(found[1].split()), text[start + 1 : -1])
+    if found is None:
+        return None
+    # `::k` is not the `k` of the namespace that the launch is in.
+    is_global = text[: found.start()].rstrip().endswith("::")
+    return "::" * is_global + "".join(found[1].split()), text[start + 1 : -1]
 
 
-def _match(written: str, actual: str) -> bool | None:
-    """None where the launch's template arguments may or may not be the instance's."""
+def _may_be(written: str, actual: str) -> bool:
+    """Whether a launch's template arguments can be those of an instance."""
     given, own = (arguments_in(_NUMBER.sub(r"\1", each)) for each in (written, actual))
-    for one, other in zip(given, own, strict=False):
-        if not (_COMPARABLE.fullmatch(one) and _COMPARABLE.fullmatch(other)):
-            return True if given == own and written else None
-        if _as_number(one) != _as_number(other):
-            return False
-    return True if len(given) == len(own) else None
+    pairs = (
+        each for each in zip(given, own, strict=False) if all(map(_COMPARABLE.fullmatch, each))
+    )
+    # Commas inside nested arguments would put the rest out of step.
+    is_flat = "<" not in written + actual
+    return not is_flat or all(_as_number(one) == _as_number(other) for one, other in pairs)
 
 
 def _as_number(argument: str) -> str:

@@ -35,16 +35,6 @@ def closing_of(code: str, opening: int, limit: int | None = None) -> int:
     return end
 
 
-def end_of_scope(code: str, offset: int) -> int:
-    """The brace that closes the block around `offset`, or else the end of the text."""
-    depth = 0
-    for found in _PAIRS["{"].finditer(code, offset):
-        depth += 1 if found[0] == "{" else -1
-        if depth < 0:
-            return found.start()
-    return len(code)
-
-
 def commas_in(code: str) -> list[int]:
     """Those outside all brackets."""
     depth, commas = 0, []

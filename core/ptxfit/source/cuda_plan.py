@@ -1,7 +1,6 @@
 """A CUDA file's PTX for each GPU as plans, with what its source says of each kernel."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -12,9 +11,9 @@ from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.needs import Needs
 from ptxfit.analysis.plan import Plan, PlannedKernel, Provenance, plan_of
 from ptxfit.analysis.targets import GpuChoice
-from ptxfit.cuda.launches import Launch, launch_of
+from ptxfit.cuda.launches import Launch, Sizes, sizes_of
 from ptxfit.cuda.text import CudaText, Head
-from ptxfit.findings import Diagnostic, Span
+from ptxfit.findings import CODES, Diagnostic, Span
 from ptxfit.hardware.gpus import Gpu, Target
 from ptxfit.settings.comments import misplaced, read_comments
 from ptxfit.settings.declaration import Settings
@@ -22,7 +21,7 @@ from ptxfit.settings.layers import Chosen, Layer
 from ptxfit.source.recipe import Recipe, gpus_for
 from ptxfit.source.texts import Texts
 from ptxfit.syntax.outline import Outline, outline_of
-from ptxfit.syntax.program import Definition, Unit
+from ptxfit.syntax.program import Definition, Placed, Unit
 from ptxfit.syntax.source_lines import LOC, Loc, source_files
 from ptxfit.syntax.tree import Function
 from ptxfit.toolchain.nvcc import Compiled
@@ -31,6 +30,10 @@ from ptxfit.toolchain.ptxas import Job
 # What our parser doubts in a compiler's PTX is left for ptxas to judge.
 _OF_COMPILED_PTX = Layer(
     "argument", Settings(ignore=frozenset({"syntax-error", "unknown-name", "unknown-instruction"}))
+)
+# As compilers do, we keep quiet about what the user cannot mend.
+_OF_A_LIBRARY = Layer(
+    "build", Settings(ignore=frozenset(CODES) - {"ptxas", "cannot-launch", "not-exact"})
 )
 
 
@@ -132,11 +135,20 @@ def plan_cuda(
     return CudaPlan(recipe, texts, plans, planner.homes, targets, failures, problems, tool)
 
 
-def _defined_at(definition: Definition) -> SourceLine | None:
+def _defined_at(function: Function, placed: Placed) -> Loc | None:
     """A function's first `.loc` is the line of its name."""
-    function = definition.function
-    found = LOC.search(definition.placed.piece.text, function.header_end, function.end)
-    return found and source_line(Loc(int(found[1]), int(found[2])), source_files(definition.unit))
+    found = LOC.search(placed.piece.text, function.header_end, function.end)
+    return found and Loc(int(found[1]), int(found[2]))
+
+
+def _sizes_in(unit: Unit, launches: Sequence[Launch]) -> dict[str, Sizes]:
+    kernels = {
+        item.name: (bare_name(item.name, True), (bare_name(item.name), _defined_at(item, placed)))
+        for placed, part in (unit.parts if launches else ())
+        for item in part.items
+        if isinstance(item, Function) and item.is_kernel
+    }
+    return dict(zip(kernels, sizes_of(launches, list(kernels.values())), strict=True))
 
 
 class _Planner:
@@ -147,14 +159,10 @@ class _Planner:
         self._source = os.path.realpath(recipe.path)
         self._texts = texts
         self._files = files
+        self._sizes: dict[tuple[Unit, str], dict[str, Sizes]] = {}
 
     def provenance(self, target: Target, module: Module) -> Provenance:
-        items = (
-            item for each in module.digests for part in each.piece.parts for item in part.items
-        )
-        kernels = (each for each in items if isinstance(each, Function) and each.is_kernel)
-        namesakes = Counter(_own_name(each.name) for each in kernels)
-        layers_of = partial(self._layers_of, module.compiled.launches, namesakes)
+        layers_of = partial(self._layers_of, module.compiled)
         return Provenance(layers_of, partial(self._gpus_of, target), self._recipe.flags.ptxas)
 
     def note_targets(self, chosen: Chosen) -> None:
@@ -184,21 +192,23 @@ class _Planner:
         return choice._replace(code=target, able=own)
 
     def _layers_of(
-        self,
-        launches: Sequence[Launch],
-        namesakes: Counter[str],
-        definition: Definition,
-        needs: Needs,
+        self, compiled: Compiled, definition: Definition, needs: Needs
     ) -> list[Layer] | None:
         name = definition.function.name
         if (home := self.homes.get(name) or self._home_of(definition)) is None:
             return None
         self.homes[name] = home
-        near = [each for each in launches if each.file in (self._source, home.path)]
-        threads, shared = launch_of(bare_name(name, True), near, namesakes[_own_name(name)])
+        if (key := (definition.unit, home.path)) not in self._sizes:
+            near = [each for each in compiled.launches if each.file in (self._source, home.path)]
+            self._sizes[key] = _sizes_in(definition.unit, near)
+        threads, shared, is_certain = self._sizes[key].get(name, Sizes())
+        # No error may rest on a launch that could be a namesake's.
+        if not is_certain and (threads or 0) > (needs.bounds.maxntid or threads or 0):
+            threads = None
         if shared == 0 and not needs.uses_dynamic_shared:
             shared = None
         layers = [Layer("source", Settings(threads=threads, dynamic_shared=shared), True)]
+        layers += [_OF_A_LIBRARY] * (home.path in compiled.system_files)
         text = self._texts.of(home.path)
         if home.head is not None and (comments := text.comments_of(home.head)):
             settings, _ = read_comments([(text, each) for each in comments], name)
@@ -207,7 +217,9 @@ class _Planner:
 
     def _home_of(self, definition: Definition) -> Home | None:
         """None if it is not wanted, or has been deleted since the compile."""
-        name, place = _own_name(definition.function.name), _defined_at(definition)
+        name = bare_name(definition.function.name).rpartition("::")[2]
+        loc = _defined_at(definition.function, definition.placed)
+        place = source_line(loc, source_files(definition.unit))
         # A `#line` may name a file that is gone.
         if place is None or not (place.file == self._source or os.path.isfile(place.file)):
             place = SourceLine(self._source, 0)
@@ -224,7 +236,3 @@ class _Planner:
         line = max(line, 1)
         span = text.span(head.name_start, head.name_end) if head else Span(line, 1, line, 1)
         return Home(place.file, span, head)
-
-
-def _own_name(name: str) -> str:
-    return bare_name(name).rpartition("::")[2]

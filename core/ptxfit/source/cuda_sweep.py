@@ -67,8 +67,8 @@ def why_no_source_bounds(plan: CudaPlan, kernel: CudaKernel, fit: Fit) -> str:
         return why_no_bounds(fit)
     if head is None or _is_hidden(text, head, fit):
         return (
-            "No bound is tried, as a macro or an earlier declaration holds this kernel's "
-            "attributes. Write __launch_bounds__ out at its definition, or sweep its PTX."
+            "No bound is tried, as a macro, an #if or an earlier declaration decides this "
+            "kernel's attributes. Write __launch_bounds__ out at its definition, or sweep its PTX."
         )
     return "No __launch_bounds__ would gain a block and also hold on every chosen GPU."
 

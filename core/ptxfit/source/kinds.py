@@ -2,12 +2,13 @@
 
 from ptxfit.cuda.scanning import code_of
 
+_ENDINGS = (".cu", ".cuh", ".cpp", ".cc", ".cxx", ".h", ".hpp")
 _LONGEST_PREAMBLE = 20_000
 
 
 def is_cuda(path: str, text: str) -> bool:
     """A caller may pass PTX under the path of its source, to have that project's settings."""
-    if not path.lower().endswith((".cu", ".cuh")):
+    if not path.lower().endswith(_ENDINGS):
         return False
     return not code_of(text[:_LONGEST_PREAMBLE]).lstrip().startswith(".")
 

@@ -9,6 +9,11 @@ from ptxfit.analysis.explanation import SourceLine
 from ptxfit.cuda.stamps import Stamp, stamp_of
 from ptxfit.syntax.source_lines import FILE, LOC, file_name
 
+WHY_NO_ENTRY = (
+    "Triton makes an entry when a kernel is first launched. It makes none for a helper, nor for an "
+    "exact copy of another file's kernel, unless that has a TRITON_CACHE_DIR of its own."
+)
+
 _LARGEST_PTX = 2**28
 _LONGEST_DIRECTIVE = 5000
 _JIT = re.compile(r"^[ \t]*+@[ \t]*+triton\.jit\b", re.MULTILINE)

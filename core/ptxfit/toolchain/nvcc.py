@@ -33,7 +33,7 @@ _VARIABLES = (
     "CPATH",
     "CPLUS_INCLUDE_PATH",
 )
-_CACHE_FORMAT = 2
+_CACHE_FORMAT = 3
 
 
 class CompileJob(NamedTuple):
@@ -50,6 +50,8 @@ class Compiled(NamedTuple):
     """The user's own, and the places where a new file would be found before one of them."""
     files: tuple[str, ...] = ()
     """The real paths of all that it read."""
+    system_files: frozenset[str] = frozenset()
+    """Those of them that are the toolkit's, or were found through `-isystem`."""
     errors: tuple[CompileError, ...] = ()
     failure: str | None = None
     """Why there is no PTX. With no `errors`, the fault is not the source's."""
@@ -116,28 +118,33 @@ class Nvcc:
             )
         errors = () if ended.product else errors_in(ended.output, paths)
         own += (each.file for each in errors if not paths.is_copied(each.file))
+        # A build's own libraries come by `-isystem`, and can change as any of its headers.
+        prefixes = tuple(os.path.join(each, "") for each in job.staged.folders)
+        own += (each for each in system if each.startswith(prefixes))
         missing = [each.missing_header for each in errors if each.missing_header]
         headers = _stamps([*own, *_shadows(own, missing, job.staged.folders)], started)
         if not ended.product:
-            return Compiled(tool, "", (), headers, (), errors, failure_in(ended, errors, tool))
+            return Compiled(
+                tool, "", (), headers, errors=errors, failure=failure_in(ended, errors, tool)
+            )
         ptx = paths.restored(ended.product.decode(errors="replace"))
-        read = (*(file for file, _ in parts), *map(os.path.realpath, system))
-        compiled = Compiled(
-            tool, ptx, tuple(launches_in(parts)), headers, tuple(dict.fromkeys(read))
-        )
+        of_the_system = frozenset(map(os.path.realpath, system))
+        read = (*dict.fromkeys(file for file, _ in parts), *of_the_system)
+        compiled = Compiled(tool, ptx, tuple(launches_in(parts)), headers, read, of_the_system)
         if self._cache is not None:
-            entry = json.dumps([*compiled[:5], _stamps(system, started)])
+            entry = json.dumps([*compiled[:5], [*of_the_system], _stamps(system, started)])
             self._cache.put_large(key, zlib.compress(entry.encode(), 3))
         return compiled
 
     def _cached(self, key: str) -> Compiled | None:
         if self._cache is None or (packed := self._cache.get_large(key)) is None:
             return None
-        tool, ptx, launches, own, files, system = json.loads(zlib.decompress(packed))
+        tool, ptx, launches, own, files, real, system = json.loads(zlib.decompress(packed))
         headers = tuple(Stamp(*each) for each in own)
         if not all_hold([*headers, *(Stamp(*each) for each in system)]):
             return None
-        return Compiled(tool, ptx, tuple(Launch(*each) for each in launches), headers, tuple(files))
+        found = tuple(Launch(*each) for each in launches)
+        return Compiled(tool, ptx, found, headers, tuple(files), frozenset(real))
 
 
 def _encoded(text: str) -> bytes:

@@ -104,7 +104,7 @@ def errors_in(output: str, paths: Paths) -> tuple[CompileError, ...]:
         if header and _OF_THE_TOOLKIT.fullmatch(header):
             text += f". {HOW_TO_GET_NVCC}"
         elif header:
-            text += ". Give its folder with -I in cuda-flags, or have a compile_commands.json"
+            text += ". Give its folder with -I in cuda-flags, or name a .cu file of a build"
         line = max(int(found[2] or found[3]), 1)
         errors[CompileError(paths.real(found[1]), line, text, header)] = None
     if not errors and (found_at_the_end := _AT_THE_END.search(output)):

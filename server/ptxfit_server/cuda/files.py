@@ -26,6 +26,9 @@ from ptxfit_server.text import Text
 _HEADERS = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".tpp", ".cuinl")
 _OFF = "ptxfit compiles CUDA for its figures only once you turn on the setting compileCuda."
 _UNTRUSTED = "CUDA is not compiled, as this workspace is not trusted."
+_NOT_COMPILED = (
+    "ptxfit has no figures for this kernel: it has no instance, or an #if leaves it out."
+)
 _NO_INCLUDER = "A header's kernels have figures once a .cu file that includes it is open."
 
 
@@ -153,6 +156,12 @@ class CudaFile(SourceFile):
                 return list(
                     kernel_hover(each, self._trials.so_far(each, only_asked_for=True), markup)
                 )
+        figures = self.translation.figures if self.translation else None
+        is_compiled = figures is not None and figures.survey is not None and not figures.is_stale
+        for head in self.source.kernels if is_compiled and column is not None else ():
+            name = self.source.span(head.name_start, head.name_end)
+            if name[:2] <= (line, column or 0) <= name[2:]:
+                return [_NOT_COMPILED]
         return await line_hover(self.path, line, shown, self.host.worker, markup)
 
     async def actions(

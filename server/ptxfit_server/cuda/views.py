@@ -77,7 +77,7 @@ def findings_in(path: str, text: CudaText, translations: Sequence[Translation]) 
                     None
                 )
         own = [each for each in shown if each.translation is translation]
-        if failure and (own or (translation.source == path and text.kernels)):
+        if failure and (own or (translation.source == path and text.kernels and not shown)):
             first = own[0].kernel.home.span if own else text.span(*text.kernels[0][2:4])
             found[_failure(failure, is_stale, bool(own)).at(first, None, None)] = None
     return list(_once_for_a_template(sorted(found, key=lambda d: ranks.get(d.kernel or "", 0))))

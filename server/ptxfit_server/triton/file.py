@@ -12,7 +12,7 @@ from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Layer
 from ptxfit.source.texts import unsaved_among
-from ptxfit.source.triton_cache import JitFunction, is_in_body, jit_functions
+from ptxfit.source.triton_cache import WHY_NO_ENTRY, JitFunction, is_in_body, jit_functions
 from ptxfit.source.triton_variants import Variant, for_the_named_gpus, line_in_ptx, read_variant
 from ptxfit_server.assembly import Assembly
 from ptxfit_server.configuration import EditorSettings
@@ -133,7 +133,7 @@ class TritonFile(SourceFile):
         return _IS_TRITONS
 
     def _none_in(self, what: str) -> str:
-        return f"Triton's cache, {self._cache.folder}, has no kernel of {what}. Run it once."
+        return f"Triton's cache, {self._cache.folder}, has no kernel of {what}. {WHY_NO_ENTRY}"
 
     async def _rows_around(self, line: int) -> list[Row]:
         await self._settled()

@@ -47,7 +47,8 @@ def range_label(rows: list[Row]) -> str:
 def variant_paragraphs(rows: list[Row], left_out: int, markup: Markup) -> Iterator[str]:
     fits = [each.fit for each in current(rows)]
     if current(rows)[0].is_stale:
-        cause = "the file has changed since Triton compiled this kernel. Run it again."
+        cause = "the file has changed since Triton compiled this kernel. If the kernel has too, "
+        cause += "run it again."
         yield f"{markup.strong('Stale')}: {cause}"
     if outcome := _outcome(fits):
         blocks, share = outcome
