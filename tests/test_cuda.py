@@ -255,7 +255,7 @@ def test_sweep_measures_the_source_that_a_fix_would_write(nvcc, tmp_path):
     (file,) = reported(write(tmp_path, k_cu=holder(70)), "--gpu=A100", command="sweep")
     bounds = file["kernels"][0]["bounds"]
     assert [each["cuda"] for each in bounds] == [
-        f"__launch_bounds__(256, {n})" for n in (4, 5, 6, 7)
+        f"__launch_bounds__(256, {n})" for n in (4, 5, 6, 8)
     ]
     edited = write(tmp_path, edited_cu=holder(70, attributes=bounds[0]["cuda"] + " "))
     (truth,), result = nvcc_figures(edited, "sm_80").values(), bounds[0]["result"]

@@ -59,7 +59,7 @@ function tableOf(table: SweepTable, index: number): string {
   const rows = table.rows.map(({ cells, edit }, row) => {
     const place = `data-table="${String(index)}" data-row="${String(row)}"`;
     const button = `<button ${place} aria-label="Apply ${escaped(cells[0] ?? "")}">Apply</button>`;
-    const cuda = `<tr><td colspan="${String(COLUMNS.length)}" class="cuda">${escaped(cells.at(-1) ?? "")}</td></tr>`;
+    const cuda = `<tr><td colspan="${String(COLUMNS.length)}" class="cuda">${escaped(cells[COLUMNS.length] ?? "")}</td></tr>`;
     const first = `<tr><th rowspan="2">${edit ? button : ""}</th>${cellsOf("td", cells)}</tr>`;
     return `<tbody>${first}${cuda}</tbody>`;
   });

@@ -122,14 +122,16 @@ def _is_hidden(text: CudaText, head: Head, fit: Fit) -> bool:
 def _block_counts(kernel: CudaKernel, fit: Fit, threads: int) -> Iterator[int]:
     """The second argument counts blocks of the bound's size, which the launch may stay under."""
     sm, gpus = fit.gpu.architecture, [each.gpu for each in kernel.instances[0].fits]
-    best = resident_blocks(fit.demand)
+    by_cap: dict[int, list[int]] = {}
     for asked in range(1, sm.blocks_per_sm + 1):
         bounds = fit.needs.bounds._replace(maxntid=threads, minnctapersm=asked)
         if all(honoured_min_blocks(gpu.architecture, bounds) for gpu in gpus):
-            cap = register_cap(sm, bounds, None).registers
-            if (blocks := resident_blocks(fit.demand._replace(registers=cap))) > best:
-                best = blocks
-                yield asked
+            by_cap.setdefault(register_cap(sm, bounds, None).registers, []).append(asked)
+    best = resident_blocks(fit.demand)
+    for cap, counts in by_cap.items():
+        if (blocks := resident_blocks(fit.demand._replace(registers=cap))) > best:
+            best = blocks
+            yield blocks if blocks in counts else counts[0]
 
 
 def _written(text: CudaText, head: Head, threads: int, blocks: int) -> SourceBound:
