@@ -71,11 +71,13 @@ def test_a_cmake_project_has_the_figures_of_its_build(nvcc, tmp_path):
 
 @pytest.mark.parametrize("flags", ["-G", "-fmad=false -Xptxas -O1", "-rdc=true"])
 def test_flags_reach_ptxas_too(nvcc, tmp_path, flags):
-    callee = "__device__ __noinline__ float f(float *p) { return sinf(p[1]) * p[2] + p[3]; }\n"
+    callee = (
+        "static __device__ __noinline__ float f(float *p) { return sinf(p[1]) * p[2] + p[3]; }\n"
+    )
     source = write(tmp_path, k_cu=callee + "__global__ void k(float *p) { *p = f(p) * p[4] + 1; }")
     (file,) = reported(source, "--gpu=sm_80", "--cuda-flags", flags)
     assert as_ptxas_has_them([file], "sm_80") == nvcc_figures(source, "sm_80", *flags.split())
-    assert any("With -rdc" in d["message"] for d in file["diagnostics"]) == ("rdc" in flags)
+    assert any("leave out 'f'," in d["message"] for d in file["diagnostics"]) == ("rdc" in flags)
 
 
 def test_rdc_keeps_shared_memory_that_ptxas_leaves_to_the_linker(nvcc, tmp_path):

@@ -76,8 +76,8 @@ async def test_a_failed_compile_keeps_the_figures_and_says_why_once(editor, tmp_
     assert "not-exact" not in [each.code for each in await tab.newest_diagnostics()]
 
 
-async def _hover_has(tab, on, text):
-    return text in await tab.hover(on)
+async def _hover_has(tab, on, pattern):
+    return re.search(pattern, await tab.hover(on))
 
 
 async def test_a_template_in_a_header_shows_its_worst_instance(editor, tmp_path):
@@ -97,6 +97,7 @@ async def test_a_template_in_a_header_shows_its_worst_instance(editor, tmp_path)
         write(tmp_path, k_cu=f'#include "more/all.h"\n{launches}'), "cuda"
     )
     hint = await header.hint_matching(r"^1\d\d regs · 2 blocks/SM.* worst of 3: hold<100>$")
+    await until(lambda: _hover_has(header, "hold(", r"(hold<\d+> +A100 +\d.*\n){3}"))
     rows = re.findall(r"^(hold<\d+>) +A100 +\d+ +0 B +(\d+)", await header.hover("hold("), re.M)
     assert (hint.position.line, rows) == (
         2,

@@ -8,17 +8,22 @@ import { inWorkbench, textOf } from "./workbench.mjs";
 const [executablePath, port, home, nvccRuns, failureShot] = process.argv.slice(2);
 const seen = {};
 
+// While the workbench starts, a click can be lost.
+const open = (code, name, line) =>
+  code.textAfter(() => code.treeItem(name).dblclick(), code.line(line));
+
 async function openPython(code) {
-  await code.treeItem(/^plain\.py/).dblclick();
-  await code.line(/def\splain/).waitFor();
+  await open(code, /^plain\.py/, /def\splain/);
   // Once a command has run, the extension is surely awake.
-  await code.run("ptxfit: Show Log");
-  await code.page.locator(".panel .monaco-editor").waitFor();
+  await code.textAfter(
+    () => code.run("ptxfit: Show Log"),
+    code.page.locator(".panel .monaco-editor"),
+  );
   await setTimeout(1000);
   seen.startedForPlainPython = existsSync(`${home}/started`);
   await code.press("Control+J");
 
-  await code.treeItem(/^matmul\.py/).dblclick();
+  await open(code, /^matmul\.py/, /def\smatmul/);
   seen.triton = await textOf(code.line(/\sregs/));
   await code.goTo("10:7");
   seen.variants = await code.openHover("Stages");
@@ -26,7 +31,7 @@ async function openPython(code) {
 }
 
 async function trust(code) {
-  await code.treeItem(/^k\.cu/).dblclick();
+  await open(code, /^k\.cu/, /__global__/);
   seen.untrusted = await code.status(/no figures/).getAttribute("aria-label");
   seen.compiledUntrusted = existsSync(nvccRuns);
   await code.run("Workspaces: Manage Workspace Trust");
@@ -36,7 +41,7 @@ async function trust(code) {
     .click();
   await code.page.getByText("You trust this folder").waitFor();
   await code.run("View: Close All Editors");
-  await code.treeItem(/^k\.cu/).dblclick();
+  await open(code, /^k\.cu/, /__global__/);
   await code.line(/[^~\d]\d+\sregs\s·\s\d/).waitFor();
   await code.goTo("1:18");
   seen.hover = await code.openHover("warps resident");

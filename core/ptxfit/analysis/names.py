@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from ptxfit.wording import did_you_mean, listed, quoted, shortened
 
-_ANONYMOUS = "(anonymous namespace)"
+_PRIVATE_SCOPE = re.compile(r"(?:\(anonymous namespace\)|\b_INTERNAL_[0-9a-f]{8}_\w++)::")
 # The demangler recurses in native code, and a far longer name can overflow its stack.
 _LONGEST_DEMANGLED = 10_000
 # What nvcc puts before the name of a static kernel in a relocatable build.
@@ -44,7 +44,7 @@ def bare_name(name: str, templates: bool = False) -> str:
     """`void ns::scan<int>(int*)` is `ns::scan`, or `ns::scan<int>` with `templates`."""
     kept: list[str] = []
     depth = 0
-    for char in display_name(name).replace(f"{_ANONYMOUS}::", ""):
+    for char in _PRIVATE_SCOPE.sub("", display_name(name)):
         if char == "(" and depth == 0:
             break
         depth += char in "<("
