@@ -65,6 +65,7 @@ class Translation:
         self.line_figures: dict[object, LineFigures] = {}
         """Of the present plan."""
         self.host = host
+        self.ptxas = Search(())
         self._updates = Updates(self._update)
         self._gathering = Gathering(self._show_answers)
         self.assembly = Assembly(host.slots, host.progress("ptxas"), self._note_answer)
@@ -84,10 +85,6 @@ class Translation:
         """None unless the newest compile has said."""
         self._logged: set[str] = set()
         self._updates.ask()
-
-    @property
-    def ptxas(self) -> Search:
-        return self._setup.ptxas if self._setup else Search(())
 
     @property
     def is_settled(self) -> bool:
@@ -190,7 +187,7 @@ class Translation:
             plan = plan_cuda(recipe, modules, Texts(texts, texts), files=texts)
             # A kernel's own settings can ask for more GPUs.
             further = [each for each in plan.targets if each not in first]
-            if not plan.plans or further == self._further_targets:
+            if not plan.plans or set(further) == set(self._further_targets):
                 break
             self._further_targets = further
         # While the next compile runs, the last one's failure still explains the stale figures.
@@ -206,14 +203,15 @@ class Translation:
             self._build = _Build(recipe, modules, texts)
         elif (build := self._build) is not None:
             plan = plan_cuda(build.recipe, build.modules, Texts(build.texts, texts), files=texts)
-        self._show(Figures(self._surveyed(plan, setup.ptxas), is_stale, failure, unsaved))
+        self.ptxas = setup.ptxas
+        self._show(Figures(self._surveyed(plan), is_stale, failure, unsaved))
 
-    def _surveyed(self, plan: CudaPlan | None, ptxas: Search) -> CudaSurvey | None:
+    def _surveyed(self, plan: CudaPlan | None) -> CudaSurvey | None:
         self.line_figures = {}
         if plan is None:
             return None
         listed = [job for each in plan.plans.values() for job in self.listings.jobs_in(each)]
-        self.assembly.want([*plan.jobs, *listed], ptxas)
+        self.assembly.want([*plan.jobs, *listed], self.ptxas)
         return survey_cuda(plan, self.assembly.answer_to)
 
     def _tell_of_flags(self, recipe: Recipe) -> None:
