@@ -45,7 +45,7 @@ async def main() -> None:
     finally:
         worker.stop()
     started = time.perf_counter()
-    survey(plan_text(large, GIVEN, SURROUNDINGS), lambda job: None)
+    survey(plan_text(large, [GIVEN], SURROUNDINGS), lambda job: None)
     afresh = time.perf_counter() - started
     lines = large.count("\n")
     for label, seconds in (

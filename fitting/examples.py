@@ -46,7 +46,7 @@ def examples_in(collected: Path) -> list[Example]:
 def _of_file(origin: str, path: Path, arch: str, truths: dict[str, Truth]) -> list[Example]:
     given = Layer("argument", Settings(register_source="estimated"))
     gpu, examples = find_gpu(arch), []
-    for kernel in plan_text(text_of(path.read_bytes()), given, Surroundings()).kernels:
+    for kernel in plan_text(text_of(path.read_bytes()), [given], Surroundings()).kernels:
         if kernel.name in truths:
             needs, real = kernel.needs, truths[kernel.name].registers
             cap = register_cap(gpu.architecture, needs.bounds, None)

@@ -91,7 +91,7 @@ def analyze(
         if path is not None and is_cuda(os.fsdecode(path), text):
             result = _survey_cuda(os.fsdecode(path), text, layer, surroundings, pool, batch)
         else:
-            plan = plan_text(text, layer, surroundings)
+            plan = plan_text(text, [layer], surroundings)
             batch.start(plan.jobs)
             result = survey(plan, batch.answer_to)
     if result.plan.insists_on_ptxas and batch.search.problem is not None:

@@ -15,7 +15,14 @@ from ptxfit.navigation.places import place_at
 from ptxfit.survey import SurveyedKernel
 from ptxfit_server.diagnostics import diagnostic_of
 from ptxfit_server.document import Document, Snapshot
-from ptxfit_server.fixes import EditWriter, Fix, bound_fixes
+from ptxfit_server.fixes import (
+    RECORD_TITLE,
+    SILENCE_TITLE,
+    SWEEP_TITLE,
+    EditWriter,
+    Fix,
+    bound_fixes,
+)
 from ptxfit_server.menus import LONG_WAIT_SECONDS, SHORT_WAIT_SECONDS, is_automatic, wants_fixes
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
@@ -117,8 +124,7 @@ def _mending_actions(
 def _sweep_action(snapshot: Snapshot, kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:
     builds = zip(kernel.planned.builds, kernel.fits, strict=True)
     if any(bounds_to_try(kernel.planned, build, fit) for build, fit in builds):
-        title = "Sweep the launch bounds, and compare them"
-        yield types.Command(title, SWEEP_COMMAND, arguments=[uri, snapshot.id_of(kernel)])
+        yield types.Command(SWEEP_TITLE, SWEEP_COMMAND, arguments=[uri, snapshot.id_of(kernel)])
 
 
 def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iterator[types.Command]:
@@ -137,7 +143,7 @@ def _block_size_fix(kernel: SurveyedKernel) -> Iterator[Fix]:
     launch = kernel.fits[0].result.launch if kernel.fits else None
     if launch is not None and launch.threads_source in SIZES_WORTH_RECORDING:
         edit = with_setting(kernel.planned.definition, "threads", launch.threads)
-        title = f"Record the block size (threads={launch.threads}) above this kernel"
+        title = RECORD_TITLE.format(launch.threads)
         yield Fix(title, edit, ("low-occupancy",))
 
 
@@ -152,7 +158,7 @@ def _silencing_fixes(
             definition = kernel.planned.definition
             if kernel.planned.name == each.kernel and each.line <= definition.span.end_line:
                 edit = with_setting(definition, "ignore", each.code)
-                yield kernel, Fix(f"Silence {each.code} for this kernel", edit, (each.code,))
+                yield kernel, Fix(SILENCE_TITLE.format(each.code), edit, (each.code,))
                 break
 
 

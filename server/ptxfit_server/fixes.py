@@ -14,6 +14,9 @@ from ptxfit.syntax.program import Definition
 from ptxfit_server.text import Text
 
 ANSWERED_BY_A_BOUND = ("low-occupancy", "register-cliff", "cannot-launch")
+SWEEP_TITLE = "Sweep the launch bounds, and compare them"
+RECORD_TITLE = "Record the block size (threads={}) above this kernel"
+SILENCE_TITLE = "Silence {} for this kernel"
 
 
 class Fix(NamedTuple):

@@ -77,16 +77,17 @@ def _did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
         earlier.close()
     encoding = types.PositionEncodingKind(ls.workspace.position_encoding).value
     text = Text.of(item.text, encoding, ls.lone_cr_ends_line)
-    if (source := _opener.open(item, text)) is not None:
+    host = ls.host_for(item.uri)
+    if (source := _opener.open(item, text, host)) is not None:
         ls.sources[item.uri] = source
     else:
-        ls.documents[item.uri] = Document(text, item.version, ls.host_for(item.uri))
+        ls.documents[item.uri] = Document(text, item.version, host)
     ls.polling = ls.polling or asyncio.create_task(poll(ls.look_at_the_disk))
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 def _did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
-    if (document := ls.files.get(params.text_document.uri)) is not None:
+    if (document := ls.file(params.text_document.uri)) is not None:
         text = document.text
         for change in params.content_changes:
             text = text.changed(change)

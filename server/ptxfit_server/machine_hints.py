@@ -19,7 +19,7 @@ def follow_those_in_need(
 ) -> None:
     """Those that spill, or all if every line is to have its count."""
     built = (each for each in kernels if each.fits and each.fits_worst_first[0].exact)
-    in_need = (each for each in built if wanted == "all" or _shows_spills(each))
+    in_need = (each for each in built if wanted == "all" or shows_spills(each))
     for kernel in islice(in_need, MOST_AT_ONCE):
         if (build := kernel.worst_build) and is_quick_to_list(build):
             listings.follow(kernel.planned, build)
@@ -27,7 +27,7 @@ def follow_those_in_need(
 
 def spill_labels(snapshot: Snapshot, listings: Listings, lines: range) -> Iterator[tuple[int, str]]:
     """A callee's line names the kernel, as each gets a copy of its own."""
-    for kernel in filter(_shows_spills, snapshot.survey.kernels):
+    for kernel in filter(shows_spills, snapshot.survey.kernels):
         if (code := listings.at_hand(kernel)) is not None:
             own = kernel.planned.definition.lines
             for at, line in code.lines(lines, keep=lambda line: any(line.spill)).items():
@@ -35,7 +35,7 @@ def spill_labels(snapshot: Snapshot, listings: Listings, lines: range) -> Iterat
                 yield at, spill_phrase(line.spill) + whose
 
 
-def _shows_spills(kernel: SurveyedKernel) -> bool:
+def shows_spills(kernel: SurveyedKernel) -> bool:
     planned = kernel.planned
     exact = kernel.fits_worst_first[0].exact if kernel.fits else None
     is_wanted = not planned.needs.is_debug and "spills" not in planned.chosen.settings.ignore

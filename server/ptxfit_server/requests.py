@@ -215,7 +215,7 @@ async def _sweep(ls: Server, *arguments: Any) -> str | None:
     if len(arguments) != 2:
         raise JsonRpcInvalidParams(f"{SWEEP_COMMAND} takes a document's URI and a kernel's name.")
     uri, kernel = map(str, arguments)
-    if (file := ls.files.get(uri)) is None:
+    if (file := ls.file(uri)) is None:
         return None
     return offer_sweep(ls, await sweep_in(ls, uri, kernel), lambda: file.version)
 

@@ -74,6 +74,9 @@ class Server(LanguageServer):
         """All that are open."""
         return {**self.documents, **self.sources}
 
+    def file(self, uri: str) -> Document | SourceFile | None:
+        return self.documents.get(uri) or self.sources.get(uri)
+
     @property
     def markup(self) -> Markup:
         formats = client_can(self, "text_document.hover.content_format")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from lsprotocol import types
 
 from ptxfit_server.client import tell
+from ptxfit_server.host import Host
 from ptxfit_server.server import Server
 from ptxfit_server.source_file import SourceFile
 from ptxfit_server.surroundings import path_of
@@ -25,9 +26,9 @@ class SourceOpener:
         self._server = server
         self._triton: Cache | None = None
 
-    def open(self, item: types.TextDocumentItem, text: Text) -> SourceFile | None:
+    def open(self, item: types.TextDocumentItem, text: Text, host: Host) -> SourceFile | None:
         """None for PTX, which is any language that we do not know."""
-        language, uri, host = item.language_id, item.uri, self._server.host_for(item.uri)
+        language, uri = item.language_id, item.uri
         if language == "python":
             from ptxfit_server.triton.cache import Cache
             from ptxfit_server.triton.file import TritonFile

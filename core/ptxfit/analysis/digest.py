@@ -9,6 +9,7 @@ from ptxfit.analysis.features import Features, features_of
 from ptxfit.registers.flow import reachable_blocks
 from ptxfit.registers.pressure import Pressure, pressure_of
 from ptxfit.syntax.macros import Macros
+from ptxfit.syntax.outline import Outline, outline_of
 from ptxfit.syntax.piece import Piece, parse_piece
 from ptxfit.syntax.tree import Function
 
@@ -32,6 +33,11 @@ def digest(text: str, macros: Macros) -> Digest:
             result.features[function] = features_of(function, body, blocks)
             del body
     return result
+
+
+def digest_whole(text: str) -> tuple[Outline, list[Digest]]:
+    outline = outline_of(text)
+    return outline, [digest(piece, outline.macros) for piece in outline.pieces]
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ptxfit.analysis.questions import PeakAnswer
 from ptxfit.registers.holders import Role
 from ptxfit.registers.profile import Profile
-from ptxfit.syntax.program import Definition, Placed
-from ptxfit.syntax.source_lines import Loc, source_files
+from ptxfit.syntax.program import Definition, Placed, Unit
+from ptxfit.syntax.source_lines import Loc, source_files, source_lines_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +70,10 @@ def peak_of(definition: Definition, profile: Profile, answer: PeakAnswer) -> Pea
 
 def source_line(loc: Loc | None, files: Mapping[int, str]) -> SourceLine | None:
     return SourceLine(files[loc.file], loc.line) if loc and loc.file in files else None
+
+
+def source_at(placed: Placed, unit: Unit, offset: int) -> SourceLine | None:
+    return source_line(source_lines_of(placed.piece.text).at(offset), source_files(unit))
 
 
 def lines_of(placed: Placed, offsets: Iterable[int]) -> tuple[int, ...]:

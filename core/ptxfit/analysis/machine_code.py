@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
-from ptxfit.analysis.explanation import SourceLine, source_line
+from ptxfit.analysis.explanation import SourceLine, source_at
 from ptxfit.analysis.plan import Build, PlannedKernel
 from ptxfit.findings import Span
 from ptxfit.sass.listing import Instruction, Listing
 from ptxfit.sass.spills import NO_SPILL, Spill
-from ptxfit.syntax.source_lines import source_files, source_lines_of
 from ptxfit.toolchain.ptxas import Answer, AnswerTo
 
 _NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
@@ -92,8 +91,7 @@ class MachineCode:
 
     def source_of(self, instruction: Instruction) -> SourceLine | None:
         found = None if instruction.line is None else self._excerpt.place_of(instruction.line)
-        loc = found and source_lines_of(found[0].piece.text).at(found[1])
-        return source_line(loc, source_files(self._excerpt.unit))
+        return found and source_at(found[0], self._excerpt.unit, found[1])
 
     def lines(
         self, wanted: range | None = None, keep: Callable[[Line], object] = bool

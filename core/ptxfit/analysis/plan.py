@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptxfit.analysis.digest import Digest, digest
+from ptxfit.analysis.digest import Digest, digest_whole
 from ptxfit.analysis.excerpt import Excerpt, Excerpts
 from ptxfit.analysis.names import matches
 from ptxfit.analysis.needs import Needs, needs_of_kernels
@@ -14,8 +14,8 @@ from ptxfit.hardware.gpus import Gpu
 from ptxfit.registers.pressure import Pressure
 from ptxfit.settings.comments import misplaced, read_comments
 from ptxfit.settings.files import Surroundings
-from ptxfit.settings.layers import Chosen, Layer, choose
-from ptxfit.syntax.outline import Outline, outline_of
+from ptxfit.settings.layers import Chosen, Layer, choose, choose_for_the_file
+from ptxfit.syntax.outline import Outline
 from ptxfit.syntax.problems import problems_of
 from ptxfit.syntax.program import Definition, Program, Unit, join_pieces
 from ptxfit.syntax.tree import Function
@@ -102,13 +102,12 @@ _PLAIN_PTX = Provenance(lambda definition, needs: (), choose_gpus)
 
 def plan_text(
     text: str,
-    given: Layer,
+    given: Sequence[Layer],
     surroundings: Surroundings,
     is_wanted: Callable[[str], bool] | None = None,
+    provenance: Provenance = _PLAIN_PTX,
 ) -> Plan:
-    outline = outline_of(text)
-    digests = [digest(piece, outline.macros) for piece in outline.pieces]
-    return plan_of(outline, digests, [given], surroundings, is_wanted)
+    return plan_of(*digest_whole(text), given, surroundings, is_wanted, provenance)
 
 
 def plan_of(
@@ -122,7 +121,7 @@ def plan_of(
     """`digests` are those of the outline's pieces. Nothing here looks at an instruction."""
     program = join_pieces(outline, (each.piece for each in digests))
     layers = [*given, *_unmatched_triton_for_all(surroundings.layers, program)]
-    for_the_file = choose(tuple(layer for layer in layers if layer.match is None))
+    for_the_file = choose_for_the_file(layers)
     problems = [*problems_of(program), *misplaced(program.comments_of_no_kernel)]
     problems += (
         Diagnostic("invalid-setting", "warning", 1, 1, 2, 1, complaint)

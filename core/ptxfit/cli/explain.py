@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.analysis.calls import CallGraph
-from ptxfit.analysis.descriptions import caveats, outcome_cells, register_figure, register_origin
+from ptxfit.analysis.descriptions import outcome_cells, register_figure, register_origin
 from ptxfit.analysis.explanation import Peak, live_by_line, loops_in, peak_of
 from ptxfit.analysis.explanation_text import holders_phrase, peak_sentence, remarks, source_text
 from ptxfit.analysis.fit import Fit
@@ -27,6 +27,7 @@ from ptxfit.cli.per_kernel import (
     add_file_arguments,
     file_fields,
     function_fields,
+    notes_paragraph,
     print_with_findings,
 )
 from ptxfit.registers.pressure import Pressure
@@ -173,10 +174,7 @@ def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[
             f"of {counted(callee.held_by_callers, 'register')} that its callers keep."
         )
         yield from _peak_paragraphs(callee, None, False)
-    notes = dict.fromkeys(note for fit in kernel.fits for note in caveats(fit))
-    if isinstance(code, str):
-        notes[f"Live registers are estimated, as the true counts take machine code. {code}"] = None
-    yield "\n".join(f"note: {note}" for note in notes)
+    yield notes_paragraph(kernel, code)
 
 
 def _heading(kernel: SurveyedKernel) -> str:

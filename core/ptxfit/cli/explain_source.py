@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ptxfit.analysis.descriptions import caveats
-from ptxfit.analysis.explanation import Loop, Peak, SourceLine, peak_of
+from ptxfit.analysis.explanation import Loop, Peak, SourceLine, peak_of, source_at
 from ptxfit.analysis.explanation_text import holders_phrase, remarks, source_text
 from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.analysis.machine_code_text import AT_THE_PEAK_OF_THE_TEXT, counted_by, spill_phrase
 from ptxfit.analysis.questions import Subject, what_holds_the_peak
-from ptxfit.cli.per_kernel import Json, entry_fields
+from ptxfit.cli.per_kernel import Json, entry_fields, notes_paragraph
 from ptxfit.source.cuda_lines import LineFigures, figures_by_line, profile_of
 from ptxfit.source.cuda_plan import CudaPlan
-from ptxfit.source.cuda_survey import source_at
 from ptxfit.source.cuda_words import in_cuda_words
 from ptxfit.survey import Entry, SurveyedKernel
 from ptxfit.wording import printable, shortened, table
@@ -43,10 +41,7 @@ def source_paragraphs(
         yield f"{start}, ~{peak.live} registers are live{where}:\n{table(rows, '<><')}"
         peaks = plan.of(kernel.planned).pressures[kernel.planned.definition.function].traits.peaks
         yield "\n".join(remarks(peak, peaks, kernel.fit_for_its_peak))
-    notes = dict.fromkeys(in_cuda_words(note) for fit in kernel.fits for note in caveats(fit))
-    if isinstance(code, str):
-        notes[f"Live registers are estimated, as the true counts take machine code. {code}"] = None
-    yield "\n".join(f"note: {note}" for note in notes)
+    yield notes_paragraph(kernel, code, in_cuda_words)
 
 
 def source_json(plan: CudaPlan, entry: Entry, code: MachineCode | str | None) -> Json:
@@ -104,7 +99,11 @@ def _peak_of(plan: CudaPlan, kernel: SurveyedKernel) -> Peak | None:
 def _loops(plan: CudaPlan, kernel: SurveyedKernel, file: str) -> Iterator[Loop]:
     definition, profile = kernel.planned.definition, profile_of(plan, kernel.planned)
     for _, (first, last), on_entry, peak in profile.loops:
-        inside = (source_at(definition, each) for each in profile.starts if first <= each <= last)
+        inside = (
+            source_at(definition.placed, definition.unit, each)
+            for each in profile.starts
+            if first <= each <= last
+        )
         if lines := _own(tuple(filter(None, inside)), file):
             yield Loop(min(lines), min(lines), max(lines), on_entry, peak)
 

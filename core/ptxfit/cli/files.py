@@ -126,7 +126,7 @@ class Files:
             else:
                 is_stdin = source.path == "-"
                 around = surroundings_in(os.curdir) if is_stdin else surroundings_of(source.path)
-                plan = plan_text(source.text, self._given, around, self._filter)
+                plan = plan_text(source.text, [self._given], around, self._filter)
                 self.batch.start(plan.jobs)
                 ahead.append(partial(self._finish, source.path, plan))
                 while ahead and (

@@ -1,14 +1,16 @@
 """What the commands that go into one file's kernels share: their arguments, and their output."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from ptxfit.analysis.descriptions import caveats
+from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.analysis.names import display_name
 from ptxfit.cli.files import add_file_flags
 from ptxfit.cli.report_text import finding_line
 from ptxfit.findings import Diagnostic
-from ptxfit.survey import Entry
+from ptxfit.survey import Entry, SurveyedKernel
 from ptxfit.syntax.program import Definition
 
 if TYPE_CHECKING:
@@ -34,6 +36,16 @@ def function_fields(definition: Definition) -> Json:
 def entry_fields(entry: Entry) -> Json:
     in_a_header = {"file": entry.file} if entry.file else {}
     return function_fields(entry.kernel.planned.definition) | {"line": entry.line} | in_a_header
+
+
+def notes_paragraph(
+    kernel: SurveyedKernel, code: MachineCode | str | None, worded: Callable[[str], str] = str
+) -> str:
+    """For `explain`. Text in place of `code` says why there is no machine code."""
+    notes = dict.fromkeys(worded(note) for fit in kernel.fits for note in caveats(fit))
+    if isinstance(code, str):
+        notes[f"Live registers are estimated, as the true counts take machine code. {code}"] = None
+    return "\n".join(f"note: {note}" for note in notes)
 
 
 def print_with_findings(paragraphs: list[str], path: str, findings: Iterable[Diagnostic]) -> None:

@@ -11,7 +11,7 @@ from ptxfit.cli.terminal import complain, shown_path
 from ptxfit.cuda.stamps import stamp_of
 from ptxfit.settings.files import surroundings_in, surroundings_of
 from ptxfit.settings.layers import Layer
-from ptxfit.source.triton_cache import WHY_NO_ENTRY, Index, default_cache, jit_functions
+from ptxfit.source.triton_cache import WHY_NO_ENTRY, Index, default_cache, jit_functions, kernel_of
 from ptxfit.source.triton_variants import (
     ALIGNMENTS,
     HEADINGS,
@@ -74,7 +74,7 @@ class TritonFiles:
     def _surveyed(
         self, paths: list[str], is_wanted: Callable[[str], bool], source: str | None
     ) -> Iterator[list[Surveyed]]:
-        names = {path: os.path.basename(path).removesuffix(".ptx") for path in paths}
+        names = {path: kernel_of(path) for path in paths}
         self.names += dict.fromkeys(names.values())
         project = surroundings_in(os.curdir) if source is None else surroundings_of(source)
         by_file: dict[str, list[Variant]] = {}
@@ -99,7 +99,7 @@ class TritonFiles:
 def current(variants: list[Surveyed]) -> list[Surveyed]:
     """Those of the present source, or failing that all, with a word of warning."""
     if not (fresh := [each for each in variants if not each.compilation.is_stale]):
-        name = os.path.basename(variants[0].variant.path).removesuffix(".ptx")
+        name = kernel_of(variants[0].variant.path)
         complain(f"{name} is checked as it was compiled, though its source file has changed since.")
     return fresh or variants
 
@@ -117,7 +117,7 @@ def print_variants(variants: list[Surveyed], report: TextReport) -> None:
         if compilation.is_stale:
             notes["A stale variant was compiled before its source file last changed."] = None
     newest = max((each.variant for each in variants), key=lambda each: each.written)
-    name = os.path.basename(newest.path).removesuffix(".ptx")
+    name = kernel_of(newest.path)
     place = f" ({shown_path(newest.source.file)}:{newest.source.line})" if newest.source else ""
     report.start_section(printable(f"{name}{place}: {counted(len(variants), 'variant')}"), rows)
     print(table([("Entry", *HEADINGS, ""), *rows], f"<{ALIGNMENTS}<"))

@@ -75,7 +75,7 @@ class FlagReader:
     def __init__(self) -> None:
         self.dropped: list[Dropped] = []
         self.complaints: list[str] = []
-        self.files_read: list[str] = []
+        self._files_read = 0
         self._macros: list[str] = []
         self._folders: dict[str, dict[str, None]] = {"-I": {}, "-isystem": {}}
         self._forced: list[tuple[str, str]] = []
@@ -172,10 +172,10 @@ class FlagReader:
         return None
 
     def _words_in(self, path: str) -> list[str]:
-        if len(self.files_read) >= _MOST_RESPONSE_FILES:
+        if self._files_read >= _MOST_RESPONSE_FILES:
             cause = "Response files name each other without end"
         else:
-            self.files_read.append(path)
+            self._files_read += 1
             try:
                 if (text := read_text(path)) is not None:
                     return split_words(text)

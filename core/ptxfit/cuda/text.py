@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ptxfit.cuda.scanning import OPAQUE, blanked, closing_of, code_of
 from ptxfit.findings import Span
+from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.scanning import SETTINGS_COMMENT
 from ptxfit.syntax.tree import Comment
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _DIRECTIVE = re.compile(r"(?<![^\r\n])[ \t]*+#(?:\\\r?\n|[^\r\n])*")
 _GLOBAL = re.compile(r"\b__global__\b")
 _WORD = re.compile(r"\w++")
@@ -43,7 +43,7 @@ class CudaText:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(each.end() for each in _LINE_END.finditer(self.text))]
+        return [0, *(each.end() for each in LINE_END.finditer(self.text))]
 
     def position(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self._line_starts, offset)
@@ -57,7 +57,7 @@ class CudaText:
 
     @cached_property
     def lines(self) -> list[str]:
-        return _LINE_END.split(self.text)
+        return LINE_END.split(self.text)
 
     def has_word(self, line: int, word: str) -> bool:
         return word in _WORD.findall(self.code, *self._ends_of(line))

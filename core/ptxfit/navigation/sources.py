@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ptxfit.navigation.places import Place
 from ptxfit.syntax.program import Placed, Program
-from ptxfit.syntax.source_lines import FILE, LOC, file_name
+from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
 
 _LONGEST_LINE = 1000
 _LARGEST_FILE = 16 * 2**20
@@ -68,10 +68,8 @@ def source_position_at(place: Place) -> SourcePosition | None:
 
 def find_source(name: str, folders: Sequence[str]) -> str | None:
     """Where it was built may not be here, so ever shorter tails of its path are tried."""
-    # On Windows, a look at `\\host\share` sends the user's credentials to that host.
-    is_local = not name.replace("\\", "/").startswith("//")
     steps = [each for each in re.split(r"[\\/]", name) if each and ":" not in each][-_DEEPEST_PATH:]
-    paths = [name] if is_local and os.path.isabs(name) else []
+    paths = [name] if not names_a_host(name) and os.path.isabs(name) else []
     paths += (os.path.join(each, *steps[at:]) for at in range(len(steps)) for each in folders)
     return next((os.path.normpath(each) for each in paths if os.path.isfile(each)), None)
 

@@ -1,5 +1,6 @@
 """Settings from one place, and the order in which places override each other."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
@@ -36,6 +37,10 @@ class Chosen(NamedTuple):
 
     def layer_of(self, attribute: str) -> Layer | None:
         return next((layer for name, layer in self.origins if name == attribute), None)
+
+
+def choose_for_the_file(layers: Iterable[Layer]) -> Chosen:
+    return choose(tuple(layer for layer in layers if layer.match is None))
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,5 @@
 """Compiles and surveys CUDA files for a caller that waits: the command line or the library."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -44,7 +43,7 @@ class Builder:
         self, started: Started, is_wanted: Callable[[str], bool] | None = None
     ) -> CudaSurvey:
         recipe, text, staged, runs = started
-        texts = {os.path.realpath(recipe.path): text}
+        texts = {recipe.source: text}
         modules: dict[Target, Module] = {}
         while True:
             modules |= {target: Module.of(run.answer.result()) for target, run in runs.items()}

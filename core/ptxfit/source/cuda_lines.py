@@ -1,16 +1,14 @@
 """A kernel's live registers and spills by line of its source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ptxfit.analysis.explanation import SourceLine, source_line
+from ptxfit.analysis.explanation import SourceLine, source_at
 from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.analysis.plan import PlannedKernel
 from ptxfit.registers.profile import Profile
 from ptxfit.sass.spills import NO_SPILL, Spill
 from ptxfit.source.cuda_plan import CudaPlan
-from ptxfit.syntax.program import Definition
-from ptxfit.syntax.source_lines import source_files, source_lines_of
 
 
 class LineFigures(NamedTuple):
@@ -31,8 +29,10 @@ def figures_by_line(plan: CudaPlan, kernel: PlannedKernel, code: MachineCode | N
         if source and any(line.spill):
             spills[source] = spills.get(source, NO_SPILL).plus(line.spill)
     if not (is_true := bool(counts)):
-        counts = list(estimated_counts(kernel.definition, profile_of(plan, kernel)))
-    live = highest_by_line(counts)
+        own, profile = kernel.definition, profile_of(plan, kernel)
+        sources = (source_at(own.placed, own.unit, each) for each in profile.starts)
+        counts = list(zip(sources, profile.live, strict=True))
+    live = _highest_by_line(counts)
     peak = max(live, key=live.__getitem__, default=None)
     # Code with no line can hold the peak; then no line may claim it.
     if peak and live[peak] < max(count for _, count in counts):
@@ -44,15 +44,7 @@ def profile_of(plan: CudaPlan, kernel: PlannedKernel) -> Profile:
     return plan.of(kernel).pressures[kernel.definition.function].profile
 
 
-def estimated_counts(
-    definition: Definition, profile: Profile
-) -> Iterator[tuple[SourceLine | None, int]]:
-    lines, files = source_lines_of(definition.placed.piece.text), source_files(definition.unit)
-    for start, live in zip(profile.starts, profile.live, strict=True):
-        yield source_line(lines.at(start), files), live
-
-
-def highest_by_line(counts: Iterable[tuple[SourceLine | None, int]]) -> dict[SourceLine, int]:
+def _highest_by_line(counts: Iterable[tuple[SourceLine | None, int]]) -> dict[SourceLine, int]:
     live: dict[SourceLine, int] = {}
     for source, count in counts:
         if source is not None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ptxfit.analysis.digest import Digest, digest
+from ptxfit.analysis.digest import Digest, digest_whole
 from ptxfit.analysis.explanation import SourceLine, source_line
 from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.needs import Needs
@@ -20,7 +20,7 @@ from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Chosen, Layer
 from ptxfit.source.recipe import Recipe, gpus_for
 from ptxfit.source.texts import Texts
-from ptxfit.syntax.outline import Outline, outline_of
+from ptxfit.syntax.outline import Outline
 from ptxfit.syntax.program import Definition, Placed, Unit
 from ptxfit.syntax.source_lines import LOC, Loc, source_files
 from ptxfit.syntax.tree import Function
@@ -46,8 +46,7 @@ class Module(NamedTuple):
 
     @staticmethod
     def of(compiled: Compiled) -> "Module":
-        outline = outline_of(compiled.ptx)
-        return Module(compiled, outline, [digest(each, outline.macros) for each in outline.pieces])
+        return Module(compiled, *digest_whole(compiled.ptx))
 
 
 class Home(NamedTuple):
@@ -74,7 +73,7 @@ class CudaPlan(NamedTuple):
 
     @property
     def source(self) -> str:
-        return os.path.realpath(self.recipe.path)
+        return self.recipe.source
 
     def of(self, kernel: PlannedKernel) -> Plan:
         """The plan of the PTX that the kernel is in."""
@@ -156,7 +155,7 @@ class _Planner:
         self.homes: dict[str, Home] = {}
         self.targets: dict[Target, dict[Gpu, None]] = {}
         self._recipe = recipe
-        self._source = os.path.realpath(recipe.path)
+        self._source = recipe.source
         self._texts = texts
         self._files = files
         self._sizes: dict[tuple[Unit, str], dict[str, Sizes]] = {}
@@ -183,7 +182,7 @@ class _Planner:
             strays = [(text, each) for each in text.comments if each not in owned]
             if checks_placement and path == self._source:
                 found += misplaced(strays, "a __global__ function")
-            yield from (each.in_file(None if path == self._source else path) for each in found)
+            yield from (each.in_file(self._recipe.as_header(path)) for each in found)
 
     def _gpus_of(self, target: Target, unit: Unit, chosen: Chosen) -> GpuChoice:
         self.note_targets(chosen)

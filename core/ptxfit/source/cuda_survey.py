@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptxfit.analysis.explanation import SourceLine, source_line
+from ptxfit.analysis.explanation import source_at
 from ptxfit.analysis.names import short_name
 from ptxfit.findings import Diagnostic, Span, Verdict
 from ptxfit.rules.gather import for_gpus
 from ptxfit.source.cuda_plan import CudaPlan, Home
 from ptxfit.source.cuda_words import in_cuda_words
 from ptxfit.survey import Entry, Survey, SurveyedKernel, survey
-from ptxfit.syntax.program import Definition
-from ptxfit.syntax.source_lines import source_files, source_lines_of
 from ptxfit.toolchain.ptxas import AnswerTo
 from ptxfit.wording import listed
 
@@ -36,9 +34,8 @@ class CudaSurvey(NamedTuple):
 
     @property
     def entries(self) -> list[Entry]:
-        source = self.plan.source
         return [
-            Entry(each, home.span.line, None if home.path == source else home.path)
+            Entry(each, home.span.line, self.plan.recipe.as_header(home.path))
             for home, instances in self.definitions
             for each in instances
         ]
@@ -63,8 +60,7 @@ def survey_cuda(plan: CudaPlan, answer_to: AnswerTo) -> CudaSurvey:
     by_home: dict[Home, list[SurveyedKernel]] = {}
     for name, own in parts.items():
         by_home.setdefault(plan.homes[name], []).append(_joined(own))
-    source = plan.source
-    homes = sorted(by_home, key=lambda home: (home.path != source, home.path, home.span))
+    homes = sorted(by_home, key=lambda home: (home.path != plan.source, home.path, home.span))
     kernels = [CudaKernel(home, worst_first(by_home[home])) for home in homes]
     found = dict.fromkeys([*plan.problems, *_findings(plan, surveys, kernels)])
     order = sorted(found, key=lambda each: (each.file or "", each.line, each.column))
@@ -73,11 +69,6 @@ def survey_cuda(plan: CudaPlan, answer_to: AnswerTo) -> CudaSurvey:
 
 def worst_first(kernels: list[SurveyedKernel]) -> list[SurveyedKernel]:
     return sorted(kernels, key=lambda each: each.fits_worst_first[0].badness, reverse=True)
-
-
-def source_at(definition: Definition, offset: int) -> SourceLine | None:
-    loc = source_lines_of(definition.placed.piece.text).at(offset)
-    return source_line(loc, source_files(definition.unit))
 
 
 def compile_errors(plan: CudaPlan) -> Iterator[Diagnostic]:
@@ -90,7 +81,7 @@ def compile_errors(plan: CudaPlan) -> Iterator[Diagnostic]:
     for (file, line, text), names in gpus.items():
         span = plan.texts.of(file).span_of_line(line)
         found = for_gpus(Verdict("nvcc", "error", text), span, None, names, count)
-        yield found.in_file(None if file == plan.source else file)
+        yield found.in_file(plan.recipe.as_header(file))
 
 
 def failure_sentences(plan: CudaPlan, only_of_the_tool: bool = False) -> list[str]:
@@ -134,9 +125,8 @@ def _findings(
             )
             builds = () if kernel is None else kernel.builds
             names += [finding.gpu] if finding.gpu else (build.gpu.name for build in builds)
-    source = plan.source
     for verdict, path, span in gpus.get(None, ()):
-        yield verdict.at(span, None, None).in_file(None if path == source else path)
+        yield verdict.at(span, None, None).in_file(plan.recipe.as_header(path))
     for _, instances in kernels:
         for instance in instances:
             name = instance.planned.name
@@ -144,7 +134,7 @@ def _findings(
                 found = for_gpus(verdict, span, name, names, len(instance.fits))
                 if len(instances) > 1:
                     found = replace(found, message=f"{short_name(name)}: {found.message}")
-                yield found.in_file(None if path == source else path)
+                yield found.in_file(plan.recipe.as_header(path))
 
 
 def _place_of(finding: Diagnostic, survey: Survey, plan: CudaPlan, home: Home) -> tuple[str, Span]:
@@ -152,7 +142,10 @@ def _place_of(finding: Diagnostic, survey: Survey, plan: CudaPlan, home: Home) -
     for definition in survey.plan.program.definitions if finding.code in _AT_A_LINE else ():
         offset = definition.placed.offset(finding.line, finding.column)
         is_inside = definition.function.header_end < offset < definition.function.end
-        if is_inside and (source := source_at(definition, offset)) is not None:
+        if (
+            is_inside
+            and (source := source_at(definition.placed, definition.unit, offset)) is not None
+        ):
             line, _ = plan.texts.line_now(source.file, source.line)
             return source.file, plan.texts.of(source.file).span_of_line(line)
     return home.path, home.span

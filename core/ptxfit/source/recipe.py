@@ -12,7 +12,7 @@ from ptxfit.cuda.staging import Staged, stage
 from ptxfit.hardware.gpus import Gpu, Target, find_gpu, gpu_of_target
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import Surroundings
-from ptxfit.settings.layers import Chosen, Layer, Layers, choose
+from ptxfit.settings.layers import Chosen, Layer, Layers, choose_for_the_file
 from ptxfit.toolchain.nvcc import CompileJob
 from ptxfit.wording import printable
 
@@ -23,6 +23,8 @@ _OF_EVERY_COMMAND = (flag_table.NO_EFFECT, flag_table.WRITES)
 class Recipe(NamedTuple):
     path: str
     """Absolute."""
+    source: str
+    """Its real path."""
     flags: Flags
     layers: tuple[Layer, ...]
     surroundings: Surroundings
@@ -33,9 +35,11 @@ class Recipe(NamedTuple):
 
     @property
     def chosen(self) -> Chosen:
-        """For the file as a whole."""
-        layers = (*self.layers, *self.surroundings.layers)
-        return choose(tuple(layer for layer in layers if layer.match is None))
+        return choose_for_the_file((*self.layers, *self.surroundings.layers))
+
+    def as_header(self, path: str) -> str | None:
+        """A real path as a report has it: None for the file itself."""
+        return None if path == self.source else path
 
     def staged(self, text: str, unsaved: Mapping[str, str]) -> Staged:
         return stage(self.path, text, self.flags, unsaved)
@@ -99,8 +103,7 @@ def recipe_for(
         except BadDatabase as error:
             complaints.append(_unread(error))
     project = surroundings.project
-    for_all = tuple(layer for layer in (*given, *project.layers) if layer.match is None)
-    if (layer := choose(for_all).layer_of("cuda_flags")) is not None:
+    if (layer := choose_for_the_file((*given, *project.layers)).layer_of("cuda_flags")) is not None:
         of_the_project = os.path.dirname(project.path or "") if layer.origin == "project" else None
         start = of_the_project or folder or _current_folder() or os.path.dirname(path)
         reader.read(layer.settings.cuda_flags or (), start)
@@ -113,6 +116,7 @@ def recipe_for(
     complaints = [*project.complaints, *complaints, *reader.complaints]
     return Recipe(
         path,
+        os.path.realpath(path),
         flags,
         (*given, Layer("build", of_the_build)),
         Surroundings(Layers(project.layers, tuple(complaints), project.path)),

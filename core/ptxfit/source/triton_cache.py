@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ptxfit.analysis.explanation import SourceLine
 from ptxfit.cuda.stamps import Stamp, stamp_of
-from ptxfit.syntax.source_lines import FILE, LOC, file_name
+from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
 
 WHY_NO_ENTRY = (
     "Triton makes an entry when a kernel is first launched. It makes none for a helper, nor for an "
@@ -74,9 +74,7 @@ def origin_in(ptx: bytes) -> SourceLine | None:
 
 
 def is_on_this_machine(file: str) -> bool:
-    # On Windows, a look at `\\host\share` sends the user's credentials to that host.
-    is_remote = file.replace("\\", "/").startswith("//")
-    return os.path.isabs(file) and not is_remote and os.path.exists(file)
+    return os.path.isabs(file) and not names_a_host(file) and os.path.exists(file)
 
 
 class Index:
@@ -108,7 +106,7 @@ class Index:
             return False
         self.by_name = {}
         for path in sorted(path for each in self._entries.values() for path in each):
-            self.by_name.setdefault(_kernel_of(path), []).append(path)
+            self.by_name.setdefault(kernel_of(path), []).append(path)
         self._origins = {
             k: v for k, v in self._origins.items() if os.path.dirname(k) in self._entries
         }
@@ -150,7 +148,7 @@ def _names_in(folder: str) -> Iterable[str]:
         return ()
 
 
-def _kernel_of(entry: str) -> str:
+def kernel_of(entry: str) -> str:
     return os.path.basename(entry).removesuffix(".ptx")
 
 
@@ -171,5 +169,5 @@ def _owner(
         is_the_file = origin.file == path
     if not is_the_file:
         return on_the_line
-    exact = [each for each in named if each.name == _kernel_of(entry)]
+    exact = [each for each in named if each.name == kernel_of(entry)]
     return min(exact, key=lambda each: abs(each.line - origin.line), default=on_the_line)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptxfit.analysis.descriptions import memory_cells, outcome_cells, register_figure
-from ptxfit.analysis.digest import digest
 from ptxfit.analysis.explanation import SourceLine
 from ptxfit.analysis.fit import Fit
-from ptxfit.analysis.plan import Plan, Provenance, plan_of
+from ptxfit.analysis.plan import Plan, Provenance, plan_text
 from ptxfit.analysis.targets import GpuChoice, choose_gpus
 from ptxfit.cuda.stamps import stamp_of
 from ptxfit.hardware.architecture import warps_in
@@ -21,7 +20,6 @@ from ptxfit.settings.triton import triton_layers
 from ptxfit.source.triton_cache import is_on_this_machine, origin_in, read_entry
 from ptxfit.survey import Survey, survey
 from ptxfit.syntax.decoding import decode
-from ptxfit.syntax.outline import outline_of
 from ptxfit.syntax.program import Unit
 from ptxfit.syntax.source_lines import LOC
 from ptxfit.toolchain.cubin import answer_in
@@ -168,11 +166,7 @@ def _by_its_cubin(
 
 
 def _plan(text: str, given: Sequence[Layer], around: Surroundings) -> Plan:
-    outline = outline_of(text)
-    digests = [digest(piece, outline.macros) for piece in outline.pieces]
-    return plan_of(
-        outline, digests, given, around, None, Provenance(lambda *_: _AS_BUILT, _its_own_gpu)
-    )
+    return plan_text(text, given, around, None, Provenance(lambda *_: _AS_BUILT, _its_own_gpu))
 
 
 def _its_own_gpu(unit: Unit, chosen: Chosen) -> GpuChoice:

@@ -24,7 +24,7 @@ from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Body, Comment, Damaged, Function, Item, Problem, Prototype
 
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 # What cuobjdump prints between the modules of a dump.
 _BANNER = re.compile(
     r"Fatbin \w++ code:\s*+=++[ \t]*+(?:\n[A-Za-z][^\n]*+)*|member [^\n]*:[ \t]*+(?=\n|\Z)"
@@ -41,12 +41,12 @@ class Piece:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in _LINE_END.finditer(self.text))]
+        return [0, *(found.end() for found in LINE_END.finditer(self.text))]
 
     @property
     def line_end(self) -> str:
         """The kind that its text uses."""
-        found = _LINE_END.search(self.text)
+        found = LINE_END.search(self.text)
         return found[0] if found else "\n"
 
     def locate(self, offset: int) -> tuple[int, int]:

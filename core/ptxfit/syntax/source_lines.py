@@ -67,6 +67,11 @@ def first_line_of(definition: Definition, files: Container[int]) -> dict[int, in
     return firsts
 
 
+def names_a_host(file: str) -> bool:
+    # On Windows, a look at `\\host\share` sends the user's credentials to that host.
+    return file.replace("\\", "/").startswith("//")
+
+
 def file_name(found: re.Match[str]) -> str:
     """From a match of FILE. Older LLVM gives the folder, then the name."""
     folder, name = found[2], found[3]

@@ -13,7 +13,14 @@ from ptxfit_server.actions import SIZES_WORTH_RECORDING, SWEEP_COMMAND
 from ptxfit_server.cuda.trials import Trials
 from ptxfit_server.cuda.views import Shown
 from ptxfit_server.diagnostics import diagnostic_of
-from ptxfit_server.fixes import ANSWERED_BY_A_BOUND, EditWriter, title_of
+from ptxfit_server.fixes import (
+    ANSWERED_BY_A_BOUND,
+    RECORD_TITLE,
+    SILENCE_TITLE,
+    SWEEP_TITLE,
+    EditWriter,
+    title_of,
+)
 from ptxfit_server.menus import LONG_WAIT_SECONDS, SHORT_WAIT_SECONDS, is_automatic
 from ptxfit_server.source_file import SourceFile
 
@@ -86,8 +93,9 @@ def _bound_actions(
                 edit = source.span(bound.start, bound.end), bound.text
                 yield _fix(title_of(bound, fit, sweep.fit, in_source=True), edit, answered, writer)
     if any(source_bounds(shown.plan, shown.kernel, fit) for fit in shown.worst.fits):
-        title = "Sweep the launch bounds, and compare them"
-        yield types.Command(title, SWEEP_COMMAND, arguments=[writer.uri, shown.worst.planned.name])
+        yield types.Command(
+            SWEEP_TITLE, SWEEP_COMMAND, arguments=[writer.uri, shown.worst.planned.name]
+        )
 
 
 def _comment_actions(
@@ -102,13 +110,13 @@ def _comment_actions(
     }
     threads, origin = min(launches)
     if len(launches) == 1 and origin in SIZES_WORTH_RECORDING:
-        title = f"Record the block size (threads={threads}) above this kernel"
+        title = RECORD_TITLE.format(threads)
         answered = [each for each in findings if each.code == "low-occupancy"]
         yield _fix(title, with_setting(source, head, "threads", threads), answered, writer)
     for code in dict.fromkeys(each.code for each in findings if each.code != "ptxas"):
         edit = with_setting(source, head, "ignore", code, adds_up=True)
         answered = [each for each in findings if each.code == code]
-        yield _fix(f"Silence {code} for this kernel", edit, answered, writer)
+        yield _fix(SILENCE_TITLE.format(code), edit, answered, writer)
 
 
 def _fix(

@@ -129,9 +129,10 @@ class CudaFile(SourceFile):
         if version == self.version and list(map(id, before)) == list(map(id, concerned)):
             return False
         self._published = self.version, concerned
-        self._trials.keep_for(shown_in(self.path, translations))
+        shown = shown_in(self.path, translations)
+        self._trials.keep_for(shown)
         self.host.publish(
-            findings_in(self.path, self.source, translations), self.text, self.version
+            findings_in(self.path, self.source, shown, translations), self.text, self.version
         )
         if self.translation and self.translation.settings.is_undecided and self.source.kernels:
             self._others.tell_of_the_setting()
@@ -175,7 +176,7 @@ class CudaFile(SourceFile):
         shown = await self._shown()
         if self.version != version:
             return []
-        findings = findings_in(self.path, self.source, self._others.translations)
+        findings = findings_in(self.path, self.source, shown, self._others.translations)
         return cuda_actions(
             self, shown, findings, self._trials, params, self.writer(takes_versions)
         )
@@ -229,7 +230,7 @@ class CudaFile(SourceFile):
             return _UNTRUSTED if self.translation.settings.is_untrusted else _OFF
         if self.translation is None and not shown:
             return _NO_INCLUDER
-        findings = findings_in(self.path, self.source, self._others.translations)
+        findings = findings_in(self.path, self.source, shown, self._others.translations)
         remark = next((each.message for each in findings if each.code == "not-exact"), None)
         is_compiling = self.translation is not None and self.translation.compiles.is_running
         return remark or ("nvcc is compiling it." if is_compiling else None)

@@ -7,7 +7,7 @@ from ptxfit.analysis.machine_code_text import spill_phrase
 from ptxfit.analysis.names import short_name
 from ptxfit_server.cuda.views import Shown
 from ptxfit_server.hints import kernel_label
-from ptxfit_server.machine_hints import MOST_AT_ONCE, follow_those_in_need
+from ptxfit_server.machine_hints import MOST_AT_ONCE, follow_those_in_need, shows_spills
 
 
 def cuda_labels(path: str, shown: list[Shown], lines: range) -> dict[int, str]:
@@ -53,14 +53,13 @@ def _line_labels(path: str, shown: Shown) -> Iterator[tuple[int, str]]:
     figures, wanted = shown.line_figures, shown.translation.settings.pressure_hints
     own = range(shown.span.line, shown.span.end_line + 1)
     mark = "~" * figures.is_estimated
-    shows_spills = not shown.fit.needs.is_debug and "spills" not in shown.fit.chosen.settings.ignore
     for at in sorted({*figures.live, *figures.spills}, key=lambda at: at.line):
         parts = []
         if at == figures.peak and wanted != "off":
             parts.append(f"peak: {mark}{figures.live[at]} live")
         elif wanted == "all" and at.line in own and at in figures.live:
             parts.append(f"{mark}{figures.live[at]} live")
-        if at in figures.spills and shows_spills:
+        if at in figures.spills and shows_spills(shown.worst):
             parts.append(spill_phrase(figures.spills[at]))
         if parts and at.file == path:
             whose = "" if at.line in own else f" for {short_name(shown.worst.planned.name)}"

@@ -65,8 +65,9 @@ def shown_in(path: str, translations: Iterable[Translation]) -> list[Shown]:
     return [_joined(by_place[span]) for span in sorted(by_place)]
 
 
-def findings_in(path: str, text: CudaText, translations: Sequence[Translation]) -> list[Diagnostic]:
-    shown = shown_in(path, translations)
+def findings_in(
+    path: str, text: CudaText, shown: list[Shown], translations: Sequence[Translation]
+) -> list[Diagnostic]:
     ranks = {each.planned.name: at for own in shown for at, each in enumerate(own.kernel.instances)}
     found: dict[Diagnostic, None] = {}
     for translation in translations:
