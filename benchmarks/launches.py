@@ -42,7 +42,9 @@ def main() -> None:
     rounds = [(seconds_for_launches(rng), seconds_for_ptxas(ptxas)) for _ in range(ROUNDS)]
     ours, theirs = (statistics.median(each) for each in zip(*rounds, strict=True))
     each = ours / LAUNCHES
-    print(f"occupancy {each * 1e6:.1f} µs, ptxas {theirs * 1e3:.1f} ms: {theirs / each:,.0f} launches")
+    print(
+        f"occupancy {each * 1e6:.1f} µs, ptxas {theirs * 1e3:.1f} ms: {theirs / each:,.0f} launches"
+    )
 
 
 if __name__ == "__main__":

@@ -22,11 +22,9 @@ Code = Literal[
     "partial-warp",
     "not-exact",
     "bank-conflict",
+    "regression",
 ]
-
-# Set aside for a rule that needs a baseline. Settings take it without complaint.
-_RESERVED_CODES = ("regression",)
-CODES: tuple[str, ...] = (*get_args(Code), *_RESERVED_CODES)
+CODES: tuple[str, ...] = get_args(Code)
 
 
 class Span(NamedTuple):

@@ -58,6 +58,7 @@ def analyze(
     ignore: str | Iterable[str] | None = None,
     enable: str | Iterable[str] | None = None,
     cuda_flags: str | Sequence[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Registers and occupancy of every kernel in `text`, which came from the file at `path`.
 
@@ -76,10 +77,15 @@ def analyze(
         "ignore": ignore,
         "enable": enable,
         "cuda_flags": cuda_flags,
+        "baseline": baseline,
     }
     settings, complaints = read_settings(given, "attribute")
     if not isinstance(path, str | os.PathLike | None):
         complaints.append(f"path: expected a file's path, not {path!r}.")
+    if settings.baseline is not None:
+        from ptxfit.baseline.storage import fault_of
+
+        complaints += [f"baseline: {fault}"] if (fault := fault_of(settings.baseline)) else []
     if complaints:
         raise ValueError(" ".join(complaints))
     path = None if path is None else os.fspath(path)
@@ -96,7 +102,15 @@ def analyze(
             result = survey(plan, batch.answer_to)
     if result.plan.insists_on_ptxas and batch.search.problem is not None:
         raise ValueError(f"register_source is ptxas, but {batch.search.problem}")
-    return report_of(result, path)
+    return report_of(beside_its_baseline(result, path and os.fsdecode(path)), path)
+
+
+def beside_its_baseline(survey: "Survey | CudaSurvey", path: str | None) -> "Survey | CudaSurvey":
+    if survey.plan.chosen.settings.baseline is None:
+        return survey
+    from ptxfit.comparison import with_baseline  # Most runs have none.
+
+    return with_baseline(survey, path, os.curdir)
 
 
 def report_of(survey: "Survey | CudaSurvey", path: str | None) -> Report:
@@ -104,12 +118,12 @@ def report_of(survey: "Survey | CudaSurvey", path: str | None) -> Report:
         KernelReport(
             kernel.name,
             display_name(kernel.name),
-            line,
+            span.line,
             kernel.needs.declared,
             tuple(fit.result for fit in fits),
             file,
         )
-        for (kernel, fits), line, file in survey.entries
+        for (kernel, fits, _), span, file in survey.entries
     )
     return Report(path, tuple(kernels), tuple(survey.diagnostics))
 

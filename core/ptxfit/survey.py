@@ -1,15 +1,18 @@
 """A whole file's figures and findings. The library, the command line and the server all show it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.analysis.exact import exact_in
 from ptxfit.analysis.fit import Fit, fit_of
 from ptxfit.analysis.plan import Build, Plan, PlannedKernel
-from ptxfit.findings import Diagnostic
+from ptxfit.findings import Diagnostic, Span
 from ptxfit.rules.gather import findings_of
 from ptxfit.toolchain.ptxas import AnswerTo
+
+if TYPE_CHECKING:
+    from ptxfit.baseline.change import Change
 
 Shifts = Mapping[tuple[str, str], int]
 """By kernel and GPU, the `Fit.shift` of the last exact figure."""
@@ -19,6 +22,11 @@ class SurveyedKernel(NamedTuple):
     planned: PlannedKernel
     fits: tuple[Fit, ...]
     """One for each GPU that can run it."""
+    changes: "tuple[Change, ...]" = ()
+    """Against the baseline, if there is one."""
+
+    def change_of(self, fit: Fit) -> "Change | None":
+        return next((each for each in self.changes if each.gpu == fit.gpu.name), None)
 
     @property
     def fits_worst_first(self) -> list[Fit]:
@@ -46,8 +54,13 @@ class Entry(NamedTuple):
     """A kernel as a report lists it."""
 
     kernel: SurveyedKernel
-    line: int
+    span: Span
+    """Of its name."""
     file: str | None = None
+
+    @property
+    def line(self) -> int:
+        return self.span.line
 
 
 class Survey(NamedTuple):
@@ -57,7 +70,7 @@ class Survey(NamedTuple):
 
     @property
     def entries(self) -> list[Entry]:
-        return [Entry(each, each.planned.definition.name_span.line) for each in self.kernels]
+        return [Entry(each, each.planned.definition.name_span) for each in self.kernels]
 
     @property
     def kernel_names(self) -> list[str]:
@@ -72,6 +85,11 @@ class Survey(NamedTuple):
     def worded(self, text: str) -> str:
         """A sentence about a kernel, in the words of the file's language."""
         return text
+
+    def with_changes(self, changes: "Sequence[tuple[Change, ...]]") -> "Survey":
+        """One for each entry."""
+        pairs = zip(self.kernels, changes, strict=True)
+        return self._replace(kernels=[kernel._replace(changes=own) for kernel, own in pairs])
 
 
 def survey(plan: Plan, answer_to: AnswerTo, shifts: Shifts = MappingProxyType({})) -> Survey:

@@ -1,8 +1,11 @@
 """How numbers and names are written in every message, so that all outputs agree."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 _LONGEST_QUOTE = 60
+# Brackets and underscores are left where they can start no link or emphasis.
+_MARKDOWN_MARKS = re.compile(r"[\\`*<&~]|(?<=\])[(\[:]|(?<![^\W_])_|:(?=//)")
 
 
 def counted(number: int, noun: str) -> str:
@@ -24,8 +27,17 @@ def listed(words: Sequence[str], last: str = "and") -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """Spell out control characters, which a terminal would obey.
+
+    GitHub's and Azure's runners obey `##[command]` and `##vso[command]` anywhere in a log.
+    """
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return text.replace("##[", "## [").replace("##vso[", "## vso[")
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", text)
 
 
 def shortened(text: str, length: int) -> str:

@@ -14,6 +14,7 @@ from ptxfit.settings.reading import read_settings
 from ptxfit.toolchain.search import Search, find_ptxas
 from ptxfit.wording import quoted
 from ptxfit_server.client import client_can, inert, workspace_trust
+from ptxfit_server.surroundings import folders_near, path_of
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +59,8 @@ class Configuration:
         given = self._initial | self._pushed | of_the_file
         ours = {key: value for key, value in given.items() if key not in _OTHER_KEYS}
         settings, complaints = read_settings(ours, "editor_key")
+        if folders := folders_near(uri, self._workspace_folder_of(uri)):
+            settings = settings.seen_from(folders[-1])
         # What holds for one file or folder alone is likely the workspace's, and picks no program.
         own = self._initial | self._pushed | of_the_user
         ptxas_path, consent = own.get("ptxasPath"), own.get("compileCuda")
@@ -84,6 +87,11 @@ class Configuration:
         return EditorSettings(
             settings, path, hints or "peaks", compiles, is_trusted is False, is_undecided
         )
+
+    def _workspace_folder_of(self, uri: str) -> str | None:
+        workspace = self._server.workspace
+        around = (each for each in workspace.folders if uri.startswith(f"{each.rstrip('/')}/"))
+        return path_of(max(around, key=len, default="")) or workspace.root_path
 
     async def _pull(self, uri: str) -> tuple[dict[str, object], dict[str, object]]:
         if not client_can(self._server, "workspace.configuration"):

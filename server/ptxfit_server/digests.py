@@ -1,10 +1,8 @@
 """Keeps a document's digests from edit to edit, so that an edit redoes only what it touches."""
 
-from collections.abc import Iterator
-
-from ptxfit.analysis.digest import Digest
+from ptxfit.analysis.digest import Digest, batches_of, digest_all
 from ptxfit.syntax.outline import Outline, outline_of
-from ptxfit_server.worker import Worker, digest_all
+from ptxfit_server.worker import Worker
 
 # A closed document stops taking the worker's time after the batch in hand.
 _BATCH = 400_000
@@ -23,21 +21,8 @@ class DigestCache:
         known = {piece: old[piece] for piece in outline.pieces if piece in old}
         missing = [piece for piece in dict.fromkeys(outline.pieces) if piece not in known]
         characters = sum(map(len, missing))
-        for batch in _batches(missing):
+        for batch in batches_of(missing, _BATCH):
             digests = await self._worker.run(characters, digest_all, batch, outline.macros)
             known.update(zip(batch, digests, strict=True))
         self._outline, self._by_text = outline, known
         return outline, [known[piece] for piece in outline.pieces]
-
-
-def _batches(texts: list[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        batch.append(text)
-        size += len(text)
-        if size >= _BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -14,6 +14,7 @@ from ptxfit.settings.layers import Layer
 from ptxfit.survey import Survey, SurveyedKernel, survey
 from ptxfit.toolchain.search import Search, find_ptxas
 from ptxfit_server.assembly import Assembly
+from ptxfit_server.baselines import BaselineWatch
 from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.digests import DigestCache
 from ptxfit_server.fixes import EditWriter
@@ -88,6 +89,7 @@ class Document:
         self._host = host
         self._digests = DigestCache(host.worker)
         self._memory = ShiftMemory()
+        self._baseline = BaselineWatch(host)
         self._settings = EditorSettings(Settings(), None)
         self._settings_are_stale = True
         self._on_disk: tuple[Surroundings, Search] | None = None
@@ -112,8 +114,11 @@ class Document:
             self._note_change()
 
     def look_at_the_disk(self, find: FindPtxas) -> bool:
-        """Whether its settings files or its ptxas have changed. If so, the figures follow."""
-        if self._on_disk is None or (now := self._read_the_disk(find)) == self._on_disk:
+        """Whether its settings files, baseline or ptxas have changed. If so, the figures follow."""
+        if self._on_disk is None:
+            return False
+        now, has_new_baseline = self._read_the_disk(find), self._baseline.take_change()
+        if now == self._on_disk and not has_new_baseline:
             return False
         self._on_disk = now
         self._note_change()
@@ -167,5 +172,6 @@ class Document:
         """`plan` is that of the present text."""
         result = survey(plan, self.assembly.answer_to, self._memory.shifts)
         self._memory.learn_from(result)
+        result = self._baseline.applied_to(result, self.assembly.answer_to)
         self._snapshot = Snapshot(self.version, self.text, result, self._settings.pressure_hints)
         self._host.publish(result.diagnostics, self.text, self.version)

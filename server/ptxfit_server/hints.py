@@ -7,6 +7,7 @@ from lsprotocol import types
 
 from ptxfit.analysis.descriptions import bound_mark, limiter_names, memory_cells, register_phrase
 from ptxfit.analysis.names import display_name, short_name
+from ptxfit.baseline.change import Change
 from ptxfit.registers.declared import count_declared
 from ptxfit.survey import SurveyedKernel
 from ptxfit.syntax.program import Definition
@@ -77,7 +78,7 @@ def kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
         return
     fit = kernel.fits_worst_first[0]
     registers, launch, occupancy = fit.result.registers, fit.result.launch, fit.result.occupancy
-    yield register_phrase(registers)
+    yield register_phrase(registers) + register_change([kernel.change_of(fit)])
     if occupancy is None:
         yield f"over the limit of {fit.gpu.architecture.registers_per_thread} on {fit.gpu.name}"
         return
@@ -99,6 +100,14 @@ def kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
         yield "before linking"
     if launch.threads_source == "assumed":
         yield f"{launch.threads} threads assumed"
+
+
+def register_change(changes: Iterable[Change | None]) -> str:
+    """Since the baseline, as ` (+4)`. Of several, the greatest."""
+    pairs = (each.pair for each in changes if each)
+    steps = (after.registers - before.registers for before, after in filter(None, pairs))
+    step = max(filter(None, steps), default=0)
+    return f" ({step:+})" if step else ""
 
 
 def _declaration_hints(

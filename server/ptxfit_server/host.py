@@ -22,6 +22,7 @@ class Host(NamedTuple):
     fetch_settings: Callable[[], Awaitable[EditorSettings]]
     picks: Callable[[], Settings]
     read_surroundings: Callable[[], Surroundings]
+    path: str | None
     folders: list[str]
     """Its own, then the workspace's."""
     publish: Callable[[Sequence[Diagnostic], Text, int], None]

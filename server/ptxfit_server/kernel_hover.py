@@ -12,7 +12,7 @@ from ptxfit.analysis.sweep_text import sweep_table
 from ptxfit.hardware.architecture import REGISTER_BYTES
 from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.survey import SurveyedKernel
-from ptxfit.wording import byte_size, counted, listed, percent
+from ptxfit.wording import byte_size, counted, listed, percent, printable
 from ptxfit_server.assembly import Assembly
 from ptxfit_server.chart import chart_image
 from ptxfit_server.markup import Markup
@@ -47,7 +47,7 @@ def calculator_paragraphs(kernel: SurveyedKernel, markup: Markup) -> Iterator[st
     if len(fits) > 1:
         yield markup.table(_comparison(fits), "<>>>>><")
     details = [] if occupancy is None else _details(fit, occupancy, markup)
-    yield markup.lines([*details, _other_inputs(fit)])
+    yield markup.lines([*details, *_of_the_baseline(kernel, markup), _other_inputs(fit)])
     yield from descriptions.caveats(fit)
 
 
@@ -132,6 +132,21 @@ def _comparison(fits: Sequence[Fit]) -> Sequence[Sequence[str]]:
         for fit in fits
     )
     return rows
+
+
+def _of_the_baseline(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
+    for change in kernel.changes:
+        if (before := change.before) is None:
+            yield f"Baseline on {change.gpu}: none, so this kernel is new"
+            continue
+        parts = [
+            f"{'~' * (before.source == 'estimated')}{before.registers} registers "
+            f"({printable(before.tool or before.source)})",
+            f"{counted(before.blocks_per_sm or 0, 'block')} of {before.threads} threads",
+        ]
+        parts += [f"{before.spill_store_bytes} B spilled"] * bool(before.spill_store_bytes)
+        parts += ["not compared, as its source differs"] * (change.pair is None)
+        yield markup.plain(f"Baseline on {change.gpu}: {', '.join(parts)}")
 
 
 def _other_inputs(fit: Fit) -> str:

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
-from ptxfit.wording import printable, table
+from ptxfit.wording import markdown_text, printable, table
 
 _BACKTICKS = re.compile(r"`{3,}")
-# Brackets and underscores are left where they can start no link or emphasis.
-_MARKS = re.compile(r"[\\`*<&~]|(?<=\])[(\[:]|(?<![^\W_])_|:(?=//)")
 
 
 class Markup(NamedTuple):
@@ -25,7 +23,7 @@ class Markup(NamedTuple):
 
     def plain(self, text: str) -> str:
         """For a sentence that may quote a file or a program."""
-        return _MARKS.sub(r"\\\g<0>", text) if self._is_markdown else text
+        return markdown_text(text) if self._is_markdown else text
 
     def code(self, text: str) -> str:
         return self._between("`", printable(text).replace("`", "'"), "`")

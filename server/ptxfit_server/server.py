@@ -34,7 +34,7 @@ from ptxfit_server.progress import Progress
 from ptxfit_server.protocol import Protocol
 from ptxfit_server.semantic_tokens import Legend, TokenCache
 from ptxfit_server.source_file import SourceFile
-from ptxfit_server.surroundings import folders_near, surroundings_at
+from ptxfit_server.surroundings import folders_near, path_of, surroundings_at
 from ptxfit_server.text import Text
 from ptxfit_server.worker import Worker
 
@@ -123,6 +123,7 @@ class Server(LanguageServer):
             partial(self.configuration.settings_for, uri),
             lambda: self.picks,
             partial(surroundings_at, uri, self.workspace.root_path),
+            path_of(uri),
             folders_near(uri, self.workspace.root_path),
             partial(self.publish, uri),
             self.refresh_hints,

@@ -20,7 +20,7 @@ class ShiftMemory:
         self._names = names
 
     def learn_from(self, survey: Survey) -> None:
-        for kernel, fits in survey.kernels:
+        for kernel, fits, _ in survey.kernels:
             self.shifts.update(
                 ((kernel.name, fit.gpu.name), fit.shift) for fit in fits if fit.exact
             )

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
+from ptxfit.analysis.digest import digest_all
 from ptxfit.syntax.macros import Macros
 from ptxfit_server import digests
-from ptxfit_server.worker import Worker, digest_all
+from ptxfit_server.worker import Worker
 from support import framed, holding, kernel, module
 
 LARGE = module(*(holding(20 + n, name=f"k{n}") for n in range(60)))

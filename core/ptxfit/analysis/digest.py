@@ -1,7 +1,7 @@
 """All that is kept of one piece of text: the unit of work, and of caching."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -35,9 +35,26 @@ def digest(text: str, macros: Macros) -> Digest:
     return result
 
 
+def digest_all(texts: Iterable[str], macros: Macros) -> list[Digest]:
+    return [digest(text, macros) for text in texts]
+
+
+def batches_of(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        batch.append(text)
+        size += len(text)
+        if size >= characters:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 def digest_whole(text: str) -> tuple[Outline, list[Digest]]:
     outline = outline_of(text)
-    return outline, [digest(piece, outline.macros) for piece in outline.pieces]
+    return outline, digest_all(outline.pieces, outline.macros)
 
 
 @contextmanager

@@ -12,7 +12,8 @@ _PRIVATE_SCOPE = re.compile(r"(?:\(anonymous namespace\)|\b_INTERNAL_[0-9a-f]{8}
 # The demangler recurses in native code, and a far longer name can overflow its stack.
 _LONGEST_DEMANGLED = 10_000
 # What nvcc puts before the name of a static kernel in a relocatable build.
-_MADE_UNIQUE = re.compile(r"\A__nv_static_[0-9]++_\w+?_(?=_Z)")
+# The number is the length of the file's id, which follows and may end in another mangled name.
+_MADE_UNIQUE = re.compile(r"__nv_static_([0-9]{1,4})_")
 _ELLIPSES = re.compile("…(?:, …)+")
 _NAMESPACE = re.compile(r"(?<!\w)\w++::")
 
@@ -27,7 +28,8 @@ _KernelT = TypeVar("_KernelT", bound=Named)
 
 @lru_cache(maxsize=8192)
 def display_name(name: str) -> str:
-    name = _MADE_UNIQUE.sub("", name)
+    if found := _MADE_UNIQUE.match(name):
+        name = name[found.end() + int(found[1]) + 1 :] or name
     # Without the prefix, the demangler would read a kernel named `f` as `float`.
     if not name.startswith("_Z") or len(name) > _LONGEST_DEMANGLED:
         return name

@@ -29,7 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
         module.add_arguments(command)
-        command.add_argument("--format", choices=("text", "json"), default="text")
+        formats = check.FORMATS if module is check else ("text", "json")
+        command.add_argument("--format", choices=formats, default="text")
         command.set_defaults(run=module.run)
     options = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
     if "run" not in options:

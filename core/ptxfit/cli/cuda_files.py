@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 
-from ptxfit.cli.inputs import Source, Unreadable, read_source
+from ptxfit.cli.inputs import Source, Unreadable
 from ptxfit.cli.options import WrongCall
 from ptxfit.cli.terminal import complain, shown_path
-from ptxfit.cuda.database import DATABASE, BadDatabase, Command, commands_in
+from ptxfit.cuda import DATABASE
+from ptxfit.cuda.database import BadDatabase, Command, commands_in
 from ptxfit.cuda.flags import dropped_sentences
 from ptxfit.settings.files import surroundings_of
 from ptxfit.settings.layers import Layer
@@ -37,12 +38,12 @@ class CudaFiles:
             except BadDatabase as error:
                 raise WrongCall(f"--compile-commands: {error}") from None
 
-    def of_the_build(self) -> Iterator[Source | Unreadable]:
+    def of_the_build(self) -> Iterator[str | Unreadable]:
         if not self._commands:
             yield Unreadable(self._database or "", "this build compiles no CUDA file")
         for first, *_ in self._commands.values():
             path = shown_path(first.file)
-            yield read_source(path) if os.path.isfile(path) else Unreadable(path, _GONE)
+            yield path if os.path.isfile(path) else Unreadable(path, _GONE)
 
     def builds(self, path: str) -> bool:
         return os.path.realpath(path) in self._commands

@@ -4,13 +4,14 @@ import argparse
 import contextlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from ptxfit.analysis.names import bare_name, matches, no_such_kernel
-from ptxfit.analysis.plan import Plan, plan_text
-from ptxfit.cli.inputs import Source, Unreadable, read_sources
+from ptxfit.analysis.plan import Plan, plan_of
+from ptxfit.cli.digesting import Digested, Digester
+from ptxfit.cli.inputs import Source, Unreadable, files_among, read_source
 from ptxfit.cli.options import (
     EXIT_DONE,
     EXIT_ERROR_IN_FILE,
@@ -22,6 +23,8 @@ from ptxfit.cli.options import (
     settings_from,
 )
 from ptxfit.cli.terminal import ProgressLine, complain
+from ptxfit.cuda import DATABASE
+from ptxfit.cuda.stamps import stamp_of
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import surroundings_in, surroundings_of
 from ptxfit.settings.layers import Layer
@@ -39,7 +42,11 @@ if TYPE_CHECKING:
 
     AnySurvey = Survey | CudaSurvey
 
+_Read = tuple[Source, Callable[[], Digested] | None]
+"""CUDA has no digest yet."""
+
 _MOST_FILES_AHEAD = 32
+_READ_AHEAD_PER_CORE = 4
 _LONGEST_LIST = 300
 _LONGEST_NAME = 40
 
@@ -81,13 +88,19 @@ def add_many_files(parser: argparse.ArgumentParser) -> None:
 class Files:
     """`status` is the exit status that the files read so far call for."""
 
-    def __init__(self, options: argparse.Namespace, settings: Settings, pool: Pool) -> None:
+    def __init__(
+        self, options: argparse.Namespace, settings: Settings, pool: Pool, digester: Digester
+    ) -> None:
         self.patterns: list[str] = options.kernel or []
         self.status = EXIT_DONE
+        self.failures: list[str] = []
+        self.piped: dict[str, str] = {}
+        """The texts that cannot be read a second time."""
         self.progress = ProgressLine()
         self.batch = Batch(pool, search_from(options), self.progress.show)
         self._options = options
         self._pool = pool
+        self._digester = digester
         self._given = Layer("argument", settings, is_for_one_kernel=bool(self.patterns))
         self._python_files: list[Source] = []
         self._names: list[str] = []
@@ -100,23 +113,53 @@ class Files:
         from ptxfit.cli.cuda_files import CudaFiles
         from ptxfit.source.building import Builder
 
-        builder = Builder(self._pool, self.batch)
-        return CudaFiles(builder, self._given, self._options.compile_commands, self._fail)
+        builder = Builder(self._pool, self.batch, self._digester.whole)
+        return CudaFiles(builder, self._given, self._options.compile_commands, self.fail)
 
     def surveys(self, paths: Sequence[str]) -> Iterator[tuple[str, "AnySurvey"]]:
         """In order. The tools work on the next files while one is waited for."""
-        ahead: deque[Callable[[], tuple[str, AnySurvey]]] = deque()
+        is_a_build = self._options.compile_commands is not None and not paths
+        files = list(self.cuda.of_the_build()) if is_a_build else files_among(paths)
+        names = [each for each in files if isinstance(each, str)]
+        self._digester.expected = sum(
+            stamp_of(each).size for each in names if each.endswith(".ptx")
+        )
+        places = {path: at for at, path in enumerate(names)}
+        self.progress.show_files(0, len(names))
+        for path, result in self._surveys(self._read_ahead(files)):
+            self.progress.clear()
+            yield path, result
+            self.progress.show_files(places[path] + 1, len(names))
+        self.progress.clear()
+
+    def _read_ahead(self, files: Iterable[str | Unreadable]) -> Iterator[_Read]:
+        """The workers are kept in text."""
+        ahead: deque[_Read] = deque()
         has_a_build = self._options.compile_commands is not None
-        for source in (
-            self.cuda.of_the_build() if has_a_build and not paths else read_sources(paths)
-        ):
+        for file in files:
+            source = read_source(file) if isinstance(file, str) else file
             if isinstance(source, Unreadable):
-                self._fail(f"{source.path}: {source.reason}")
-            elif is_python(source.path):
+                self.fail(f"{source.path}: {source.reason}")
+                continue
+            if not os.path.isfile(source.path):
+                self.piped[source.path] = source.text
+            if is_python(source.path):
                 self._take_python(source)
             elif is_cuda(source.path, source.text) or (
                 has_a_build and self.cuda.builds(source.path)
             ):
+                ahead.append((source, None))
+            else:
+                ahead.append((source, self._digester.start(source.text)))
+            if len(ahead) > _READ_AHEAD_PER_CORE * self._pool.workers:
+                yield ahead.popleft()
+        while ahead:
+            yield ahead.popleft()
+
+    def _surveys(self, sources: Iterable[_Read]) -> Iterator[tuple[str, "AnySurvey"]]:
+        ahead: deque[Callable[[], tuple[str, AnySurvey]]] = deque()
+        for source, digested in sources:
+            if digested is None:
                 ahead += (
                     partial(self._finish_cuda, source.path, each)
                     for each in self.cuda.start(source)
@@ -126,7 +169,7 @@ class Files:
             else:
                 is_stdin = source.path == "-"
                 around = surroundings_in(os.curdir) if is_stdin else surroundings_of(source.path)
-                plan = plan_text(source.text, [self._given], around, self._filter)
+                plan = plan_of(*digested(), [self._given], around, self._filter)
                 self.batch.start(plan.jobs)
                 ahead.append(partial(self._finish, source.path, plan))
                 while ahead and (
@@ -143,19 +186,25 @@ class Files:
             return
         from ptxfit.cli.triton_files import TritonFiles
 
-        triton = TritonFiles(folder or "", self._given, self.batch, self._fail)
+        triton = TritonFiles(folder or "", self._given, self.batch, self.fail)
         for variants in triton.kernels(self._python_files, self._filter or bool):
             for each in variants:
                 self._note(each.survey, each.variant.from_cubin is None)
             yield variants
         self._names += triton.names
 
+    def fail(self, message: str) -> None:
+        self.progress.clear()
+        complain(message)
+        self.failures.append(message)
+        self.status = EXIT_WRONG_CALL
+
     def conclude(self) -> None:
         if self._lacks_ptxas:
-            self._fail(f"register-source is ptxas, but {self.batch.search.problem}")
+            self.fail(f"register-source is ptxas, but {self.batch.search.problem}")
         for pattern in self.patterns:
             if not any(matches(name, pattern) for name in self._names) and self._saw_all_kernels:
-                self._fail(no_such_kernel(pattern, self._names))
+                self.fail(no_such_kernel(pattern, self._names))
 
     @property
     def _filter(self) -> Callable[[str], bool] | None:
@@ -167,7 +216,7 @@ class Files:
         else:
             advice = "Give this command the PTX of a variant, which `ptxfit report` on it lists"
             self._saw_all_kernels = False
-            self._fail(f"{source.path}: this is Python. {advice}.")
+            self.fail(f"{source.path}: this is Python. {advice}.")
 
     def _finish(self, path: str, plan: Plan) -> tuple[str, Survey]:
         self._note(result := survey(plan, self.batch.answer_to))
@@ -190,11 +239,6 @@ class Files:
 
     def _is_wanted(self, name: str) -> bool:
         return any(matches(name, pattern) for pattern in self.patterns)
-
-    def _fail(self, message: str) -> None:
-        self.progress.clear()
-        complain(message)
-        self.status = EXIT_WRONG_CALL
 
 
 def check_choice(path: str, survey: "AnySurvey", files: Files) -> None:
@@ -221,10 +265,21 @@ def opened_files(options: argparse.Namespace) -> Iterator[Files]:
         # In `--triton-cache kernels.py`, argparse gives the file to the flag.
         if is_python(options.triton_cache or "") and not os.path.isdir(options.triton_cache):
             options.paths, options.triton_cache = [*options.paths, options.triton_cache], ""
+        is_a_database = [os.path.basename(each) for each in options.paths] == [DATABASE]
+        if is_a_database and options.compile_commands is None:
+            options.compile_commands = options.paths.pop()
         if not options.paths and options.triton_cache is None and options.compile_commands is None:
             raise WrongCall("Give a PATH, --compile-commands or --triton-cache.")
-    with Pool(usable_cores(), is_guarded=True, is_cached=not options.no_cache) as pool:
-        files = Files(options, settings, pool)
+    if settings.baseline is not None:
+        from ptxfit.baseline.storage import fault_of
+
+        if fault := fault_of(settings.baseline, not getattr(options, "update_baseline", False)):
+            raise WrongCall(fault)
+    with (
+        Pool(usable_cores(), is_guarded=True, is_cached=not options.no_cache) as pool,
+        contextlib.closing(Digester(pool.workers)) as digester,
+    ):
+        files = Files(options, settings, pool, digester)
         if settings.register_source == "ptxas" and (problem := files.batch.search.problem):
             raise WrongCall(f"This needs ptxas, but {problem}")
         try:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ptxfit.cli.terminal import complain
+from ptxfit.cuda import DATABASE
 from ptxfit.syntax.decoding import decode
 
 # CMake leaves source and PTX of its own there.
@@ -22,12 +23,13 @@ class Unreadable(NamedTuple):
     reason: str
 
 
-def read_sources(paths: Iterable[str]) -> Iterator[Source | Unreadable]:
+def files_among(paths: Iterable[str]) -> list[str | Unreadable]:
+    """Each once, however often it is named."""
+    found: dict[object, str | Unreadable] = {}
     for path in dict.fromkeys(paths):
-        if path != "-" and os.path.isdir(path):
-            yield from _read_folder(path)
-        else:
-            yield read_source(path)
+        for each in _files_in(path) if path != "-" and os.path.isdir(path) else [path]:
+            found.setdefault(_identity(each), each)
+    return list(found.values())
 
 
 def read_source(path: str) -> Source | Unreadable:
@@ -40,7 +42,7 @@ def read_source(path: str) -> Source | Unreadable:
         return Unreadable(path, _reason(error))
 
 
-def _read_folder(folder: str) -> Iterator[Source | Unreadable]:
+def _files_in(folder: str) -> Iterator[str | Unreadable]:
     """Its PTX, or failing that its CUDA: with both, each kernel would likely come twice."""
     errors: list[OSError] = []
     found: dict[str, list[str]] = {".ptx": [], ".cu": []}
@@ -51,12 +53,21 @@ def _read_folder(folder: str) -> Iterator[Source | Unreadable]:
     paths = found[".ptx"] or found[".cu"]
     yield from (Unreadable(error.filename, _reason(error)) for error in errors)
     if not paths and not errors:
-        yield Unreadable(folder, "there is no .ptx file in this folder, and no .cu")
+        is_a_build = os.path.isfile(os.path.join(folder, DATABASE))
+        advice = ". To check the build in it, give it to --compile-commands" * is_a_build
+        yield Unreadable(folder, f"there is no .ptx file in this folder, and no .cu{advice}")
     compiled = {_stem(each) for each in paths}
     if skipped := sorted(each for each in found[".cu"] if _stem(each) not in compiled):
         more = f" and {len(skipped) - 1} more" * (len(skipped) > 1)
         complain(f"{folder}: only its PTX is read. To compile {skipped[0]}{more}, name them.")
-    yield from map(read_source, sorted(paths))
+    yield from sorted(paths)
+
+
+def _identity(file: str | Unreadable) -> object:
+    try:
+        return os.path.abspath(file) if isinstance(file, str) and file != "-" else file
+    except OSError:  # The current folder is gone.
+        return file
 
 
 def _stem(path: str) -> str:

@@ -5,7 +5,7 @@ import argparse
 from ptxfit.cli.as_json import SCHEMA, fields_of, print_json
 from ptxfit.cli.files import add_many_files, opened_files
 from ptxfit.cli.report_text import TextReport
-from ptxfit.report import report_of
+from ptxfit.report import beside_its_baseline, report_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,13 +14,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
-        surveys = files.surveys(options.paths)
+        surveys = (
+            (path, beside_its_baseline(survey, path))
+            for path, survey in files.surveys(options.paths)
+        )
         if options.format == "json":
             reports: list[object] = [report_of(survey, path) for path, survey in surveys]
             reports += (
                 fields_of(report_of(survey, variant.path)) | {"triton": compilation}
                 for variants in files.variants()
-                for variant, survey, compilation in variants
+                for variant, survey, compilation, _ in variants
             )
             print_json({"schema": SCHEMA, "files": reports})
         else:

@@ -8,7 +8,7 @@ from ptxfit.analysis.descriptions import caveats, memory_cells, outcome_cells, r
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.names import bare_name, short_name
 from ptxfit.analysis.plan import PlannedKernel
-from ptxfit.cli.terminal import shown_path
+from ptxfit.cli.terminal import leading_path, shown_path
 from ptxfit.findings import Diagnostic
 from ptxfit.rules.not_exact import WITHOUT_PTXAS
 from ptxfit.survey import Entry
@@ -48,13 +48,13 @@ class TextReport:
         rows: list[tuple[str, ...]] = []
         notes: dict[str, dict[str, None]] = {}
         entries = survey.entries
-        for ((kernel, fits), *_), name in zip(entries, _short_names(entries), strict=True):
+        for ((kernel, fits, _), *_), name in zip(entries, _short_names(entries), strict=True):
             rows += ((name, *_figures(fit)) for fit in fits)
             rows += ((name, gpu, *"-------", "its target") for gpu in _gpus_without_figures(kernel))
             for note in (note for fit in fits for note in caveats(fit)):
                 notes.setdefault(survey.worded(note), {})[name] = None
         ending = "" if entries else ": not compiled" if survey.has_failed else ": no kernels"
-        self.start_section(printable(path) + ending, rows)
+        self.start_section(leading_path(path) + ending, rows)
         if rows:
             print(table([_HEADINGS, *rows], "<<>>>>>>><"))
         for note, kernels in notes.items():
@@ -72,8 +72,7 @@ class TextReport:
     def print_finding(self, path: str, finding: Diagnostic) -> None:
         if finding.message not in self._told:
             print(finding_line(path, finding))
-        # A missing tool or a bad project file is the same news for every file.
-        if _is_of_the_setup(finding):
+        if is_of_the_setup(finding):
             self._told.add(finding.message)
 
     def print_legend(self) -> None:
@@ -83,11 +82,12 @@ class TextReport:
 
 def finding_line(path: str, finding: Diagnostic) -> str:
     file = path if finding.file is None else shown_path(finding.file)
-    place = f"{printable(file)}:{finding.line}:{finding.column}"
+    place = f"{leading_path(file)}:{finding.line}:{finding.column}"
     return f"{place}: {finding.severity}: {finding.message} [{finding.code}]"
 
 
-def _is_of_the_setup(finding: Diagnostic) -> bool:
+def is_of_the_setup(finding: Diagnostic) -> bool:
+    """A missing tool or a bad project file is the same news for every file."""
     if finding.code == "invalid-setting":
         return (finding.line, finding.column) == (1, 1)
     return finding.code == "not-exact" and finding.message.endswith(WITHOUT_PTXAS)

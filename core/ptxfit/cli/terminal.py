@@ -7,6 +7,7 @@ import sys
 
 from ptxfit.wording import printable
 
+_BAR_WIDTH, _USUAL_COLUMNS = 24, 80
 _IN_ASCII = {"≤": "<=", "≥": ">=", "│": "|", "▲": "^"}
 _IN_ASCII |= dict(zip("▁▂▃▄▅▆▇█", "___===##", strict=True))
 
@@ -32,23 +33,42 @@ def shown_path(path: str) -> str:
         return path
 
 
+def leading_path(path: str) -> str:
+    """For the start of a line, where GitHub would take `::` for a command."""
+    return "./" * path.lstrip().startswith("::") + printable(path)
+
+
 def complain(message: str) -> None:
     print(f"ptxfit: {printable(message)}", file=sys.stderr)
 
 
 class ProgressLine:
-    """One line on stderr that is written over, if that is a terminal."""
+    """A bar on stderr that is written over, if that is a terminal."""
 
     def __init__(self) -> None:
+        self._files = self._runs = (0, 0)
         self._width = 0
 
+    def show_files(self, done: int, total: int) -> None:
+        self._files = done, total
+        self.say("")
+
     def show(self, done: int, started: int) -> None:
+        self._runs = done, started
         self.say(f"ptxas: {done} of {started} built")
 
-    def say(self, line: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
-            self._width = max(self._width, len(line))
+    def say(self, activity: str) -> None:
+        if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+            return
+        has_many = self._files[1] > 1
+        done, total = self._files if has_many else self._runs
+        bar = "#" * (_BAR_WIDTH * done // max(total, 1))
+        parts = [f"[{bar:-<{_BAR_WIDTH}}]", f"{done}/{total} files" * has_many, activity]
+        # A line that wraps could not be written over.
+        columns = os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS
+        line = "  ".join(filter(None, parts)).ljust(self._width)[: columns - 1]
+        print(f"\r{line}", end="", file=sys.stderr, flush=True)
+        self._width = len(line)
 
     def clear(self) -> None:
         if self._width:

@@ -5,13 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ptxfit.analysis.descriptions import caveats
+from ptxfit.analysis.explanation import SourceLine
 from ptxfit.cli.inputs import Source
 from ptxfit.cli.report_text import TextReport
 from ptxfit.cli.terminal import complain, shown_path
 from ptxfit.cuda.stamps import stamp_of
 from ptxfit.settings.files import surroundings_in, surroundings_of
 from ptxfit.settings.layers import Layer
-from ptxfit.source.triton_cache import WHY_NO_ENTRY, Index, default_cache, jit_functions, kernel_of
+from ptxfit.source.triton_cache import (
+    WHY_NO_ENTRY,
+    Index,
+    default_cache,
+    is_on_this_machine,
+    jit_functions,
+    kernel_of,
+)
 from ptxfit.source.triton_variants import (
     ALIGNMENTS,
     HEADINGS,
@@ -33,6 +41,8 @@ class Surveyed(NamedTuple):
     variant: Variant
     survey: Survey
     compilation: Compilation
+    source: SourceLine | None
+    """Its `def`, in the file as that is named now."""
 
 
 class TritonFiles:
@@ -91,9 +101,20 @@ class TritonFiles:
             )
             changed = stamp_of(source).modified if source else source_time(variants[0].source)
             yield [
-                Surveyed(each, each.survey(self._batch.answer_to), each.compilation(changed))
+                Surveyed(
+                    each,
+                    each.survey(self._batch.answer_to),
+                    each.compilation(changed),
+                    _def_of(each, source),
+                )
                 for each in variants
             ]
+
+
+def _def_of(variant: Variant, file: str | None) -> SourceLine | None:
+    if variant.source is None or not (file or is_on_this_machine(variant.source.file)):
+        return None
+    return SourceLine(file or variant.source.file, variant.source.line)
 
 
 def current(variants: list[Surveyed]) -> list[Surveyed]:
@@ -107,7 +128,7 @@ def current(variants: list[Surveyed]) -> list[Surveyed]:
 def print_variants(variants: list[Surveyed], report: TextReport) -> None:
     """An autotuner tries poor variants on purpose, so only errors get a line of their own."""
     rows, notes = [], dict[str, None]()
-    for variant, survey, compilation in variants:
+    for variant, survey, compilation, _ in variants:
         entry = printable(os.path.basename(os.path.dirname(variant.path))[:_HASH_LENGTH])
         for fit in (fit for kernel in survey.kernels for fit in kernel.fits):
             rows.append((entry, *variant.cells(fit), "stale" * compilation.is_stale))
@@ -123,7 +144,7 @@ def print_variants(variants: list[Surveyed], report: TextReport) -> None:
     print(table([("Entry", *HEADINGS, ""), *rows], f"<{ALIGNMENTS}<"))
     for note in notes:
         print(f"note: {note}")
-    for variant, survey, _ in variants:
+    for variant, survey, *_ in variants:
         for each in survey.diagnostics:
             if each.severity == "error" or each.code in (
                 "not-exact",

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from ptxfit.cuda import DATABASE
 from ptxfit.cuda.flags import split_words
 from ptxfit.cuda.stamps import Stamp, stamp_of
 from ptxfit.syntax.decoding import read_text
-
-DATABASE = "compile_commands.json"
 
 _LARGEST_FILE = 2**29
 _BUILD_FOLDERS = ("build", "build/*", "build[-_]*", "cmake-build-*", "out/build/*")

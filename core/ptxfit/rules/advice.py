@@ -10,14 +10,14 @@ from ptxfit.wording import counted, listed, percent
 def advice_for(fit: Fit, occupancy: Occupancy) -> list[str]:
     if "registers" in occupancy.limiters and fit.shares_out_registers:
         return ["With setmaxnreg a kernel takes its whole cap by design; ignore low-occupancy."]
-    gain = _to_gain_a_block(fit, occupancy)
+    gain = to_gain_a_block(fit, occupancy)
     sentences = [gain, _better_block_size(fit, occupancy, must_meet_target=gain is not None)]
     return [each for each in sentences if each] or [
         "No block size does better; lower target-occupancy, or ignore low-occupancy."
     ]
 
 
-def _to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
+def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
     """Every limit that binds has to give way at once."""
     demand, limiters = fit.demand, occupancy.limiters
     if "warps" in limiters or "blocks" in limiters:

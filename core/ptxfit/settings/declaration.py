@@ -1,7 +1,8 @@
 """Each setting, declared once. Flags, keywords, comments, files and editors all read this table."""
 
+import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 from ptxfit.hardware.gpus import Gpu
@@ -29,6 +30,13 @@ class Settings:
     ignore: frozenset[str] = frozenset()
     enable: frozenset[str] = frozenset()
     cuda_flags: tuple[str, ...] | None = None
+    baseline: str | None = None
+
+    def seen_from(self, folder: str) -> "Settings":
+        """With a relative path starting there."""
+        if self.baseline is None:
+            return self
+        return replace(self, baseline=os.path.join(folder, self.baseline))
 
 
 class Setting(NamedTuple):
@@ -123,6 +131,13 @@ SETTINGS = (
         "nvcc's flags for CUDA source, such as -Iinclude -DN=4, after those of "
         "compile_commands.json. Those that are not on the allow-list are dropped.",
         {"type": ["array", "string"], "items": {"type": "string"}},
+    ),
+    Setting(
+        "baseline",
+        values.read_path,
+        "The file of recorded figures to compare with, which `ptxfit check --update-baseline` "
+        "writes.",
+        _PATH,
     ),
 )
 

@@ -11,8 +11,6 @@ from ptxfit.settings.reading import SettingsReader, folded
 from ptxfit.wording import nearest, printable, quoted
 
 _MOST_COMPLAINTS = 20
-# Set aside for baselines, and taken without complaint.
-_RESERVED_KEYS = ("baseline",)
 _PROGRAM_KEYS = ("ptxas", "ptxaspath", "serverpath", "compilecuda")
 _OUR_TABLE = re.compile(r"^[ \t]*+\[*+[ \t]*+tool\.ptxfit\b", re.MULTILINE)
 _KERNEL_TABLE = re.compile(r"[ \t]*+\[\[.{0,40}kernel", re.IGNORECASE)
@@ -87,10 +85,10 @@ class _ProjectReader:
             elif isinstance(value, list) and nearest(key, ["kernel"]):
                 complaints = [f"There is no table {quoted(key)}. Did you mean 'kernel'?"]
             else:
-                complaints = [] if folded(key) in _RESERVED_KEYS else reader.read(key, value)
+                complaints = reader.read(key, value)
             for complaint in complaints:
                 self._complain(key, start, complaint)
-        return reader.settings
+        return reader.settings.seen_from(os.path.dirname(self._path))
 
     def _complain(self, key: str, start: int, message: str) -> None:
         """tomllib keeps no places, so the line is the first from `start` on that has the key."""

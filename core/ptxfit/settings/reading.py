@@ -12,6 +12,10 @@ Spelling = Literal["key", "attribute", "editor_key"]
 _BY_FOLDED_KEY = {
     key.replace("-", ""): setting for setting in SETTINGS for key in (setting.key, setting.flag)
 }
+_OF_A_WHOLE_FILE = {
+    "cuda-flags": "a file is compiled as a whole",
+    "baseline": "a file's kernels share one baseline",
+}
 
 
 class SettingsReader:
@@ -33,8 +37,8 @@ class SettingsReader:
             keys = [getattr(each, self._spelling) for each in SETTINGS]
             advice = did_you_mean(key, keys, f"The settings are {listed(keys)}.")
             return [f"There is no setting {quoted(key)}. {advice}"]
-        if setting.key == "cuda-flags" and self._is_for_one_kernel:
-            return [f"{key}: a file is compiled as a whole. Move it to the top of ptxfit.toml."]
+        if setting.key in _OF_A_WHOLE_FILE and self._is_for_one_kernel:
+            return [f"{key}: {_OF_A_WHOLE_FILE[setting.key]}. Move it to the top of ptxfit.toml."]
         complaints = []
         for member in _members(setting, value):
             try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import re
 from collections.abc import Iterable
 from numbers import Real
@@ -11,6 +12,7 @@ from ptxfit.findings import CODES
 from ptxfit.hardware.architecture import Architecture
 from ptxfit.hardware.arguments import whole_number
 from ptxfit.hardware.gpus import Gpu, find_gpu
+from ptxfit.syntax.source_lines import names_a_host
 from ptxfit.wording import did_you_mean, listed, quoted
 
 SourceChoice = Literal["auto", "ptxas", "estimated", "declared"]
@@ -98,6 +100,13 @@ def read_flags(value: object) -> tuple[str, ...]:
         with contextlib.suppress(ValueError):
             return tuple(split_words(value))
     raise _unexpected("nvcc's flags as a list, or as text whose quotes close", value)
+
+
+def read_path(value: object) -> str:
+    path = os.fsdecode(value).strip() if isinstance(value, str | os.PathLike) else ""
+    if not path or "\0" in path or names_a_host(path):
+        raise _unexpected("the path of a file on this machine, such as occupancy.json", value)
+    return os.path.expanduser(path)
 
 
 def as_list(value: object, what: str) -> list[object]:

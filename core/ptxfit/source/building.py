@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from ptxfit.analysis.digest import Digest, digest_whole
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.sweep import Sweep
 from ptxfit.cuda.staging import Staged
@@ -15,10 +16,13 @@ from ptxfit.source.cuda_sweep import SourceBound, attempt_of, plan_attempt, sour
 from ptxfit.source.recipe import Recipe
 from ptxfit.source.texts import Texts
 from ptxfit.survey import SurveyedKernel
+from ptxfit.syntax.outline import Outline
 from ptxfit.toolchain.batch import Batch
 from ptxfit.toolchain.nvcc import Compiled, CompileJob, Nvcc
 from ptxfit.toolchain.pool import Pool, Run
 from ptxfit.toolchain.search import find_nvcc
+
+Digesting = Callable[[str], tuple[Outline, list[Digest]]]
 
 
 class Started(NamedTuple):
@@ -29,10 +33,11 @@ class Started(NamedTuple):
 
 
 class Builder:
-    def __init__(self, pool: Pool, batch: Batch) -> None:
+    def __init__(self, pool: Pool, batch: Batch, digest: Digesting = digest_whole) -> None:
         self.nvcc = Nvcc(find_nvcc(batch.search), pool.runner, pool.cache)
         self._pool = pool
         self._batch = batch
+        self._digest = digest
 
     def start(self, recipe: Recipe, text: str) -> Started:
         staged, targets = recipe.staged(text, {}), first_targets(recipe, cuda_text(text))
@@ -46,7 +51,7 @@ class Builder:
         texts = {recipe.source: text}
         modules: dict[Target, Module] = {}
         while True:
-            modules |= {target: Module.of(run.answer.result()) for target, run in runs.items()}
+            modules |= {target: self._module(run) for target, run in runs.items()}
             plan = plan_cuda(recipe, modules, Texts(texts, texts), is_wanted)
             # A kernel's own settings can ask for more GPUs.
             more = [target for target in plan.targets if target not in modules]
@@ -63,10 +68,14 @@ class Builder:
         attempts = [attempt_of(plan, kernel.home, bound, fit, {}) for bound in bounds]
         planned = []
         for attempt, run in [(each, self._compile(each.job)) for each in attempts]:
-            module = Module.of(run.answer.result())
+            module = self._module(run)
             planned.append((attempt, module, plan_attempt(plan, attempt, module, [instance])))
             self._batch.start(planned[-1][2].jobs)
         return Sweep(fit, [trial_in(*each, fit, self._batch.answer_to) for each in planned])
+
+    def _module(self, run: Run[Compiled]) -> Module:
+        compiled = run.answer.result()
+        return Module(compiled, *self._digest(compiled.ptx))
 
     def _compile(self, job: CompileJob) -> Run[Compiled]:
         return self._pool.start(partial(self.nvcc.compile, job))

@@ -33,7 +33,8 @@ _OF_COMPILED_PTX = Layer(
 )
 # As compilers do, we keep quiet about what the user cannot mend.
 _OF_A_LIBRARY = Layer(
-    "build", Settings(ignore=frozenset(CODES) - {"ptxas", "cannot-launch", "not-exact"})
+    "build",
+    Settings(ignore=frozenset(CODES) - {"ptxas", "cannot-launch", "not-exact", "regression"}),
 )
 
 
@@ -70,6 +71,10 @@ class CudaPlan(NamedTuple):
     failures: dict[Target, Compiled]
     problems: list[Diagnostic]
     tool: str
+
+    @property
+    def chosen(self) -> Chosen:
+        return self.recipe.chosen
 
     @property
     def source(self) -> str:

@@ -1,8 +1,8 @@
 """A CUDA file's figures and findings, at its own lines. All of its GPUs come together here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.analysis.explanation import source_at
 from ptxfit.analysis.names import short_name
@@ -13,6 +13,9 @@ from ptxfit.source.cuda_words import in_cuda_words
 from ptxfit.survey import Entry, Survey, SurveyedKernel, survey
 from ptxfit.toolchain.ptxas import AnswerTo
 from ptxfit.wording import listed
+
+if TYPE_CHECKING:
+    from ptxfit.baseline.change import Change
 
 _AT_A_LINE = ("ptxas", "bank-conflict")
 
@@ -35,7 +38,7 @@ class CudaSurvey(NamedTuple):
     @property
     def entries(self) -> list[Entry]:
         return [
-            Entry(each, home.span.line, self.plan.recipe.as_header(home.path))
+            Entry(each, home.span, self.plan.recipe.as_header(home.path))
             for home, instances in self.definitions
             for each in instances
         ]
@@ -50,6 +53,14 @@ class CudaSurvey(NamedTuple):
 
     def worded(self, text: str) -> str:
         return in_cuda_words(text)
+
+    def with_changes(self, changes: "Sequence[tuple[Change, ...]]") -> "CudaSurvey":
+        own = iter(changes)
+        definitions = [
+            CudaKernel(home, [each._replace(changes=next(own)) for each in instances])
+            for home, instances in self.definitions
+        ]
+        return self._replace(definitions=definitions)
 
 
 def survey_cuda(plan: CudaPlan, answer_to: AnswerTo) -> CudaSurvey:

@@ -91,6 +91,11 @@ class Variant(NamedTuple):
         )
 
     @property
+    def configuration(self) -> str:
+        """As it follows the kernel's name in a baseline."""
+        return f"(num_warps={self.warps}, num_stages={self.stages})"
+
+    @property
     def is_for_a_named_gpu(self) -> bool:
         return any(each.gpus.source not in ("target", "assumed") for each in self.plan.kernels)
 

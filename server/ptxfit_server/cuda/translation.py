@@ -19,6 +19,7 @@ from ptxfit.source.recipe import Recipe, recipe_for
 from ptxfit.source.texts import Texts, unsaved_among
 from ptxfit.toolchain.search import Search, find_nvcc
 from ptxfit_server.assembly import Assembly
+from ptxfit_server.baselines import BaselineWatch
 from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.cuda.compiles import Compiles
 from ptxfit_server.host import Host
@@ -75,6 +76,7 @@ class Translation:
             host.compilers, host.worker, host.progress(title), self._updates.ask
         )
         self._path = path
+        self._baseline = BaselineWatch(host)
         self._open_texts = open_texts
         self._on_figures = on_figures
         self._settings_are_stale = True
@@ -117,7 +119,7 @@ class Translation:
         )
         if not headers_hold and headers == self.compiles.headers:
             self.compiles.forget()
-        if setup != self._setup or not headers_hold:
+        if self._baseline.take_change() or setup != self._setup or not headers_hold:
             self._setup = None
             self._updates.ask()
 
@@ -212,7 +214,11 @@ class Translation:
             return None
         listed = [job for each in plan.plans.values() for job in self.listings.jobs_in(each)]
         self.assembly.want([*plan.jobs, *listed], self.ptxas)
-        return survey_cuda(plan, self.assembly.answer_to)
+        return self._survey(plan)
+
+    def _survey(self, plan: CudaPlan) -> CudaSurvey:
+        answer_to = self.assembly.answer_to
+        return self._baseline.applied_to(survey_cuda(plan, answer_to), answer_to)
 
     def _tell_of_flags(self, recipe: Recipe) -> None:
         sentences = [f"Flags are from {recipe.database}."] if recipe.database else []
@@ -227,9 +233,7 @@ class Translation:
     def _show_answers(self) -> None:
         # An update that is under way will take them in.
         if self._updates.is_idle and (survey := self.figures.survey) is not None:
-            self._show(
-                self.figures._replace(survey=survey_cuda(survey.plan, self.assembly.answer_to))
-            )
+            self._show(self.figures._replace(survey=self._survey(survey.plan)))
 
     def _show(self, figures: Figures) -> None:
         self.figures = figures

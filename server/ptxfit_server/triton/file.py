@@ -15,6 +15,7 @@ from ptxfit.source.texts import unsaved_among
 from ptxfit.source.triton_cache import WHY_NO_ENTRY, JitFunction, is_in_body, jit_functions
 from ptxfit.source.triton_variants import Variant, for_the_named_gpus, line_in_ptx, read_variant
 from ptxfit_server.assembly import Assembly
+from ptxfit_server.baselines import BaselineWatch
 from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.host import Host
 from ptxfit_server.markup import Markup
@@ -46,6 +47,7 @@ class TritonFile(SourceFile):
         self._path = path
         self._host = host
         self._cache = cache
+        self._baseline = BaselineWatch(host)
         self._functions: list[JitFunction] = []
         self._variants: dict[JitFunction, list[Variant]] = {}
         self._left_out: dict[JitFunction, int] = {}
@@ -73,7 +75,7 @@ class TritonFile(SourceFile):
     async def look_at_the_disk(self) -> None:
         if self._functions and self._updates.is_idle:
             await self._cache.refresh()
-            if self._look() != self._seen:
+            if self._baseline.take_change() or self._look() != self._seen:
                 self._updates.ask()
 
     def close(self) -> None:
@@ -148,12 +150,7 @@ class TritonFile(SourceFile):
             return {}
         changed = self._seen.stamp.modified if self._seen else 0
         found = {
-            function: [
-                Row(each, kernel, self._is_unsaved or changed > each.written)
-                for each in variants
-                for kernel in each.survey(self._assembly.answer_to).kernels
-                if kernel.fits
-            ]
+            function: self._rows_of(variants, changed)
             for function, variants in self._variants.items()
             if lines is None or function.line in lines
         }
@@ -162,6 +159,23 @@ class TritonFile(SourceFile):
             for key, rows in found.items()
             if rows
         }
+
+    def _rows_of(self, variants: list[Variant], changed: int) -> list[Row]:
+        surveys = [each.survey(self._assembly.answer_to) for each in variants]
+        stale = [self._is_unsaved or changed > each.written for each in variants]
+        if not variants:
+            return []
+        # Stale variants would take the records of those that replace them.
+        newest = [at for at, is_stale in enumerate(stale) if all(stale) or not is_stale]
+        named = [(variants[at].configuration, surveys[at]) for at in newest]
+        for at, survey in zip(newest, self._baseline.applied_to_variants(named), strict=True):
+            surveys[at] = survey
+        return [
+            Row(variant, kernel, is_stale)
+            for variant, survey, is_stale in zip(variants, surveys, stale, strict=True)
+            for kernel in survey.kernels
+            if kernel.fits
+        ]
 
     async def _settled(self) -> bool:
         with contextlib.suppress(TimeoutError):

@@ -8,6 +8,7 @@ from ptxfit.analysis.fit import Fit
 from ptxfit.source.triton_variants import ALIGNMENTS, HEADINGS, Variant
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import counted, listed, percent
+from ptxfit_server.hints import register_change
 from ptxfit_server.markup import Markup
 
 
@@ -32,7 +33,8 @@ def range_label(rows: list[Row]) -> str:
     registers = "~" * ("estimated" in sources) + _range(
         each.result.registers.count for each in fits
     )
-    parts = [f"{registers} {'declared regs' if 'declared' in sources else 'regs'}"]
+    change = register_change(each.kernel.change_of(each.fit) for each in current(rows))
+    parts = [f"{registers} {'declared regs' if 'declared' in sources else 'regs'}{change}"]
     parts += ["stale"] * current(rows)[0].is_stale
     if outcome := _outcome(fits):
         blocks, share = outcome

@@ -1,0 +1,86 @@
+"""A baseline on this machine: which of its entries belongs to which file."""
+
+import os
+from collections.abc import Collection, Mapping
+from itertools import takewhile
+from typing import NamedTuple
+
+from ptxfit.baseline.identity import likenesses
+from ptxfit.baseline.records import FileRecords
+from ptxfit.baseline.storage import read_baseline
+from ptxfit.syntax.source_lines import names_a_host
+
+STDIN = "-"
+TRITON = "<triton>"
+"""For the entries of Triton's cache whose source is not in the project."""
+
+
+class Baseline(NamedTuple):
+    path: str
+    root: str
+    """The folder that its keys start from."""
+    files: Mapping[str, FileRecords]
+    exists: bool
+
+    def key_of(self, path: str | None) -> str:
+        if path is None or path == STDIN:
+            return STDIN
+        # A link, such as to a build folder, should not bring this machine's layout in.
+        key = _relative(os.path.abspath(path), self.root)
+        if is_outside(key):
+            real = _relative(os.path.realpath(path), os.path.realpath(self.root))
+            key = min(key, real, key=len)
+        return key
+
+    def path_of(self, key: str) -> str:
+        return key if key in (STDIN, TRITON) else os.path.normpath(os.path.join(self.root, key))
+
+    def is_gone(self, key: str) -> bool:
+        is_a_path = key not in (STDIN, TRITON) and not names_a_host(key)
+        return is_a_path and not os.path.exists(self.path_of(key))
+
+    def recorded_as(self, key: str, names: Collection[str]) -> str:
+        """Its own key, or that of a file with these kernels that is gone, as after a move."""
+        if key in self.files:
+            return key
+        own = {likenesses(name)[-1] for name in names}
+        ranked = []
+        for other, file in self.files.items():
+            theirs = {likenesses(name)[-1] for name in file.kernels}
+            same_end = _parts_in_common(key, other)
+            if own & theirs and (same_end or own == theirs) and self.is_gone(other):
+                ranked.append((same_end, len(own & theirs), other))
+        return max(ranked)[-1] if ranked else key
+
+
+def open_baseline(path: str, folder: str) -> Baseline:
+    """`folder` is where the user is at work. Raises BadBaseline."""
+    files, root = read_baseline(path), os.path.dirname(os.path.abspath(path))
+    # One that is kept outside the checkout has to hold for every checkout.
+    if _checkout_of(root) is None:
+        root = _checkout_of(os.path.abspath(folder)) or root
+    return Baseline(path, root, files or {}, files is not None)
+
+
+def is_outside(key: str) -> bool:
+    return key.partition("/")[0] == os.pardir or os.path.isabs(key)
+
+
+def _parts_in_common(key: str, other: str) -> int:
+    """At their ends."""
+    pairs = zip(reversed(key.split("/")), reversed(other.split("/")), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+
+def _relative(path: str, folder: str) -> str:
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:  # It is on another drive.
+        return path.replace(os.sep, "/")
+
+
+def _checkout_of(folder: str) -> str | None:
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    return folder

@@ -1,0 +1,89 @@
+"""Reads and writes a baseline's file."""
+
+import contextlib
+import errno
+import os
+import shutil
+from collections.abc import Mapping
+from functools import lru_cache
+
+from ptxfit.baseline.records import FileRecords
+from ptxfit.baseline.stored_format import VERSION, Damaged, TooNew, files_in, text_of
+from ptxfit.cuda.stamps import Stamp, stamp_of
+from ptxfit.syntax.decoding import read_text
+from ptxfit.wording import printable
+
+_LARGEST = 2**27
+
+
+class BadBaseline(Exception):
+    """Says what is wrong, and what to do."""
+
+    def __init__(self, path: str, predicate: str) -> None:
+        super().__init__(printable(f"The baseline {path} {predicate}"))
+
+
+def read_baseline(path: str) -> Mapping[str, FileRecords] | None:
+    """None if there is no such file. Raises BadBaseline."""
+    if isinstance(found := _read(stamp_of(path)), str):
+        raise BadBaseline(path, found)
+    return found
+
+
+def fault_of(path: str, must_exist: bool = True) -> str | None:
+    try:
+        if read_baseline(path) is None and must_exist:
+            raise BadBaseline(
+                path, "does not exist. Record it with `ptxfit check --update-baseline`."
+            )
+    except BadBaseline as error:
+        return str(error)
+    return None
+
+
+def write_baseline(path: str, files: Mapping[str, FileRecords]) -> bool:
+    """Whole or not at all. False if it held this already. Raises BadBaseline."""
+    text, target = text_of(files), os.path.realpath(path)
+    folder, name = os.path.split(target)
+    scratch = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+    try:
+        before = read_text(target, _LARGEST)
+        if before is not None and before.replace("\r\n", "\n") == text:
+            return False
+        if before is not None and not os.access(target, os.W_OK):
+            raise OSError(errno.EACCES, "It is read-only")
+        os.makedirs(folder, exist_ok=True)
+        with open(scratch, "xb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        if before is not None:
+            shutil.copymode(target, scratch)
+        os.replace(scratch, target)
+    except OSError as error:
+        raise BadBaseline(
+            path, f"could not be written, and is as it was: {error.strerror}."
+        ) from None
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(scratch)
+    return True
+
+
+@lru_cache(maxsize=8)
+def _read(stamp: Stamp) -> Mapping[str, FileRecords] | str | None:
+    try:
+        if (text := read_text(stamp.path, _LARGEST)) is not None:
+            return files_in(text)
+    except OSError as error:
+        return f"cannot be read: {error.strerror}."
+    except TooNew as error:
+        return (
+            f"has version {error} of the format, and this ptxfit reads {VERSION}. Upgrade ptxfit."
+        )
+    except Damaged as error:
+        return (
+            f"is damaged, or is no baseline: {error}. Restore it, or delete it and record it again "
+            "with `ptxfit check --update-baseline`."
+        )
+    return "is not a regular file. Name a file." if os.path.exists(stamp.path) else None

@@ -1,0 +1,40 @@
+"""The JSON of `report`, with what the gate adds."""
+
+from dataclasses import replace
+
+from ptxfit.baseline.records import Record
+from ptxfit.cli.as_json import SCHEMA, print_json
+from ptxfit.cli.gate.outcome import Outcome
+
+
+def print_outcome(outcome: Outcome) -> None:
+    files = [replace(file.report, diagnostics=tuple(left)) for file, left in outcome.files]
+    baseline = baseline_fields(outcome)
+    print_json({"schema": SCHEMA, "files": files, "baseline": baseline, "errors": outcome.failures})
+
+
+def baseline_fields(outcome: Outcome) -> dict[str, object] | None:
+    if not outcome.baselines:
+        return None
+    changes = [
+        {
+            "status": change.status,
+            "path": path,
+            "kernel": change.name,
+            "former_name": change.former_name,
+            "gpu": change.gpu,
+            "before": _figures(change.before),
+            "after": _figures(change.after),
+        }
+        for path, change in outcome.differences
+    ]
+    return {
+        "paths": outcome.baselines,
+        "changes": changes,
+        "accepted": outcome.accepted,
+        "notes": outcome.notes,
+    }
+
+
+def _figures(record: Record | None) -> dict[str, object] | None:
+    return record and {key: value for key, value in record._asdict().items() if key != "accepted"}

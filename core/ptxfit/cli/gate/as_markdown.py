@@ -1,0 +1,93 @@
+"""A summary for a pull request or a job's page: what changed, before and after."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ptxfit.baseline.change import Change
+from ptxfit.baseline.records import record_of
+from ptxfit.cli.gate.change_text import HEADINGS, cells_of
+from ptxfit.cli.gate.outcome import Finding, Listed, Outcome, label_of
+from ptxfit.cli.terminal import shown_path
+from ptxfit.wording import counted, markdown_text, printable
+
+# GitHub takes 65,536 characters in a comment.
+_MOST_IN_A_SECTION = 25_000
+_BACKTICKS = re.compile("`+")
+# GitHub makes links and notices of these, even after a backslash.
+_OF_GITHUB = re.compile(r"(?:@|#(?=[0-9])|(?<=www)\.)(?=\w)")
+
+
+def print_outcome(outcome: Outcome) -> None:
+    print("\n\n".join(filter(None, _paragraphs(outcome))))
+
+
+def _paragraphs(outcome: Outcome) -> Iterator[str]:
+    yield f"## ptxfit: {('passed', 'failed', 'could not finish')[outcome.status]}"
+    yield " ".join(map(_text, [outcome.summary, *outcome.updates]))
+    yield _fitting([f"- **Error:** {_text(each)}" for each in outcome.failures])
+    yield _fitting([f"- **Note:** {_text(each)}" for each in outcome.notes])
+    if outcome.baselines:
+        yield "### Changes"
+        yield _table(outcome.differences, has_status=True)
+        same = len(outcome.changes) - len(outcome.differences)
+        yield (
+            f"Unchanged: {counted(same, 'result')}." if outcome.differences else "Nothing changed."
+        )
+    if outcome.findings:
+        yield "### Findings"
+        yield _fitting([_item(each) for each in outcome.failing_first])
+    if not outcome.baselines and outcome.kernels:
+        yield "### Kernels"
+        yield _table(list(_as_they_are(outcome)), has_status=False)
+
+
+def _as_they_are(outcome: Outcome) -> Iterator[Listed]:
+    for file, _ in outcome.files:
+        path = shown_path(file.definition.file) if file.definition else file.path
+        for each in file.subjects:
+            for fit in each.fits:
+                yield Listed(path, Change(each.stable_name, None, record_of(fit)))
+
+
+def _table(changes: Sequence[Listed], has_status: bool) -> str:
+    if not changes:
+        return ""
+    rows = [
+        ("Change", "File", "Kernel", "GPU", *HEADINGS),
+        (*["---"] * 4, *["--:"] * len(HEADINGS)),
+    ]
+    for path, change in changes:
+        status = "**regressed**" if change.status == "regressed" else change.status
+        names = (_code(label_of(each)) for each in (change.former_name, change.name) if each)
+        figures = map(_text, (change.gpu, *cells_of(change, " → ")))
+        rows.append((status, _code(path), " → ".join(names), *figures))
+    # A table is cut into cells before anything else is read, code too.
+    cells = ([each.replace("|", "\\|") for each in row[not has_status :]] for row in rows)
+    legend = "\n\nSpills are bytes of stores/loads." * any("/" in row[-3] for row in rows)
+    return _fitting([f"| {' | '.join(row)} |" for row in cells]) + legend
+
+
+def _item(finding: Finding) -> str:
+    each, (path, span) = finding.diagnostic, finding.place
+    kind = f"{each.severity}: {each.code}"
+    kernel = f" in {_code(finding.kernel)}" if finding.kernel else ""
+    place = _code(f"{path}:{span.line}")
+    return f"- {f'**{kind}**' if finding.fails else kind} at {place}{kernel}: {_text(each.message)}"
+
+
+def _fitting(lines: list[str]) -> str:
+    room = _MOST_IN_A_SECTION
+    for at, line in enumerate(lines):
+        if (room := room - len(line)) < 0:
+            return "\n".join([*lines[:at], "", f"And {len(lines) - at} more, which the JSON has."])
+    return "\n".join(lines)
+
+
+def _text(text: str) -> str:
+    return _OF_GITHUB.sub(r"\g<0>&#8288;", markdown_text(printable(text)).replace("$", "\\$"))
+
+
+def _code(text: str) -> str:
+    text = printable(text)
+    fence = "`" + max(_BACKTICKS.findall(text), key=len, default="")
+    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"

@@ -1,0 +1,108 @@
+"""SARIF 2.1.0, for code scanning."""
+
+import hashlib
+import os
+from collections import Counter
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import quote
+
+from ptxfit.analysis.names import display_name
+from ptxfit.baseline.identity import stable_name
+from ptxfit.cli.as_json import print_json
+from ptxfit.cli.gate.as_json import baseline_fields
+from ptxfit.cli.gate.outcome import Finding, Outcome
+from ptxfit.cli.gate.repository import in_the_repository
+from ptxfit.findings import Code
+from ptxfit.wording import printable
+
+Json = dict[str, object]
+
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+RULES: dict[Code, str] = {
+    "syntax-error": "Text is not PTX.",
+    "unknown-name": "A register, variable or label is not declared.",
+    "unknown-instruction": "An opcode is not in PTX.",
+    "wrong-target": "A GPU cannot run the file's target.",
+    "cannot-launch": "Not one block fits on an SM.",
+    "low-occupancy": "Occupancy is below the target.",
+    "invalid-setting": "A setting has a bad key or value.",
+    "ptxas": "ptxas has something to say.",
+    "nvcc": "CUDA source does not compile.",
+    "spills": "ptxas spilled registers.",
+    "ignored-directive": "A bound or a cap has no effect.",
+    "register-cliff": "A few registers fewer would fit another block.",
+    "local-memory": "The kernel has stack that is no spill.",
+    "shared-opt-in": "A block takes over 48 KiB of shared memory.",
+    "partial-warp": "A block is not whole warps.",
+    "not-exact": "ptxas gave no figure, or not the final one.",
+    "bank-conflict": "A line's machine code waits on a register bank.",
+    "regression": "Fewer blocks fit on an SM, or more is spilled, than in the baseline.",
+}
+
+
+def print_outcome(outcome: Outcome) -> None:
+    rules = [
+        {
+            "id": code,
+            **{key: {"text": text} for key in ("shortDescription", "fullDescription", "help")},
+        }
+        for code, text in RULES.items()
+    ]
+    notifications = [
+        {"level": level, "message": _message(each)}
+        for level, own in (("error", outcome.failures), ("warning", outcome.notes))
+        for each in own
+    ]
+    invocation = {
+        "executionSuccessful": not outcome.failures,
+        "exitCode": outcome.status,
+        "toolExecutionNotifications": notifications,
+    }
+    seen = Counter[object]()
+    run = {
+        "tool": {"driver": {"name": "ptxfit", "version": version("ptxfit"), "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "invocations": [invocation],
+        "results": [_result(each, seen) for each in outcome.failing_first],
+        "properties": {"kernels": outcome.kernels, "baseline": baseline_fields(outcome)},
+    }
+    print_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _result(finding: Finding, seen: Counter[object]) -> Json:
+    each, (path, span) = finding.diagnostic, finding.place
+    artifact = _artifact(path)
+    region = dict(zip(("startLine", "startColumn", "endLine", "endColumn"), span, strict=True))
+    location: Json = {"physicalLocation": {"artifactLocation": artifact, "region": region}}
+    if each.kernel is not None:
+        names = {"fullyQualifiedName": display_name(each.kernel), "decoratedName": each.kernel}
+        location["logicalLocations"] = [names | {"kind": "function"}]
+    identity = artifact["uri"], stable_name(each.kernel or ""), each.code, each.gpu
+    seen[identity] += 1
+    fingerprint = hashlib.sha256(ascii((identity, seen[identity])).encode()).hexdigest()
+    return {
+        "ruleId": each.code,
+        "ruleIndex": list(RULES).index(each.code),
+        "level": each.severity if each.severity in ("error", "warning") else "note",
+        "message": _message(finding.message_with_kernel),
+        "locations": [location],
+        "partialFingerprints": {"kernelAndGpu/v1": fingerprint},
+        "properties": {"gpu": each.gpu, "fails": finding.fails},
+    }
+
+
+def _artifact(path: str) -> dict[str, str]:
+    if path == "-":
+        return {"uri": "stdin"}
+    if os.path.isabs(path := in_the_repository(path)):
+        return {"uri": Path(path).as_uri()}
+    return {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
+
+
+def _message(text: str) -> Json:
+    """Even in plain text, SARIF takes `{0}` for an argument and `[a](b)` for a link."""
+    text = printable(text).replace("{", "{{").replace("}", "}}")
+    if "](" in text:
+        text = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
+    return {"text": text}

@@ -1,0 +1,65 @@
+"""As a compiler prints its findings, each with its line."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import groupby
+
+from ptxfit.cli.gate.change_text import change_lines
+from ptxfit.cli.gate.outcome import Finding, Outcome
+from ptxfit.cli.report_text import finding_line, is_of_the_setup
+from ptxfit.cli.terminal import leading_path
+from ptxfit.findings import Diagnostic
+from ptxfit.syntax.decoding import read_text
+from ptxfit.wording import printable
+
+_WIDEST, _LEAD = 100, 30
+_LARGEST_FILE = 2**30
+
+
+def print_outcome(outcome: Outcome) -> None:
+    for (path, kernel), of_a_kernel in groupby(outcome.findings, lambda f: (f.file.path, f.kernel)):
+        if kernel is not None:
+            print(f"{leading_path(path)}: In kernel '{kernel}':")
+        for _, at_one_place in groupby(of_a_kernel, _place_of):
+            findings = [each.diagnostic for each in at_one_place]
+            print(*(finding_line(path, each) for each in findings), sep="\n")
+            for line in _excerpt(findings[0].file or path, findings[0], outcome.texts):
+                print(line)
+    notes = (f"note: {printable(each)}" for each in outcome.notes)
+    print(
+        *change_lines(outcome), *notes, *map(printable, outcome.updates), outcome.summary, sep="\n"
+    )
+
+
+def _place_of(finding: Finding) -> object:
+    each = finding.diagnostic
+    return each.file, each.line, each.column, is_of_the_setup(each)
+
+
+def _excerpt(path: str, finding: Diagnostic, texts: Mapping[str, str]) -> Iterator[str]:
+    lines = _lines_of(path, texts.get(path))
+    if is_of_the_setup(finding) or finding.line > len(lines):
+        return
+    line, start = lines[finding.line - 1].rstrip(), finding.column - 1
+    end = finding.end_column - 1 if finding.end_line == finding.line else len(line)
+    first = max(start - _LEAD, 0) if len(line) > _WIDEST else 0
+    last = first + _WIDEST
+
+    def shown(stop: int) -> str:
+        return "..." * bool(first) + printable(line[first:stop].replace("\t", "    "))
+
+    indent = len(shown(start))
+    marks = "^".ljust(len(shown(min(end, last))) - indent, "~")
+    gutter = f"{finding.line:5}"
+    yield f"{gutter} | {shown(last)}{'...' * (len(line) > last)}"
+    yield f"{'':{len(gutter)}} | {'':{indent}}{marks}"
+
+
+@lru_cache(maxsize=4)
+def _lines_of(path: str, text: str | None) -> list[str]:
+    try:
+        text = read_text(path, _LARGEST_FILE) if text is None else text
+    except OSError:
+        text = None
+    return [] if text is None else re.split(r"\r\n?|\n", text)

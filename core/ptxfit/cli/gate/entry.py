@@ -1,0 +1,87 @@
+"""One file of a baseline, held against all that the run has for it: its builds, or its variants."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from ptxfit.baseline import acceptance
+from ptxfit.baseline.change import Change
+from ptxfit.baseline.entries import TRITON, Baseline, is_outside
+from ptxfit.baseline.records import FileRecords, Record
+from ptxfit.cli.gate.checked import Checked
+from ptxfit.comparison import Subject, compare, in_order, regressions
+from ptxfit.findings import Diagnostic
+from ptxfit.settings.values import SourceChoice
+
+_Kernel = tuple[Subject, tuple[Change, ...], list[Diagnostic]]
+
+
+def key_in(baseline: Baseline, file: Checked) -> str:
+    if not file.is_tritons:
+        return baseline.key_of(file.path)
+    key = baseline.key_of(file.definition.file) if file.definition else None
+    return TRITON if key is None or is_outside(key) else key
+
+
+class HeldEntry:
+    def __init__(
+        self, baseline: Baseline, key: str, files: list[Checked], is_filtered: bool
+    ) -> None:
+        self.key = key
+        self.files = files
+        self.is_broken = any(each.is_broken for each in files)
+        self._is_whole = not is_filtered and not self.is_broken
+        subjects = [each for file in files for each in file.subjects]
+        names = (name for file in files for name in file.names)
+        self.compared = compare(baseline, key, subjects, names, self._is_whole)
+
+    def findings(self) -> Iterator[tuple[Checked, list[Diagnostic], int]]:
+        """For each file, what is new or worse, and how many findings are accepted."""
+        for file, kernels, others in self._parts:
+            accepted = acceptance.accepted_of_the_file(others, self.compared.recorded.accepted)
+            worse: list[Diagnostic] = []
+            for subject, changes, own in kernels:
+                accepted |= acceptance.accepted_of_a_kernel(own, changes)
+                worse += regressions(subject, changes)
+            left = (each for each in file.report.diagnostics if each not in accepted)
+            yield file, in_order([*worse, *left]), len(accepted)
+
+    def lacks_exact_figures(self, *wanted: SourceChoice | None) -> bool:
+        """Whether ptxas gave none where the baseline has one, under one of these settings."""
+        fits = (fit for file in self.files for each in file.subjects for fit in each.fits)
+        return not self.is_broken and any(
+            change.before is not None
+            and (change.status, change.before.source) == ("incomparable", "ptxas")
+            and fit.chosen.settings.register_source in wanted
+            for fit, change in zip(fits, self.compared.pairing.changes, strict=True)
+        )
+
+    def updated(self) -> FileRecords:
+        """Today's records, with those of the kernels and GPUs that this run left out."""
+        records: dict[str, list[Record]] = {}
+        for name, record in self.compared.pairing.unchecked:
+            records.setdefault(name, []).append(record)
+        accepted = self.compared.recorded.accepted
+        if self._is_whole:
+            accepted = acceptance.of_other_gpus(accepted, {g for f in self.files for g in f.gpus})
+        of_the_file = Counter(accepted)
+        for _, kernels, others in self._parts:
+            of_the_file |= Counter(acceptance.counts_of_the_file(others))
+            for _, changes, own in kernels:
+                for name, after in ((each.name, each.after) for each in changes if each.after):
+                    counts = acceptance.counts_on(after.gpu, own)
+                    records.setdefault(name, []).append(after._replace(accepted=counts))
+        return FileRecords(records, of_the_file)
+
+    @cached_property
+    def _parts(self) -> list[tuple[Checked, list[_Kernel], list[Diagnostic]]]:
+        """Each file's kernels, and its findings that no kernel with a record can answer for."""
+        changes, parts = iter(self.compared.changes), []
+        for file in self.files:
+            own: dict[str | None, list[Diagnostic]] = {s.name: [] for s in file.subjects if s.fits}
+            others: list[Diagnostic] = []
+            for each in file.report.diagnostics:
+                own.get(each.kernel, others).append(each)
+            kernels = [(each, next(changes), own.get(each.name, [])) for each in file.subjects]
+            parts.append((file, kernels, others))
+        return parts

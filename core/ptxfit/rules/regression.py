@@ -1,0 +1,89 @@
+"""`regression`: fewer blocks per SM, or more spills, than the baseline has."""
+
+from ptxfit.analysis.descriptions import doubt_mark
+from ptxfit.analysis.fit import Fit
+from ptxfit.analysis.names import short_name
+from ptxfit.baseline.change import Change, holds_less, spills_more
+from ptxfit.baseline.records import Record
+from ptxfit.findings import Verdict
+from ptxfit.rules.advice import to_gain_a_block
+from ptxfit.wording import byte_size, counted, listed, percent, printable, shortened
+
+_LONGEST_NAME = 100
+
+
+def regression(change: Change, fit: Fit) -> Verdict | None:
+    if change.status != "regressed" or (pair := change.pair) is None:
+        return None
+    before, after = pair
+    subject, sentences = short_name(change.name, _LONGEST_NAME), []
+    if holds_less(before, after):
+        sentences.append(f"{subject} on {after.gpu} {_loss(before, after, fit)}.")
+        if change.is_relaunched:
+            sentences.append("The baseline's blocks are worked out for today's launch.")
+    if spills_more(before, after):
+        subject = "It" if sentences else f"{subject} on {after.gpu}"
+        sentences.append(f"{subject} {_more_spills(before, after)}.")
+    if before.tool != after.tool:
+        sentences.append(
+            f"The baseline is from {shortened(str(before.tool), _LONGEST_NAME)} and this is from "
+            f"{after.tool}, which may be the cause."
+        )
+    occupancy = fit.result.occupancy
+    if occupancy and holds_less(before, after) and (advice := to_gain_a_block(fit, occupancy)):
+        sentences.append(advice)
+    sentences.append("To accept it, run `ptxfit check` with --update-baseline.")
+    return Verdict("regression", "warning", printable(" ".join(sentences)))
+
+
+def _loss(before: Record, after: Record, fit: Fit) -> str:
+    occupancy = fit.result.occupancy
+    mark = doubt_mark(fit, occupancy) if occupancy else ""
+    was, now = (
+        percent(each.resident_warps / fit.gpu.architecture.warps_per_sm) for each in (before, after)
+    )
+    blocks = counted(before.blocks_per_sm or 0, "block"), f"{mark}{after.blocks_per_sm or 0}"
+    causes = _causes(before, after)
+    binding = [text for key, text in causes.items() if occupancy and key in occupancy.limiters]
+    because = listed(binding or list(causes.values()))
+    loss = f"fell from {blocks[0]} per SM to {blocks[1]}"
+    if before.threads != after.threads:
+        sizes = f"of {before.threads} threads per SM to {blocks[1]} of {after.threads}"
+        loss = f"went from {blocks[0]} {sizes}"
+    return f"{loss} ({was} to {mark}{now} occupancy)" + f", as its {because}" * bool(because)
+
+
+def _causes(before: Record, after: Record) -> dict[str, str]:
+    """By the limit that each bears on."""
+    causes, shared = {}, []
+    if after.registers > before.registers:
+        mark = "~" * (after.source == "estimated")
+        noun = "declared registers" if after.source == "declared" else "registers"
+        causes["registers"] = (
+            f"{noun} rose from {mark}{before.registers} to {mark}{after.registers}"
+        )
+    if after.shared > before.shared:
+        shared.append(
+            f"shared memory rose from {byte_size(before.shared)} to {byte_size(after.shared)}"
+        )
+    if after.carveout != before.carveout:
+        was, now = (100 if each.carveout is None else each.carveout for each in (before, after))
+        shared.append(f"carve-out went from {was}% to {now}%")
+    if shared:
+        causes["shared"] = listed(shared)
+    if after.barriers > before.barriers:
+        causes["barriers"] = f"barriers rose from {before.barriers} to {after.barriers}"
+    return causes
+
+
+def _more_spills(before: Record, after: Record) -> str:
+    was, now = (
+        f"{each.spill_store_bytes} B of stores and {each.spill_load_bytes} B of loads"
+        for each in (before, after)
+    )
+    if not before.spill_store_bytes and not before.spill_load_bytes:
+        was = "none"
+    registers = f"{after.registers} registers"
+    if after.registers != before.registers:
+        registers += f" where it had {before.registers}"
+    return f"spills more: {now}, up from {was}, with {registers}"
