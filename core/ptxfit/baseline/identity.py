@@ -12,6 +12,7 @@ _OF_ONE_BUILD = re.compile(
             r"\(anonymous namespace\)::|\b_(?:INTERNAL|GLOBAL__N)_\w++::",
             r"(?:(?<=_INTERNAL_)|(?<=_GLOBAL__N__)|(?<=_cu_))[0-9a-f]{8}",  # Still mangled.
             r"\b(?:CUB|THRUST)_[0-9]\w++::",  # Their version, and the build's architectures.
+            r"(?<=::)__[0-9]++::",  # The ABI of libcu++.
             r"__(?:intern|static|anon)__[0-9a-f]++\Z|_\$_llvm_\$_[0-9]++",  # Clang.
             r"(?<=\A__omp_offloading)_[0-9a-f]++_[0-9a-f]++",
             r"_[0-9a-f]{8}(?=_cuda_kernel_(?:for|back)ward\Z)",  # Warp.

@@ -28,11 +28,9 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
     yield _fitting([f"- **Note:** {_text(each)}" for each in outcome.notes])
     if outcome.baselines:
         yield "### Changes"
-        yield _table(outcome.differences, has_status=True)
-        same = len(outcome.changes) - len(outcome.differences)
-        yield (
-            f"Unchanged: {counted(same, 'result')}." if outcome.differences else "Nothing changed."
-        )
+        yield _table(differences := outcome.differences, has_status=True) or "Nothing changed."
+        if differences and (same := len(outcome.changes) - len(differences)):
+            yield f"Unchanged: {counted(same, 'result')}."
     if outcome.findings:
         yield "### Findings"
         yield _fitting([_item(each) for each in outcome.failing_first])

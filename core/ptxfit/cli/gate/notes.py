@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ptxfit.cli.gate.holding import Held
 from ptxfit.wording import counted, listed
 
-_FIGURES = {"ptxas": "ptxas's figures", "estimated": "estimates", "declared": "declared counts"}
+_FIGURES = {"ptxas": "ptxas's", "estimated": "estimated", "declared": "declared"}
 
 
 def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
@@ -23,8 +23,8 @@ def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
         advice = f" Check with --register-source {was}, or record the baseline again."
         yield (
             f"{counted(count, 'result')} could not be compared: the baseline has {_FIGURES[was]} "
-            f"({was}), and this run has {_FIGURES[now]} ({now}).{advice * (not is_updating)}"
-        ).replace(" (ptxas)", "")
+            f"registers, and this run has {_FIGURES[now]}.{advice * (not is_updating)}"
+        )
     for was, now in sorted(tools):
         yield f"The baseline's figures are from {was} and these are from {now}, which may differ."
     if relaunched:

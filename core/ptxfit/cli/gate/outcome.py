@@ -97,6 +97,8 @@ class Outcome:
         ]
         if self.accepted:
             parts.append(f"{self.accepted} accepted by the baseline")
+        if skipped := sum(each.change.status == "incomparable" for each in self.changes):
+            parts.append(f"{counted(skipped, 'result')} not compared")
         if self.failures:
             parts.append(f"{counted(len(self.failures), 'error')} in the run itself")
         return f"{', '.join(parts)}."
