@@ -85,7 +85,7 @@ def with_baseline(
     if (named := survey.plan.chosen.settings.baseline) is None:
         return survey
     try:
-        baseline = open_baseline(named, folder)
+        baseline = open_baseline(named, folder, [path])
     except BadBaseline as error:
         if "invalid-setting" in survey.plan.chosen.settings.ignore:
             return survey
@@ -111,7 +111,7 @@ def variants_with_baseline(
     surveys = [survey for _, survey in variants]
     if (named := surveys[0].plan.chosen.settings.baseline) is None or fault_of(named):
         return surveys
-    baseline = open_baseline(named, folder)
+    baseline = open_baseline(named, folder, [path])
     subjects = [each for name, survey in variants for each in subjects_of(survey, name)]
     changes = iter(compare(baseline, baseline.key_of(path), subjects).changes)
     return [each.with_changes([next(changes) for _ in each.kernels]) for each in surveys]

@@ -1,7 +1,7 @@
 """A baseline on this machine: which of its entries belongs to which file."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -53,12 +53,14 @@ class Baseline(NamedTuple):
         return max(ranked)[-1] if ranked else key
 
 
-def open_baseline(path: str, folder: str) -> Baseline:
-    """`folder` is where the user is at work. Raises BadBaseline."""
+def open_baseline(path: str, folder: str, checked: Iterable[str | None]) -> Baseline:
+    """For the `checked` files of a user who is at work in `folder`. Raises BadBaseline."""
     files, root = read_baseline(path), os.path.dirname(os.path.abspath(path))
     # One that is kept outside the checkout has to hold for every checkout.
-    if _checkout_of(root) is None:
-        root = _checkout_of(os.path.abspath(folder)) or root
+    if _checkout_of(root) is None and (top := _checkout_of(os.path.abspath(folder))):
+        paths = (each for each in checked if each and each != STDIN)
+        if any(not is_outside(_relative(each, top)) for each in paths):
+            root = top
     return Baseline(path, root, files or {}, files is not None)
 
 

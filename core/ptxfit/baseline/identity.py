@@ -13,7 +13,6 @@ _OF_ONE_BUILD = re.compile(
             r"(?:(?<=_INTERNAL_)|(?<=_GLOBAL__N__)|(?<=_cu_))[0-9a-f]{8}",  # Still mangled.
             r"\b(?:CUB|THRUST)_[0-9]\w++::",  # Their version, and the build's architectures.
             r"(?<=::)__[0-9]++::",  # The ABI of libcu++.
-            r"__(?:intern|static|anon)__[0-9a-f]++\Z|_\$_llvm_\$_[0-9]++",  # Clang.
             r"(?<=\A__omp_offloading)_[0-9a-f]++_[0-9a-f]++",
             r"_[0-9a-f]{8}(?=_cuda_kernel_(?:for|back)ward\Z)",  # Warp.
             r"\[abi:[^]\[]*+\]",  # Numba.
@@ -21,6 +20,7 @@ _OF_ONE_BUILD = re.compile(
         )
     )
 )
+_CLANGS_SUFFIX = re.compile(r"(?:__(?:intern|static|anon)__|_\$_llvm_\$_)[0-9a-f]++\Z")
 _HEXADECIMAL = re.compile(r"(?<![^\W_])[0-9a-f]{8,}+(?![^\W_])")
 _SPELLS_TYPES = re.compile(r"(?:b?f(?:4|8|16|32|64))+")
 _INTEGER_TYPE = re.compile(r"\b(?:unsigned|signed|short|int|long)\b(?: (?:short|int|long)\b)*")
@@ -29,7 +29,7 @@ _INTEGER_TYPE = re.compile(r"\b(?:unsigned|signed|short|int|long)\b(?: (?:short|
 @lru_cache(maxsize=8192)
 def stable_name(name: str) -> str:
     """Demangled, and without what a compiler is known to vary from build to build."""
-    return _OF_ONE_BUILD.sub("", display_name(name)) or name
+    return _OF_ONE_BUILD.sub("", display_name(_CLANGS_SUFFIX.sub("", name))) or name
 
 
 @lru_cache(maxsize=8192)

@@ -41,7 +41,7 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
 
 def _as_they_are(outcome: Outcome) -> Iterator[Listed]:
     for file, _ in outcome.files:
-        path = shown_path(file.definition.file) if file.definition else file.path
+        path = shown_path(file.source)
         for each in file.subjects:
             for fit in each.fits:
                 yield Listed(path, Change(each.stable_name, None, record_of(fit)))

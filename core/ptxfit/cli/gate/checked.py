@@ -28,6 +28,11 @@ class Checked(NamedTuple):
     """Of a Triton kernel."""
 
     @property
+    def source(self) -> str:
+        """The file of the project that it is from."""
+        return self.path if self.definition is None else self.definition.file
+
+    @property
     def is_broken(self) -> bool:
         """Then it may lack kernels, or their true figures."""
         return self.has_failed or any(map(breaks_the_file, self.report.diagnostics))

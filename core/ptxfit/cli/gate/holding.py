@@ -26,9 +26,7 @@ class Held:
         is_filtered: bool,
     ) -> None:
         self.baseline = baseline
-        self.against: Callable[[Baseline], Held] = lambda other: Held(
-            other, files, paths, is_a_build, is_filtered
-        )
+        self._run = files, paths, is_a_build, is_filtered
         by_key: dict[str, list[Checked]] = {}
         for each in files:
             by_key.setdefault(key_in(baseline, each), []).append(each)
@@ -40,6 +38,11 @@ class Held:
             for key in sorted(baseline.files.keys() - claimed)
             if not is_filtered and covers(key) and baseline.is_gone(key)
         ]
+
+    def again(self) -> "Held":
+        """With the file as it is now. Raises BadBaseline."""
+        files = read_baseline(self.baseline.path)
+        return Held(self.baseline._replace(files=files or {}, exists=files is not None), *self._run)
 
     def changes(self) -> Iterator[Listed]:
         for entry in self.entries:

@@ -70,7 +70,7 @@ def _held(checked: Sequence[Checked], files: Files, options: argparse.Namespace)
         if fault := fault_of(path, must_exist=not options.update_baseline):
             files.fail(fault)
         else:
-            baseline = open_baseline(path, os.curdir)
+            baseline = open_baseline(path, os.curdir, (each.source for each in own))
             yield Held(baseline, own, options.paths, is_a_build, bool(files.patterns))
 
 
@@ -79,7 +79,7 @@ def _updated(held: Held, files: Files, outcome: Outcome) -> Held:
     try:
         if sentence := held.update(files.fail):
             outcome.updates.append(sentence)
-        return held.against(open_baseline(held.baseline.path, os.curdir))
+        return held.again()
     except BadBaseline as error:
         files.fail(str(error))
         return held
