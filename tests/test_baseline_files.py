@@ -114,6 +114,15 @@ def test_a_write_keeps_a_link_and_the_mode(project):
     assert (project.baseline.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
 
 
+def test_a_damaged_one_still_leaves_a_document(project):
+    project.baseline.write_text("{")
+    output = json.loads(project.check("--format", "json").stdout)
+    assert (len(output["files"]), ["is damaged" in each for each in output["errors"]]) == (
+        1,
+        [True],
+    )
+
+
 def test_a_folder_is_no_baseline(project):
     project.baseline.mkdir()
     run = project.check("--update-baseline")

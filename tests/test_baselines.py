@@ -1,5 +1,6 @@
 """What a baseline accepts, what it fails, and what it still knows again."""
 
+import json
 import re
 import shutil
 
@@ -141,7 +142,7 @@ def test_figures_from_different_sources_are_not_compared(exact, was, now):
     exact.record("--register-source", was)
     exact.write(holding(50))
     assert exact.verdict("--register-source", now) == (0, [], [("incomparable", "k")])
-    assert re.search(f"could not be compared: the baseline has {was}.*run has {now}", exact.notes)
+    assert re.search(f"could not be compared: .* registers is {was}, .* is {now}", exact.notes)
     assert "1 result not compared" in exact.check("--register-source", now).stdout
 
 
@@ -295,6 +296,59 @@ def test_a_kernel_of_the_same_name_in_another_file_is_new(project):
     project.record()
     project.write(with_shared(LARGE), path="b/k.ptx")
     assert project.verdict(paths=["b"]) == (0, [], [("new", "k")])
+
+
+def test_a_kernel_that_moves_to_another_file_takes_its_records(project):
+    project.write(kernel(name="a"), with_shared(SMALL, name="b"))
+    project.record()
+    project.write(kernel(name="a"))
+    project.write(with_shared(LARGE, name="b"), kernel(name="c"), path="z.ptx")
+    assert project.verdict() == (1, ["regression"], [("regressed", "b"), ("new", "c")])
+    assert [list(each["kernels"]) for each in project.record().values()] == [["a"], ["b", "c"]]
+
+
+def test_leaving_out_the_baselines_gpus_is_no_pass(project):
+    project.write(kernel())
+    project.record("--gpu", "H100")
+    run = project.check()
+    assert (run.returncode, "is for H100, but no GPU is named" in run.stderr) == (2, True)
+    assert project.verdict("--gpu", "A100") == (0, [], [("new", "k")])
+
+
+def test_a_new_target_replaces_the_old_one(project):
+    project.write(kernel())
+    project.record()
+    project.write(kernel(), target="sm_90")
+    assert project.verdict() == (0, [], [("new", "k"), ("removed", "k")])
+    assert [each["gpu"] for each in project.record()["k.ptx"]["kernels"]["k"]] == ["sm_90"]
+
+
+def test_ptx_in_a_folder_cannot_hide_recorded_source(nvcc, project):
+    write(project.folder, own_cu=holder(8))
+    project.record()
+    project.write(kernel())
+    assert project.verdict()[0] == 2
+    assert "./own.cu is in the baseline" in project.json["errors"][0]
+    assert "only its PTX is read" in project.json["warnings"][0]
+    assert (project.verdict(paths=[".", "own.cu"])[0], project.json["warnings"]) == (0, [])
+
+
+def test_a_debug_build_is_neither_compared_nor_recorded(nvcc, exact):
+    write(exact.folder, k_cu=holder(60))
+    recorded = exact.record()
+    assert exact.verdict("--cuda-flags=-G")[2] == [("incomparable", "hold(float volatile*)")]
+    assert "ptxas (debug build)" in exact.notes
+    assert exact.check("--cuda-flags=-G", "--update-baseline").returncode == 2
+    assert json.loads(exact.baseline.read_text())["files"] == recorded
+
+
+def test_an_unreadable_file_keeps_its_records(project):
+    project.write(kernel())
+    project.write(kernel(name="b"), path="b.ptx")
+    recorded = project.record()
+    (project.folder / "b.ptx").unlink()
+    assert project.check("--update-baseline", paths=["k.ptx", "b.ptx"]).returncode == 2
+    assert json.loads(project.baseline.read_text())["files"] == recorded
 
 
 def test_an_update_keeps_what_it_did_not_check(project):

@@ -110,7 +110,7 @@ def test_json(odd):
 def test_github(odd):
     error, (level, properties, message) = commands_in(odd("github"))
     assert (error[0], error[2].startswith("::error::<b>\\n::stop: No such")) == ("error", True)
-    assert (level, message.startswith(f"{SHOWN}: "), "(100% to 75% " in message) == (
+    assert (level, message.startswith(f"{SHOWN} on sm_80 fell"), "(100% to 75% " in message) == (
         "warning",
         True,
         True,

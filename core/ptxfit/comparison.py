@@ -1,6 +1,7 @@
 """Holds a survey against a baseline, which gives it changes and regressions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from ptxfit.analysis.fit import Fit
@@ -8,7 +9,7 @@ from ptxfit.baseline.change import Change
 from ptxfit.baseline.entries import Baseline, open_baseline
 from ptxfit.baseline.identity import stable_name
 from ptxfit.baseline.pairing import Measured, Pairing, pair_up
-from ptxfit.baseline.records import FileRecords
+from ptxfit.baseline.records import FileRecords, Record
 from ptxfit.baseline.storage import BadBaseline, fault_of
 from ptxfit.findings import Diagnostic, Span
 from ptxfit.rules.regression import regression
@@ -54,13 +55,14 @@ def compare(
     subjects: Sequence[Subject],
     others: Iterable[str] = (),
     is_whole: bool = True,
+    moved_here: Mapping[str, list[Record]] = MappingProxyType({}),
 ) -> Compared:
     """`subjects` are all of one file, and `others` the names of its further kernels."""
     present = {*(each.stable_name for each in subjects), *map(stable_name, others)}
     key = baseline.recorded_as(key, present)
     recorded = baseline.files.get(key, FileRecords())
     measured = [Measured(each.stable_name, fit) for each in subjects for fit in each.fits]
-    pairing = pair_up(recorded.kernels, measured, present, is_whole)
+    pairing = pair_up({**moved_here, **recorded.kernels}, measured, present, is_whole)
     changes = iter(pairing.changes)
     return Compared(
         key, recorded, [tuple(next(changes) for _ in s.fits) for s in subjects], pairing

@@ -13,6 +13,7 @@ jobs:
     runs-on: ubuntu-latest
     env:
       # With --register-source ptxas, the gate fails rather than fall back on estimates.
+      # A folder that has PTX gives only that: then name the .cu files too, as in `. src/*.cu`.
       CHECK: ptxfit check . --register-source ptxas
     steps:
       - uses: actions/checkout@v5

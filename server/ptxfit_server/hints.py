@@ -87,6 +87,8 @@ def kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     yield f"{bound}{percent(occupancy.ratio)} on {fit.gpu.name}" + (
         " (assumed)" if fit.gpu_source == "assumed" else ""
     )
+    if worse := [each.gpu for each in kernel.changes if each.status == "regressed"]:
+        yield "regressed" if worse == [fit.gpu.name] else f"regressed on {listed(worse)}"
     spills, stack = memory_cells(fit)
     if fit.exact is not None and fit.exact.spilled:
         yield f"{spills} spilled"

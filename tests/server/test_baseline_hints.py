@@ -30,7 +30,10 @@ async def test_the_hint_shows_the_change_until_it_is_recorded(start_editor, ptxa
 
     tab.type(old, new)
     assert (await tab.hint_matching(EXACT)).label.startswith(f"{after} regs (+{after - before}) · ")
-    assert "regression" in await codes(tab)
+    assert ("regression" in await codes(tab), " · regressed" in await tab.headline()) == (
+        True,
+        True,
+    )
     assert f"Baseline on A100: {before} registers (ptxas 13.0.88)" in await tab.hover("k(")
 
     path.write_text(new)

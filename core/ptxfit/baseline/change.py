@@ -28,7 +28,7 @@ class Change(NamedTuple):
     def pair(self) -> tuple[Record, Record] | None:
         """Before and after, if they can be compared."""
         before, after = self.before, self.after
-        return (before, after) if before and after and before.source == after.source else None
+        return (before, after) if before and after and before.kind == after.kind else None
 
     @property
     def status(self) -> Status:

@@ -56,10 +56,13 @@ def pair_up(
             changes.append(Change(name, None, after))
     renamed = {old[was].name: new[at].name for at, was in partners.items()}
     checked = {(each.name, each.record.gpu) for each in new}
+    on_the_default = {each.name for each in new if each.record.is_default_gpu}
     pairing = Pairing(changes, [], [])
     for was in sorted(set(range(len(old))) - set(partners.values())):
         name, record = renamed.get(old[was].name, old[was].name), old[was].record
-        if is_whole and (likenesses(name)[0] not in there or (name, record.gpu) in checked):
+        is_retargeted = record.is_default_gpu and name in on_the_default
+        was_sought = is_retargeted or (name, record.gpu) in checked
+        if is_whole and (was_sought or likenesses(name)[0] not in there):
             pairing.removed.append(Change(name, record, None))
         else:
             pairing.unchecked.append((name, record))

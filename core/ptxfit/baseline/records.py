@@ -32,7 +32,15 @@ class Record(NamedTuple):
     dynamic_shared_source: str = "none"
     barriers: int = 0
     carveout: int | None = None
+    is_debug: bool = False
+    is_default_gpu: bool = False
+    """No setting named it."""
     accepted: Accepted = _NONE
+
+    @property
+    def kind(self) -> str:
+        """Only figures of one kind are compared."""
+        return f"{self.source} (debug build)" if self.is_debug else self.source
 
     @property
     def shared(self) -> int:
@@ -75,4 +83,6 @@ def record_of(fit: Fit) -> Record:
         dynamic_shared_source=launch.dynamic_shared_source,
         barriers=result.barriers,
         carveout=fit.chosen.settings.carveout,
+        is_debug=fit.needs.is_debug,
+        is_default_gpu=fit.gpu_source in ("target", "assumed"),
     )

@@ -3,7 +3,8 @@
 import argparse
 from importlib import import_module
 
-from ptxfit.cli.files import add_many_files, opened_files
+from ptxfit.cli.file_flags import add_many_files
+from ptxfit.cli.files import opened_files
 
 FORMATS = ("text", "json", "github", "sarif", "markdown")
 _LEVELS = ("error", "warning", "information")

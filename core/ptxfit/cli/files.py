@@ -1,4 +1,4 @@
-"""What the commands that read files share: their flags, and the way from paths to plans."""
+"""The way from a command line's paths to surveys."""
 
 import argparse
 import contextlib
@@ -11,19 +11,17 @@ from typing import TYPE_CHECKING
 from ptxfit.analysis.names import bare_name, matches, no_such_kernel
 from ptxfit.analysis.plan import Plan, plan_of
 from ptxfit.cli.digesting import Digested, Digester
+from ptxfit.cli.file_flags import settle_paths
 from ptxfit.cli.inputs import Source, Unreadable, files_among, read_source
 from ptxfit.cli.options import (
     EXIT_DONE,
     EXIT_ERROR_IN_FILE,
     EXIT_WRONG_CALL,
     WrongCall,
-    add_ptxas_flag,
-    add_setting_flags,
     search_from,
     settings_from,
 )
 from ptxfit.cli.terminal import ProgressLine, complain
-from ptxfit.cuda import DATABASE
 from ptxfit.cuda.stamps import stamp_of
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import surroundings_in, surroundings_of
@@ -51,40 +49,6 @@ _LONGEST_LIST = 300
 _LONGEST_NAME = 40
 
 
-def add_file_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--kernel",
-        action="append",
-        metavar="NAME",
-        help="Only these kernels: a name or a glob, mangled or not. Repeatable.",
-    )
-    add_setting_flags(parser)
-    parser.add_argument(
-        "--compile-commands",
-        metavar="FILE",
-        help="The build whose flags apply; with no PATH, all of its CUDA files. Default: the "
-        "nearest compile_commands.json that has the file.",
-    )
-    add_ptxas_flag(parser)
-    parser.add_argument(
-        "--no-cache", action="store_true", help="Neither read nor keep the tools' earlier answers."
-    )
-
-
-def add_many_files(parser: argparse.ArgumentParser) -> None:
-    summary = "A PTX, CUDA or Triton file, a folder, or - for stdin."
-    parser.add_argument("paths", nargs="*", metavar="PATH", help=summary)
-    add_file_flags(parser)
-    parser.add_argument(
-        "--triton-cache",
-        nargs="?",
-        const="",
-        metavar="DIR",
-        help="The kernels in Triton's cache; with a Python file, its own. Default: "
-        "TRITON_CACHE_DIR, else ~/.triton/cache.",
-    )
-
-
 class Files:
     """`status` is the exit status that the files read so far call for."""
 
@@ -94,6 +58,8 @@ class Files:
         self.patterns: list[str] = options.kernel or []
         self.status = EXIT_DONE
         self.failures: list[str] = []
+        self.cautions: list[str] = []
+        self.passed_over: list[str] = []
         self.piped: dict[str, str] = {}
         """The texts that cannot be read a second time."""
         self.progress = ProgressLine()
@@ -119,7 +85,10 @@ class Files:
     def surveys(self, paths: Sequence[str]) -> Iterator[tuple[str, "AnySurvey"]]:
         """In order. The tools work on the next files while one is waited for."""
         is_a_build = self._options.compile_commands is not None and not paths
-        files = list(self.cuda.of_the_build()) if is_a_build else files_among(paths)
+        files, self.passed_over, cautions = files_among(paths)
+        files += self.cuda.of_the_build() if is_a_build else ()
+        for each in cautions:
+            self.caution(each)
         names = [each for each in files if isinstance(each, str)]
         self._digester.expected = sum(
             stamp_of(each).size for each in names if each.endswith(".ptx")
@@ -199,6 +168,11 @@ class Files:
         self.failures.append(message)
         self.status = EXIT_WRONG_CALL
 
+    def caution(self, message: str) -> None:
+        self.progress.clear()
+        complain(message)
+        self.cautions.append(message)
+
     def conclude(self) -> None:
         if self._lacks_ptxas:
             self.fail(f"register-source is ptxas, but {self.batch.search.problem}")
@@ -262,19 +236,7 @@ def opened_files(options: argparse.Namespace) -> Iterator[Files]:
     """Raises WrongCall."""
     settings = settings_from(options)
     if "paths" in options:
-        # In `--triton-cache kernels.py`, argparse gives the file to the flag.
-        if is_python(options.triton_cache or "") and not os.path.isdir(options.triton_cache):
-            options.paths, options.triton_cache = [*options.paths, options.triton_cache], ""
-        is_a_database = [os.path.basename(each) for each in options.paths] == [DATABASE]
-        if is_a_database and options.compile_commands is None:
-            options.compile_commands = options.paths.pop()
-        if not options.paths and options.triton_cache is None and options.compile_commands is None:
-            raise WrongCall("Give a PATH, --compile-commands or --triton-cache.")
-    if settings.baseline is not None:
-        from ptxfit.baseline.storage import fault_of
-
-        if fault := fault_of(settings.baseline, not getattr(options, "update_baseline", False)):
-            raise WrongCall(fault)
+        settle_paths(options)
     with (
         Pool(usable_cores(), is_guarded=True, is_cached=not options.no_cache) as pool,
         contextlib.closing(Digester(pool.workers)) as digester,
@@ -282,6 +244,11 @@ def opened_files(options: argparse.Namespace) -> Iterator[Files]:
         files = Files(options, settings, pool, digester)
         if settings.register_source == "ptxas" and (problem := files.batch.search.problem):
             raise WrongCall(f"This needs ptxas, but {problem}")
+        if settings.baseline is not None:
+            from ptxfit.baseline.storage import fault_of
+
+            if fault := fault_of(settings.baseline, not getattr(options, "update_baseline", False)):
+                files.fail(fault)
         try:
             yield files
             files.conclude()

@@ -2,10 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ptxfit.cli.terminal import complain
 from ptxfit.cuda import DATABASE
 from ptxfit.syntax.decoding import decode
 
@@ -23,13 +22,33 @@ class Unreadable(NamedTuple):
     reason: str
 
 
-def files_among(paths: Iterable[str]) -> list[str | Unreadable]:
+class Found(NamedTuple):
+    files: list[str | Unreadable]
     """Each once, however often it is named."""
-    found: dict[object, str | Unreadable] = {}
+    passed_over: list[str]
+    """CUDA files in folders that have PTX."""
+    cautions: list[str]
+
+
+def files_among(paths: Iterable[str]) -> Found:
+    files: dict[object, str | Unreadable] = {}
+    unread: dict[str, tuple[list[str], set[str]]] = {}
     for path in dict.fromkeys(paths):
-        for each in _files_in(path) if path != "-" and os.path.isdir(path) else [path]:
-            found.setdefault(_identity(each), each)
-    return list(found.values())
+        own: list[str | Unreadable] = [path]
+        if path != "-" and os.path.isdir(path):
+            own, cuda = _files_in(path)
+            unread[path] = cuda, {_stem(each) for each in own if isinstance(each, str)}
+        for each in own:
+            files.setdefault(_identity(each), each)
+    found = Found(list(files.values()), [], [])
+    for folder, (cuda, compiled) in unread.items():
+        found.passed_over.extend(left := [each for each in cuda if _identity(each) not in files])
+        if skipped := [each for each in left if _stem(each) not in compiled]:
+            more = f" and {len(skipped) - 1} more" * (len(skipped) > 1)
+            found.cautions.append(
+                f"{folder}: only its PTX is read. To compile {skipped[0]}{more}, name them."
+            )
+    return found
 
 
 def read_source(path: str) -> Source | Unreadable:
@@ -42,8 +61,11 @@ def read_source(path: str) -> Source | Unreadable:
         return Unreadable(path, _reason(error))
 
 
-def _files_in(folder: str) -> Iterator[str | Unreadable]:
-    """Its PTX, or failing that its CUDA: with both, each kernel would likely come twice."""
+def _files_in(folder: str) -> tuple[list[str | Unreadable], list[str]]:
+    """Its PTX, or failing that its CUDA: with both, each kernel would likely come twice.
+
+    Then all of its CUDA.
+    """
     errors: list[OSError] = []
     found: dict[str, list[str]] = {".ptx": [], ".cu": []}
     for parent, folders, names in os.walk(folder, onerror=errors.append):
@@ -51,16 +73,12 @@ def _files_in(folder: str) -> Iterator[str | Unreadable]:
         for ending, paths in found.items():
             paths += (os.path.join(parent, name) for name in names if name.lower().endswith(ending))
     paths = found[".ptx"] or found[".cu"]
-    yield from (Unreadable(error.filename, _reason(error)) for error in errors)
+    faults = [Unreadable(error.filename, _reason(error)) for error in errors]
     if not paths and not errors:
         is_a_build = os.path.isfile(os.path.join(folder, DATABASE))
         advice = ". To check the build in it, give it to --compile-commands" * is_a_build
-        yield Unreadable(folder, f"there is no .ptx file in this folder, and no .cu{advice}")
-    compiled = {_stem(each) for each in paths}
-    if skipped := sorted(each for each in found[".cu"] if _stem(each) not in compiled):
-        more = f" and {len(skipped) - 1} more" * (len(skipped) > 1)
-        complain(f"{folder}: only its PTX is read. To compile {skipped[0]}{more}, name them.")
-    yield from sorted(paths)
+        faults = [Unreadable(folder, f"there is no .ptx file in this folder, and no .cu{advice}")]
+    return [*faults, *sorted(paths)], sorted(found[".cu"])
 
 
 def _identity(file: str | Unreadable) -> object:

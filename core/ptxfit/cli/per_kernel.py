@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ptxfit.analysis.descriptions import caveats
 from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.analysis.names import display_name
-from ptxfit.cli.files import add_file_flags
+from ptxfit.cli.file_flags import add_file_flags
 from ptxfit.cli.report_text import finding_line
 from ptxfit.findings import Diagnostic
 from ptxfit.survey import Entry, SurveyedKernel

@@ -3,7 +3,8 @@
 import argparse
 
 from ptxfit.cli.as_json import SCHEMA, fields_of, print_json
-from ptxfit.cli.files import add_many_files, opened_files
+from ptxfit.cli.file_flags import add_many_files
+from ptxfit.cli.files import opened_files
 from ptxfit.cli.report_text import TextReport
 from ptxfit.report import beside_its_baseline, report_of
 

@@ -117,11 +117,14 @@ def _def_of(variant: Variant, file: str | None) -> SourceLine | None:
     return SourceLine(file or variant.source.file, variant.source.line)
 
 
-def current(variants: list[Surveyed]) -> list[Surveyed]:
+def current(variants: list[Surveyed], caution: Callable[[str], None]) -> list[Surveyed]:
     """Those of the present source, or failing that all, with a word of warning."""
     if not (fresh := [each for each in variants if not each.compilation.is_stale]):
         name = kernel_of(variants[0].variant.path)
-        complain(f"{name} is checked as it was compiled, though its source file has changed since.")
+        caution(
+            f"{name} is checked as it was compiled, though its source file has changed since. "
+            "Run it with an empty TRITON_CACHE_DIR for the present text alone."
+        )
     return fresh or variants
 
 

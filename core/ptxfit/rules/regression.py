@@ -25,9 +25,9 @@ def regression(change: Change, fit: Fit) -> Verdict | None:
         subject = "It" if sentences else f"{subject} on {after.gpu}"
         sentences.append(f"{subject} {_more_spills(before, after)}.")
     if before.tool != after.tool:
+        tool = shortened(before.tool or "an unknown ptxas", _LONGEST_NAME)
         sentences.append(
-            f"The baseline is from {shortened(str(before.tool), _LONGEST_NAME)} and this is from "
-            f"{after.tool}, which may be the cause."
+            f"The baseline is from {tool} and this is from {after.tool}, which may be the cause."
         )
     occupancy = fit.result.occupancy
     if occupancy and holds_less(before, after) and (advice := to_gain_a_block(fit, occupancy)):

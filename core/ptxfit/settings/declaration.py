@@ -36,7 +36,7 @@ class Settings:
         """With a relative path starting there."""
         if self.baseline is None:
             return self
-        return replace(self, baseline=os.path.join(folder, self.baseline))
+        return replace(self, baseline=os.path.normpath(os.path.join(folder, self.baseline)))
 
 
 class Setting(NamedTuple):

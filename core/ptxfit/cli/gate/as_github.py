@@ -14,8 +14,8 @@ def print_outcome(outcome: Outcome) -> None:
         _command("error", each, {"title": "ptxfit"})
     for finding in outcome.failing_first:
         _annotate(finding)
-    for each in outcome.notes:
-        _command("warning", each, {"title": "ptxfit baseline"})
+    for each in (*outcome.cautions, *outcome.notes):
+        _command("warning", each, {"title": "ptxfit"})
     print(*change_lines(outcome), *map(printable, outcome.updates), outcome.summary, sep="\n")
 
 

@@ -9,8 +9,12 @@ from ptxfit.cli.gate.outcome import Outcome
 
 def print_outcome(outcome: Outcome) -> None:
     files = [replace(file.report, diagnostics=tuple(left)) for file, left in outcome.files]
-    baseline = baseline_fields(outcome)
-    print_json({"schema": SCHEMA, "files": files, "baseline": baseline, "errors": outcome.failures})
+    more = {
+        "baseline": baseline_fields(outcome),
+        "errors": outcome.failures,
+        "warnings": outcome.cautions,
+    }
+    print_json({"schema": SCHEMA, "files": files} | more)
 
 
 def baseline_fields(outcome: Outcome) -> dict[str, object] | None:

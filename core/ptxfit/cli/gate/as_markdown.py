@@ -25,7 +25,7 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
     yield f"## ptxfit: {('passed', 'failed', 'could not finish')[outcome.status]}"
     yield " ".join(map(_text, [outcome.summary, *outcome.updates]))
     yield _fitting([f"- **Error:** {_text(each)}" for each in outcome.failures])
-    yield _fitting([f"- **Note:** {_text(each)}" for each in outcome.notes])
+    yield _fitting([f"- **Note:** {_text(each)}" for each in outcome.cautions + outcome.notes])
     if outcome.baselines:
         yield "### Changes"
         yield _table(differences := outcome.differences, has_status=True) or "Nothing changed."

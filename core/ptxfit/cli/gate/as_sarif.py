@@ -51,7 +51,10 @@ def print_outcome(outcome: Outcome) -> None:
     ]
     notifications = [
         {"level": level, "message": _message(each)}
-        for level, own in (("error", outcome.failures), ("warning", outcome.notes))
+        for level, own in (
+            ("error", outcome.failures),
+            ("warning", outcome.cautions + outcome.notes),
+        )
         for each in own
     ]
     invocation = {

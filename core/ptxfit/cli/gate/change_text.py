@@ -12,7 +12,7 @@ HEADINGS = ("Registers", "Blocks/SM", "Spills", "Threads", "Shared")
 
 def _registers(record: Record) -> str:
     count = f"{'~' * (record.source == 'estimated')}{record.registers}"
-    return f"{count} declared" if record.source == "declared" else count
+    return count + " declared" * (record.source == "declared") + " (debug)" * record.is_debug
 
 
 def _blocks(record: Record) -> str:

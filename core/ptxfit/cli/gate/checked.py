@@ -44,7 +44,7 @@ def checked_files(files: Files, paths: Sequence[str]) -> Iterator[Checked]:
     for variants in files.variants():
         from ptxfit.cli.triton_files import current
 
-        for variant, survey, _, definition in current(variants):
+        for variant, survey, _, definition in current(variants, files.caution):
             checked = _checked(variant.path, survey, variant.configuration)
             yield checked._replace(names=[], is_tritons=True, definition=definition)
 

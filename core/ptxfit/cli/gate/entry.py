@@ -1,8 +1,8 @@
 """One file of a baseline, held against all that the run has for it: its builds, or its variants."""
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 
 from ptxfit.baseline import acceptance
 from ptxfit.baseline.change import Change
@@ -32,8 +32,26 @@ class HeldEntry:
         self.is_broken = any(each.is_broken for each in files)
         self._is_whole = not is_filtered and not self.is_broken
         subjects = [each for file in files for each in file.subjects]
-        names = (name for file in files for name in file.names)
-        self.compared = compare(baseline, key, subjects, names, self._is_whole)
+        names = [name for file in files for name in file.names]
+        self._compare = partial(compare, baseline, key, subjects, names, self._is_whole)
+        self.compared = self._compare()
+
+    @property
+    def lost(self) -> dict[str, list[Record]]:
+        """The kernels that it no longer has."""
+        pairing, lost = self.compared.pairing, dict[str, list[Record]]()
+        measured = {each.name for each in pairing.changes}
+        for name, before, *_ in pairing.removed:
+            if before is not None and name not in measured:
+                lost.setdefault(name, []).append(before)
+        return lost
+
+    def take_over(self, lost: Mapping[str, list[Record]]) -> set[str]:
+        """The records of its new kernels, of those that other files have lost. Gives the names."""
+        new = {each.name for each in self.compared.pairing.changes if each.before is None}
+        if names := (new - self.compared.recorded.kernels.keys()) & lost.keys():
+            self.compared = self._compare({name: lost[name] for name in names})
+        return names
 
     def findings(self) -> Iterator[tuple[Checked, list[Diagnostic], int]]:
         """For each file, what is new or worse, and how many findings are accepted."""
@@ -51,10 +69,27 @@ class HeldEntry:
         fits = (fit for file in self.files for each in file.subjects for fit in each.fits)
         return not self.is_broken and any(
             change.before is not None
-            and (change.status, change.before.source) == ("incomparable", "ptxas")
+            and change.before.source == "ptxas"
+            and fit.exact is None
             and fit.chosen.settings.register_source in wanted
             for fit, change in zip(fits, self.compared.pairing.changes, strict=True)
         )
+
+    @property
+    def has_turned_debug(self) -> bool:
+        return any(
+            before and after and after.is_debug and not before.is_debug
+            for _, before, after, *_ in self.compared.pairing.changes
+        )
+
+    @property
+    def gpus_left_unnamed(self) -> set[str]:
+        """Those of the kernels that were checked on a default GPU alone, which has no record."""
+        pairing = self.compared.pairing
+        adrift = {
+            n for n, was, now, *_ in pairing.changes if now and now.is_default_gpu and not was
+        }
+        return {record.gpu for name, record in pairing.unchecked if name in adrift}
 
     def updated(self) -> FileRecords:
         """Today's records, with those of the kernels and GPUs that this run left out."""

@@ -1,7 +1,9 @@
 """One baseline, held against a run."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from ptxfit.baseline.change import Change
 from ptxfit.baseline.entries import Baseline, is_outside
@@ -11,40 +13,48 @@ from ptxfit.cli.gate.checked import Checked
 from ptxfit.cli.gate.entry import HeldEntry, key_in
 from ptxfit.cli.gate.outcome import Listed
 from ptxfit.cli.terminal import shown_path
-from ptxfit.wording import counted
+from ptxfit.wording import counted, listed
+
+
+class Run(NamedTuple):
+    """How much of the project a command line asks for."""
+
+    paths: Sequence[str]
+    is_a_build: bool
+    """Then that stands for the paths."""
+    is_filtered: bool
+    has_failures: bool
 
 
 class Held:
-    """`paths` are those of the command line, and `is_a_build` says that a build stood for them."""
-
-    def __init__(
-        self,
-        baseline: Baseline,
-        files: Sequence[Checked],
-        paths: Sequence[str],
-        is_a_build: bool,
-        is_filtered: bool,
-    ) -> None:
+    def __init__(self, baseline: Baseline, files: Sequence[Checked], run: Run) -> None:
         self.baseline = baseline
-        self._run = files, paths, is_a_build, is_filtered
+        self._files, self._run = files, run
         by_key: dict[str, list[Checked]] = {}
         for each in files:
             by_key.setdefault(key_in(baseline, each), []).append(each)
-        self.entries = [HeldEntry(baseline, key, own, is_filtered) for key, own in by_key.items()]
-        claimed = {each.compared.key for each in self.entries}
-        covers = _scope(baseline, paths, is_a_build)
-        self._gone = [
-            key
-            for key in sorted(baseline.files.keys() - claimed)
-            if not is_filtered and covers(key) and baseline.is_gone(key)
-        ]
+        self.entries = [HeldEntry(baseline, k, own, run.is_filtered) for k, own in by_key.items()]
+        unclaimed = baseline.files.keys() - {each.compared.key for each in self.entries}
+        covers = _scope(baseline, run)
+        self._gone = [key for key in sorted(unclaimed) if covers(key) and baseline.is_gone(key)]
+        lost = {
+            name: own for key in self._gone for name, own in baseline.files[key].kernels.items()
+        }
+        lost |= {name: own for each in self.entries for name, own in each.lost.items()}
+        self._moved = {name for each in self.entries for name in each.take_over(lost)}
 
     def again(self) -> "Held":
         """With the file as it is now. Raises BadBaseline."""
         files = read_baseline(self.baseline.path)
-        return Held(self.baseline._replace(files=files or {}, exists=files is not None), *self._run)
+        baseline = self.baseline._replace(files=files or {}, exists=files is not None)
+        return Held(baseline, self._files, self._run)
 
     def changes(self) -> Iterator[Listed]:
+        return (
+            each for each in self._all() if each.change.after or each.change.name not in self._moved
+        )
+
+    def _all(self) -> Iterator[Listed]:
         for entry in self.entries:
             first, pairing = entry.files[0], entry.compared.pairing
             path = self._shown(entry.key) if first.is_tritons else first.path
@@ -52,6 +62,23 @@ class Held:
         for key in self._gone:
             for name, records in self.baseline.files[key].kernels.items():
                 yield from (Listed(self._shown(key), Change(name, each, None)) for each in records)
+
+    def faults(self, passed_over: Sequence[str]) -> Iterator[str]:
+        """Where the gate would pass only because it could not compare."""
+        for path in passed_over:
+            if self.baseline.key_of(path) in self.baseline.files:
+                yield f"{path} is in the baseline, but its folder has PTX, which hides it. Name it."
+        for entry in self.entries:
+            if entry.lacks_exact_figures("ptxas"):
+                yield (
+                    f"{entry.files[0].path}: register-source is ptxas, but ptxas gave no figure "
+                    "to compare with the baseline's. Its not-exact finding says why."
+                )
+        if gpus := sorted({gpu for each in self.entries for gpu in each.gpus_left_unnamed}):
+            yield (
+                f"The baseline is for {listed(gpus)}, but no GPU is named. Give --gpu, or `gpus` "
+                "in ptxfit.toml."
+            )
 
     def update(self, fail: Callable[[str], None]) -> str | None:
         """Says what it did. Raises BadBaseline."""
@@ -65,6 +92,11 @@ class Held:
                     f"{entry.files[0].path} is not recorded: estimates would replace ptxas's "
                     "figures. Use a ptxas that builds it, or give --register-source estimated."
                 )
+            elif entry.has_turned_debug:
+                fail(
+                    f"{entry.files[0].path} is not recorded: a debug build would replace a "
+                    "release's figures. Compile without -G, or name another baseline."
+                )
             elif not entry.is_broken:
                 files.pop(entry.compared.key, None)
                 recorded[entry.key] = entry.updated()
@@ -73,7 +105,7 @@ class Held:
         kept = ((key, each) for key, each in (files | recorded).items() if key not in self._gone)
         files = {key: each for key, each in kept if each.kernels or each.accepted}
         is_changed = write_baseline(self.baseline.path, files)
-        kernels = counted(sum(len(each.kernels) for each in files.values()), "kernel")
+        kernels = counted(sum(map(_kernels_in, files.values())), "kernel")
         state = "now has" if is_changed else "is up to date, with"
         sentence = f"The baseline {shown_path(self.baseline.path)} {state} {kernels}."
         if broken := sum(each.is_broken for each in self.entries):
@@ -84,8 +116,17 @@ class Held:
         return shown_path(self.baseline.path_of(key))
 
 
-def _scope(baseline: Baseline, paths: Sequence[str], is_a_build: bool) -> Callable[[str], bool]:
+def _kernels_in(file: FileRecords) -> int:
+    """Namesakes too."""
+    on_each_gpu = (Counter(each.gpu for each in own) for own in file.kernels.values())
+    return sum(max(each.values(), default=0) for each in on_each_gpu)
+
+
+def _scope(baseline: Baseline, run: Run) -> Callable[[str], bool]:
     """Where a missing file counts as removed. Elsewhere it may only be unbuilt."""
+    paths, is_a_build = run.paths, run.is_a_build
+    if run.is_filtered or run.has_failures:
+        return lambda key: False
     folders = [os.path.abspath(each) for each in paths if os.path.isdir(each)]
     beside = {os.path.dirname(os.path.abspath(each)) for each in paths if os.path.isfile(each)}
     under = tuple(os.path.join(each, "") for f in folders for each in (f, os.path.realpath(f)))

@@ -8,7 +8,7 @@ from ptxfit.baseline.entries import open_baseline
 from ptxfit.baseline.storage import BadBaseline, fault_of
 from ptxfit.cli.files import Files
 from ptxfit.cli.gate.checked import Checked
-from ptxfit.cli.gate.holding import Held
+from ptxfit.cli.gate.holding import Held, Run
 from ptxfit.cli.gate.notes import notes_on
 from ptxfit.cli.gate.outcome import Finding, Outcome
 from ptxfit.cli.report_text import is_of_the_setup
@@ -22,7 +22,7 @@ _NO_KERNEL = "No kernel was found, so nothing was checked."
 def judge(
     checked: list[Checked], files: Files, options: argparse.Namespace, levels: Collection[str]
 ) -> Outcome:
-    outcome = Outcome(files.piped, files.failures)
+    outcome = Outcome(files.piped, files.failures, cautions=files.cautions)
     left = {id(each): list(each.report.diagnostics) for each in checked}
     has_kernels = any(each.fits for file in checked for each in file.subjects)
     for held in _held(checked, files, options):
@@ -32,15 +32,13 @@ def judge(
             outcome.notes += notes_on(held, options.update_baseline)
         if options.update_baseline and (has_kernels or held.baseline.exists):
             held = _updated(held, files, outcome)
+        else:
+            for fault in held.faults(files.passed_over):
+                files.fail(fault)
         for entry in held.entries:
             for file, findings, accepted in entry.findings():
                 left[id(file)] = findings
                 outcome.accepted += accepted
-            if not options.update_baseline and entry.lacks_exact_figures("ptxas"):
-                files.fail(
-                    f"{entry.files[0].path}: register-source is ptxas, but ptxas gave no figure "
-                    "to compare with the baseline's. Its not-exact finding says why."
-                )
     outcome.files = [(each, left[id(each)]) for each in checked]
     outcome.findings = list(_findings(outcome, levels))
     if not (has_kernels or outcome.status):
@@ -56,7 +54,7 @@ def _held(checked: Sequence[Checked], files: Files, options: argparse.Namespace)
     """The files of several projects have several baselines."""
     groups: dict[str | None, list[Checked]] = {}
     for each in checked:
-        groups.setdefault(each.baseline and os.path.normpath(each.baseline), []).append(each)
+        groups.setdefault(each.baseline, []).append(each)
     if (loose := groups.pop(None, None)) and options.update_baseline:
         more = f" and {counted(len(loose) - 1, 'more file')}" * (len(loose) > 1)
         files.fail(
@@ -64,14 +62,16 @@ def _held(checked: Sequence[Checked], files: Files, options: argparse.Namespace)
             "or as `baseline` in ptxfit.toml."
         )
     is_a_build = options.compile_commands is not None and not options.paths
+    run = Run(options.paths, is_a_build, bool(files.patterns), bool(files.failures))
     for path, own in groups.items():
         if path is None:
             continue
         if fault := fault_of(path, must_exist=not options.update_baseline):
-            files.fail(fault)
+            if fault not in files.failures:
+                files.fail(fault)
         else:
             baseline = open_baseline(path, os.curdir, (each.source for each in own))
-            yield Held(baseline, own, options.paths, is_a_build, bool(files.patterns))
+            yield Held(baseline, own, run)
 
 
 def _updated(held: Held, files: Files, outcome: Outcome) -> Held:

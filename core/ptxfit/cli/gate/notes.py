@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from ptxfit.cli.gate.holding import Held
 from ptxfit.wording import counted, listed
 
-_FIGURES = {"ptxas": "ptxas's", "estimated": "estimated", "declared": "declared"}
-
 
 def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
     sources, tools, relaunched = Counter[tuple[str, str]](), set[tuple[str, str]](), 0
@@ -15,15 +13,15 @@ def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
         if (before := change.before) is None or (after := change.after) is None:
             continue
         relaunched += change.is_relaunched
-        if before.source != after.source:
-            sources[before.source, after.source] += 1
+        if before.kind != after.kind:
+            sources[before.kind, after.kind] += 1
         elif before.tool != after.tool:
-            tools.add((str(before.tool), str(after.tool)))
+            tools.add((before.tool or "an unknown ptxas", str(after.tool)))
     for (was, now), count in sorted(sources.items()):
-        advice = f" Check with --register-source {was}, or record the baseline again."
+        advice = " Check it as it was recorded, or record it again."
         yield (
-            f"{counted(count, 'result')} could not be compared: the baseline has {_FIGURES[was]} "
-            f"registers, and this run has {_FIGURES[now]}.{advice * (not is_updating)}"
+            f"{counted(count, 'result')} could not be compared: the source of the baseline's "
+            f"registers is {was}, and that of this run's is {now}.{advice * (not is_updating)}"
         )
     for was, now in sorted(tools):
         yield f"The baseline's figures are from {was} and these are from {now}, which may differ."

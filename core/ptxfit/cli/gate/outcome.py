@@ -13,6 +13,7 @@ from ptxfit.findings import Diagnostic, Span, span_of
 from ptxfit.wording import counted, printable
 
 _LONGEST_NAME = 200
+_SPARED = " low-occupancy fails only where target-occupancy is set."
 
 
 class Finding(NamedTuple):
@@ -38,6 +39,8 @@ class Finding(NamedTuple):
     @property
     def message_with_kernel(self) -> str:
         kernel, message = self.kernel, self.diagnostic.message
+        if self.diagnostic.code == "regression":  # It starts with the short name.
+            return f"{kernel}{message[message.index(f' on {self.diagnostic.gpu} ') :]}"
         return message if kernel is None else f"{kernel}: {message}"
 
 
@@ -62,6 +65,8 @@ class Outcome:
     accepted: int = 0
     notes: list[str] = field(default_factory=list)
     """Why a comparison may mislead, or was not made."""
+    cautions: list[str] = field(default_factory=list)
+    """About the inputs. They have been on stderr."""
     updates: list[str] = field(default_factory=list)
 
     @property
@@ -101,7 +106,11 @@ class Outcome:
             parts.append(f"{counted(skipped, 'result')} not compared")
         if self.failures:
             parts.append(f"{counted(len(self.failures), 'error')} in the run itself")
-        return f"{', '.join(parts)}."
+        is_spared = any(
+            (each.code, each.severity, fails) == ("low-occupancy", "warning", False)
+            for _, each, fails in self.findings
+        )
+        return f"{', '.join(parts)}." + _SPARED * (is_spared and not self.failing)
 
 
 def label_of(name: str) -> str:

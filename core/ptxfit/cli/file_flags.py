@@ -1,0 +1,54 @@
+"""The arguments of the commands that read files."""
+
+import argparse
+import os
+
+from ptxfit.cli.options import WrongCall, add_ptxas_flag, add_setting_flags
+from ptxfit.cuda import DATABASE
+from ptxfit.source.kinds import is_python
+
+
+def add_file_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kernel",
+        action="append",
+        metavar="NAME",
+        help="Only these kernels: a name or a glob, mangled or not. Repeatable.",
+    )
+    add_setting_flags(parser)
+    parser.add_argument(
+        "--compile-commands",
+        metavar="FILE",
+        help="The build whose flags apply; with no PATH, all of its CUDA files. Default: the "
+        "nearest compile_commands.json that has the file.",
+    )
+    add_ptxas_flag(parser)
+    parser.add_argument(
+        "--no-cache", action="store_true", help="Neither read nor keep the tools' earlier answers."
+    )
+
+
+def add_many_files(parser: argparse.ArgumentParser) -> None:
+    summary = "A PTX, CUDA or Triton file, a folder, or - for stdin."
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=summary)
+    add_file_flags(parser)
+    parser.add_argument(
+        "--triton-cache",
+        nargs="?",
+        const="",
+        metavar="DIR",
+        help="The kernels in Triton's cache; with a Python file, its own. Default: "
+        "TRITON_CACHE_DIR, else ~/.triton/cache.",
+    )
+
+
+def settle_paths(options: argparse.Namespace) -> None:
+    """Those of `add_many_files`. Raises WrongCall."""
+    # In `--triton-cache kernels.py`, argparse gives the file to the flag.
+    if is_python(options.triton_cache or "") and not os.path.isdir(options.triton_cache):
+        options.paths, options.triton_cache = [*options.paths, options.triton_cache], ""
+    is_a_database = [os.path.basename(each) for each in options.paths] == [DATABASE]
+    if is_a_database and options.compile_commands is None:
+        options.compile_commands = options.paths.pop()
+    if not options.paths and options.triton_cache is None and options.compile_commands is None:
+        raise WrongCall("Give a PATH, --compile-commands or --triton-cache.")
