@@ -91,7 +91,9 @@ def test_the_hooks_with_the_tools_that_they_install(project, tmp_path):
     succeed(*git, "init", "-q", cwd=project)
     # No toolkit of the machine's, and none of the tests'.
     path = os.pathsep.join(
-        each for each in os.get_exec_path() if not shutil.which("ptxas", path=each)
+        each
+        for each in os.get_exec_path()
+        if shutil.which("git", path=each) or not shutil.which("ptxas", path=each)
     )
     environment = {"PRE_COMMIT_HOME": str(tmp_path / "home"), "PTXFIT_PTXAS": "", "PTXFIT_NVCC": ""}
 

@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.analysis.names import bare_name, matches, no_such_kernel
 from ptxfit.analysis.plan import Plan, plan_of
@@ -30,6 +30,7 @@ from ptxfit.source.kinds import is_cuda, is_python
 from ptxfit.survey import Survey, survey
 from ptxfit.toolchain.batch import Batch
 from ptxfit.toolchain.pool import Pool, usable_cores
+from ptxfit.toolchain.ptxas import Job
 from ptxfit.wording import listed, printable, shortened
 
 if TYPE_CHECKING:
@@ -43,10 +44,17 @@ if TYPE_CHECKING:
 _Read = tuple[Source, Callable[[], Digested] | None]
 """CUDA has no digest yet."""
 
-_MOST_FILES_AHEAD = 32
+# While one slow kernel is waited for, the other cores need files to go on with.
+_PTX_AHEAD_PER_CORE, _CUDA_AHEAD_PER_CORE = 32, 2
 _READ_AHEAD_PER_CORE = 4
 _LONGEST_LIST = 300
 _LONGEST_NAME = 40
+
+
+class _Begun(NamedTuple):
+    finish: Callable[[], tuple[str, "AnySurvey"]]
+    jobs: list[Job] | None
+    """None for CUDA, which has none before it is compiled."""
 
 
 class Files:
@@ -126,27 +134,26 @@ class Files:
             yield ahead.popleft()
 
     def _surveys(self, sources: Iterable[_Read]) -> Iterator[tuple[str, "AnySurvey"]]:
-        ahead: deque[Callable[[], tuple[str, AnySurvey]]] = deque()
+        ahead: deque[_Begun] = deque()
         for source, digested in sources:
             if digested is None:
-                ahead += (
-                    partial(self._finish_cuda, source.path, each)
-                    for each in self.cuda.start(source)
-                )
-                while len(ahead) > self._pool.workers:
-                    yield ahead.popleft()()
+                for each in self.cuda.start(source):
+                    ahead.append(_Begun(partial(self._finish_cuda, source.path, each), None))
+                room = _CUDA_AHEAD_PER_CORE * self._pool.workers
             else:
                 is_stdin = source.path == "-"
                 around = surroundings_in(os.curdir) if is_stdin else surroundings_of(source.path)
                 plan = plan_of(*digested(), [self._given], around, self._filter)
                 self.batch.start(plan.jobs)
-                ahead.append(partial(self._finish, source.path, plan))
-                while ahead and (
-                    self.batch.is_busy or len(ahead) > _MOST_FILES_AHEAD or not plan.jobs
-                ):
-                    yield ahead.popleft()()
+                ahead.append(_Begun(partial(self._finish, source.path, plan), plan.jobs))
+                room = _PTX_AHEAD_PER_CORE * self._pool.workers
+            while ahead and (len(ahead) > room or self._is_done(ahead[0])):
+                yield ahead.popleft().finish()
         while ahead:
-            yield ahead.popleft()()
+            yield ahead.popleft().finish()
+
+    def _is_done(self, begun: _Begun) -> bool:
+        return begun.jobs is not None and self.batch.has_answered(begun.jobs)
 
     def variants(self) -> Iterator[list["Surveyed"]]:
         """Of each Triton kernel. This follows `surveys`, which sets the Python files aside."""

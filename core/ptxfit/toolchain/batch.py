@@ -23,10 +23,9 @@ class Batch:
         self._answers: dict[str, Answer] = {}
         self._timeouts: list[Answer] = []
 
-    @property
-    def is_busy(self) -> bool:
-        """Whether every worker has a job, and another waiting."""
-        return len(self._runs) >= 2 * self._pool.workers
+    def has_answered(self, jobs: Iterable[Job]) -> bool:
+        runs = (self._runs.get(job.key) for job in jobs)
+        return all(run.answer.done() for run in runs if run is not None)
 
     def start(self, jobs: Iterable[Job]) -> None:
         for job in jobs if self.search.problem is None else ():
