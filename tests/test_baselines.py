@@ -11,7 +11,7 @@ from cuda_support import holder, nvcc_figures, write
 from gate_support import Project, mangled
 from ptxfit.baseline.identity import stable_name
 from stand_ins import REAL
-from support import EXAMPLES, holding, kernel, module, run_command, with_shared
+from support import ROOT, holding, kernel, module, run_command, with_shared
 
 CLEAN = 0, [], []
 SMALL, LARGE = 16384, 24576
@@ -30,7 +30,7 @@ def exact(tmp_path, ptxas):
 
 def test_from_int_to_long_and_back(nvcc, tmp_path):
     project = Project(tmp_path, "--gpu", "A100", "--gpu", "H100")
-    source, text = tmp_path / "blur.cu", (EXAMPLES / "ci/blur.cu").read_text()
+    source, text = tmp_path / "blur.cu", (ROOT / "recipes/blur.cu").read_text()
     source.write_text(text)
     (before,) = nvcc_figures(source, "sm_90").values()
     project.record()

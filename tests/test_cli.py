@@ -60,7 +60,7 @@ def test_an_error_in_a_file_gives_status_1_and_the_whole_output():
 def test_an_unreadable_path_gives_status_2_and_hides_nothing(tmp_path):
     run = ptxfit("report", "gone.ptx", tmp_path, EXAMPLES, "--format", "json")
     assert (run.returncode, len(json.loads(run.stdout)["files"])) == (2, 4)
-    gone, empty = run.stderr.splitlines()[-2:]
+    gone, empty = run.stderr.splitlines()
     assert gone == "ptxfit: gone.ptx: No such file or directory"
     assert "no .ptx file" in empty
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import EXAMPLES, ROOT, holding, module, run_command, tool
+from support import ROOT, holding, module, run_command, tool
 
 
 @pytest.fixture
 def project(tmp_path, nvcc):
-    return Path(shutil.copytree(EXAMPLES / "ci", tmp_path / "project"))
+    return Path(shutil.copytree(ROOT / "recipes", tmp_path / "project"))
 
 
 def widen(project):
@@ -34,7 +34,7 @@ def succeed(*command, **options):
 
 
 def test_the_workflow_passes_actionlint():
-    assert succeed(tool("actionlint"), "github.yml", cwd=EXAMPLES / "ci") == ""
+    assert succeed(tool("actionlint"), "github.yml", cwd=ROOT / "recipes") == ""
 
 
 def test_the_workflows_steps(project):
