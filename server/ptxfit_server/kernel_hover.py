@@ -140,7 +140,7 @@ def _of_the_baseline(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
             yield f"Baseline on {change.gpu}: none, so this kernel is new"
             continue
         parts = [
-            f"{'~' * (before.source == 'estimated')}{before.registers} registers "
+            f"{before.mark}{before.registers} registers "
             f"({printable(before.tool or before.source)})",
             f"{counted(before.blocks_per_sm or 0, 'block')} of {before.threads} threads",
         ]

@@ -22,6 +22,9 @@ class Digest(NamedTuple):
     features: dict[Function, Features]
 
 
+Digested = tuple[Outline, list[Digest]]
+
+
 def digest(text: str, macros: Macros) -> Digest:
     with collector_paused():
         piece, bodies = parse_piece(text, macros)
@@ -52,7 +55,7 @@ def batches_of(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
         yield batch
 
 
-def digest_whole(text: str) -> tuple[Outline, list[Digest]]:
+def digest_whole(text: str) -> Digested:
     outline = outline_of(text)
     return outline, digest_all(outline.pieces, outline.macros)
 

@@ -45,10 +45,10 @@ class Baseline(NamedTuple):
             return key
         own = {likenesses(name)[-1] for name in names}
         ranked = []
-        for other, file in self.files.items():
-            theirs = {likenesses(name)[-1] for name in file.kernels}
+        for other in filter(self.is_gone, self.files):
+            theirs = {likenesses(name)[-1] for name in self.files[other].kernels}
             same_end = _parts_in_common(key, other)
-            if own & theirs and (same_end or own == theirs) and self.is_gone(other):
+            if own & theirs and (same_end or own == theirs):
                 ranked.append((same_end, len(own & theirs), other))
         return max(ranked)[-1] if ranked else key
 

@@ -43,6 +43,11 @@ class Record(NamedTuple):
         return f"{self.source} (debug build)" if self.is_debug else self.source
 
     @property
+    def mark(self) -> str:
+        """What to put before a figure that rests on its registers."""
+        return "~" * (self.source == "estimated")
+
+    @property
     def shared(self) -> int:
         return self.static_shared + (self.dynamic_shared or 0)
 

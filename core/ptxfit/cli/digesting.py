@@ -5,15 +5,20 @@ from concurrent.futures import BrokenExecutor, Future
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ptxfit.analysis.digest import Digest, batches_of, collector_paused, digest_all, digest_whole
+from ptxfit.analysis.digest import (
+    Digest,
+    Digested,
+    batches_of,
+    collector_paused,
+    digest_all,
+    digest_whole,
+)
 from ptxfit.syntax.outline import Outline, outline_of
 
 if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
 
-Digested = tuple[Outline, list[Digest]]
-
-# In characters. One core gets through this many in about the time that the workers take to start.
+# In characters. For less, the workers would save little more than they take to start.
 _LEAST_FOR_WORKERS = 1_500_000
 _BATCH = 100_000
 _NO_WORKERS = (BrokenExecutor, OSError, NotImplementedError)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from ptxfit.analysis.digest import Digested
 from ptxfit.analysis.names import bare_name, matches, no_such_kernel
 from ptxfit.analysis.plan import Plan, plan_of
-from ptxfit.cli.digesting import Digested, Digester
+from ptxfit.cli.digesting import Digester
 from ptxfit.cli.file_flags import settle_paths
 from ptxfit.cli.inputs import Source, Unreadable, files_among, read_source
 from ptxfit.cli.options import (
@@ -92,9 +93,8 @@ class Files:
 
     def surveys(self, paths: Sequence[str]) -> Iterator[tuple[str, "AnySurvey"]]:
         """In order. The tools work on the next files while one is waited for."""
-        is_a_build = self._options.compile_commands is not None and not paths
         files, self.passed_over, cautions = files_among(paths)
-        files += self.cuda.of_the_build() if is_a_build else ()
+        files += self.cuda.of_the_build() if self.is_a_build(paths) else ()
         for each in cautions:
             self.caution(each)
         names = [each for each in files if isinstance(each, str)]
@@ -104,10 +104,13 @@ class Files:
         places = {path: at for at, path in enumerate(names)}
         self.progress.show_files(0, len(names))
         for path, result in self._surveys(self._read_ahead(files)):
-            self.progress.clear()
             yield path, result
             self.progress.show_files(places[path] + 1, len(names))
         self.progress.clear()
+
+    def is_a_build(self, paths: Sequence[str]) -> bool:
+        """Whether a build stands for the paths."""
+        return self._options.compile_commands is not None and not paths
 
     def _read_ahead(self, files: Iterable[str | Unreadable]) -> Iterator[_Read]:
         """The workers are kept in text."""

@@ -57,7 +57,7 @@ def _causes(before: Record, after: Record) -> dict[str, str]:
     """By the limit that each bears on."""
     causes, shared = {}, []
     if after.registers > before.registers:
-        mark = "~" * (after.source == "estimated")
+        mark = after.mark
         noun = "declared registers" if after.source == "declared" else "registers"
         causes["registers"] = (
             f"{noun} rose from {mark}{before.registers} to {mark}{after.registers}"

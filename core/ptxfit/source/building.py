@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from ptxfit.analysis.digest import Digest, digest_whole
+from ptxfit.analysis.digest import Digested, digest_whole
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.sweep import Sweep
 from ptxfit.cuda.staging import Staged
@@ -16,13 +16,10 @@ from ptxfit.source.cuda_sweep import SourceBound, attempt_of, plan_attempt, sour
 from ptxfit.source.recipe import Recipe
 from ptxfit.source.texts import Texts
 from ptxfit.survey import SurveyedKernel
-from ptxfit.syntax.outline import Outline
 from ptxfit.toolchain.batch import Batch
 from ptxfit.toolchain.nvcc import Compiled, CompileJob, Nvcc
 from ptxfit.toolchain.pool import Pool, Run
 from ptxfit.toolchain.search import find_nvcc
-
-Digesting = Callable[[str], tuple[Outline, list[Digest]]]
 
 
 class Started(NamedTuple):
@@ -33,7 +30,9 @@ class Started(NamedTuple):
 
 
 class Builder:
-    def __init__(self, pool: Pool, batch: Batch, digest: Digesting = digest_whole) -> None:
+    def __init__(
+        self, pool: Pool, batch: Batch, digest: Callable[[str], Digested] = digest_whole
+    ) -> None:
         self.nvcc = Nvcc(find_nvcc(batch.search), pool.runner, pool.cache)
         self._pool = pool
         self._batch = batch

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ptxfit.analysis.digest import Digest, digest_whole
+from ptxfit.analysis.digest import Digest
 from ptxfit.analysis.explanation import SourceLine, source_line
 from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.needs import Needs
@@ -44,10 +44,6 @@ class Module(NamedTuple):
     compiled: Compiled
     outline: Outline
     digests: Sequence[Digest]
-
-    @staticmethod
-    def of(compiled: Compiled) -> "Module":
-        return Module(compiled, *digest_whole(compiled.ptx))
 
 
 class Home(NamedTuple):

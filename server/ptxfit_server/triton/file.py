@@ -161,12 +161,12 @@ class TritonFile(SourceFile):
         }
 
     def _rows_of(self, variants: list[Variant], changed: int) -> list[Row]:
-        surveys = [each.survey(self._assembly.answer_to) for each in variants]
-        stale = [self._is_unsaved or changed > each.written for each in variants]
         if not variants:
             return []
+        surveys = [each.survey(self._assembly.answer_to) for each in variants]
+        stale = [self._is_unsaved or changed > each.written for each in variants]
         # Stale variants would take the records of those that replace them.
-        newest = [at for at, is_stale in enumerate(stale) if all(stale) or not is_stale]
+        newest = [at for at, is_stale in enumerate(stale) if not is_stale] or range(len(stale))
         named = [(variants[at].configuration, surveys[at]) for at in newest]
         for at, survey in zip(newest, self._baseline.applied_to_variants(named), strict=True):
             surveys[at] = survey

@@ -11,14 +11,14 @@ HEADINGS = ("Registers", "Blocks/SM", "Spills", "Threads", "Shared")
 
 
 def _registers(record: Record) -> str:
-    count = f"{'~' * (record.source == 'estimated')}{record.registers}"
+    count = f"{record.mark}{record.registers}"
     return count + " declared" * (record.source == "declared") + " (debug)" * record.is_debug
 
 
 def _blocks(record: Record) -> str:
     if record.blocks_per_sm is None:
         return "-"
-    mark = "≤" if record.dynamic_shared is None else "~" * (record.source == "estimated")
+    mark = "≤" if record.dynamic_shared is None else record.mark
     return f"{mark}{record.blocks_per_sm}"
 
 

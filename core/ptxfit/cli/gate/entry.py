@@ -1,7 +1,7 @@
 """One file of a baseline, held against all that the run has for it: its builds, or its variants."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 
 from ptxfit.baseline import acceptance
@@ -83,13 +83,19 @@ class HeldEntry:
         )
 
     @property
+    def gpus_left_out(self) -> set[str]:
+        """Those that the kernels which were checked have further records for."""
+        return self._unchecked_gpus_of(self.compared.pairing.changes)
+
+    @property
     def gpus_left_unnamed(self) -> set[str]:
-        """Those of the kernels that were checked on a default GPU alone, which has no record."""
-        pairing = self.compared.pairing
-        adrift = {
-            n for n, was, now, *_ in pairing.changes if now and now.is_default_gpu and not was
-        }
-        return {record.gpu for name, record in pairing.unchecked if name in adrift}
+        """The same, of those that were checked on a default GPU which has no record."""
+        new = (each for each in self.compared.pairing.changes if each.before is None)
+        return self._unchecked_gpus_of(c for c in new if c.after and c.after.is_default_gpu)
+
+    def _unchecked_gpus_of(self, changes: Iterable[Change]) -> set[str]:
+        names = {each.name for each in changes}
+        return {record.gpu for name, record in self.compared.pairing.unchecked if name in names}
 
     def updated(self) -> FileRecords:
         """Today's records, with those of the kernels and GPUs that this run left out."""

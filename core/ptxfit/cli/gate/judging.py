@@ -61,7 +61,7 @@ def _held(checked: Sequence[Checked], files: Files, options: argparse.Namespace)
             f"There is no baseline to update for {loose[0].path}{more}. Name one with --baseline, "
             "or as `baseline` in ptxfit.toml."
         )
-    is_a_build = options.compile_commands is not None and not options.paths
+    is_a_build = files.is_a_build(options.paths)
     run = Run(options.paths, is_a_build, bool(files.patterns), bool(files.failures))
     for path, own in groups.items():
         if path is None:

@@ -30,17 +30,7 @@ def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
             f"For {counted(relaunched, 'result')}, the block size or dynamic shared memory came "
             "from elsewhere in the baseline. Its blocks are worked out for today's launch."
         )
-    if gpus := sorted(_unchecked_gpus(held)):
+    sound = (each for each in held.entries if not each.is_broken)
+    if gpus := sorted({gpu for each in sound for gpu in each.gpus_left_out}):
         fate = "They are kept as they were." if is_updating else "Name them with --gpu."
         yield f"The baseline also has figures for {listed(gpus)}, which were not checked. {fate}"
-
-
-def _unchecked_gpus(held: Held) -> set[str]:
-    return {
-        record.gpu
-        for entry in held.entries
-        if not entry.is_broken
-        for checked in [{each.name for each in entry.compared.pairing.changes}]
-        for name, record in entry.compared.pairing.unchecked
-        if name in checked
-    }
