@@ -4,6 +4,7 @@ import {
   CloseAction,
   LanguageClient,
   type DynamicFeature,
+  type MessageSignature,
   type Middleware,
   State,
   type StaticFeature,
@@ -58,6 +59,19 @@ export class Client extends LanguageClient {
       };
     }
     super.registerFeature(feature);
+  }
+
+  /** A request that a restart has overtaken is no fault, though it fails with a stack trace. */
+  override handleFailedRequest<T>(
+    type: MessageSignature,
+    token: vscode.CancellationToken | undefined,
+    error: unknown,
+    defaultValue: T,
+    ...options: [showNotification?: boolean, throwOnCancel?: boolean]
+  ): T {
+    return this.isRunning()
+      ? super.handleFailedRequest(type, token, error, defaultValue, ...options)
+      : defaultValue;
   }
 
   override error(message: string, data?: unknown, isShown: boolean | "force" = true): void {
