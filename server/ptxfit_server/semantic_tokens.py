@@ -137,7 +137,7 @@ def tokens_in(snapshot: Snapshot, legend: Legend, wanted: types.Range) -> types.
     tokens = (
         token
         for placed, _ in program.pieces
-        if placed[1:] <= last and first <= placed.position(len(placed.piece.text))
+        if placed[1:] <= last and first <= placed.end
         for token in _tokens(
             Place(program, placed, placed.offset(*first)), placed.offset(*last), text, legend, {}
         )

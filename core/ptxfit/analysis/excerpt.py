@@ -67,7 +67,7 @@ class Excerpt:
             elif self._edit_of(each) is not None:
                 own = fingerprint(self._code_of(each))
             else:
-                own = each.part.fingerprint
+                own = each.fingerprint
             # A name must be declared before its use, so the order counts.
             whole.update(b"%d %s" % (bisect_left(self.common.indexes, index), own))
         return whole.hexdigest()
@@ -129,9 +129,9 @@ class Excerpts:
         roots = [index for index, each in enumerate(unit.parts) if each.part.reach in for_all]
         self._common_indexes = self._reached_from(roots)
         indexes = sorted(self._common_indexes)
-        parts = [unit.parts[index].part for index in indexes]
-        digest = hashlib.blake2b(b"".join(part.fingerprint for part in parts)).digest()
-        self._common = _Common(indexes, digest, any(part.is_broken for part in parts))
+        parts = [unit.parts[index] for index in indexes]
+        digest = hashlib.blake2b(b"".join(each.fingerprint for each in parts)).digest()
+        self._common = _Common(indexes, digest, any(each.part.is_broken for each in parts))
 
     def of_kernel(self, name: str) -> Excerpt:
         reached = self._reached_by_kernel[name]

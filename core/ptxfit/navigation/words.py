@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptxfit.syntax.header import FUNCTION_START
+from ptxfit.syntax.instruction_list import statement_starts
 from ptxfit.syntax.instructions import OPCODE
 from ptxfit.syntax.opcodes import Opcode, OperandKind, opcode_of
 from ptxfit.syntax.piece import Piece
@@ -86,7 +87,7 @@ class Statements:
         items = (item for part in piece.parts for item in part.items)
         self.functions = {item.start: item for item in items if isinstance(item, Function)}
         starts = {part.start for part in piece.parts}
-        starts.update(*(function.statements for function in self.functions.values()))
+        starts.update(*(statement_starts(each, self.code) for each in self.functions.values()))
         self.starts: Sequence[int] = sorted(starts | {0, len(self.code)})
 
     def around(self, offset: int) -> tuple[int, int]:

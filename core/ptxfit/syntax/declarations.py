@@ -1,11 +1,13 @@
 """Variables and parameters: `.shared .align 4 .b8 tile[64][16];`, `.reg .f64 a<2>, b<2>;`."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from ptxfit.syntax.expressions import read_count
+from ptxfit.syntax.limits import LARGEST_RANGE
 from ptxfit.syntax.recovery import end_statement, names_in
-from ptxfit.syntax.scanning import LINKAGES
+from ptxfit.syntax.scanning import LINKAGES, NAME
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Problem, Variable
 
@@ -34,7 +36,15 @@ _AFTER_LINKAGE = ".entry, .func or a state space such as .global"
 _MOST_ELEMENTS = 2**64
 # Tables run to megabytes, so an initializer is searched for its marks and not tokenised.
 _INITIALIZER_MARK = re.compile(r"[{};,]|\n[ \t]*+\.[a-z]")
+_ONLY_DECIMALS = re.compile(r"[0-9, {}\n-]*+")
 _NESTED_INITIALIZER_MARK = re.compile(r"[{};]|\n[ \t]*+\.[a-z]")
+
+# One name, with no expression and no initializer. Its counts are within every limit.
+PLAIN_DECLARATOR = (
+    r"(?P<kind>(?:\.\w++[ \t]++(?:\d++[ \t]++|)){2,6})"
+    rf"(?P<name>{NAME})(?:<(?P<members>[1-9]\d{{0,6}})>|\[(?P<elements>[1-9]\d{{0,9}})\]|)"
+)
+_PLAIN_PARAMETER = re.compile(rf"{PLAIN_DECLARATOR}(?=\s*+[,)])", re.ASCII)
 
 
 class _Kind(NamedTuple):
@@ -62,14 +72,30 @@ def read_declaration(tokens: Tokens, problems: list[Problem]) -> tuple[list[Vari
     while tokens.take(","):
         declarators.append(_read_declarator(tokens))
     end = end_statement(tokens, problems, "',' or ';'")
+    problems += (_too_many(each) for each in declarators if (each.members or 0) > LARGEST_RANGE)
     return [_variable(kind, declarator, end) for declarator in declarators], end
 
 
 def read_parameter(tokens: Tokens) -> Variable:
     if tokens.text not in (".param", ".reg", ".align"):
         raise tokens.unexpected("a parameter, such as '.param .u64 data'")
-    kind = _read_kind(tokens)
-    return _variable(kind, _read_declarator(tokens), tokens.previous_end)
+    found = None if tokens.macros else _PLAIN_PARAMETER.match(tokens.code, tokens.start)
+    if found is not None and (variable := plain_variable(found)) is not None:
+        tokens.skip_to(found.end())
+        return variable
+    kind, declarator = _read_kind(tokens), _read_declarator(tokens)
+    if (declarator.members or 0) > LARGEST_RANGE:
+        raise Malformed(_too_many(declarator))
+    return _variable(kind, declarator, tokens.previous_end)
+
+
+def plain_variable(found: re.Match[str]) -> Variable | None:
+    """From a match that ends in PLAIN_DECLARATOR. None if its directives make no sense."""
+    directives, name, members, elements = found.group("kind", "name", "members", "elements")
+    if (kind := _kind_in(directives)) is None:
+        return None
+    count = None if members is None else int(members)
+    return _variable(kind, (name, found.start("name"), count, int(elements or 1), ()), found.end())
 
 
 def skip_attribute(tokens: Tokens) -> None:
@@ -81,6 +107,24 @@ def skip_attribute(tokens: Tokens) -> None:
         if tokens.kind == "end" or tokens.text in ";{}":
             raise tokens.unexpected("')'")
         depth += {"(": 1, ")": -1}.get(tokens.advance(), 0)
+
+
+def _too_many(declarator: _Declarator) -> Problem:
+    message = (
+        f"This range has more than {LARGEST_RANGE:,} names, and ptxas takes memory for each. "
+        "Declare as many as are used."
+    )
+    return Problem(declarator.start, declarator.start + len(declarator.name), message)
+
+
+@lru_cache(maxsize=256)
+def _kind_in(directives: str) -> _Kind | None:
+    tokens = Tokens(directives, 0, {})
+    try:
+        kind = _read_kind(tokens) if tokens.text in DECLARATION_STARTS else None
+    except Malformed:
+        return None
+    return kind if tokens.kind == "end" else None
 
 
 def _read_kind(tokens: Tokens) -> _Kind:
@@ -153,22 +197,28 @@ def _skip_initializer(tokens: Tokens) -> tuple[str, ...]:
         message = "This initializer lacks its closing '}'." if depth else "Expected a value."
         raise Malformed(Problem(tokens.start, tokens.end, message))
     tokens.skip_to(start + len(value))
-    return names_in(value, 0, len(value))
+    return () if _ONLY_DECIMALS.fullmatch(value) else names_in(value, 0, len(value))
 
 
-def _variable(kind: _Kind, declarator: _Declarator, statement_end: int) -> Variable:
-    element_bytes = _TYPE_BYTES[kind.type]
+def _variable(
+    kind: _Kind,
+    declarator: tuple[str, int, int | None, int | None, tuple[str, ...]],
+    statement_end: int,
+) -> Variable:
+    space, type_name, lanes, alignment, linkage = kind
+    name, start, count, elements, initializer_names = declarator
+    element_bytes = _TYPE_BYTES[type_name]
     return Variable(
-        name=declarator.name,
-        start=declarator.start,
-        statement_end=statement_end,
-        space=kind.space,
-        type=kind.type[1:],
-        element_bytes=element_bytes,
-        lanes=kind.lanes,
-        count=declarator.members,
-        elements=declarator.elements,
-        alignment=kind.alignment or element_bytes * kind.lanes,
-        linkage=kind.linkage,
-        initializer_names=declarator.initializer_names,
+        name,
+        start,
+        statement_end,
+        space,
+        type_name[1:],
+        element_bytes,
+        lanes,
+        count,
+        elements,
+        alignment or element_bytes * lanes,
+        linkage,
+        initializer_names,
     )

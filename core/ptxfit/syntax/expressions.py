@@ -4,12 +4,12 @@ import operator
 import re
 from collections.abc import Callable
 
+from ptxfit.syntax.limits import DEEPEST_EXPRESSION
 from ptxfit.syntax.opcodes import OperandKind
 from ptxfit.syntax.tokens import Malformed, Tokens, integer_value
 from ptxfit.syntax.tree import Operand, Problem, Symbol
 
 _WARP_SZ = 32
-_DEEPEST_EXPRESSION = 64
 _MOST_MACRO_EXPANSIONS = 256
 _LARGEST_VALUE = 2**64
 _COMPONENT = re.compile(r"\.(?:[xyzwrgba]|[bh]\d+)")
@@ -91,8 +91,8 @@ class _Reader:
 
     def _unary(self, depth: int) -> Operand:
         tokens = self._tokens
-        if depth > _DEEPEST_EXPRESSION:
-            message = f"This expression nests more than {_DEEPEST_EXPRESSION} deep. Flatten it."
+        if depth > DEEPEST_EXPRESSION:
+            message = f"This expression nests more than {DEEPEST_EXPRESSION} deep. Flatten it."
             raise Malformed(Problem(tokens.start, tokens.end, message))
         if tokens.kind == "name":
             return self._name(depth)

@@ -5,12 +5,15 @@ from array import array
 from typing import NamedTuple
 
 from ptxfit.syntax import directives
-from ptxfit.syntax.declarations import DECLARATION_STARTS, read_declaration
+from ptxfit.syntax.declarations import DECLARATION_STARTS, plain_variable, read_declaration
 from ptxfit.syntax.expressions import read_count
 from ptxfit.syntax.header import FUNCTION_START, Header, read_header
-from ptxfit.syntax.instructions import PLAIN_INSTRUCTION, plain_instruction, read_instruction
+from ptxfit.syntax.instruction_list import InstructionList
+from ptxfit.syntax.instructions import read_instruction
+from ptxfit.syntax.limits import DEEPEST_BLOCK
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
+from ptxfit.syntax.plain import STATEMENTS
 from ptxfit.syntax.recovery import (
     end_statement,
     is_body_ahead,
@@ -25,7 +28,7 @@ from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Block, Body, Function, Label, Problem, Variable
 from ptxfit.syntax.usage import WORD, Usage
 
-_DEEPEST_BLOCK = 500
+_CHARACTERS_PER_NAME = 8
 _LABEL_COLON = re.compile(r"\s*+:(?!:)")
 _OUTLIVES_A_BODY = ("shared", "global", "const")
 
@@ -53,11 +56,13 @@ class _BodyReader:
         self._header = header
         self._macros = dict(macros.definitions)
         self._has_includes = macros.has_includes
-        self._body = Body(header.parameters, header.results)
+        self._instructions = InstructionList(code)
+        self._body = Body(header.parameters, header.results, self._instructions.all)
         self._problems: list[Problem] = []
         self._variables: list[Variable] = []
         self._damaged_names = set(header.damaged_names)
         self._unread = 0
+        self._room_for_names = len(code) - header.start
         self._blocks = [Block(header.start, len(code), None)]
         self._scope = Scope(None, self._blocks[0])
         self._other_statements: list[int] = []
@@ -70,7 +75,7 @@ class _BodyReader:
         return self._depth > 0
 
     def read(self, position: int) -> None:
-        code, instructions = self._code, self._body.instructions
+        code = self._code
         for parameter in self._header.parameters:
             self._scope.declare(parameter)
         self._scope = Scope(self._scope, self._blocks[0])
@@ -78,15 +83,9 @@ class _BodyReader:
         self._braces_are_off = not code.startswith("{", position)
         self.code_end = position = position + (not self._braces_are_off)
         while self._depth:
-            while not self._macros and (found := PLAIN_INSTRUCTION.match(code, position)):
-                instruction = plain_instruction(found, self._scope)
-                if instruction is None:
-                    position = found.start(1)
-                    break
-                instructions.append(instruction)
-                self.code_end = position = instruction.end
+            position = position if self._macros else self._plain_statements(position)
             tokens = Tokens(code, position, self._macros)
-            if tokens.kind == "end":
+            if tokens.kind == "end" or not self._depth:
                 return
             self._other_statements.append(start := tokens.start)
             try:
@@ -107,13 +106,14 @@ class _BodyReader:
         while self._scope.parent is not None:
             self._close_scope()
         open_names = self._scope.close()
-        usage = Usage(self._code, self._body.instructions)
+        names = {each.symbol.name for each in open_names}
+        shared = {each.name for each in self._variables if each.space == "shared"}
+        usage = Usage(self._code, self._instructions.some(names - SPECIAL_REGISTERS | shared))
         self._problems += (
             problem
             for problem in usage.unknown_instructions(self._problems)
             if not self._needs_preprocessor(problem.start, problem.end)
         )
-        starts = {*self._other_statements, *(each.start for each in self._body.instructions)}
         initializers = (each.initializer_names for each in self._variables)
         function = Function(
             name=header.name,
@@ -129,28 +129,54 @@ class _BodyReader:
             registers=tuple(each for each in self._variables if each.space == "reg"),
             shared=usage.shared_variables(self._variables),
             free_names=usage.free_names(open_names, self._damaged_names),
-            special_registers=SPECIAL_REGISTERS & {each.symbol.name for each in open_names},
+            special_registers=SPECIAL_REGISTERS & names,
             addresses_taken=usage.addresses_taken().union(*initializers),
             unread_statements=self._unread,
             blocks=tuple(self._blocks),
-            statements=array("I", sorted(starts)),
+            statements=array("I", self._other_statements),
+            runs=self._instructions.runs,
         )
         return ParsedFunction(function, self._body, self._problems)
+
+    def _plain_statements(self, position: int) -> int:
+        """Gives where the first that is not plain starts, or where the function ends."""
+        while self._depth and (found := STATEMENTS.match(self._code, position)):
+            kind = found.lastgroup or ""
+            start, position = found.start(kind), found.end()
+            if kind == "run":
+                end = self._instructions.add_run(start, position, self._scope)
+                self.code_end = end if end > start else self.code_end
+                if end < position:
+                    return end
+                continue
+            self._other_statements.append(start)
+            if kind == "label":
+                self._add_label(found[kind], start)
+                self.code_end = position
+            elif kind == "opening":
+                self.code_end = position = self._open_block(start)
+            elif kind == "closing":
+                self.code_end = self._close_block(start)
+            elif kind == "declaration":
+                if (variable := plain_variable(found)) is None:
+                    return self._other_statements.pop()
+                self._declare(variable)
+        return position
 
     def _statement(self, tokens: Tokens) -> int:
         if tokens.kind == "directive":
             return self._directive(tokens)
         if tokens.text == "{":
-            end = self._open_block(tokens)
+            end = self._open_block(tokens.start)
         elif tokens.text == "}":
-            end = self._close_block(tokens)
+            end = self._close_block(tokens.start)
         elif tokens.kind == "name" and _LABEL_COLON.match(self._code, tokens.end):
             end = self._label(tokens)
         elif self._needs_preprocessor(tokens.start, tokens.end):
             raise tokens.unexpected("an instruction")
         else:
             instruction = read_instruction(tokens, self._scope, self._problems)
-            self._body.instructions.append(instruction)
+            self._instructions.add(instruction)
             end = instruction.end
             if self._code[end - 1] != ";":
                 self._scope.forget_statement(instruction.start)
@@ -164,18 +190,15 @@ class _BodyReader:
         if tokens.text in DECLARATION_STARTS:
             variables, end = read_declaration(tokens, self._problems)
             for variable in variables:
-                self._scope.declare(variable)
-            self._variables += variables
+                self._declare(variable)
             if self._code[end - 1] != ";":
                 self._damaged_names.add(variables[-1].name)
-            if variables[0].space not in _OUTLIVES_A_BODY:
-                self.code_end = end
             return end
         if tokens.text == ".pragma":
             start = tokens.start
             end = directives.skip_pragma(tokens, self._problems)
             if '"nounroll"' in self._code[start:end]:
-                self._body.nounroll.append(len(self._body.instructions))
+                self._body.nounroll.append(self._instructions.count)
             return end
         if tokens.text == ".loc":
             directives.skip_loc(tokens)
@@ -185,28 +208,28 @@ class _BodyReader:
             raise tokens.unknown_directive()
         return tokens.previous_end
 
-    def _open_block(self, tokens: Tokens) -> int:
-        if self._depth > _DEEPEST_BLOCK:
-            message = f"Blocks nest more than {_DEEPEST_BLOCK} deep here. Flatten them."
-            self._problems.append(Problem(tokens.start, tokens.end, message))
+    def _open_block(self, brace: int) -> int:
+        if self._depth > DEEPEST_BLOCK:
+            message = f"Blocks nest more than {DEEPEST_BLOCK} deep here. Flatten them."
+            self._problems.append(Problem(brace, brace + 1, message))
             self._braces_are_off = True
             self._unread += 1
             return len(self._code)
-        self._blocks.append(Block(tokens.start, len(self._code), self._scope.block))
+        self._blocks.append(Block(brace, len(self._code), self._scope.block))
         self._scope = Scope(self._scope, self._blocks[-1])
         self._depth += 1
-        return tokens.end
+        return brace + 1
 
-    def _close_block(self, tokens: Tokens) -> int:
-        if self._depth == 1 and is_body_ahead(self._code, tokens.end):
+    def _close_block(self, brace: int) -> int:
+        if self._depth == 1 and is_body_ahead(self._code, brace + 1):
             message = "This '}' ends the function, but more of it follows. Remove it, or add a '{'."
-            self._problems.append(Problem(tokens.start, tokens.end, message))
+            self._problems.append(Problem(brace, brace + 1, message))
             self._braces_are_off = True
         else:
-            self._scope.block.end = tokens.end
+            self._scope.block.end = brace + 1
             self._close_scope()
             self._depth -= 1
-        return tokens.end
+        return brace + 1
 
     def _close_scope(self) -> None:
         scope = self._scope
@@ -214,10 +237,24 @@ class _BodyReader:
         scope.parent.inherited += scope.close()
         self._scope = scope.parent
 
-    def _label(self, tokens: Tokens) -> int:
-        label = Label(tokens.text, tokens.start, len(self._body.instructions))
+    def _declare(self, variable: Variable) -> None:
+        # The work of spelling ranges out stays in step with the text, whatever they declare.
+        cost = (variable.count or 0) * max(len(variable.name), _CHARACTERS_PER_NAME)
+        is_affordable = cost <= self._room_for_names
+        self._room_for_names -= cost * is_affordable
+        self._scope.declare(variable, is_affordable)
+        self._variables.append(variable)
+        if variable.space not in _OUTLIVES_A_BODY:
+            self.code_end = variable.statement_end
+
+    def _add_label(self, name: str, start: int) -> Label:
+        label = Label(name, start, self._instructions.count)
         self._scope.add_label(label)
         self._body.labels.append(label)
+        return label
+
+    def _label(self, tokens: Tokens) -> int:
+        label = self._add_label(tokens.text, tokens.start)
         tokens.advance()
         tokens.advance()
         if tokens.text == ".branchtargets":

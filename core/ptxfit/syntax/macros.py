@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ptxfit.syntax.scanning import scan
+from ptxfit.syntax.scanning import scan_past_line_comments
 
 _ANY = re.compile(r"#[ \t]*+(?:define|include)")
 _DEFINITION = re.compile(r"#[ \t]*+define[ \t]++(\w++)(\(?)(.*)", re.ASCII | re.DOTALL)
@@ -16,11 +16,11 @@ class Macros(NamedTuple):
 
 
 def find_macros(text: str) -> Macros:
-    if not _ANY.search(text):
+    if "#" not in text or not _ANY.search(text):
         return Macros()
     definitions: dict[str, str] = {}
     has_includes = False
-    for kind, start, end in scan(text):
+    for kind, start, end in scan_past_line_comments(text, 0):
         if kind == "preprocessor" and _ANY.match(text, start):
             if found := _DEFINITION.match(text, start, end):
                 definitions[found[1]] = "" if found[2] else found[3].replace("\\", " ").strip()

@@ -11,9 +11,9 @@ from itertools import accumulate
 
 from ptxfit.syntax.formats import foreign_format
 from ptxfit.syntax.macros import Macros, find_macros
-from ptxfit.syntax.scanning import LINKAGES, end_of, scan
+from ptxfit.syntax.scanning import LINKAGES, end_of, line_comment_before, scan_past_line_comments
 
-_BODY_OR_END = re.compile(r"[{;]")
+_BODY_OR_END = re.compile(r"[{;]|//[^\r\n]*+")
 _PRAGMA_END = re.compile(r"\s*+;")
 # A cut depends on the text just after it, so a change may move the cuts of this many pieces back.
 _PIECES_IN_DOUBT = 2
@@ -75,7 +75,8 @@ class _CutFinder:
     def __init__(self, text: str, start: int) -> None:
         self._text = text
         self._start = start
-        self._comment_starts: dict[int, int] = {}
+        self._comments: list[tuple[int, int]] = []
+        """Those in `/* */` since the floor."""
         self._floor = start
         self.saw_unclosed_comment = False
 
@@ -84,9 +85,9 @@ class _CutFinder:
         text = self._text
         undecided: int | None = None
         code_start = self._start
-        for kind, start, end in scan(text, self._start):
-            if undecided is not None and (mark := _BODY_OR_END.search(text, code_start, start)):
-                if mark[0] == "{":
+        for kind, start, end in scan_past_line_comments(text, self._start):
+            if undecided is not None and (mark := _body_or_end(text, code_start, start)):
+                if mark == "{":
                     yield undecided
                 undecided = None
             code_start = end
@@ -97,26 +98,36 @@ class _CutFinder:
                 else:
                     yield self._with_preamble(start)
             elif kind == "comment":
-                self._comment_starts[end] = start
+                self._comments.append((start, end))
             else:
                 self._floor = end
+                self._comments.clear()
                 self.saw_unclosed_comment |= kind == "unclosed"
                 if kind == "string":
                     code_start = end_of(_PRAGMA_END, text, end)
-        mark = None if undecided is None else _BODY_OR_END.search(text, code_start)
-        if undecided is not None and mark and mark[0] == "{":
+        if undecided is not None and _body_or_end(text, code_start, len(text)) == "{":
             yield undecided
 
     def _with_preamble(self, position: int) -> int:
         """Step back over the linkage, the comments and the blank space above a keyword."""
-        text = self._text
+        text, comments = self._text, self._comments
         while position > self._floor:
-            if position in self._comment_starts:
-                position = self._comment_starts[position]
-            elif text[position - 1] in " \t\r\n":
+            floor = comments[-1][1] if comments else self._floor
+            if position == floor:
+                position = comments.pop()[0]
+            elif text[position - 1] in "\r\n":
+                comment = line_comment_before(text, floor, position - 1)
+                position = comment if comment >= 0 else position - 1
+            elif text[position - 1] in " \t":
                 position -= 1
-            elif text.endswith(LINKAGES, self._floor, position):
-                position = text.rindex(".", self._floor, position)
+            elif text.endswith(LINKAGES, floor, position):
+                position = text.rindex(".", floor, position)
             else:
                 break
         return position
+
+
+def _body_or_end(text: str, start: int, end: int) -> str | None:
+    """The first `{` or `;` that is in no `//` comment."""
+    marks = (found[0] for found in _BODY_OR_END.finditer(text, start, end))
+    return next((mark for mark in marks if mark in "{;"), None)

@@ -35,7 +35,6 @@ class Part(NamedTuple):
     reach: Reach
     calls_indirectly: bool
     is_broken: bool
-    fingerprint: bytes
 
 
 def part_of(
@@ -85,13 +84,12 @@ def part_of(
         reach,
         calls_indirectly,
         is_broken,
-        fingerprint(text),
     )
 
 
 def fingerprint(code: str) -> bytes:
     """Indentation, blank lines and source positions do not change it."""
-    text = bare(_without_source_positions(code))
+    text = bare(_LOC.sub("", code))
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
 
 

@@ -1,17 +1,19 @@
 """Parses one piece of the outline: the module-level items in it, and its function."""
 
 import re
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from ptxfit.syntax import directives
 from ptxfit.syntax.declarations import DECLARATION_STARTS, read_declaration
 from ptxfit.syntax.function import read_function
 from ptxfit.syntax.header import FUNCTION_START, read_header
 from ptxfit.syntax.macros import Macros
-from ptxfit.syntax.parts import Part, bare_lines, code_for_ptxas, part_of
+from ptxfit.syntax.parts import Part, bare_lines, code_for_ptxas, fingerprint, part_of
 from ptxfit.syntax.recovery import (
     is_body_ahead,
     is_for_the_preprocessor,
@@ -25,6 +27,8 @@ from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Body, Comment, Damaged, Function, Item, Problem, Prototype
 
 LINE_END = re.compile(r"\r\n?|\n")
+# Of most pieces, only the line of the function's name is ever asked for.
+_NEAR_THE_START = 400
 # What cuobjdump prints between the modules of a dump.
 _BANNER = re.compile(
     r"Fatbin \w++ code:\s*+=++[ \t]*+(?:\n[A-Za-z][^\n]*+)*|member [^\n]*:[ \t]*+(?=\n|\Z)"
@@ -40,8 +44,24 @@ class Piece:
     needs_preprocessor: bool
 
     @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in LINE_END.finditer(self.text))]
+    def _line_starts(self) -> Sequence[int]:
+        return _line_starts_in(self.text)
+
+    @cached_property
+    def extent(self) -> tuple[int, int]:
+        """Where its end is, as `locate` has it."""
+        text = self.text
+        lines = text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+        return lines, len(text) - max(text.rfind("\n"), text.rfind("\r")) - 1
+
+    @cached_property
+    def fingerprints(self) -> dict[int, bytes]:
+        """Of each part, by its start."""
+        code = code_of(self.text).text
+        return {
+            part.start: fingerprint("" if part.reach == "debug" else code[part.start : part.end])
+            for part in self.parts
+        }
 
     @property
     def line_end(self) -> str:
@@ -51,8 +71,10 @@ class Piece:
 
     def locate(self, offset: int) -> tuple[int, int]:
         """Line and column within the piece, from 0."""
-        line = bisect_right(self._line_starts, offset) - 1
-        return line, offset - self._line_starts[line]
+        is_near = 0 <= offset < _NEAR_THE_START
+        starts = _line_starts_in(self.text[: offset + 1]) if is_near else self._line_starts
+        line = bisect_right(starts, offset) - 1
+        return line, offset - starts[line]
 
     def start_of(self, line: int) -> int:
         """The line counts from 0. Past the last one, this is past the text."""
@@ -80,6 +102,11 @@ def parse_piece(text: str, macros: Macros) -> tuple[Piece, dict[Function, Body]]
     return Piece(text, parts, problems, code.comments, code.needs_preprocessor), reader.bodies
 
 
+def _line_starts_in(text: str) -> Sequence[int]:
+    text = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
+    return array("I", accumulate(map((1).__add__, map(len, text.split("\n")[:-1])), initial=0))
+
+
 class _ItemReader:
     def __init__(self, code: str, macros: Macros) -> None:
         self._code = code
@@ -99,7 +126,13 @@ class _ItemReader:
             except Malformed as malformed:
                 position = self._recover(start, malformed.problem)
             faults = self.problems[problems:]
-            faults += (each for each in open_comments if start <= each.start < position)
+            faults += (
+                open_comments[
+                    slice(*(bisect_left(open_comments, (each,)) for each in (start, position)))
+                ]
+                if open_comments
+                else ()
+            )
             yield part_of(self._code, start, position, self._items, faults)
             self._items.clear()
 

@@ -5,27 +5,27 @@ from dataclasses import replace
 from itertools import islice
 
 from ptxfit.findings import Diagnostic, Severity, Span
+from ptxfit.syntax.limits import MOST_PROBLEMS
 from ptxfit.syntax.opcodes import SPECIAL_REGISTERS
 from ptxfit.syntax.program import Definition, Placed, Program, Unit
 from ptxfit.syntax.scopes import is_excused
 from ptxfit.syntax.tree import FreeName, Function, Problem
 from ptxfit.wording import nearest, quoted
 
-_MOST_PROBLEMS = 200
 _MOST_OF_ONE_FAMILY = 3
 
 
 def problems_of(program: Program) -> list[Diagnostic]:
     if program.outline.foreign_format is not None:
         return [Diagnostic("syntax-error", "error", 1, 1, 1, 2, program.outline.foreign_format)]
-    found = list(islice(_all_problems(program), _MOST_PROBLEMS + 1))
+    found = list(islice(_all_problems(program), MOST_PROBLEMS + 1))
     found.sort(key=lambda each: (each.line, each.column))
     has_header = any(unit.version or unit.target for unit in program.units)
     if len(found) > 1 and not has_header and not program.definitions:
         message = "This is not a PTX module: it has no .version, .target or function. "
         return [replace(found[0], message=message + found[0].message)]
-    if len(found) > _MOST_PROBLEMS:
-        message = f"More than {_MOST_PROBLEMS} problems; the rest show once these are mended."
+    if len(found) > MOST_PROBLEMS:
+        message = f"More than {MOST_PROBLEMS} problems; the rest show once these are mended."
         found[-1] = replace(found[-1], message=message)
     return found
 

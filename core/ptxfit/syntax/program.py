@@ -34,6 +34,11 @@ class Placed(NamedTuple):
         line, column = self.piece.locate(offset)
         return self.line + line, column + (1 if line else self.column)
 
+    @property
+    def end(self) -> tuple[int, int]:
+        line, column = self.piece.extent
+        return self.line + line, column + (1 if line else self.column)
+
     def span(self, start: int, end: int) -> Span:
         return Span(*self.position(start), *self.position(end))
 
@@ -59,6 +64,10 @@ class PlacedPart(NamedTuple):
     @property
     def span(self) -> Span:
         return self.placed.span(self.part.start, self.part.end)
+
+    @property
+    def fingerprint(self) -> bytes:
+        return self.placed.piece.fingerprints[self.part.start]
 
 
 @dataclass(slots=True, eq=False)
@@ -145,7 +154,7 @@ def join_pieces(outline: Outline, pieces: Iterable[Piece]) -> Program:
             for item in part.items:
                 _add(program, placed, item)
             program.units[-1].parts.append(PlacedPart(placed, part))
-        line, column = placed.position(len(piece.text))
+        line, column = placed.end
     _attach_comments(program, comments)
     return program
 

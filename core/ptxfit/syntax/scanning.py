@@ -10,7 +10,11 @@ NAME = r"(?:[A-Za-z][\w$]*+|[_$%][\w$]++)"
 LINKAGES = (".visible", ".weak", ".extern", ".common")
 REST_OF_LINE_IS_BLANK = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
 
-# Each branch starts with a literal, which lets the engine leap over everything else.
+# Searching for each of these is several times as fast as searching for _MARK.
+_NOT_CODE = ('"', "*", "#", "@@DWARF")
+_KEYWORDS = (".entry", ".func", ".section")
+_WINDOW = 2**15
+_LINE_COMMENT = re.compile(r"(//[^\r\n]*+)")
 _MARK = re.compile(
     r"""
     /(?: (?P<comment> /[^\r\n]*+ ) | (?P<block> \* ) )
@@ -28,7 +32,7 @@ _HEADER = re.compile(r"\.(?:entry|func)\s")
 # ptxas reads these itself.
 _LINE_MARK = re.compile(r"#[ \t]*+(?:line|file|\d)")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
-SETTINGS_COMMENT = re.compile(r"/[/*]++[ \t]*+ptxfit[ \t]*+:", re.IGNORECASE)
+SETTINGS_COMMENT = re.compile(r"/[/*]{1,16}+[ \t]*+ptxfit[ \t]*+:", re.IGNORECASE)
 # NVRTC ends its output with a NUL, and joined files keep their byte-order marks.
 _INVISIBLE = ("\0", "\ufeff", "\x1a")
 
@@ -43,20 +47,57 @@ class Code(NamedTuple):
 
 def scan(text: str, position: int = 0) -> Iterator[tuple[str, int, int]]:
     """Yield (kind, start, end). A comment that nothing closes is "unclosed" and takes one line."""
+    return _scan(text, position, (*_NOT_CODE, *_KEYWORDS, "//"))
+
+
+def scan_past_line_comments(text: str, position: int) -> Iterator[tuple[str, int, int]]:
+    """The same without `//` comments, which can be on every line."""
+    return _scan(text, position, (*_NOT_CODE, *_KEYWORDS))
+
+
+def line_comment_before(text: str, floor: int, position: int) -> int:
+    """Where the `//` comment starts that runs up to `position`, or -1.
+
+    Nothing else that `scan` finds may lie between `floor` and `position`.
+    """
+    line_start = max(text.rfind("\n", floor, position), floor)
+    return text.find("//", max(text.rfind("\r", line_start, position), line_start), position)
+
+
+def _scan(text: str, position: int, marks: tuple[str, ...]) -> Iterator[tuple[str, int, int]]:
     unclosed_before = 0
-    while found := _MARK.search(text, position):
-        kind, position = found.lastgroup or "", found.end()
+    for start in _places_of(marks, text, position):
+        if start < position or not (found := _MARK.match(text, start)):
+            continue
+        kind = found.lastgroup or ""
+        if line_comment_before(text, position, start + (kind == "block")) >= 0:
+            position = end_of(_REST_OF_LINE, text, start)
+            continue
+        position = found.end()
         if kind == "block":
-            if found.start() >= unclosed_before:
+            if start >= unclosed_before:
                 closer = text.find("*/", position)
                 unclosed_before = (
                     len(text) if closer < 0 else _owner_of_closer(text, position, closer)
                 )
-            if found.start() >= unclosed_before:
+            if start >= unclosed_before:
                 kind, position = "comment", closer + 2
             else:
                 kind, position = "unclosed", end_of(_REST_OF_LINE, text, position)
-        yield kind, found.start(), position
+        yield kind, start, position
+
+
+def _places_of(marks: tuple[str, ...], text: str, start: int) -> Iterator[int]:
+    """In order, a window at a time: the caller may stop early. A `*` stands for `/*`."""
+    for low in range(start, len(text), _WINDOW):
+        places = []
+        for mark in marks:
+            end = low + _WINDOW + len(mark) - 1
+            at = text.find(mark, low, end)
+            while at >= 0:
+                places.append(at - (mark == "*"))
+                at = text.find(mark, at + 1, end)
+        yield from sorted(places)
 
 
 def _owner_of_closer(text: str, start: int, closer: int) -> int:
@@ -78,25 +119,40 @@ def code_of(text: str) -> Code:
     problems: list[Problem] = []
     copied = 0
     needs_preprocessor = False
-    for kind, start, end in scan(text):
-        if kind in ("string", "keyword"):
+    for kind, start, end in _scan(text, 0, _NOT_CODE):
+        parts += _without_line_comments(text, copied, start, comments)
+        copied = end
+        if kind == "string":
+            parts.append(text[start:end])
             continue
         if kind == "unclosed":
             problems.append(Problem(start, start + 2, "This comment never ends. Close it with */."))
         elif kind == "preprocessor":
             needs_preprocessor |= not _LINE_MARK.match(text, start)
         elif kind == "comment" and (marker := SETTINGS_COMMENT.match(text, start)):
-            last = end - 2 if text.startswith("/*", start) else end
-            comments.append(Comment(marker.end(), text[marker.end() : last]))
+            comments.append(Comment(marker.end(), text[marker.end() : end - 2]))
         # Recovery goes by lines, so a comment of several lines still breaks the line.
         filler = "\n" if text.find("\n", start, end) >= 0 else " "
-        parts += (text[copied:start], filler.ljust(end - start))
-        copied = end
-    parts.append(text[copied:])
-    code = "".join(parts).replace("\r\n", " \n").replace("\r", "\n")
+        parts.append(filler.ljust(end - start))
+    parts += _without_line_comments(text, copied, len(text), comments)
+
+    code = "".join(parts)
+    if "\r" in code:
+        code = code.replace("\r\n", " \n").replace("\r", "\n")
     for invisible in _INVISIBLE:
         code = code.replace(invisible, " ")
     return Code(code, tuple(comments), tuple(problems), needs_preprocessor)
+
+
+def _without_line_comments(text: str, start: int, end: int, ours: list[Comment]) -> list[str]:
+    """Those that hold settings go to `ours`."""
+    parts = _LINE_COMMENT.split(text[start:end])
+    if "ptxfit" in "".join(parts[1::2]).lower():
+        for found in _LINE_COMMENT.finditer(text, start, end):
+            if marker := SETTINGS_COMMENT.match(text, found.start()):
+                ours.append(Comment(marker.end(), text[marker.end() : found.end()]))
+    parts[1::2] = map(" ".__mul__, map(len, parts[1::2]))
+    return parts
 
 
 def end_of(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -4,7 +4,8 @@ A variable counts from its declaration on. A label counts for its whole block, s
 no variable waits for its block to close. What is still open at the end is left to the module.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
+from itertools import filterfalse, repeat
 from typing import NamedTuple
 
 from ptxfit.syntax.tree import Block, Label, Operand, Symbol, Variable
@@ -12,6 +13,7 @@ from ptxfit.syntax.tree import Block, Label, Operand, Symbol, Variable
 _DIGITS = "0123456789"
 _LONGEST_INDEX = 20
 _LONGEST_PREFIX = 200
+_INDEXES = [*map(str, range(2048))]
 
 
 class OpenName(NamedTuple):
@@ -47,44 +49,63 @@ class Scope:
         "parent",
         "ranges",
         "symbols",
+        "variables",
     )
 
     def __init__(self, parent: "Scope | None", block: Block) -> None:
         self.parent = parent
         self.block = block
+        self.variables: dict[str, Variable] = {}
+        """By name. A range that is spelled out is here once for each member."""
         self.symbols: dict[str, Symbol] = {}
         self.ranges: dict[str, Variable] = {}
         self.labels: dict[str, Label] = {}
         self.open_names: dict[str, OpenName] = {}
         self.inherited: list[OpenName] = []
         self.operands: dict[str, Operand] = {}
-        """Operands already read here, by their text."""
+        """Operands built here since the last declaration, by their text."""
 
-    def declare(self, variable: Variable) -> None:
-        self.operands.clear()
+    def declare(self, variable: Variable, spells_it_out: bool = False) -> None:
+        """Spelling a range out makes `undeclared` quick for its members."""
+        self.operands = {}
         self.block.variables.append(variable)
         if variable.count is None:
-            self.symbols[variable.name] = Symbol(variable.name, variable)
-        else:
-            self.ranges[variable.name] = variable
+            self.variables[variable.name] = variable
+            return
+        self.ranges[variable.name] = variable
+        if spells_it_out:
+            indexes = [*_INDEXES[: variable.count], *map(str, range(len(_INDEXES), variable.count))]
+            names = f" {variable.name}".join(["", *indexes]).split()
+            self.variables.update(zip(names, repeat(variable)))
+
+    def undeclared(self, words: Iterable[str]) -> Iterable[str]:
+        """It may keep a few that `resolve` finds."""
+        scope: Scope | None = self
+        while scope is not None:
+            if scope.variables:
+                words = filterfalse(scope.variables.__contains__, words)
+            scope = scope.parent
+        return words
 
     def add_label(self, label: Label) -> None:
         self.labels[label.name] = label
         self.block.labels[label.name] = label.start
 
     def resolve(self, name: str, statement_start: int) -> Symbol:
+        """It may be asked after later declarations, and after the block has closed."""
         scope: Scope | None = self
         outgrown = None
         while scope is not None:
-            if (symbol := scope.symbols.get(name)) is not None:
-                return symbol
-            if scope.ranges and (member := range_member(name, scope.ranges)):
-                variable, index = member
-                if index < (variable.count or 0):
-                    # `%r01` is `%r1`.
-                    name = f"{variable.name}{index}"
-                    return scope.symbols.setdefault(name, Symbol(name, variable))
-                outgrown = outgrown or variable
+            variable, own_name = scope.variables.get(name), name
+            if variable is None and scope.ranges and (member := range_member(name, scope.ranges)):
+                if member[1] < (member[0].count or 0):
+                    variable, own_name = member[0], f"{member[0].name}{member[1]}"  # `%r01`
+                else:
+                    outgrown = outgrown or member[0]
+            if variable is not None and variable.start < statement_start:
+                if own_name not in scope.symbols:
+                    scope.symbols[own_name] = Symbol(own_name, variable)
+                return scope.symbols[own_name]
             scope = scope.parent
         if name not in self.open_names:
             # Past its range's end it is an error, but still a register to the estimate.
@@ -93,7 +114,7 @@ class Scope:
 
     def forget_statement(self, start: int) -> None:
         """The names in a statement that did not parse may be no names at all."""
-        self.operands.clear()
+        self.operands = {}
         names = self.open_names
         while names and next(reversed(names.values())).statement_start == start:
             names.popitem()

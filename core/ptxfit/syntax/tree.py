@@ -1,7 +1,8 @@
 """What the parser builds. Offsets are relative to the piece, so a piece survives being moved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ptxfit.findings import Code
@@ -26,7 +27,7 @@ class Comment(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Variable:
     """One declarator: `%r<8>` is one, with a count of 8."""
 
@@ -179,22 +180,28 @@ class Function:
     blocks: tuple[Block, ...]
     """In the order in which they open."""
     statements: Sequence[int]
-    """Where each of its body starts, braces and broken ones too. Most `.loc` lines are left out."""
+    """Where those start that are in no run. The first is its body's `{`."""
+    runs: Sequence[int]
+    """Where each run of plain instructions starts and ends."""
 
     def directive(self, name: str) -> Directive | None:
         """Of several, the last counts."""
         return next((each for each in reversed(self.directives) if each.name == name), None)
 
 
-@dataclass(slots=True)
+@dataclass
 class Body:
     parameters: list[Variable]
     results: int
     """How many of them, from the first, it returns."""
-    instructions: list[Instruction] = field(default_factory=list)
+    build: Callable[[], list[Instruction]]
     labels: list[Label] = field(default_factory=list)
     nounroll: list[int] = field(default_factory=list)
     """The instructions that follow a `.pragma "nounroll"`, by index."""
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return self.build()
 
 
 class Prototype(NamedTuple):

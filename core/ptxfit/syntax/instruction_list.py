@@ -1,0 +1,161 @@
+"""A function's instructions. A plain run has its names resolved at once, and is built later."""
+
+import re
+from array import array
+from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse, islice
+from typing import NamedTuple
+
+from ptxfit.syntax.opcodes import opcode_of
+from ptxfit.syntax.plain import IN_A_RUN, INLINED, WITHOUT_MODIFIERS
+from ptxfit.syntax.scopes import Scope
+from ptxfit.syntax.tokens import integer_value
+from ptxfit.syntax.tree import Function, Instruction, Operand
+
+_BETWEEN_WORDS = b"[]{}+-|,;@!\t\n"
+_TO_BLANKS = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
+_ONE_OPERAND = re.compile(r"(?:\[[^\]]*+|\{[^}]*+|[^,])[^,]*+")
+_LOC = re.compile(r"(?<![^\s;])\.loc")
+_STARTS_NO_NAME = "0123456789.-"
+_MOST_TO_LOOK_FOR = 64
+
+
+class _Run(NamedTuple):
+    start: int
+    end: int
+    scope: Scope
+    operands: dict[str, Operand]
+    """The scope's, as of then."""
+
+
+class InstructionList:
+    def __init__(self, code: str) -> None:
+        self._code = code
+        self._items: list[_Run | Instruction] = []
+        self._no_names = {"_", *WITHOUT_MODIFIERS}
+        """The opcodes and numbers seen so far."""
+        self.count = 0
+        self.runs = array("I")
+        """Where each starts and ends."""
+
+    def add(self, instruction: Instruction) -> None:
+        self._items.append(instruction)
+        self.count += 1
+
+    def add_run(self, start: int, end: int, scope: Scope) -> int:
+        """Up to the first instruction whose opcode is not known. Gives where that leaves it."""
+        code, no_names = self._code, self._no_names
+        text = code[start:end]
+        if "inlined_at" in text:
+            text = INLINED.sub(lambda found: " " * len(found[0]), text)
+        spaced = f" {_spaced(text)}"
+        words = filterfalse(no_names.__contains__, scope.undeclared(spaced.split()))
+        names = []
+        for word in dict.fromkeys(filterfalse(str.isdigit, words)):
+            if word[0] in _STARTS_NO_NAME:
+                no_names.add(word)
+            elif word[0] == "%" or "." not in word:
+                names.append(word)
+            elif (opcode := opcode_of(word)) is not None and opcode.known:
+                no_names.add(word)
+            else:
+                end = self._first_with(word, spaced, start)
+                break
+        for word in names:
+            name = word.partition(".")[0]
+            if (
+                name not in scope.open_names
+                and (first := self._first_with(word, spaced, start)) < end
+            ):
+                found = IN_A_RUN.match(code, first)
+                assert found, "a run has nothing else"
+                scope.resolve(name, found.start(1))
+        if end > start:
+            self._items.append(_Run(start, end, scope, scope.operands))
+            self.runs.extend((start, end))
+            self.count += code.count(";", start, end)
+        return end
+
+    def _first_with(self, word: str, spaced: str, start: int) -> int:
+        """Where the text begins that leads to the run's first instruction with `word`."""
+        return max(self._code.rfind(";", start, start + spaced.index(f" {word} ")) + 1, start)
+
+    def all(self) -> list[Instruction]:
+        instructions: list[Instruction] = []
+        for item in self._items:
+            if isinstance(item, Instruction):
+                instructions.append(item)
+            else:
+                instructions += _built(IN_A_RUN.finditer(self._code, item.start, item.end), item)
+        return instructions
+
+    def some(self, names: Collection[str]) -> list[Instruction]:
+        """At least those that have any of these names, or an opcode that is not known."""
+        if len(names) > _MOST_TO_LOOK_FOR:
+            return self.all()
+        instructions: list[Instruction] = []
+        for item in self._items:
+            if isinstance(item, Instruction):
+                instructions.append(item)
+                continue
+            code = self._code
+            for at in sorted({at for name in names for at in _rows_with(name, code, item)}):
+                instructions += _built(islice(IN_A_RUN.finditer(code, at), 1), item)
+        return instructions
+
+
+def statement_starts(function: Function, code: str) -> Iterator[int]:
+    """Of its body, braces, `.loc` lines and broken ones too, in no order."""
+    yield from function.statements
+    for start, end in zip(function.runs[::2], function.runs[1::2], strict=True):
+        yield from (row.start(1) for row in IN_A_RUN.finditer(code, start, end))
+        yield from (row.start() for row in _LOC.finditer(code, start, end))
+
+
+def _rows_with(name: str, code: str, run: _Run) -> Iterator[int]:
+    at = code.find(name, run.start, run.end)
+    while at >= 0:
+        yield max(code.rfind(";", run.start, at) + 1, run.start)
+        at = code.find(name, code.index(";", at), run.end)
+
+
+def _built(rows: Iterable[re.Match[str]], run: _Run) -> list[Instruction]:
+    known, resolve = run.operands, run.scope.resolve
+    instructions = []
+    for row in rows:
+        _, negation, guard, opcode_text, text = row.groups()
+        start, end = row.span(1)
+        symbol = None if guard is None else resolve(guard, start)
+        text = text.replace(" ", "").replace("\t", "")
+        operands = []
+        for each in _ONE_OPERAND.findall(text) if "{" in text or not text else text.split(","):
+            if each not in known:
+                if each[0] == "%" and "." not in each and "|" not in each:
+                    known[each] = Operand("name", (resolve(each, start),))
+                else:
+                    known[each] = _operand_of(each, run.scope, start)
+            operands.append(known[each])
+        opcode = opcode_of(opcode_text)
+        assert opcode is not None, "`add_run` has checked it"
+        instructions.append(Instruction(start, end, opcode, symbol, operands, negation == "!"))
+    return instructions
+
+
+def _operand_of(text: str, scope: Scope, start: int) -> Operand:
+    if text[0] in _STARTS_NO_NAME and "|" not in text:
+        value = integer_value(text.removeprefix("-"))
+        return Operand("constant", (), -value if value and text[0] == "-" else value)
+    symbols = []
+    for word in _spaced(text).split():
+        if word[0] not in _STARTS_NO_NAME and word != "_":
+            symbols.append(scope.resolve(word.partition(".")[0], start))
+    if "|" in text or text[0] == "{" or text == "_":
+        return Operand("other", tuple(symbols))
+    return Operand(
+        "address" if text[0] == "[" else "component" if "." in text else "name", (*symbols,)
+    )
+
+
+def _spaced(text: str) -> str:
+    """With blanks between its words. A run is ASCII, and bytes translate far faster."""
+    return text.encode().translate(_TO_BLANKS).decode()
