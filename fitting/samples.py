@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from ptxfit.analysis.excerpt import Excerpts
+from ptxfit.analysis.excerpts import Excerpts
 from ptxfit.syntax.outline import Outline, outline_of
 from ptxfit.syntax.piece import parse_piece
 from ptxfit.syntax.program import join_pieces
@@ -107,6 +107,7 @@ def _each_alone(module: Outline, names: list[str]) -> Iterator[str]:
         pieces.append(piece[piece.rfind("\n}\n") + 2 :] if is_another_kernel else piece)
     outline = outline_of("".join(pieces))
     parsed = (parse_piece(each, outline.macros)[0] for each in outline.pieces)
-    excerpts = Excerpts(join_pieces(outline, parsed).units[0])
-    texts = (excerpts.of_kernel(name).text() for name in names)
+    unit = join_pieces(outline, parsed).units[0]
+    excerpts = Excerpts(unit)
+    texts = (excerpts.of_kernel(unit.functions[name]).text() for name in names)
     return (each for each in texts if len(each) < _LONGEST_TEXT and each.count(".entry") == 1)

@@ -1,6 +1,7 @@
 """A whole file's figures and findings. The library, the command line and the server all show it."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,14 +9,16 @@ from ptxfit.analysis.exact import exact_in
 from ptxfit.analysis.fit import Fit, fit_of
 from ptxfit.analysis.plan import Build, Plan, PlannedKernel
 from ptxfit.findings import Diagnostic, Span
+from ptxfit.rules import verdicts_on
 from ptxfit.rules.gather import findings_of
-from ptxfit.toolchain.ptxas import AnswerTo
+from ptxfit.toolchain.ptxas import Answer, AnswerTo
 
 if TYPE_CHECKING:
     from ptxfit.baseline.change import Change
 
 Shifts = Mapping[tuple[str, str], int]
 """By kernel and GPU, the `Fit.shift` of the last exact figure."""
+_NO_SHIFTS: Shifts = MappingProxyType({})
 
 
 class SurveyedKernel(NamedTuple):
@@ -30,7 +33,7 @@ class SurveyedKernel(NamedTuple):
 
     @property
     def fits_worst_first(self) -> list[Fit]:
-        return sorted(self.fits, key=lambda fit: fit.badness, reverse=True)
+        return sorted(self.fits, key=attrgetter("badness"), reverse=True)
 
     @property
     def builds_worst_first(self) -> list[tuple[Build, Fit]]:
@@ -92,16 +95,43 @@ class Survey(NamedTuple):
         return self._replace(kernels=[kernel._replace(changes=own) for kernel, own in pairs])
 
 
-def survey(plan: Plan, answer_to: AnswerTo, shifts: Shifts = MappingProxyType({})) -> Survey:
-    def fit(kernel: PlannedKernel, build: Build) -> Fit:
-        answer = None if build.job is None else answer_to(build.job)
-        exact = exact_in(answer, kernel.name, kernel.needs)
-        is_waiting = exact is None and build.excerpt is not None
-        shift = shifts.get((kernel.name, build.gpu.name), 0) if is_waiting else 0
-        return fit_of(kernel.needs, kernel.chosen, build.gpu, kernel.gpus, exact, shift)
+class Fitter:
+    """Keeps the fits of its last survey, for the kernels that an edit leaves alone."""
 
-    kernels = [
-        SurveyedKernel(kernel, tuple(fit(kernel, build) for build in kernel.builds))
-        for kernel in plan.kernels
-    ]
-    return Survey(plan, kernels, findings_of(plan, [each.fits for each in kernels], answer_to))
+    def __init__(self, answer_to: AnswerTo) -> None:
+        self._answer_to = answer_to
+        self._fits: dict[object, tuple[Answer | None, Fit, object]] = {}
+        self._earlier = self._fits
+
+    def survey(self, plan: Plan, shifts: Shifts = _NO_SHIFTS) -> Survey:
+        self._earlier, self._fits = self._fits, {}
+        kernels = [SurveyedKernel(each, self._fits_of(each, shifts)) for each in plan.kernels]
+        self._earlier = self._fits
+        fits = [each.fits for each in kernels]
+        return Survey(plan, kernels, findings_of(plan, fits, self._answer_to))
+
+    def prepare(self, kernel: PlannedKernel, shifts: Shifts) -> None:
+        """Does this kernel's share of the next survey."""
+        for fit in self._fits_of(kernel, shifts):
+            verdicts_on(fit)
+
+    def _fits_of(self, kernel: PlannedKernel, shifts: Shifts) -> tuple[Fit, ...]:
+        return tuple([self._fit(kernel, build, shifts) for build in kernel.builds])
+
+    def _fit(self, kernel: PlannedKernel, build: Build, shifts: Shifts) -> Fit:
+        answer = None if build.job is None else self._answer_to(build.job)
+        shift = 0 if build.excerpt is None else shifts.get((kernel.name, build.gpu.name), 0)
+        # By identity, as these are slow to hash. The entry keeps them alive.
+        key = id(kernel.needs), id(kernel.chosen), build.gpu.name, shift
+        known = self._earlier.get(key)
+        if known is None or known[0] != answer:
+            exact = exact_in(answer, kernel.name, kernel.needs)
+            shift = shift if exact is None else 0
+            fit = fit_of(kernel.needs, kernel.chosen, build.gpu, kernel.gpus, exact, shift)
+            known = answer, fit, (kernel.needs, kernel.chosen)
+        self._fits[key] = known
+        return known[1]
+
+
+def survey(plan: Plan, answer_to: AnswerTo) -> Survey:
+    return Fitter(answer_to).survey(plan)

@@ -14,7 +14,7 @@ from typing import TypeVar
 from ptxfit.toolchain.batch import MOST_TIMEOUTS_IN_A_ROW
 from ptxfit.toolchain.pool import Pool, Run, usable_cores
 from ptxfit.toolchain.process import Stopped
-from ptxfit.toolchain.ptxas import Answer, Fault, Job, answer_without_tools
+from ptxfit.toolchain.ptxas import Answer, Fault, Job, JobKey, answer_without_tools
 from ptxfit.toolchain.search import Search
 from ptxfit_server.progress import Progress
 
@@ -31,7 +31,9 @@ class Slots:
     """The runs of all documents together leave the machine room for the editor."""
 
     def __init__(self) -> None:
-        self.pool = Pool(min(max(usable_cores() // 2, 2), 4), is_guarded=True)
+        self.pool = Pool(
+            min(max(usable_cores() // 2, 2), 4), is_guarded=True, is_in_the_background=True
+        )
         self.free = asyncio.Semaphore(self.pool.workers)
 
     async def finish(self, run: Run[_T]) -> _T:
@@ -48,12 +50,12 @@ class Assembly:
         self._progress = progress
         self._on_answer = on_answer
         self._search = Search(())
-        self._answers: dict[str, Answer] = {}
-        self._shown: set[str] = set()
-        self._waiting: dict[str, Job] = {}
-        self._running: dict[str, Run[Answer]] = {}
-        self._trials: dict[str, Sequence[Job]] = {}
-        self._asked_for: set[str] = set()
+        self._answers: dict[JobKey, Answer] = {}
+        self._shown: set[JobKey] = set()
+        self._waiting: dict[JobKey, Job] = {}
+        self._running: dict[JobKey, Run[Answer]] = {}
+        self._trials: dict[JobKey, Sequence[Job]] = {}
+        self._asked_for: set[JobKey] = set()
         self._workers: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
         self._not_before = self._last_run_seconds = 0.0
@@ -121,7 +123,7 @@ class Assembly:
     def close(self) -> None:
         self._keep_only({})
 
-    def _keep_only(self, wanted: dict[str, Job]) -> None:
+    def _keep_only(self, wanted: dict[JobKey, Job]) -> None:
         for key in self._running.keys() - wanted.keys():
             self._running.pop(key).stop.set()
         self._waiting = {key: wanted[key] for key in self._waiting if key in wanted}

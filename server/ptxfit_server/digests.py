@@ -1,28 +1,81 @@
 """Keeps a document's digests from edit to edit, so that an edit redoes only what it touches."""
 
-from ptxfit.analysis.digest import Digest, batches_of, digest_all
-from ptxfit.syntax.outline import Outline, outline_of
-from ptxfit_server.worker import Worker
+import asyncio
+from collections.abc import Iterable, Mapping
 
-# A closed document stops taking the worker's time after the batch in hand.
-_BATCH = 400_000
+from ptxfit.analysis.digest import Digest, Digested, batches_of, digest_all
+from ptxfit.syntax.macros import Macros
+from ptxfit.syntax.outline import Outline, outline_of
+from ptxfit_server.worker import MOST_ON_THE_EVENT_LOOP, Worker
+
+# In characters. A request that needs the worker waits for the batch in hand.
+_BATCH = 100_000
 
 
 class DigestCache:
     def __init__(self, worker: Worker) -> None:
+        self.outline = Outline((), Macros())
         self._worker = worker
-        self._outline: Outline | None = None
         self._by_text: dict[str, Digest] = {}
+        self._missing: dict[str, None] = {}
+        self._in_hand: tuple[list[str], asyncio.Task[None]] | None = None
 
-    async def update(self, text: str) -> tuple[Outline, list[Digest]]:
-        outline = outline_of(text, self._outline)
-        is_comparable = self._outline is not None and self._outline.macros == outline.macros
+    @property
+    def known(self) -> Mapping[str, Digest]:
+        return self._by_text
+
+    @property
+    def missing_characters(self) -> int:
+        return sum(map(len, self._missing))
+
+    async def update(self, text: str) -> Digested:
+        self.follow(text)
+        return await self.complete()
+
+    def follow(self, text: str) -> None:
+        """Work on pieces that `text` no longer has is stopped."""
+        outline = outline_of(text, self.outline)
+        is_comparable = outline.macros == self.outline.macros
         old = self._by_text if is_comparable else {}
-        known = {piece: old[piece] for piece in outline.pieces if piece in old}
-        missing = [piece for piece in dict.fromkeys(outline.pieces) if piece not in known]
-        characters = sum(map(len, missing))
-        for batch in batches_of(missing, _BATCH):
-            digests = await self._worker.run(characters, digest_all, batch, outline.macros)
-            known.update(zip(batch, digests, strict=True))
-        self._outline, self._by_text = outline, known
-        return outline, [known[piece] for piece in outline.pieces]
+        self._by_text = {piece: old[piece] for piece in outline.pieces if piece in old}
+        self._missing = {piece: None for piece in outline.pieces if piece not in old}
+        self.outline = outline
+        if self._in_hand and (
+            not is_comparable or self._missing.keys().isdisjoint(self._in_hand[0])
+        ):
+            self.close()
+
+    async def complete(self) -> Digested:
+        """Cancelling this leaves the batch in hand running, as the next text may still have it."""
+        if self.missing_characters <= MOST_ON_THE_EVENT_LOOP:
+            self.digest_now(self._missing)
+        while self._missing:
+            if self._in_hand is None:
+                batch = next(batches_of(self._missing, _BATCH))
+                self._in_hand = batch, asyncio.create_task(self._digest_apart(batch))
+            await asyncio.wait([task := self._in_hand[1]])
+            self._in_hand = None
+            task.result()
+        return self.outline, [self._by_text[piece] for piece in self.outline.pieces]
+
+    def digest_now(self, pieces: Iterable[str]) -> None:
+        pieces = list(pieces)
+        self._keep(pieces, digest_all(pieces, self.outline.macros))
+
+    def close(self) -> None:
+        if self._in_hand is not None:
+            self._in_hand[1].cancel()
+            self._in_hand = None
+
+    async def _digest_apart(self, batch: list[str]) -> None:
+        size = sum(map(len, batch))
+        self._keep(
+            batch, await self._worker.run_apart(size, digest_all, batch, self.outline.macros)
+        )
+
+    def _keep(self, pieces: list[str], digests: list[Digest]) -> None:
+        for piece, each in zip(pieces, digests, strict=True):
+            if piece in self._missing:
+                del self._missing[piece]
+                each.piece.text = piece  # Or a worker's copy of it would be kept too.
+                self._by_text[piece] = each

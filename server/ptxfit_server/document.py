@@ -1,29 +1,33 @@
 """An open document, and the one task that keeps its figures up with its text."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 from lsprotocol import types
 
+from ptxfit.analysis.digest import Digested
 from ptxfit.analysis.plan import Plan, plan_of
 from ptxfit.navigation.places import Place, place_at
 from ptxfit.settings.declaration import PressureHints, Settings
 from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Layer
-from ptxfit.survey import Survey, SurveyedKernel, survey
+from ptxfit.survey import Fitter, Survey, SurveyedKernel
 from ptxfit.toolchain.search import Search, find_ptxas
 from ptxfit_server.assembly import Assembly
 from ptxfit_server.baselines import BaselineWatch
 from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.digests import DigestCache
+from ptxfit_server.drafts import Drafts
 from ptxfit_server.fixes import EditWriter
 from ptxfit_server.host import Host
 from ptxfit_server.listings import Listings
 from ptxfit_server.menus import Menus
 from ptxfit_server.shifts import ShiftMemory
 from ptxfit_server.text import Text
-from ptxfit_server.updates import Gathering, IsCurrent, Updates
+from ptxfit_server.updates import Gathering, IsCurrent, Updates, breathing
+from ptxfit_server.worker import MOST_ON_THE_EVENT_LOOP
 
 FindPtxas = Callable[[str | None, str], Search]
 
@@ -35,6 +39,8 @@ class Snapshot(NamedTuple):
     text: Text
     survey: Survey
     pressure_hints: PressureHints
+    is_draft: bool = False
+    """It has only the kernels of the lines that it was asked for, and what they call."""
 
     def writer(self, uri: str, takes_versions: bool) -> EditWriter:
         return EditWriter(uri, self.text, self.version, takes_versions)
@@ -50,7 +56,7 @@ class Snapshot(NamedTuple):
     def kernel_running(self, line: int) -> SurveyedKernel | None:
         """The one that the line is in, or else the first that calls the line's function."""
         program, kernels = self.survey.plan.program, self.survey.kernels
-        own = next((each for each in program.definitions if line in each.lines), None)
+        own = next(iter(program.definitions_in(range(line, line + 1))), None)
         if own is None:
             return None
         for kernel in kernels:
@@ -88,6 +94,12 @@ class Document:
         self.version = version
         self._host = host
         self._digests = DigestCache(host.worker)
+        self._digesting: asyncio.Task[Digested] | None = None
+        self._drafts: Drafts | None = None
+        self._has_drafts = asyncio.Event()
+        self._draft: Snapshot | None = None
+        self._plan: Plan | None = None
+        self._fitter = Fitter(self.assembly.answer_to)
         self._memory = ShiftMemory()
         self._baseline = BaselineWatch(host)
         self._settings = EditorSettings(Settings(), None)
@@ -125,8 +137,9 @@ class Document:
         return True
 
     def close(self) -> None:
-        self._snapshot = None
+        self._drop_what_is_overtaken()
         self._updates.close()
+        self._digests.close()
         self.assembly.close()
 
     async def snapshot(self) -> Snapshot | None:
@@ -135,9 +148,27 @@ class Document:
         self._gathering.flush()
         return self._snapshot
 
+    async def snapshot_of(self, lines: range) -> Snapshot | None:
+        """The same, or a draft that is good for these lines if that comes much sooner."""
+        while self._drafts is None and not self._updates.is_idle:
+            await self._updates.wait_or(self._has_drafts)
+        if self._drafts is None or (plan := self._drafts.plan_for(lines)) is None:
+            return await self.snapshot()
+        if self._draft is None or self._draft.survey.plan is not plan:
+            result = Fitter(self.assembly.answer_to).survey(plan, self._memory.shifts)
+            hints = self._settings.pressure_hints
+            self._draft = Snapshot(self.version, self.text, result, hints, is_draft=True)
+        return self._draft
+
     def _note_change(self) -> None:
-        self._snapshot = None
+        self._drop_what_is_overtaken()
         self._updates.ask()
+
+    def _drop_what_is_overtaken(self) -> None:
+        self._snapshot = self._drafts = None
+        self._has_drafts.clear()
+        if self._digesting is not None:
+            self._digesting.cancel()
 
     def _note_answer(self) -> None:
         self._gathering.note(is_last=self.assembly.is_idle)
@@ -149,28 +180,47 @@ class Document:
             self._host.refresh_hints()
 
     async def _update(self, is_current: IsCurrent) -> None:
-        plan, search = await self._plan()
-        if is_current():
-            self.assembly.want([*plan.jobs, *self.listings.jobs_in(plan)], search)
-            self._memory.follow_renames([kernel.name for kernel in plan.kernels])
-            self._show(plan)
-
-    async def _plan(self) -> tuple[Plan, Search]:
         if self._settings_are_stale or self._on_disk is None:
             self._settings_are_stale = False
             self._settings = await self._host.fetch_settings()
             self._on_disk = self._read_the_disk(find_ptxas)
         surroundings, search = self._on_disk
-        outline, digests = await self._digests.update(str(self.text))
+        if not is_current() or not (plan := await self._planned(surroundings, is_current)):
+            return
+        self.assembly.want([*plan.jobs, *self.listings.jobs_in(plan)], search)
+        self._memory.follow_renames([kernel.name for kernel in plan.kernels])
+        self._show(plan)
+        self._drafts = None
+        self._has_drafts.clear()
+        if self._draft is not None:
+            self._draft = None
+            self._host.refresh_hints()
+
+    async def _planned(self, surroundings: Surroundings, is_current: IsCurrent) -> Plan | None:
+        """None if it is overtaken."""
         given = Layer("picker", self._host.picks()), Layer("editor", self._settings.settings)
-        return plan_of(outline, digests, given, surroundings), search
+        self._digests.follow(str(self.text))
+        if is_slow := self._digests.missing_characters > MOST_ON_THE_EVENT_LOOP:
+            self._drafts = Drafts(self._digests, given, surroundings)
+            self._has_drafts.set()
+        self._digesting = asyncio.create_task(self._digests.complete())
+        await asyncio.wait([self._digesting])
+        if not is_current():
+            return None
+        outline, digests = self._digesting.result()
+        self._plan = plan = plan_of(outline, digests, given, surroundings, earlier=self._plan)
+        async for kernel in breathing(plan.kernels if is_slow else ()):
+            if not is_current():
+                return None
+            self._fitter.prepare(kernel, self._memory.shifts)
+        return plan if is_current() else None
 
     def _read_the_disk(self, find: FindPtxas) -> tuple[Surroundings, Search]:
         return self._host.read_surroundings(), self._settings.find_ptxas(find)
 
     def _show(self, plan: Plan) -> None:
         """`plan` is that of the present text."""
-        result = survey(plan, self.assembly.answer_to, self._memory.shifts)
+        result = self._fitter.survey(plan, self._memory.shifts)
         self._memory.learn_from(result)
         result = self._baseline.applied_to(result, self.assembly.answer_to)
         self._snapshot = Snapshot(self.version, self.text, result, self._settings.pressure_hints)

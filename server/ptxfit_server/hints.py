@@ -25,18 +25,12 @@ _LAST_VISIBLE_COLUMN = 72
 
 
 def hints_in(
-    snapshot: Snapshot, listings: Listings, wanted: types.Range, uri: str
+    snapshot: Snapshot, listings: Listings, lines: range, uri: str
 ) -> list[types.InlayHint]:
     text = snapshot.text
-    lines = range(wanted.start.line + 1, wanted.end.line + 2)
-    kernels = [
-        each for each in snapshot.survey.kernels if each.planned.definition.name_span.line in lines
-    ]
-    definitions = [
-        each
-        for each in snapshot.survey.plan.program.definitions
-        if each.span.end_line >= lines.start and each.span.line < lines.stop
-    ]
+    definitions = snapshot.survey.plan.program.definitions_in(lines)
+    named = {each for each in definitions if each.name_span.line in lines}
+    kernels = [each for each in snapshot.survey.kernels if each.planned.definition in named]
     declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
     pressure = pressure_hints(snapshot, listings, definitions, lines, uri)
     hints = [_name_hint(text, each.planned.definition, kernel_label(each)) for each in kernels]
@@ -45,7 +39,7 @@ def hints_in(
     hints += (
         _name_hint(text, each, ())
         for each in definitions
-        if not each.function.is_kernel and _is_mangled(each) and each.name_span.line in lines
+        if not each.function.is_kernel and _is_mangled(each) and each in named
     )
     hints += islice(declarations, _MOST_OF_ONE_KIND)
     hints += islice(pressure, _MOST_OF_ONE_KIND)

@@ -1,6 +1,7 @@
 """Starts and stops the server, and follows the editor's documents and settings."""
 
 import asyncio
+import gc
 import logging
 from typing import BinaryIO
 
@@ -14,6 +15,9 @@ from ptxfit_server.server import Server
 from ptxfit_server.source_opener import SourceOpener
 from ptxfit_server.surroundings import poll, watch_registration
 from ptxfit_server.text import Text
+from ptxfit_server.transport import converse
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 server = Server()
 _opener = SourceOpener(server)
@@ -27,8 +31,11 @@ def serve(incoming: BinaryIO, replies: BinaryIO) -> int:
     of_pygls = logging.getLogger("pygls.protocol.json_rpc")
     of_pygls.setLevel(logging.ERROR)
     of_pygls.addFilter(lambda record: not (record.exc_info and is_refusal(record.exc_info[1])))
+    # A full collection would walk all of lsprotocol, in the middle of a keystroke.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        server.start_io(incoming, replies)
+        converse(server, incoming, replies)
     finally:
         server.slots.pool.close()
         server.compilers.pool.close()
@@ -40,8 +47,7 @@ def serve(incoming: BinaryIO, replies: BinaryIO) -> int:
 @server.feature(types.INITIALIZE)
 def _initialize(ls: Server, params: types.InitializeParams) -> None:
     ls.configuration.take_initial(params.initialization_options)
-    # Against the specification, Neovim keeps a lone CR inside its line.
-    ls.lone_cr_ends_line = params.client_info is None or params.client_info.name != "Neovim"
+    ls.is_neovim = params.client_info is not None and params.client_info.name == "Neovim"
     ls.shows_images = shows_images(params)
     known = (f"text_document.semantic_tokens.token_{each}" for each in ("types", "modifiers"))
     ls.legend = Legend(*(client_can(ls, each) for each in known))
@@ -76,7 +82,8 @@ def _did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     if (earlier := ls.documents.pop(item.uri, None) or ls.sources.pop(item.uri, None)) is not None:
         earlier.close()
     encoding = types.PositionEncodingKind(ls.workspace.position_encoding).value
-    text = Text.of(item.text, encoding, ls.lone_cr_ends_line)
+    # Against the specification, Neovim keeps a lone CR inside its line.
+    text = Text.of(item.text, encoding, lone_cr_ends_line=not ls.is_neovim)
     host = ls.host_for(item.uri)
     if (source := _opener.open(item, text, host)) is not None:
         ls.sources[item.uri] = source

@@ -41,6 +41,8 @@ async def machine_paragraphs(
     kernel = snapshot.kernel_running(lines.start)
     if kernel is None or (build := kernel.worst_build) is None or build.job is None:
         return Shown()
+    if snapshot.is_draft:
+        return Shown(absence=[_BEING_BUILT])
     is_quick, may_wait = is_quick_to_list(build), document.assembly.is_idle
     if is_quick:
         jobs = document.listings.follow(kernel.planned, build)

@@ -52,7 +52,7 @@ async def peak_paragraphs(
 ) -> list[str]:
     """None unless a function's peak is on that line, by its text or by its machine code."""
     line, plan = position.line + 1, snapshot.survey.plan
-    for definition in (each for each in plan.program.definitions if line in each.lines):
+    for definition in plan.program.definitions_in(range(line, line + 1)):
         pressure = plan.pressures[definition.function]
         kernels = snapshot.survey.kernels
         kernel = next((each for each in kernels if each.planned.definition is definition), None)

@@ -15,6 +15,8 @@ _OUR_OWN = (
 
 
 class Protocol(LanguageServerProtocol):
+    has_new_request = False
+
     def _register_builtin_features(self) -> None:
         super()._register_builtin_features()  # type: ignore[no-untyped-call]
         for method in _OUR_OWN:
@@ -31,6 +33,10 @@ class Protocol(LanguageServerProtocol):
             raise
 
     def handle_message(self, message: RPCMessage) -> None:
+        self.has_new_request = isinstance(message, RPCRequest)
+        # pygls would keep one for each notification whose handler waits.
+        for key in [key for key, each in self._request_futures.items() if each.done()]:
+            del self._request_futures[key]
         if self._shutdown and isinstance(message, RPCRequest):
             error = types.ResponseError(types.ErrorCodes.InvalidRequest, "The server has shut down")
             self._send_response(message.id, error=error)

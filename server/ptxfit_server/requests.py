@@ -22,6 +22,7 @@ from ptxfit_server.source_file import PTX_COMMAND
 from ptxfit_server.sources import source_links, source_location
 from ptxfit_server.sweep_command import Swept, offer_sweep, sweep_kernel
 
+_FIRST_SCREEN = 100
 _Params = TypeVar("_Params")
 Handler = Callable[[Server, Any], Awaitable[object]]
 
@@ -82,14 +83,14 @@ def _at_a_place(answer: Callable[[Server, Snapshot, Place, _Params], object]) ->
 
 async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.InlayHint]:
     uri = params.text_document.uri
+    lines = range(params.range.start.line + 1, params.range.end.line + 2)
     if (source := ls.sources.get(uri)) is not None:
-        return await source.hints(range(params.range.start.line + 1, params.range.end.line + 2))
-    snapshot = await ls.snapshot_of(uri)
-    return (
-        []
-        if snapshot is None
-        else hints_in(snapshot, ls.documents[uri].listings, params.range, uri)
-    )
+        return await source.hints(lines)
+    if (document := ls.documents.get(uri)) is None:
+        return []
+    # Neovim asks for the whole file, and asks again once that has been read.
+    snapshot = await document.snapshot_of(lines[:_FIRST_SCREEN] if ls.is_neovim else lines)
+    return [] if snapshot is None else hints_in(snapshot, document.listings, lines, uri)
 
 
 async def _resolve_hint(ls: Server, hint: types.InlayHint) -> types.InlayHint:
@@ -99,7 +100,7 @@ async def _resolve_hint(ls: Server, hint: types.InlayHint) -> types.InlayHint:
         paragraphs = await source.hover(hint.position.line + 1, None, ls.markup)
         hint.tooltip = ls.markup.content(paragraphs) if paragraphs else None
     document = ls.documents.get(str(data.get("uri")))
-    snapshot = None if document is None else await document.snapshot()
+    snapshot = None if document is None else await document.snapshot_of(_line_of(hint.position))
     if document is not None and snapshot is not None and snapshot.version == data.get("version"):
         hint.tooltip = await tooltip_of(hint, document, snapshot, ls.worker, ls.markup)
     return hint
@@ -110,9 +111,13 @@ async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
         paragraphs = await source.hover(*source.text.locate(params.position), ls.markup)
         return types.Hover(ls.markup.content(paragraphs)) if paragraphs else None
     document = ls.documents.get(params.text_document.uri)
-    if document is None or (snapshot := await document.snapshot()) is None:
+    if document is None or not (snapshot := await document.snapshot_of(_line_of(params.position))):
         return None
     return await hover_at(document, snapshot, params.position, ls.worker, ls.markup)
+
+
+def _line_of(position: types.Position) -> range:
+    return range(position.line + 1, position.line + 2)
 
 
 async def _code_actions(

@@ -25,7 +25,7 @@ from ptxfit_server.client import (
     takes_versions,
 )
 from ptxfit_server.configuration import Configuration
-from ptxfit_server.diagnostics import diagnostic_of
+from ptxfit_server.diagnostics import capped, diagnostic_of
 from ptxfit_server.document import Document, Snapshot
 from ptxfit_server.fixes import EditWriter
 from ptxfit_server.host import Host
@@ -55,7 +55,7 @@ class Server(LanguageServer):
         self.slots = Slots()
         self.compilers = Slots()
         self.polling: asyncio.Task[None] | None = None
-        self.lone_cr_ends_line = True
+        self.is_neovim = False
         self.shows_images = False
         self.was_shut_down = False
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -92,7 +92,7 @@ class Server(LanguageServer):
 
     def publish(self, uri: str, findings: Sequence[Diagnostic], text: Text, version: int) -> None:
         with_data = client_can(self, "text_document.publish_diagnostics.data_support")
-        diagnostics = [diagnostic_of(each, text, with_data) for each in findings]
+        diagnostics = [diagnostic_of(each, text, with_data) for each in capped(findings)]
         params = types.PublishDiagnosticsParams(uri, diagnostics, version)
         self.text_document_publish_diagnostics(params)
 

@@ -4,13 +4,20 @@ pygls's own document splits the whole text on every edit, and ends lines at form
 """
 
 import re
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
 
 from lsprotocol import types
 
 from ptxfit.findings import Span
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)")
+_LONG_LINE = 1000
+_ENDS_LINES_FOR_PYTHON = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _LONE_CR = re.compile(r"\r(?!\n)")
 # For each position encoding: a codec, and the bytes in one of its units.
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -43,12 +50,14 @@ class Text:
         replacement = _split(middle, self.lone_cr_ends_line)
         if last + 1 < len(lines):
             replacement.pop()
-        spliced = [*lines[:first], *replacement, *lines[last + 1 :]]
+        spliced = lines.copy()
+        spliced[first : last + 1] = replacement
         return Text(spliced, self.encoding, self.lone_cr_ends_line)
 
     def line(self, number: int) -> str:
         """Counted from 1, and without its line end."""
-        return self.lines[number - 1].rstrip("\r\n")
+        line = self.lines[number - 1]
+        return line.rstrip("\r\n") if len(line) < _LONG_LINE else _without_line_end(line)
 
     def locate(self, position: types.Position) -> tuple[int, int]:
         """The core's line and column. A position past an end means that end."""
@@ -57,28 +66,40 @@ class Text:
         line = self.line(position.line + 1)
         if line.isascii():
             return position.line + 1, min(position.character, len(line)) + 1
-        units = 0
-        for index, char in enumerate(line):
-            units += self._width(char)
-            if units > position.character:
-                return position.line + 1, index + 1
-        return position.line + 1, len(line) + 1
+        return position.line + 1, bisect_right(_units_in(line, self.encoding), position.character)
 
     def position(self, line: int, column: int) -> types.Position:
         line = min(line, len(self.lines))
-        return types.Position(line - 1, self._width(self.line(line)[: column - 1]))
+        text = self.line(line)
+        before = min(column - 1, len(text))
+        return types.Position(
+            line - 1, before if text.isascii() else _units_in(text, self.encoding)[before]
+        )
 
     def range(self, span: Span) -> types.Range:
         return types.Range(self.position(*span[:2]), self.position(*span[2:]))
 
-    def _width(self, text: str) -> int:
-        codec, unit = _CODECS[self.encoding]
-        return len(text.encode(codec, "surrogatepass")) // unit
+
+# A long line is asked about once for each of its tokens.
+@lru_cache(maxsize=2)
+def _without_line_end(line: str) -> str:
+    return line.rstrip("\r\n")
+
+
+@lru_cache(maxsize=2)
+def _units_in(line: str, encoding: str) -> Sequence[int]:
+    """Ahead of each character, and of the end."""
+    codec, unit = _CODECS[encoding]
+    widths = {char: len(char.encode(codec, "surrogatepass")) // unit for char in set(line)}
+    return array("I", accumulate(map(widths.__getitem__, line), initial=0))
 
 
 def _split(text: str, lone_cr_ends_line: bool) -> list[str]:
     if not lone_cr_ends_line:
         # The core counts a lone CR as a line end, so it must not see this one.
         text = _LONE_CR.sub(" ", text)
+    if not any(map(text.__contains__, _ENDS_LINES_FOR_PYTHON)):
+        lines = text.splitlines(keepends=True)
+        return [*lines, ""] if text[-1:] in "\r\n" else lines
     last_line_start = max(text.rfind("\n"), text.rfind("\r")) + 1
     return [*_LINE.findall(text, 0, last_line_start), text[last_line_start:]]

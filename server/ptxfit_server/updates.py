@@ -2,13 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from functools import partial
+from typing import TypeVar
 
 _log = logging.getLogger(__name__)
+_T = TypeVar("_T")
 
-# Long enough for a burst of edits to arrive and be taken as one; too short to notice.
-_SETTLE_SECONDS = 0.003
+# Turns of the event loop with no change, after which a burst of edits is taken to be over.
+_SETTLE_TURNS = 8
+_SECONDS_AT_A_STRETCH = 0.0005
 # While more answers are to come, they are shown together this often.
 _GATHER_SECONDS = 0.2
 
@@ -39,6 +43,15 @@ class Updates:
             # Unlike a plain await, this leaves the task running if the request is cancelled.
             await asyncio.wait([self._task])
 
+    async def wait_or(self, event: asyncio.Event) -> None:
+        """Until the update in hand is over, or the event is set."""
+        if self._task is not None:
+            waiting = asyncio.ensure_future(event.wait())
+            try:
+                await asyncio.wait([self._task, waiting], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                waiting.cancel()
+
     def then(self, callback: Callable[[], None]) -> None:
         """Once the update in hand is over, or at once."""
         if self._task is None or self._task.done():
@@ -54,7 +67,8 @@ class Updates:
     async def _catch_up(self) -> None:
         while True:
             changes = self._changes
-            await asyncio.sleep(_SETTLE_SECONDS)
+            for _ in range(_SETTLE_TURNS):
+                await asyncio.sleep(0)
             if changes != self._changes:
                 continue
             try:
@@ -66,6 +80,17 @@ class Updates:
 
     def _is_at(self, changes: int) -> bool:
         return changes == self._changes
+
+
+async def breathing(items: Iterable[_T]) -> AsyncIterator[_T]:
+    """Lets requests through between them."""
+    since = time.monotonic()
+    for item in items:
+        yield item
+        if time.monotonic() - since > _SECONDS_AT_A_STRETCH:
+            for _ in range(_SETTLE_TURNS):
+                await asyncio.sleep(0)
+            since = time.monotonic()
 
 
 class Gathering:

@@ -28,6 +28,7 @@ Digested = tuple[Outline, list[Digest]]
 def digest(text: str, macros: Macros) -> Digest:
     with collector_paused():
         piece, bodies = parse_piece(text, macros)
+        piece.work_ahead()
         result = Digest(piece, {}, {})
         while bodies:
             function, body = bodies.popitem()

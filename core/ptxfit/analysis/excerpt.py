@@ -1,14 +1,8 @@
-"""The least of a module that gives a kernel the figures it has in the whole.
-
-That is the kernel, what it names, and the module's header and variables. Two kinds of kernel need
-the whole module. How ptxas builds a function whose address is taken depends on the other kernels,
-even those that never call it. And a debug target needs its sections, which name every function.
-"""
+"""Parts of a module as one text for ptxas, and the way back from its lines to the file's."""
 
 import hashlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -16,7 +10,7 @@ from typing import NamedTuple
 from ptxfit.findings import Span
 from ptxfit.syntax.parts import bare, code_for_ptxas, fingerprint
 from ptxfit.syntax.program import Placed, PlacedPart, Unit
-from ptxfit.syntax.tree import Function, Variable
+from ptxfit.syntax.tree import Function
 
 
 class Edit(NamedTuple):
@@ -28,52 +22,55 @@ class Edit(NamedTuple):
     text: str
 
 
-class _Common(NamedTuple):
+class Selection(NamedTuple):
+    """Some of a unit's parts."""
+
     indexes: list[int]
-    fingerprint: bytes
+    """In order."""
+    fingerprint: str
     is_broken: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Excerpt:
     unit: Unit
-    common: _Common
-    own: list[int]
-    """Indexes of the unit's parts, in order."""
+    common: Selection
+    own: Selection
+    """Its fingerprint is that of the whole excerpt."""
     edit: Edit | None = None
 
     @property
     def parts(self) -> list[PlacedPart]:
-        return [self.unit.parts[index] for index in sorted([*self.common.indexes, *self.own])]
+        return [self.unit.parts[at] for at in sorted([*self.common.indexes, *self.own.indexes])]
 
     @property
     def code_size(self) -> int:
         """The characters of its functions, which is what takes the tools their time."""
-        parts = (self.unit.parts[index].part for index in self.own)
+        parts = (self.unit.parts[index].part for index in self.own.indexes)
         return sum(each.end - each.start for each in parts if each.reach != "debug")
 
-    @cached_property
+    @property
     def is_broken(self) -> bool:
-        parts = self.unit.parts
-        return self.common.is_broken or any(parts[index].part.is_broken for index in self.own)
+        return self.common.is_broken or self.own.is_broken
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
-        whole = hashlib.blake2b(self.common.fingerprint, digest_size=20)
-        for index in self.own:
-            each = self.unit.parts[index]
-            if self.unit.is_debug:
-                own = self._text_of(each).encode(errors="replace")
-            elif self._edit_of(each) is not None:
-                own = fingerprint(self._code_of(each))
-            else:
-                own = each.fingerprint
-            # A name must be declared before its use, so the order counts.
-            whole.update(b"%d %s" % (bisect_left(self.common.indexes, index), own))
-        return whole.hexdigest()
+        return self.own.fingerprint
 
     def edited(self, edit: Edit) -> "Excerpt":
-        return replace(self, edit=edit)
+        return Excerpt.of(self.unit, self.common, self.own.indexes, edit)
+
+    @staticmethod
+    def of(unit: Unit, common: Selection, own: list[int], edit: Edit | None = None) -> "Excerpt":
+        excerpt = Excerpt(unit, common, common, edit)
+        whole = hashlib.blake2b(common.fingerprint.encode(), digest_size=20)
+        for index in own:
+            # A name must be declared before its use, so the order counts.
+            place = bisect_left(common.indexes, index)
+            whole.update(b"%d %s" % (place, excerpt._fingerprint_of(unit.parts[index])))
+        is_broken = any(unit.parts[index].part.is_broken for index in own)
+        excerpt.own = Selection(own, whole.hexdigest(), is_broken)
+        return excerpt
 
     def text(self) -> str:
         """With no comment, byte-order mark or NUL, any of which ptxas may refuse."""
@@ -105,6 +102,11 @@ class Excerpt:
         parts = [(placed, placed.piece.bare_lines(part, is_debug)) for placed, part in self.parts]
         return list(accumulate((len(lines) for _, lines in parts), initial=1)), parts
 
+    def _fingerprint_of(self, each: PlacedPart) -> bytes:
+        if self.unit.is_debug:
+            return self._text_of(each).encode(errors="replace")
+        return each.fingerprint if self._edit_of(each) is None else fingerprint(self._code_of(each))
+
     def _code_of(self, each: PlacedPart) -> str:
         return code_for_ptxas(self._text_of(each), self.unit.is_debug)
 
@@ -116,86 +118,3 @@ class Excerpt:
 
     def _edit_of(self, each: PlacedPart) -> Edit | None:
         return self.edit if self.edit and self.edit.function in each.part.items else None
-
-
-class Excerpts:
-    def __init__(self, unit: Unit) -> None:
-        self._unit = unit
-        self._declaring: dict[str, list[int]] = {}
-        for index, (_, part) in enumerate(unit.parts):
-            for name in part.declares:
-                self._declaring.setdefault(name, []).append(index)
-        for_all = ("all", "newer") if unit.is_newer_than_our_tables else ("all",)
-        roots = [index for index, each in enumerate(unit.parts) if each.part.reach in for_all]
-        self._common_indexes = self._reached_from(roots)
-        indexes = sorted(self._common_indexes)
-        parts = [unit.parts[index] for index in indexes]
-        digest = hashlib.blake2b(b"".join(each.fingerprint for each in parts)).digest()
-        self._common = _Common(indexes, digest, any(each.part.is_broken for each in parts))
-
-    def of_kernel(self, name: str) -> Excerpt:
-        reached = self._reached_by_kernel[name]
-        is_entangled = not self._by_address.isdisjoint(reached - self._common_indexes)
-        return self._whole if is_entangled or self._unit.is_debug else self._excerpt(reached)
-
-    def of_the_rest(self) -> Excerpt | None:
-        """The functions that no kernel uses, so that ptxas can check them too."""
-        if self._unit.is_debug and self._reached_by_kernel:
-            return None
-        used = self._common_indexes.union(*self._reached_by_kernel.values())
-        rest = [
-            index
-            for index, (_, part) in enumerate(self._unit.parts)
-            if index not in used and any(isinstance(item, Function) for item in part.items)
-        ]
-        if not rest:
-            return None
-        return self._whole if self._unit.is_debug else self._excerpt(self._reached_from(rest))
-
-    @cached_property
-    def _reached_by_kernel(self) -> dict[str, set[int]]:
-        kernels = (each for each in self._functions() if each.is_kernel)
-        return {each.name: self._reached_from(self._declaring[each.name]) for each in kernels}
-
-    @cached_property
-    def _by_address(self) -> set[int]:
-        """The parts that take a function's address or call through one, and all that those get."""
-        names: set[str] = set()
-        takers: set[int] = set()
-        for index, (_, part) in enumerate(self._unit.parts):
-            taken = {name for item in part.items for name in _addresses_in(item)}
-            taken &= self._unit.functions.keys()
-            names |= taken
-            if taken or part.calls_indirectly:
-                takers.add(index)
-        return takers | self._reached_from(i for name in names for i in self._declaring[name])
-
-    @cached_property
-    def _whole(self) -> Excerpt:
-        is_debug, parts = self._unit.is_debug, enumerate(self._unit.parts)
-        return self._excerpt(
-            {i for i, (_, part) in parts if (is_debug if part.reach == "debug" else part.items)}
-        )
-
-    def _excerpt(self, indexes: set[int]) -> Excerpt:
-        return Excerpt(self._unit, self._common, sorted(indexes - self._common_indexes))
-
-    def _functions(self) -> Iterator[Function]:
-        items = (item for _, part in self._unit.parts for item in part.items)
-        return (item for item in items if isinstance(item, Function))
-
-    def _reached_from(self, roots: Iterable[int]) -> set[int]:
-        reached = set(roots)
-        pending = list(reached)
-        while pending:
-            for name in self._unit.parts[pending.pop()].part.uses:
-                found = [each for each in self._declaring.get(name, ()) if each not in reached]
-                reached.update(found)
-                pending += found
-        return reached
-
-
-def _addresses_in(item: object) -> Iterable[str]:
-    if isinstance(item, Function):
-        return item.addresses_taken
-    return item.initializer_names if isinstance(item, Variable) else ()

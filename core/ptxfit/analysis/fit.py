@@ -1,8 +1,7 @@
 """How one kernel fits one GPU."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 from ptxfit.analysis.exact import Exact
 from ptxfit.analysis.launch import Launch, launch_of
@@ -38,7 +37,8 @@ class Result:
     """Of the functions that it calls, which its own figure leaves out."""
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Fit:
     """A result, with the inputs that rules and explanations need."""
 
     result: Result
@@ -56,12 +56,12 @@ class Fit(NamedTuple):
         target = self.chosen.settings.target_occupancy
         return DEFAULT_TARGET_OCCUPANCY if target is None else target
 
-    @property
+    @cached_property
     def badness(self) -> tuple[float, int, int]:
         ratio = self.result.occupancy.ratio if self.result.occupancy else -1
         return -ratio, self.exact.spilled if self.exact else 0, self.result.registers.count
 
-    @property
+    @cached_property
     def shift(self) -> int:
         """How far its registers are above the plain estimate."""
         return self.result.registers.count - _estimate(self.needs, self.gpu, self.cap).count
@@ -80,7 +80,7 @@ class Fit(NamedTuple):
         return occupancy_of(self.demand._replace(registers=registers, threads=threads))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def fit_of(
     needs: Needs, chosen: Chosen, gpu: Gpu, choice: GpuChoice, exact: Exact | None, shift: int = 0
 ) -> Fit:

@@ -1,16 +1,15 @@
 """What each kernel needs by its text alone, its callees included, on any GPU."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ptxfit.analysis.calls import CallGraph
-from ptxfit.analysis.digest import Digest
 from ptxfit.analysis.features import Features
 from ptxfit.analysis.shared_memory import SharedLayout
 from ptxfit.registers.declared import Declared, count_declared
 from ptxfit.registers.pressure import Pressure
 from ptxfit.registers.usage import Usage, usage_of
-from ptxfit.syntax.program import Definition, Program
+from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Bounds, Function
 
 
@@ -34,22 +33,27 @@ class Needs(NamedTuple):
     grows_stack: bool
 
 
-def needs_of_kernels(
-    program: Program, digests: Sequence[Digest], pressures: Mapping[Function, Pressure]
-) -> Iterator[tuple[Definition, Needs]]:
-    features = {key: value for each in digests for key, value in each.features.items()}
-    per_unit = {unit: (CallGraph(unit, pressures), SharedLayout(unit)) for unit in program.units}
-    for definition in program.kernels:
-        kernel = definition.function
-        calls, layout = per_unit[definition.unit]
-        is_debug = definition.unit.is_debug
+class NeedsInUnit:
+    def __init__(
+        self,
+        unit: Unit,
+        pressures: Mapping[Function, Pressure],
+        features: Mapping[Function, Features],
+    ) -> None:
+        self._is_debug = unit.is_debug
+        self._calls, self._layout = CallGraph(unit, pressures), SharedLayout(unit)
+        self._pressures, self._features = pressures, features
+
+    def of(self, kernel: Function) -> Needs:
+        calls, layout, pressures = self._calls, self._layout, self._pressures
+        is_debug = self._is_debug
         # ptxas gathers shared memory before it drops dead code, and the rest after.
         callees = calls.reached_from(kernel, by_dead_calls=True, by_address=not is_debug)
         live = calls.reached_from(kernel, by_dead_calls=is_debug, by_address=True)
         called = live and calls.reached_from(kernel, by_dead_calls=is_debug, by_address=False)
-        used = [features[function] for function in (kernel, *live)]
+        used = [self._features[function] for function in (kernel, *live)]
         shared = layout.of(kernel, callees)
-        needs = Needs(
+        return Needs(
             declared=count_declared(kernel.registers),
             usage=usage_of(kernel, pressures, calls.targets_of, is_debug),
             setmaxnreg=max((each.setmaxnreg for each in used if each.setmaxnreg), default=None),
@@ -67,7 +71,6 @@ def needs_of_kernels(
             may_be_relocatable=bool(called) and calls.exports_functions,
             grows_stack=any(each.grows_stack for each in used),
         )
-        yield definition, needs
 
 
 def _barriers(used: list[Features], bounds: Bounds, is_debug: bool) -> int:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ptxfit.analysis.digest import Digest, digest_whole
-from ptxfit.analysis.excerpt import Excerpt, Excerpts
+from ptxfit.analysis.excerpt import Excerpt
+from ptxfit.analysis.excerpts import Excerpts
 from ptxfit.analysis.names import matches
-from ptxfit.analysis.needs import Needs, needs_of_kernels
+from ptxfit.analysis.needs import Needs, NeedsInUnit
 from ptxfit.analysis.targets import GpuChoice, choose_gpus
 from ptxfit.findings import Diagnostic
 from ptxfit.hardware.gpus import Gpu
@@ -72,10 +73,12 @@ class Plan(NamedTuple):
     """Of the functions that no kernel uses."""
     problems: list[Diagnostic]
     pressures: dict[Function, Pressure]
+    excerpts: list[Excerpts]
+    """For each unit."""
 
     @property
     def builds(self) -> list[Build]:
-        return [*(build for kernel in self.kernels for build in kernel.builds), *self.checks]
+        return [build for kernel in self.kernels for build in kernel.builds] + self.checks
 
     @property
     def jobs(self) -> list[Job]:
@@ -117,8 +120,12 @@ def plan_of(
     surroundings: Surroundings,
     is_wanted: Callable[[str], bool] | None = None,
     provenance: Provenance = _PLAIN_PTX,
+    earlier: Plan | None = None,
 ) -> Plan:
-    """`digests` are those of the outline's pieces. Nothing here looks at an instruction."""
+    """`digests` are those of the outline's pieces. Nothing here looks at an instruction.
+
+    With the plan from before an edit, a kernel that the edit leaves alone costs little.
+    """
     program = join_pieces(outline, (each.piece for each in digests))
     layers = [*given, *_unmatched_triton_for_all(surroundings.layers, program)]
     for_the_file = choose_for_the_file(layers)
@@ -127,13 +134,22 @@ def plan_of(
         Diagnostic("invalid-setting", "warning", 1, 1, 2, 1, complaint)
         for complaint in surroundings.complaints
     )
-    builder = _Builder(program, provenance.ptxas_flags)
-    kernels: list[PlannedKernel] = []
     pressures = {key: value for each in digests for key, value in each.pressures.items()}
-    for definition, needs in needs_of_kernels(program, digests, pressures):
-        name = definition.function.name
+    features = {key: value for each in digests for key, value in each.features.items()}
+    before = dict(zip(program.units, earlier.excerpts if earlier else (), strict=False))
+    excerpts = {unit: Excerpts(unit, before.get(unit)) for unit in program.units}
+    needs_in = {unit: NeedsInUnit(unit, pressures, features) for unit in program.units}
+    known = {} if earlier is None else _needs_by_place(earlier, program.units)
+    builder = _Builder(program, provenance.ptxas_flags)
+    for_all = sum(layer.match is None for layer in layers)
+    choices: dict[tuple[Unit, int], tuple[Chosen, GpuChoice]] = {}
+    kernels: list[PlannedKernel] = []
+    for definition in program.kernels:
+        function, unit, name = definition.function, definition.unit, definition.function.name
         if is_wanted is not None and not is_wanted(name):
             continue
+        needs = known.get((unit, function)) if excerpts[unit].is_unchanged(function) else None
+        needs = needs or needs_in[unit].of(function)
         if (of_the_source := provenance.layers_of(definition, needs)) is None:
             continue
         own = [layer for layer in layers if layer.match is None or matches(name, layer.match)]
@@ -142,13 +158,21 @@ def plan_of(
             settings, complaints = read_comments(definition.comments, name)
             own.append(Layer("comment", settings, is_for_one_kernel=True))
             problems += complaints
-        chosen = choose(tuple(own))
-        gpus = provenance.gpus_of(definition.unit, chosen)
-        builds = builder.of_kernel(definition, chosen, gpus)
+        chosen = for_the_file if len(own) == for_all else choose(tuple(own))
+        # By identity, as settings are slow to hash.
+        if (key := (unit, id(chosen))) not in choices:
+            choices[key] = chosen, provenance.gpus_of(unit, chosen)
+        gpus = choices[key][1]
+        builds = builder.of_kernel(excerpts[unit].of_kernel(function), chosen, gpus)
         kernels.append(PlannedKernel(definition, needs, chosen, gpus, builds))
     is_whole = is_wanted is None and provenance is _PLAIN_PTX
-    checks = list(builder.checks(for_the_file)) if is_whole else []
-    return Plan(program, for_the_file, kernels, checks, problems, pressures)
+    checks = list(builder.checks(excerpts, for_the_file)) if is_whole else []
+    return Plan(program, for_the_file, kernels, checks, problems, pressures, [*excerpts.values()])
+
+
+def _needs_by_place(earlier: Plan, units: list[Unit]) -> dict[tuple[Unit | None, Function], Needs]:
+    now = dict(zip(earlier.program.units, units, strict=False))
+    return {(now.get(k.definition.unit), k.definition.function): k.needs for k in earlier.kernels}
 
 
 def _unmatched_triton_for_all(layers: Sequence[Layer], program: Program) -> Iterator[Layer]:
@@ -163,19 +187,15 @@ def _unmatched_triton_for_all(layers: Sequence[Layer], program: Program) -> Iter
 class _Builder:
     def __init__(self, program: Program, flags: tuple[str, ...]) -> None:
         self._flags = flags
-        self._excerpts = {unit: Excerpts(unit) for unit in program.units}
         self._needs_preprocessor = any(each.piece.needs_preprocessor for each, _ in program.pieces)
 
-    def of_kernel(
-        self, definition: Definition, chosen: Chosen, gpus: GpuChoice
-    ) -> tuple[Build, ...]:
+    def of_kernel(self, excerpt: Excerpt, chosen: Chosen, gpus: GpuChoice) -> tuple[Build, ...]:
         if not _wants_ptxas(chosen):
-            return tuple(Build(gpu) for gpu in gpus.able)
-        excerpt = self._excerpts[definition.unit].of_kernel(definition.function.name)
-        return tuple(self._build(excerpt, chosen, gpu, gpus, False) for gpu in gpus.able)
+            return tuple(map(Build, gpus.able))
+        return tuple([self._build(excerpt, chosen, gpu, gpus, False) for gpu in gpus.able])
 
-    def checks(self, chosen: Chosen) -> Iterator[Build]:
-        for unit, excerpts in self._excerpts.items() if _wants_ptxas(chosen) else ():
+    def checks(self, by_unit: dict[Unit, Excerpts], chosen: Chosen) -> Iterator[Build]:
+        for unit, excerpts in by_unit.items() if _wants_ptxas(chosen) else ():
             gpus = choose_gpus(unit, chosen)
             if gpus.able and (rest := excerpts.of_the_rest()) is not None:
                 yield self._build(rest, chosen, gpus.able[0], gpus, True)

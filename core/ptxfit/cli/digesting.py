@@ -1,8 +1,10 @@
 """Parses and analyses PTX on every core, where there is enough of it to repay starting them."""
 
+import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from ptxfit.analysis.digest import (
@@ -13,15 +15,15 @@ from ptxfit.analysis.digest import (
     digest_all,
     digest_whole,
 )
+from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import Outline, outline_of
 
 if TYPE_CHECKING:
-    from concurrent.futures import ProcessPoolExecutor
+    from ptxfit.toolchain.workers import WorkerProcess
 
 # In characters. For less, the workers would save little more than they take to start.
 _LEAST_FOR_WORKERS = 1_500_000
 _BATCH = 100_000
-_NO_WORKERS = (BrokenExecutor, OSError, NotImplementedError)
 
 
 class Digester:
@@ -31,37 +33,49 @@ class Digester:
         self.expected = 0
         self._cores = cores
         self._seen = 0
-        self._pool: ProcessPoolExecutor | None = None
+        self._threads = ThreadPoolExecutor(cores, "digest")
+        self._workers: list[WorkerProcess] = []
+        self._free: SimpleQueue[WorkerProcess] = SimpleQueue()
+        self._stop = threading.Event()
 
     def start(self, text: str) -> Callable[[], Digested]:
         """Gives the function that waits for the result."""
         self._seen += len(text)
-        if self._cores > 1 and max(self.expected, self._seen) >= _LEAST_FOR_WORKERS:
-            from ptxfit.toolchain.workers import start_workers
+        if self._cores == 1 or max(self.expected, self._seen) < _LEAST_FOR_WORKERS:
+            return partial(digest_whole, text)
+        from ptxfit.toolchain.workers import WorkerProcess
 
-            outline = outline_of(text)
-            try:
-                self._pool = self._pool or start_workers(self._cores)
-                batches = batches_of(outline.pieces, _BATCH)
-                parts = [self._pool.submit(digest_all, each, outline.macros) for each in batches]
-                return partial(_gathered, outline, parts)
-            except _NO_WORKERS:
-                self._cores = 1
-        return partial(digest_whole, text)
+        while len(self._workers) < self._cores:
+            self._workers.append(WorkerProcess())
+            self._free.put(self._workers[-1])
+        outline = outline_of(text)
+        batches = batches_of(outline.pieces, _BATCH)
+        parts = [self._threads.submit(self._digest, each, outline.macros) for each in batches]
+        return partial(_gathered, outline, parts)
 
     def whole(self, text: str) -> Digested:
         return self.start(text)()
 
     def close(self) -> None:
-        if self._pool is not None:
-            from ptxfit.toolchain.workers import stop_workers
+        self._stop.set()
+        for worker in self._workers:
+            worker.kill()
+        self._threads.shutdown(cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
 
-            stop_workers(self._pool)
+    def _digest(self, texts: list[str], macros: Macros) -> list[Digest]:
+        from ptxfit.toolchain.workers import NoWorker
+
+        worker = self._free.get()
+        try:
+            return worker.call(self._stop, digest_all, texts, macros)
+        except NoWorker:
+            return digest_all(texts, macros)
+        finally:
+            self._free.put(worker)
 
 
 def _gathered(outline: Outline, parts: list[Future[list[Digest]]]) -> Digested:
-    try:
-        with collector_paused():
-            return outline, [each for part in parts for each in part.result()]
-    except _NO_WORKERS:
-        return outline, digest_all(outline.pieces, outline.macros)
+    with collector_paused():
+        return outline, [each for part in parts for each in part.result()]

@@ -33,7 +33,7 @@ class Registers:
     high: int
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def estimate(usage: Usage, gpu: Gpu, bounds: Bounds, cap: Cap, setmaxnreg: int | None) -> Registers:
     budget = budget_of(usage, gpu, bounds, cap)
     if (registers := certain(usage, budget, setmaxnreg)) is not None:

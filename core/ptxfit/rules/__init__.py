@@ -1,6 +1,6 @@
 """From figures to findings. Every message ends in something that the user can do."""
 
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from ptxfit.analysis.fit import Fit
 from ptxfit.findings import Verdict
@@ -11,9 +11,16 @@ from ptxfit.rules.low_occupancy import low_occupancy
 from ptxfit.rules.register_cliff import register_cliff
 from ptxfit.rules.stack import local_memory, spills
 
+_known: WeakKeyDictionary[Fit, tuple[Verdict, ...]] = WeakKeyDictionary()
 
-@lru_cache(maxsize=4096)
+
 def verdicts_on(fit: Fit) -> tuple[Verdict, ...]:
+    if (verdicts := _known.get(fit)) is None:
+        verdicts = _known[fit] = _judged(fit)
+    return verdicts
+
+
+def _judged(fit: Fit) -> tuple[Verdict, ...]:
     verdicts = (
         cannot_launch(fit) or low_occupancy(fit) or register_cliff(fit),
         spills(fit),

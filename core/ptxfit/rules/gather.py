@@ -28,7 +28,8 @@ def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) 
 
     shown = kept([*plan.problems, *_of_targets(plan)])
     for kernel, own in zip(plan.kernels, fits, strict=True):
-        shown += kept(_of_figures(kernel, own))
+        if kernel.definition.function.directives or any(map(verdicts_on, own)):
+            shown += kept(_of_figures(kernel, own))
     messages = PtxasMessages(plan.program, shown)
     shown = _without_what_ptxas_accepts(shown, plan, answer_to, messages)
     shown += kept(_of_ptxas(plan, answer_to, messages))
@@ -38,8 +39,9 @@ def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) 
 
 
 def _of_targets(plan: Plan) -> Iterator[Diagnostic]:
+    distinct = {id(kernel.gpus): kernel for kernel in plan.kernels}
     choices: dict[tuple[Unit, Chosen], GpuChoice] = {
-        (kernel.definition.unit, kernel.chosen): kernel.gpus for kernel in plan.kernels
+        (kernel.definition.unit, kernel.chosen): kernel.gpus for kernel in distinct.values()
     }
     with_kernels = {definition.unit for definition in plan.program.kernels}
     choices |= {
@@ -102,7 +104,8 @@ def _of_ptxas(plan: Plan, answer_to: AnswerTo, messages: PtxasMessages) -> Itera
     groups = [(kernel, kernel.builds) for kernel in plan.kernels]
     for kernel, builds in [*groups, *((None, (check,)) for check in plan.checks)]:
         gpus: dict[tuple[Verdict, Span, str | None], list[str]] = {}
-        answered = list(_answered(builds, answer_to))
+        if not (answered := list(_answered(builds, answer_to))):
+            continue
         for build, answer in answered:
             for each in dict.fromkeys(messages.of(build, answer, kernel)):
                 gpus.setdefault(each, []).append(build.gpu.name)

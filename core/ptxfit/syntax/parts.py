@@ -35,6 +35,9 @@ class Part(NamedTuple):
     reach: Reach
     calls_indirectly: bool
     is_broken: bool
+    addresses: frozenset[str]
+    """The names that it takes the address of."""
+    kernel: Function | None
 
 
 def part_of(
@@ -45,6 +48,7 @@ def part_of(
     is_broken = any(each.code == "syntax-error" and not each.may_be_newer_ptx for each in problems)
     declares: list[str] = []
     uses: set[str] = set()
+    addresses, kernel = frozenset[str](), None
     # cuobjdump's banners are the only statements that start with no directive.
     bears_on_all = text.startswith(".")
     for item in items:
@@ -55,6 +59,7 @@ def part_of(
                 if item.unread_statements or ".calltargets" in text:
                     uses.update(names_in(code, start, end))
                 bears_on_all = item.disables_abi
+                addresses, kernel = item.addresses_taken, item if item.is_kernel else None
             case Prototype():
                 declares.append(item.name)
                 bears_on_all = False
@@ -65,6 +70,7 @@ def part_of(
             case Variable():
                 declares.append(item.name)
                 uses.update(item.initializer_names)
+                addresses = frozenset(uses)
                 bears_on_all = not uses and not is_broken
             case Damaged():
                 declares += item.names
@@ -74,7 +80,7 @@ def part_of(
         reach = "newer"
     if text.startswith(_DEBUG_DATA):
         reach, text = "debug", ""
-    calls_indirectly = ".callprototype" in text or ".calltargets" in text
+    calls_indirectly = ".call" in text and (".callprototype" in text or ".calltargets" in text)
     return Part(
         start,
         end,
@@ -84,6 +90,8 @@ def part_of(
         reach,
         calls_indirectly,
         is_broken,
+        addresses,
+        kernel,
     )
 
 

@@ -35,7 +35,7 @@ _BANNER = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Piece:
     text: str
     parts: tuple[Part, ...]
@@ -63,6 +63,10 @@ class Piece:
             for part in self.parts
         }
 
+    def work_ahead(self) -> None:
+        """Fills the caches that every plan reads, for a piece that goes to another process."""
+        _ = self.fingerprints, self.extent, self._line_starts
+
     @property
     def line_end(self) -> str:
         """The kind that its text uses."""
@@ -71,7 +75,7 @@ class Piece:
 
     def locate(self, offset: int) -> tuple[int, int]:
         """Line and column within the piece, from 0."""
-        is_near = 0 <= offset < _NEAR_THE_START
+        is_near = 0 <= offset < _NEAR_THE_START and "_line_starts" not in vars(self)
         starts = _line_starts_in(self.text[: offset + 1]) if is_near else self._line_starts
         line = bisect_right(starts, offset) - 1
         return line, offset - starts[line]

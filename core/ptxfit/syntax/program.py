@@ -1,5 +1,6 @@
 """Joins parsed pieces into modules: places them in the file and collects what they declare."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -141,6 +142,17 @@ class Program:
     def kernels(self) -> list[Definition]:
         return [each for each in self.definitions if each.function.is_kernel and each.function.name]
 
+    def definitions_in(self, lines: range) -> list[Definition]:
+        """Those that have any of these lines."""
+        first = bisect_left(self.definitions, lines.start, key=lambda each: each.span.end_line)
+        end = bisect_left(self.definitions, lines.stop, key=lambda each: each.span.line)
+        return self.definitions[first:end]
+
+    def pieces_in(self, lines: range) -> range:
+        """By index, those that have any of these lines."""
+        first = bisect_left(self.pieces, lines.start, key=lambda each: each[0].end[0])
+        return range(first, bisect_left(self.pieces, lines.stop, key=lambda each: each[0].line))
+
 
 def join_pieces(outline: Outline, pieces: Iterable[Piece]) -> Program:
     program = Program(outline)
@@ -149,7 +161,8 @@ def join_pieces(outline: Outline, pieces: Iterable[Piece]) -> Program:
     for piece in pieces:
         placed = Placed(piece, line, column)
         program.pieces.append((placed, program.units[-1]))
-        comments += (PlacedComment(placed, comment) for comment in piece.comments)
+        if piece.comments:
+            comments += (PlacedComment(placed, comment) for comment in piece.comments)
         for part in piece.parts:
             for item in part.items:
                 _add(program, placed, item)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ptxfit.toolchain.pool import Pool, Run
-from ptxfit.toolchain.ptxas import Answer, Job, answer_without_tools
+from ptxfit.toolchain.ptxas import Answer, Job, JobKey, answer_without_tools
 from ptxfit.toolchain.search import Search
 
 # After this many, ptxas itself is taken to hang, and no further job waits out its limit.
@@ -19,8 +19,8 @@ class Batch:
         self.search = search
         self._pool = pool
         self._on_progress = on_progress
-        self._runs: dict[str, Run[Answer]] = {}
-        self._answers: dict[str, Answer] = {}
+        self._runs: dict[JobKey, Run[Answer]] = {}
+        self._answers: dict[JobKey, Answer] = {}
         self._timeouts: list[Answer] = []
 
     def has_answered(self, jobs: Iterable[Job]) -> bool:

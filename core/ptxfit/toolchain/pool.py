@@ -27,10 +27,17 @@ class Run(NamedTuple, Generic[_T]):
 
 
 class Pool:
-    def __init__(self, workers: int, *, is_guarded: bool, is_cached: bool = True) -> None:
+    def __init__(
+        self,
+        workers: int,
+        *,
+        is_guarded: bool,
+        is_cached: bool = True,
+        is_in_the_background: bool = False,
+    ) -> None:
         self.workers = workers
         self._threads = ThreadPoolExecutor(workers, "ptxas")
-        self.runner = Runner(is_guarded)
+        self.runner = Runner(is_guarded, is_in_the_background)
         folder = cache_folder() if is_cached else None
         self.cache = None if folder is None else DiskCache(folder)
         self._ptxas: Ptxas | None = None

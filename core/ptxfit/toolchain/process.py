@@ -24,6 +24,7 @@ _LARGEST_PRODUCT = 400_000_000
 # More than ten times what ptxas takes for the slowest kernels that compilers write.
 _LEAST_SECONDS, _CHARACTERS_PER_SECOND = 20, 10_000
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.001, 0.05
+_NICENESS = 5
 _NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
@@ -45,7 +46,8 @@ class Ended(NamedTuple):
 class Runner:
     """With `is_guarded`, a small process of its own cleans up if this one is killed."""
 
-    def __init__(self, is_guarded: bool) -> None:
+    def __init__(self, is_guarded: bool, is_in_the_background: bool = False) -> None:
+        self._is_in_the_background = is_in_the_background
         self._is_guarded = is_guarded
         self._guardian: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
@@ -97,6 +99,8 @@ class Runner:
             )
             try:
                 self._tell_guardian(folder, process.pid)
+                if self._is_in_the_background:
+                    yield_the_processor(process.pid)
                 status = _wait(process, output, apart, seconds, stop)
             finally:
                 # The whole group, as the program may be a script around the real one.
@@ -145,6 +149,13 @@ class Runner:
                 )
             assert self._guardian.stdin is not None
             self._guardian.stdin.write(json.dumps([folder, leader]).encode() + b"\n")
+
+
+def yield_the_processor(pid: int) -> None:
+    """Has that process give way to the editor and to this one."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
 
 
 def time_limit(characters: int) -> float:

@@ -30,7 +30,8 @@ _OF_THE_MODULE = re.compile(
 _OVER_A_SIZE_LIMIT = "uses too much"
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would treble the cost of making one for each kernel on each edit.
+@dataclass(slots=True, unsafe_hash=True)
 class Job:
     fingerprint: str
     """Of the text, which is slow to put together and seldom needed."""
@@ -42,11 +43,14 @@ class Job:
     """Whether the machine code is wanted too."""
     flags: tuple[str, ...] = ()
     """Those of the build that the PTX is from."""
+    key: "JobKey" = field(init=False)
 
-    @property
-    def key(self) -> str:
+    def __post_init__(self) -> None:
         modes = self.maxrregcount, self.only_checks, self.lists, self.flags
-        return f"{self.fingerprint} {self.target} {modes}"
+        self.key = self.fingerprint, self.target, *modes
+
+
+JobKey = tuple[object, ...]
 
 
 class Fault(NamedTuple):

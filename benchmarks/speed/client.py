@@ -1,0 +1,130 @@
+"""An LSP client that does so little that its times are the server's."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, Self
+
+from machine import peak_megabytes, resident_megabytes
+
+Json = dict[str, Any]
+_CAPABILITIES = {
+    "workspace": {"inlayHint": {"refreshSupport": True}},
+    "textDocument": {"hover": {"contentFormat": ["markdown"]}},
+}
+_SCREEN = 60
+
+
+class Server:
+    """With an empty cache."""
+
+    def __init__(self, register_source: str = "auto") -> None:
+        self._cache = tempfile.TemporaryDirectory()
+        self._process = subprocess.Popen(
+            [Path(sys.executable).with_name("ptxfit-server")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PTXFIT_CACHE_DIR": self._cache.name},
+        )
+        self._ids = itertools.count()
+        self.published: dict[str, Json] = {}
+        options = {"registerSource": register_source}
+        client = {"name": "Visual Studio Code"}
+        self.ask(
+            "initialize",
+            {"capabilities": _CAPABILITIES, "initializationOptions": options, "clientInfo": client},
+        )
+        self.tell("initialized", {})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.ask("shutdown", None)
+        self.tell("exit", None)
+        self._process.communicate()
+        self._cache.cleanup()
+
+    @property
+    def megabytes(self) -> float:
+        return resident_megabytes(self._process.pid)
+
+    @property
+    def peak_megabytes(self) -> float:
+        return peak_megabytes(self._process.pid)
+
+    def tell(self, method: str, params: object) -> None:
+        self._send({"method": method, "params": params})
+
+    def ask(self, method: str, params: object) -> Any:
+        self._send({"id": (number := next(self._ids)), "method": method, "params": params})
+        while "method" in (message := self.receive()) or message["id"] != number:
+            pass
+        return message["result"]
+
+    def receive(self) -> Json:
+        stream = self._process.stdout
+        headers = dict(each.split(b": ") for each in iter(lambda: stream.readline().strip(), b""))
+        message = json.loads(stream.read(int(headers[b"Content-Length"])))
+        if message.get("method") == "textDocument/publishDiagnostics":
+            self.published[message["params"]["uri"]] = message["params"]
+        elif "method" in message and "id" in message:
+            self._send({"id": message["id"], "result": None})
+        return message
+
+    def _send(self, message: Json) -> None:
+        body = json.dumps({"jsonrpc": "2.0"} | message).encode()
+        self._process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self._process.stdin.flush()
+
+
+class Tab:
+    """An open document. Lines count from 0."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, server: Server, text: str) -> None:
+        self._server = server
+        self._version = 1
+        self._document = {"uri": f"untitled:{next(self._numbers)}"}
+        item = self._document | {"languageId": "ptx", "version": 1, "text": text}
+        server.tell("textDocument/didOpen", {"textDocument": item})
+
+    @property
+    def has_diagnostics(self) -> bool:
+        """Those of its newest text."""
+        published = self._server.published.get(self._document["uri"], {})
+        return published.get("version") == self._version
+
+    def diagnostics(self) -> list[Json]:
+        while not self.has_diagnostics:
+            self._server.receive()
+        return self._server.published[self._document["uri"]]["diagnostics"]
+
+    def replace(self, start: tuple[int, int], end: tuple[int, int], text: str) -> None:
+        self._version += 1
+        change = {"range": {"start": _position(*start), "end": _position(*end)}, "text": text}
+        document = self._document | {"version": self._version}
+        self._server.tell(
+            "textDocument/didChange", {"textDocument": document, "contentChanges": [change]}
+        )
+
+    def hints(self, line: int, lines: int = _SCREEN) -> list[str]:
+        span = {"start": _position(line, 0), "end": _position(line + lines, 0)}
+        params = {"textDocument": self._document, "range": span}
+        return [each["label"] for each in self._server.ask("textDocument/inlayHint", params)]
+
+    def hover(self, line: int, column: int) -> str:
+        params = {"textDocument": self._document, "position": _position(line, column)}
+        return self._server.ask("textDocument/hover", params)["contents"]["value"]
+
+    def close(self) -> None:
+        self._server.tell("textDocument/didClose", {"textDocument": self._document})
+
+
+def _position(line: int, character: int) -> Json:
+    return {"line": line, "character": character}

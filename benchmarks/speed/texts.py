@@ -1,0 +1,97 @@
+"""The files that are measured: the corpus's own, and large ones put together from it."""
+
+import itertools
+import os
+import re
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ptxfit.syntax.outline import outline_of
+from ptxfit.syntax.piece import parse_piece
+from ptxfit.syntax.program import Definition, Program, join_pieces
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+_HEADER = ".version 9.0\n.target sm_80\n.address_size 64\n"
+_LONGEST_FILLER = 3000
+
+
+class Subject(NamedTuple):
+    """A file with one kernel."""
+
+    name: str
+    text: str
+    kernel: str
+
+
+@cache
+def corpus() -> dict[str, str]:
+    folder = os.environ.get("PTXFIT_TEST_DATA") or sys.exit("Set PTXFIT_TEST_DATA.")
+    paths = sorted(Path(folder, "corpus/compiled").rglob("*.ptx"))
+    return {path.name: path.read_text() for path in paths}
+
+
+def program_of(text: str) -> Program:
+    outline = outline_of(text)
+    return join_pieces(outline, [parse_piece(each, outline.macros)[0] for each in outline.pieces])
+
+
+def kernels_of_about(lines: int) -> Iterator[Subject]:
+    """Every one that is within a tenth of that, and has its file to itself."""
+    for name, text in corpus().items():
+        if text.count(".entry") == 1 and text.count("\n") < 2 * lines:
+            (kernel,) = program_of(text).kernels
+            if abs(len(kernel.lines) - lines) <= lines // 10:
+                yield Subject(name, text, kernel.function.name)
+
+
+def many_kernels(lines: int) -> str:
+    return _HEADER + _filler(lines, "k")
+
+
+def among_others(subject: Subject, lines: int) -> str:
+    """With as many lines of other kernels above it as below."""
+    (kernel,) = program_of(subject.text).kernels
+    own, half = _text_of(kernel), (lines - subject.text.count("\n")) // 2
+    text = subject.text.replace(own, f"{_filler(half, 'above')}{own}\n{_filler(half, 'below')}")
+    return re.sub(r"\.version .*", ".version 9.0", text, count=1)
+
+
+def one_kernel(lines: int) -> str:
+    """The SGEMM's body again and again, each time in a block with registers of its own."""
+    head, _, rest = (EXAMPLES / "sgemm.ptx").read_text().partition("\n{\n")
+    body = rest[: rest.rindex("ret;")]
+    return f"{head}\n{{\n" + f"{{\n{body}}}\n" * round(lines / body.count("\n")) + "ret;\n}\n"
+
+
+def name_position(text: str, kernel: str) -> tuple[int, int]:
+    """From 0."""
+    before = text[: re.search(rf"\.entry\s+(?={re.escape(kernel)}\b)", text).end()]
+    return before.count("\n"), len(before.rpartition("\n")[2])
+
+
+def _filler(lines: int, prefix: str) -> str:
+    kernels = []
+    for number, (name, text) in enumerate(itertools.cycle(_self_contained_kernels())):
+        kernels.append(text.replace(name, f"{prefix}{number}") + "\n")
+        if (lines := lines - text.count("\n") - 1) <= 0:
+            break
+    return "".join(kernels)
+
+
+@cache
+def _self_contained_kernels() -> list[tuple[str, str]]:
+    """Those that any module for sm_80 or later can hold."""
+    texts = (each for each in corpus().values() if re.search(r"\.target sm_(7\d|80)\n", each))
+    return [
+        (kernel.function.name, re.sub(r"\n\s*\.loc\s.*", "", _text_of(kernel)))
+        for text in texts
+        for kernel in program_of(text).kernels
+        if not kernel.function.free_names and len(kernel.lines) <= _LONGEST_FILLER
+    ]
+
+
+def _text_of(kernel: Definition) -> str:
+    return kernel.placed.piece.text[kernel.function.start : kernel.function.end]

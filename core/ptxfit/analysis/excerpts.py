@@ -1,0 +1,109 @@
+"""The least of a module that gives a kernel the figures it has in the whole.
+
+That is the kernel, what it names, and the module's header and variables. Two kinds of kernel need
+the whole module. How ptxas builds a function whose address is taken depends on the other kernels,
+even those that never call it. And a debug target needs its sections, which name every function.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+
+from ptxfit.analysis.excerpt import Excerpt, Selection
+from ptxfit.syntax.program import Unit
+from ptxfit.syntax.tree import Function
+
+
+class Excerpts:
+    """`earlier` are those of the unit before an edit."""
+
+    def __init__(self, unit: Unit, earlier: "Excerpts | None" = None) -> None:
+        self._unit = unit
+        self._declaring: dict[str, list[int]] = {}
+        for index, (_, part) in enumerate(unit.parts):
+            for name in part.declares:
+                self._declaring.setdefault(name, []).append(index)
+        for_all = ("all", "newer") if unit.is_newer_than_our_tables else ("all",)
+        roots = [index for index, each in enumerate(unit.parts) if each.part.reach in for_all]
+        self._common_indexes = self._reached_from(roots)
+        indexes = sorted(self._common_indexes)
+        parts = [unit.parts[index] for index in indexes]
+        digest = hashlib.blake2b(b"".join(each.fingerprint for each in parts)).hexdigest()
+        self._common = Selection(indexes, digest, any(each.part.is_broken for each in parts))
+        self._alone: dict[Function, Selection] = {}
+        """Of the kernels that depend on no other kernel."""
+        is_comparable = earlier is not None and earlier._setting == self._setting
+        self._earlier = earlier._alone if earlier is not None and is_comparable else {}
+
+    def is_unchanged(self, kernel: Function) -> bool:
+        """Whether it, and all that it depends on, are as they were before the edit."""
+        return kernel in self._earlier
+
+    def of_kernel(self, kernel: Function) -> Excerpt:
+        if (own := self._earlier.get(kernel)) is not None:
+            self._alone[kernel] = own
+            return Excerpt(self._unit, self._common, own)
+        reached = self._reached_from(self._declaring[kernel.name]) - self._common_indexes
+        if self._unit.is_debug or not self._by_address[1].isdisjoint(reached):
+            return self._whole
+        excerpt = self._excerpt(reached)
+        if [*filter(None, (self._unit.parts[at].part.kernel for at in reached))] == [kernel]:
+            self._alone[kernel] = excerpt.own
+        return excerpt
+
+    def of_the_rest(self) -> Excerpt | None:
+        """The functions that no kernel uses, so that ptxas can check them too."""
+        parts = self._unit.parts
+        kernels = [index for index, each in enumerate(parts) if each.part.kernel]
+        if self._unit.is_debug and kernels:
+            return None
+        others = {
+            index
+            for index, (_, part) in enumerate(parts)
+            if not part.kernel and part.items and isinstance(part.items[0], Function)
+        }
+        if not (rest := others and others - self._common_indexes - self._reached_from(kernels)):
+            return None
+        return self._whole if self._unit.is_debug else self._excerpt(self._reached_from(rest))
+
+    @cached_property
+    def _setting(self) -> object:
+        """All of the unit that is outside its kernels."""
+        parts = self._unit.parts
+        outside = [each.part.declares if each.part.kernel else each.fingerprint for each in parts]
+        return outside, self._common, self._by_address
+
+    @cached_property
+    def _by_address(self) -> tuple[set[str], set[int]]:
+        """The functions whose address is taken; then the parts that take one or call through one,
+        and all that those get.
+        """
+        names: set[str] = set()
+        takers: set[int] = set()
+        for index, (_, part) in enumerate(self._unit.parts):
+            taken = part.addresses and self._unit.functions.keys() & part.addresses
+            if taken or part.calls_indirectly:
+                names |= taken
+                takers.add(index)
+        reached = self._reached_from(index for name in names for index in self._declaring[name])
+        return names, takers | reached
+
+    @cached_property
+    def _whole(self) -> Excerpt:
+        is_debug, parts = self._unit.is_debug, enumerate(self._unit.parts)
+        return self._excerpt(
+            {i for i, (_, part) in parts if (is_debug if part.reach == "debug" else part.items)}
+        )
+
+    def _excerpt(self, indexes: set[int]) -> Excerpt:
+        return Excerpt.of(self._unit, self._common, sorted(indexes - self._common_indexes))
+
+    def _reached_from(self, roots: Iterable[int]) -> set[int]:
+        reached = set(roots)
+        pending = list(reached)
+        while pending:
+            for name in self._unit.parts[pending.pop()].part.uses:
+                found = [each for each in self._declaring.get(name, ()) if each not in reached]
+                reached.update(found)
+                pending += found
+        return reached

@@ -1,0 +1,58 @@
+"""Reads the editor's messages as they come, so that a burst of edits is taken as one.
+
+pygls's own reader goes to a thread and back three times for each message.
+"""
+
+import asyncio
+import contextlib
+import os
+import threading
+from typing import BinaryIO
+
+from pygls.io_ import StdoutWriter, run_async
+from pygls.lsp.server import LanguageServer
+
+from ptxfit_server.protocol import Protocol
+
+_CHUNK = 2**20
+
+
+def converse(server: LanguageServer, incoming: BinaryIO, replies: BinaryIO) -> None:
+    """Until the editor says `exit`, or goes away."""
+
+    async def listen() -> None:
+        assert isinstance(server.protocol, Protocol)
+        reader = _Reader(incoming.fileno(), server.protocol)
+        await run_async(
+            threading.Event(), reader, server.protocol, None, server.report_server_error
+        )
+
+    server.protocol.set_writer(StdoutWriter(replies))
+    endings = BrokenPipeError, asyncio.IncompleteReadError, KeyboardInterrupt, SystemExit
+    with contextlib.suppress(*endings):
+        asyncio.run(listen())
+
+
+class _Reader:
+    def __init__(self, descriptor: int, protocol: Protocol) -> None:
+        self._stream = asyncio.StreamReader(limit=2**31)
+        self._protocol = protocol
+        arguments = descriptor, asyncio.get_running_loop()
+        threading.Thread(target=self._feed, args=arguments, daemon=True).start()
+
+    async def readline(self) -> bytes:
+        if self._protocol.has_new_request:
+            # Its handler is to start on the text as it is now, ahead of the edits behind it.
+            self._protocol.has_new_request = False
+            await asyncio.sleep(0)
+        return await self._stream.readline()
+
+    async def readexactly(self, n: int) -> bytes:
+        return await self._stream.readexactly(n)
+
+    def _feed(self, descriptor: int, loop: asyncio.AbstractEventLoop) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            with contextlib.suppress(OSError):
+                while data := os.read(descriptor, _CHUNK):
+                    loop.call_soon_threadsafe(self._stream.feed_data, data)
+            loop.call_soon_threadsafe(self._stream.feed_eof)
