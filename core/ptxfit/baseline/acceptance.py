@@ -10,7 +10,7 @@ from ptxfit.baseline.change import Change
 from ptxfit.baseline.records import Accepted
 from ptxfit.findings import Diagnostic
 
-_ON = " on "
+ON = " on "
 
 
 def breaks_the_file(finding: Diagnostic) -> bool:
@@ -32,7 +32,7 @@ def counts_of_the_file(findings: Iterable[Diagnostic]) -> Accepted:
 
 
 def of_other_gpus(accepted: Accepted, gpus: Collection[str]) -> Accepted:
-    return {kind: n for kind, n in accepted.items() if kind.partition(_ON)[2] not in ("", *gpus)}
+    return {kind: n for kind, n in accepted.items() if kind.partition(ON)[2] not in ("", *gpus)}
 
 
 def accepted_of_a_kernel(
@@ -54,4 +54,4 @@ def accepted_of_the_file(findings: Sequence[Diagnostic], known: Accepted) -> set
 
 
 def _kind(finding: Diagnostic) -> str:
-    return finding.code if finding.gpu is None else f"{finding.code}{_ON}{finding.gpu}"
+    return finding.code if finding.gpu is None else f"{finding.code}{ON}{finding.gpu}"

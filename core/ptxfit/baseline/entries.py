@@ -69,8 +69,9 @@ def is_outside(key: str) -> bool:
 
 
 def _parts_in_common(key: str, other: str) -> int:
-    """At their ends."""
-    pairs = zip(reversed(key.split("/")), reversed(other.split("/")), strict=False)
+    """At their ends, however another system or a hand has spelled them."""
+    one, two = (each.strip().lower().replace("\\", "/").split("/") for each in (key, other))
+    pairs = zip(reversed(one), reversed(two), strict=False)
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 

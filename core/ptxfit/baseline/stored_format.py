@@ -3,11 +3,14 @@
 Every later release has to read what this writes. Any change to it needs a new VERSION.
 """
 
+import contextlib
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args, get_type_hints
 
+from ptxfit.baseline.acceptance import ON
 from ptxfit.baseline.records import Accepted, FileRecords, Record
+from ptxfit.hardware.gpus import find_gpu
 from ptxfit.wording import quoted
 
 VERSION = 1
@@ -34,7 +37,7 @@ def text_of(files: Mapping[str, FileRecords]) -> str:
 def files_in(text: str) -> dict[str, FileRecords]:
     """Raises Damaged or TooNew."""
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text.rstrip("\0"), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         is_conflict = text.startswith("<<<<<<<", error.pos)
         what = "a merge conflict" if is_conflict else f"no valid JSON ({error.msg})"
@@ -88,8 +91,8 @@ def _json(value: object) -> str:
     return json.dumps(value)
 
 
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    members: dict[str, object] = {}
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:
             raise Damaged(f"{quoted(key)} is in it twice")
@@ -117,8 +120,8 @@ def _record_in(value: object, place: str) -> Record:
         if name not in fields and name not in Record._field_defaults:
             raise Damaged(f'{place} lacks "{name}"')
     for name, each in fields.items():
-        if name in _FOLDED and isinstance(each, str):
-            each = fields[name] = each.strip().lower()
+        if isinstance(each, str):
+            each = fields[name] = _as_we_write(name, each.strip())
         is_in_range = type(each) is not int or (name == "threads") <= each < _LARGEST_FIGURE
         if (
             type(each) not in _TYPES[name]
@@ -133,7 +136,19 @@ def _accepted_in(value: object, place: str) -> Accepted:
     counts = _object(value, f'"accepted" of {place}')
     if any(type(each) is not int or each < 0 for each in counts.values()):
         raise Damaged(f'"accepted" of {place} has something that is no count')
-    return counts
+    return _without_repeats([(_kind_as_we_write(kind), each) for kind, each in counts.items()])
+
+
+def _as_we_write(field: str, text: str) -> str:
+    if field == "gpu":
+        with contextlib.suppress(ValueError):  # A later release may know it.
+            return find_gpu(text).name
+    return text.lower() if field in _FOLDED else text
+
+
+def _kind_as_we_write(kind: str) -> str:
+    code, *rest = kind.split(maxsplit=2) or [""]
+    return code.lower() + (ON + _as_we_write("gpu", rest[-1].strip()) if rest else "")
 
 
 def _object(value: object, place: str) -> dict[str, Any]:

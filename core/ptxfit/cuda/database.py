@@ -57,7 +57,7 @@ def _commands(stamp: Stamp) -> dict[str, list[Command]]:
     try:
         if (text := read_text(database, _LARGEST_FILE)) is None:
             raise BadDatabase(f"{database}: there is no such file")
-        entries = json.loads(text)
+        entries = json.loads(text.rstrip("\0"))
     except OSError as error:
         raise BadDatabase(f"{database}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -78,14 +78,22 @@ def _commands(stamp: Stamp) -> dict[str, list[Command]]:
 def _command_of(entry: object, database: str) -> Command | None:
     if not isinstance(entry, dict):
         return None
-    file, folder = entry.get("file"), entry.get("directory", "")
-    line = entry.get("arguments") or entry.get("command")
+    fields = {key.strip().lower(): value for key, value in entry.items()}
+    file, folder = fields.get("file"), fields.get("directory", "")
+    line = fields.get("arguments") or fields.get("command")
     if isinstance(line, list) and all(isinstance(each, str) for each in line):
-        line = tuple(line)
+        line = tuple(map(str.strip, line))
     if not (_is_a_path(file) and _is_a_path(folder) and isinstance(line, str | tuple)):
         return None
-    folder = os.path.join(os.path.dirname(os.path.abspath(database)), folder)
-    return Command(database, os.path.normpath(os.path.join(folder, str(file))), folder, line)
+    folder = _joined(os.path.dirname(os.path.abspath(database)), folder)
+    return Command(database, os.path.normpath(_joined(folder, str(file))), folder, line)
+
+
+def _joined(folder: str, name: str) -> str:
+    """Spaces around a name are strays, unless the disk has them too."""
+    path = os.path.join(folder, name)
+    is_as_meant = name == name.strip() or os.path.exists(path)
+    return path if is_as_meant else os.path.join(folder, name.strip())
 
 
 def _is_a_path(value: object) -> bool:

@@ -18,10 +18,12 @@ from ptxfit.wording import listed, printable, quoted, shortened
 _MOST_RESPONSE_FILES = 32
 _MOST_LOGGED = 20
 _LONGEST_LOGGED = 200
+# The others are pasted from formatted text. Such a word is a flag to drop aloud, and no file.
+_DASHES = ("-", "\u2013", "\u2014", "\u2212")
 _MACRO = re.compile(r"[A-Za-z_]\w*+(?:\([\w, .]*+\))?(?:=[^\x00-\x1f]*+)?", re.ASCII)
 _EXPANDS = re.compile(r"[$`]")
 _PLAIN = re.compile(r"[\w./:=+@-]*", re.ASCII)
-_ARCHITECTURE = re.compile(r"\b(?:sm|compute|lto)_([0-9]{2,3}[af]?)\b")
+_ARCHITECTURE = re.compile(r"\b(?:sm|compute|lto)_([0-9]{2,3}[af]?)\b", re.IGNORECASE)
 _LIST_ITEM = re.compile(r'(?:"[^"]*+"|\\,|[^,])+')
 
 
@@ -106,7 +108,7 @@ class FlagReader:
 
     def read(self, words: Iterable[str], folder: str, tool: str = "nvcc") -> None:
         """`folder` is what relative paths start from. `tool` is nvcc, ptxas or host."""
-        pending = deque(words)
+        pending = deque(map(str.strip, words))
         while pending:
             word = pending.popleft()
             name, value = table.split_flag(word)
@@ -116,7 +118,9 @@ class FlagReader:
             if name == "-optf" and tool == "nvcc":
                 for each in reversed(_items(value or "")):
                     pending.extendleft(reversed(self._words_in(os.path.join(folder, each))))
-            elif name.startswith("-") and (reason := self._take(name, value or "", folder, tool)):
+            elif name.startswith(_DASHES) and (
+                reason := self._take(name, value or "", folder, tool)
+            ):
                 self.dropped.append(Dropped(table.PASSED_WITH[tool] + word, reason))
 
     def _take(self, name: str, value: str, folder: str, tool: str) -> str | None:
@@ -178,7 +182,7 @@ class FlagReader:
             self._files_read += 1
             try:
                 if (text := read_text(path)) is not None:
-                    return split_words(text)
+                    return split_words(text.rstrip("\0"))
                 cause = "There is no such file"
             except OSError as error:
                 cause = error.strerror or str(error)

@@ -3,12 +3,14 @@
 import re
 
 OPAQUE = re.compile(
-    r"//(?:\\\r?\n|[^\r\n])*|/\*.*?(?:\*/|\Z)"
+    r"//(?:\\\r\n?|\\\n|[^\r\n])*|/\*.*?(?:\*/|\Z)"
     r'|R"([^(\s"]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\r\n])*"'
     # After a digit, an apostrophe only groups the digits.
     r"|(?<![0-9a-fA-F])'(?:\\.|[^'\\\r\n])*'",
     re.DOTALL,
 )
+# An editor may leave a byte-order mark in its buffer.
+DIRECTIVE_START = r"(?<![^\r\n\ufeff])[ \t]*+#"
 
 _NOT_A_LINE_END = re.compile(r"[^\r\n]")
 _PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}

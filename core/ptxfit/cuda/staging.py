@@ -12,10 +12,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ptxfit.cuda.flags import Flags, is_plain
+from ptxfit.cuda.scanning import DIRECTIVE_START
 from ptxfit.syntax.decoding import read_text
 
-_INCLUDE = re.compile(r'(?<![^\r\n])([ \t]*+#[ \t]*+include[ \t]*+)("[^"\r\n]++"|<[^>\r\n]++>)')
-_COMPUTED = re.compile(r'(?<![^\r\n])[ \t]*+#[ \t]*+include[ \t]++\w|__has_include\s*+\(\s*+"')
+_INCLUDE = re.compile(rf'({DIRECTIVE_START}[ \t]*+include[ \t]*+)("[^"\r\n]++"|<[^>\r\n]++>)')
+_COMPUTED = re.compile(rf'{DIRECTIVE_START}[ \t]*+include[ \t]++\w|__has_include\s*+\(\s*+"')
 _UNQUOTABLE = re.compile(r'["\r\n]')
 _LARGEST_HEADER = 2**26
 _LONGEST_STEM = 100

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from ptxfit.cuda.scanning import OPAQUE, blanked, closing_of, code_of
+from ptxfit.cuda.scanning import DIRECTIVE_START, OPAQUE, blanked, closing_of, code_of
 from ptxfit.findings import Span
 from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.scanning import SETTINGS_COMMENT
 from ptxfit.syntax.tree import Comment
 
-_DIRECTIVE = re.compile(r"(?<![^\r\n])[ \t]*+#(?:\\\r?\n|[^\r\n])*")
+_DIRECTIVE = re.compile(rf"{DIRECTIVE_START}(?:\\\r\n?|\\\n|[^\r\n])*")
 _GLOBAL = re.compile(r"\b__global__\b")
 _WORD = re.compile(r"\w++")
 _MARK = re.compile(r"[;{}(]")

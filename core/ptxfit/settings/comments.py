@@ -10,7 +10,7 @@ from ptxfit.settings.reading import SettingsReader, folded
 from ptxfit.syntax.tree import Comment
 from ptxfit.wording import quoted
 
-_KEY = re.compile(r"(?<![\w-])([\w-]++)[ \t]*+=")
+_KEY = re.compile(r"(?<![\w-])([\w-]++)\s*+=")
 _REMARK = re.compile(r"//|#|\s--\s")
 
 

@@ -12,7 +12,11 @@ from ptxfit.wording import nearest, printable, quoted
 
 _MOST_COMPLAINTS = 20
 _PROGRAM_KEYS = ("ptxas", "ptxaspath", "serverpath", "compilecuda")
-_OUR_TABLE = re.compile(r"^[ \t]*+\[*+[ \t]*+tool\.ptxfit\b", re.MULTILINE)
+_TOOL = r"tool[ \t]*+\.[ \t]*+ptxfit\b"
+_OUR_TABLE = re.compile(rf"^[ \t]*+\[*+[ \t]*+{_TOOL}", re.MULTILINE)
+_OUR_HEADER = re.compile(
+    rf"^[ \t]*+\[*+[ \t]*+(?:{_TOOL}[\w \t.]*+|kernel[ \t]*+\])", re.MULTILINE | re.IGNORECASE
+)
 _KERNEL_TABLE = re.compile(r"[ \t]*+\[\[.{0,40}kernel", re.IGNORECASE)
 
 
@@ -20,11 +24,13 @@ _KERNEL_TABLE = re.compile(r"[ \t]*+\[\[.{0,40}kernel", re.IGNORECASE)
 def project_layers(path: str, text: str) -> Layers | None:
     """None for a `pyproject.toml` that says nothing to ptxfit."""
     is_shared = os.path.basename(path) == "pyproject.toml"
-    if is_shared and "ptxfit" not in text:
+    if is_shared and "ptxfit" not in text.lower():
         return None
     import tomllib  # Most runs have no project file.
 
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
+    # In the text, since `[[kernel]]` and `[[Kernel]]` would be two lists with no common order.
+    text = _OUR_HEADER.sub(lambda found: found[0].lower(), text)
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -62,7 +62,7 @@ def read_settings(given: Mapping[str, object], spelling: Spelling) -> tuple[Sett
 
 
 def folded(key: str) -> str:
-    return key.lower().replace("-", "").replace("_", "")
+    return key.strip().lower().replace("-", "").replace("_", "")
 
 
 def _members(setting: Setting, value: object) -> list[object]:

@@ -1,6 +1,7 @@
 """The launch that Triton's metadata records for the PTX beside it."""
 
 import json
+import re
 from functools import lru_cache
 
 from ptxfit.hardware.architecture import WARP_SIZE
@@ -9,19 +10,20 @@ from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Layer, Layers
 from ptxfit.wording import printable, quoted
 
+_NUM_WARPS = re.compile(r'"\s*+num_warps\s*+"', re.IGNORECASE)
 _REMEDY = "Compile the kernel again, or give the figure in a ptxfit comment."
 
 
 @lru_cache(maxsize=64)
 def triton_layers(path: str, text: str) -> Layers:
     """Empty for JSON that is not Triton's."""
-    if '"num_warps"' not in text:
+    if not _NUM_WARPS.search(text):
         return Layers()
     try:
-        metadata = json.loads(text)
+        metadata = metadata_in(text)
     except (ValueError, RecursionError) as error:
         return Layers((), (printable(f"{path} is not valid JSON: {error}. {_REMEDY}"),), path)
-    if not isinstance(metadata, dict) or not {"num_warps", "shared"} <= metadata.keys():
+    if not {"num_warps", "shared"} <= metadata.keys():
         return Layers()
     figures: dict[str, int] = {}
     complaints: list[str] = []
@@ -34,5 +36,12 @@ def triton_layers(path: str, text: str) -> Layers:
     threads = figures.get("num_warps", 0) * WARP_SIZE or None
     settings = Settings(threads=threads, dynamic_shared=figures.get("shared"))
     name = metadata.get("name")
-    layer = Layer("triton", settings, True, name if isinstance(name, str) else None)
+    layer = Layer("triton", settings, True, name.strip() if isinstance(name, str) else None)
     return Layers((layer,), tuple(complaints), path)
+
+
+def metadata_in(text: str) -> dict[str, object]:
+    """Empty for JSON that is no object. Raises ValueError or RecursionError."""
+    document = json.loads(text.rstrip("\0"))
+    members = document.items() if isinstance(document, dict) else ()
+    return {key.strip().lower(): value for key, value in members}

@@ -98,7 +98,7 @@ def recipe_for(
             compiler, *words = command.words or [""]
             reader.read(words, command.folder)
             routine = [each for each in reader.dropped if each.reason in _OF_EVERY_COMMAND]
-            is_nvcc = os.path.basename(compiler) in ("nvcc", "nvcc.exe")
+            is_nvcc = os.path.basename(compiler).lower() in ("nvcc", "nvcc.exe")
             (routine if is_nvcc else reader.dropped).append(Dropped(compiler, OTHER_COMPILER))
         except BadDatabase as error:
             complaints.append(_unread(error))

@@ -1,6 +1,5 @@
 """The figures of one entry of Triton's cache. They come from its cubin, which is what runs."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from ptxfit.hardware.architecture import warps_in
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Chosen, Layer, choose
-from ptxfit.settings.triton import triton_layers
+from ptxfit.settings.triton import metadata_in, triton_layers
 from ptxfit.source.triton_cache import is_on_this_machine, origin_in, read_entry
 from ptxfit.survey import Survey, survey
 from ptxfit.syntax.decoding import decode
@@ -109,7 +108,7 @@ def read_variant(path: str, given: Sequence[Layer], project: Surroundings) -> Va
     around = project._replace(triton=triton_layers(f"{stem}.json", decode(raw)))
     if not around.triton.layers:
         return next(iter(around.triton.complaints), "the metadata beside it is not Triton's")
-    metadata = json.loads(decode(raw))
+    metadata = metadata_in(decode(raw))
     plan, answer = _by_its_cubin(ptx, read_entry(f"{stem}.cubin"), metadata, given, around)
     plan = plan or _plan(decode(ptx), given, around)
     if not plan.program.kernels:
