@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, get_args
 
@@ -90,8 +91,10 @@ class Configuration:
 
     def _workspace_folder_of(self, uri: str) -> str | None:
         workspace = self._server.workspace
-        around = (each for each in workspace.folders if uri.startswith(f"{each.rstrip('/')}/"))
-        return path_of(max(around, key=len, default="")) or workspace.root_path
+        # By path, since one folder has many spellings as a URI.
+        path, folders = path_of(uri) or "", (path_of(e.uri) for e in workspace.folders.values())
+        around = (each for each in folders if each and path.startswith(os.path.join(each, "")))
+        return max(around, key=len, default=None) or path_of(workspace.root_uri)
 
     async def _pull(self, uri: str) -> tuple[dict[str, object], dict[str, object]]:
         if not client_can(self._server, "workspace.configuration"):

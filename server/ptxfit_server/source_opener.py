@@ -39,7 +39,7 @@ class SourceOpener:
             from ptxfit_server.cuda.files import CudaFile
 
             path = self._path(uri, ".cu")
-            is_cuda = language in _CUDA or path.lower().endswith(".cu")
+            is_cuda = language in _CUDA or uri.lower().endswith(".cu")
             return CudaFile(uri, text, item.version, path, is_cuda, host, self._cuda)
         return None
 
@@ -55,7 +55,6 @@ class SourceOpener:
 
     def _path(self, uri: str, ending: str) -> str:
         """A buffer that is no file stands in the workspace's root."""
-        root = self._server.workspace.root_path
-        folder = root if root and os.path.isabs(root) else os.path.expanduser("~")
+        folder = path_of(self._server.workspace.root_uri) or os.path.expanduser("~")
         name = f"untitled-{zlib.crc32(uri.encode(errors='replace')):08x}{ending}"
         return path_of(uri) or os.path.join(folder, name)

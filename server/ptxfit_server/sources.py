@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from lsprotocol import types
-from pygls.uris import from_fs_path
 
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.sources import files_of, find_source, read_line, source_position_at
@@ -25,13 +25,12 @@ def source_location(
     position = source_position_at(place)
     if position is None or (file := position.file) is None:
         return None
-    path = find_source(file.name, folders)
-    if path is None or (source_uri := from_fs_path(path)) is None:
+    if (path := find_source(file.name, folders)) is None:
         return types.Location(uri, snapshot.text.range(file.placed.span(file.start, file.end)))
     line = Text.of(read_line(path, position.line) or "", snapshot.text.encoding)
     column = line.position(1, max(position.column, 1)).character
     start = types.Position(max(position.line - 1, 0), column)
-    return types.Location(source_uri, types.Range(start, start))
+    return types.Location(Path(path).as_uri(), types.Range(start, start))
 
 
 def source_links(snapshot: Snapshot, folders: Sequence[str]) -> list[types.DocumentLink]:
@@ -39,7 +38,7 @@ def source_links(snapshot: Snapshot, folders: Sequence[str]) -> list[types.Docum
     for file in list(files_of(snapshot.survey.plan.program))[:_MOST_LINKS]:
         if (path := find_source(file.name, folders)) is not None:
             span = file.placed.span(file.start, file.end)
-            links.append(types.DocumentLink(snapshot.text.range(span), from_fs_path(path)))
+            links.append(types.DocumentLink(snapshot.text.range(span), Path(path).as_uri()))
     return links
 
 
