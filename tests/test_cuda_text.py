@@ -1,11 +1,14 @@
 """What is read of CUDA and its flags with no compiler."""
 
+import os
 import random
+import shlex
 
 import pytest
 
-from ptxfit.cuda.flags import FlagReader, is_plain, split_words
+from ptxfit.cuda.flags import FlagReader, is_plain
 from ptxfit.cuda.launches import launches_in, sizes_of
+from ptxfit.cuda.shell_words import split_words
 from ptxfit.cuda.staging import stage
 from ptxfit.cuda.text import CudaText
 from ptxfit.source.cuda_words import in_cuda_words
@@ -111,6 +114,45 @@ def test_kernels_and_their_comments_are_found():
     ]
     assert [each.text for each in text.comments_of(text.kernels[0])] == [" c=1", " d=1 "]
     assert text.head_at(9, "k") == text.kernels[1]
+
+
+@pytest.mark.parametrize(
+    ("before", "kernels"),
+    [
+        ('auto s = "open {\n', ["k"]),
+        ('auto s = "a\\\r\n__global__ void no() {}";', ["k"]),
+        ("#if 0\nit isn't\n#endif\n", ["k"]),
+        ("char c = u8'x'; ", ["k"]),
+        ('puts(ERROR"(a");', ["k"]),
+        ('auto s = u8R"(" __global__ void no() {})";', ["k"]),
+        ('auto s = R"(open\n', []),
+        ("__global__ void half(int\n", ["k"]),
+    ],
+)
+def test_what_is_left_open_ends_where_a_compiler_ends_it(before, kernels):
+    text = CudaText(before + "__global__ void k() {}")
+    assert [text.name_of(each) for each in text.kernels] == kernels
+
+
+def test_a_name_is_worked_out_once_however_often_it_is_used():
+    steps = (f"const int n{at + 1} = {' * '.join([f'n{at}'] * 40)};" for at in range(6))
+    assert (
+        sizes_in(f"const int n0 = 1; {''.join(steps)} k<<<1, 96 * n6>>>();", "k")[0].threads == 96
+    )
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there a backslash is part of a path")
+def test_a_command_is_split_as_shlex_splits_it():
+    def outcome(split, command):
+        try:
+            return split(command)
+        except ValueError:
+            return None
+
+    rng = random.Random(0)
+    for _ in range(3000):
+        command = "".join(rng.choices("ab  \t\n\r\"'\\#$\xa0", k=rng.randrange(12)))
+        assert outcome(split_words, command) == outcome(shlex.split, command), command
 
 
 @pytest.mark.parametrize("seed", range(5))

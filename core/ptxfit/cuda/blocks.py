@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 _BRACE = re.compile(r"[{}]")
@@ -12,6 +11,7 @@ _STATEMENTS = re.compile(
 )
 _OPEN_ENUM = re.compile(r"\benum\b(?!\s++(?:class|struct)\b)[\w\s:]*+\Z")
 _LONGEST_HEAD = 100
+_LONGEST_NAMESPACE = 1000
 
 
 @dataclass(slots=True)
@@ -19,7 +19,9 @@ class Block:
     head: str
     """The text just before it."""
     end: int
-    parent: "Block | None"
+    parent: "Block | None" = None
+    namespace: str = ""
+    """That it is in, or is."""
 
     @property
     def holds_statements(self) -> bool:
@@ -36,11 +38,12 @@ class Blocks:
     def __init__(self, code: str) -> None:
         self.code = code
         self._braces: list[int] = []
-        self._after_brace = [block := Block("", len(code), None)]
+        self._after_brace = [block := Block("", len(code))]
         for found in _BRACE.finditer(code):
             at = found.start()
             if found[0] == "{":
-                block = Block(code[max(at - _LONGEST_HEAD, 0) : at], len(code), block)
+                head = code[max(at - _LONGEST_HEAD, 0) : at]
+                block = Block(head, len(code), block, _namespace_of(head, block.namespace))
             elif block.parent is not None:
                 block.end, block = at, block.parent
             self._braces.append(at)
@@ -50,12 +53,7 @@ class Blocks:
         """The innermost; at the top level, the whole text."""
         return self._after_brace[bisect_left(self._braces, offset)]
 
-    def namespace_at(self, offset: int) -> str:
-        found = (_NAMESPACE.search(each.head) for each in self._around(offset))
-        return "::".join(reversed([each[1] for each in found if each]))
 
-    def _around(self, offset: int) -> Iterator[Block]:
-        block: Block | None = self.at(offset)
-        while block is not None:
-            yield block
-            block = block.parent
+def _namespace_of(head: str, outer: str) -> str:
+    found = _NAMESPACE.search(head)
+    return f"{outer}::{found[1]}".removeprefix("::")[-_LONGEST_NAMESPACE:] if found else outer

@@ -5,6 +5,8 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
 
 from ptxfit.cuda.blocks import Block, Blocks
 from ptxfit.cuda.scanning import arguments_in, closing_of
@@ -46,33 +48,60 @@ class _Unknown(Exception):
     pass
 
 
-def constant_in(blocks: Blocks, expression: str, offset: int) -> int | None:
-    """Of `expression` as it stands at `offset`. A `dim3` gives its product."""
-    try:
-        return _value(blocks, expression.strip(), offset, _DEEPEST)
-    except _Unknown:
-        return None
+class _Name(NamedTuple):
+    """All that is spelled one way."""
+
+    mentions: list[tuple[int, int]]
+    declarations: list[tuple[int, Block]]
+    """Where each starts, and its scope."""
 
 
-def _value(blocks: Blocks, expression: str, offset: int, depth: int) -> int:
-    if not depth or len(expression) > _LONGEST_EXPRESSION:
-        raise _Unknown
-    if found := _DIM3.fullmatch(expression):
-        sizes = arguments_in(found[1] or found[2] or "")
-        return math.prod(_value(blocks, each, offset, depth - 1) for each in sizes)
+class Constants:
+    """Works each name out once, since many launches share a few."""
 
-    def number(token: re.Match[str]) -> str:
-        if token[2]:
-            return str(_value(blocks, *_definition(blocks, token[2], offset), depth - 1))
-        if (digits := _INTEGER.fullmatch(token[1].replace("'", ""))) is None:
+    def __init__(self, blocks: Blocks) -> None:
+        self._blocks = blocks
+        self._name = cache(partial(_name_in, blocks))
+        self._declared = cache(self._value_declared)
+
+    def value_at(self, expression: str, offset: int, depth: int = _DEEPEST) -> int | None:
+        """Of `expression` as it stands at `offset`. A `dim3` gives its product."""
+        try:
+            return self._value(expression.strip(), offset, depth)
+        except _Unknown:
+            return None
+
+    def _value(self, expression: str, offset: int, depth: int) -> int:
+        if not depth or len(expression) > _LONGEST_EXPRESSION:
             raise _Unknown
-        return digits[1]
+        if found := _DIM3.fullmatch(expression):
+            sizes = arguments_in(found[1] or found[2] or "")
+            return math.prod(self._value(each, offset, depth - 1) for each in sizes)
 
-    arithmetic = _TOKEN.sub(number, _SIZEOF.sub(_size, " ".join(expression.split())))
-    try:
-        return _computed(ast.parse(arithmetic, mode="eval").body)
-    except (SyntaxError, ValueError, ZeroDivisionError, MemoryError):
-        raise _Unknown from None
+        def number(token: re.Match[str]) -> str:
+            if token[2]:
+                return str(self._value_of_name(token[2], offset, depth - 1))
+            if (digits := _INTEGER.fullmatch(token[1].replace("'", ""))) is None:
+                raise _Unknown
+            return digits[1]
+
+        arithmetic = _TOKEN.sub(number, _SIZEOF.sub(_size, " ".join(expression.split())))
+        try:
+            return _computed(ast.parse(arithmetic, mode="eval").body)
+        except (SyntaxError, ValueError, ZeroDivisionError, MemoryError):
+            raise _Unknown from None
+
+    def _value_of_name(self, name: str, offset: int, depth: int) -> int:
+        declarations = reversed(self._name(name).declarations)
+        visible = (start for start, scope in declarations if start < offset < scope.end)
+        start = next(visible, None)
+        if start is None or (value := self._declared(name, start, depth)) is None:
+            raise _Unknown
+        return value
+
+    def _value_declared(self, name: str, start: int, depth: int) -> int | None:
+        initialiser = _initialiser(self._blocks, self._name(name), start, start + len(name))
+        return None if initialiser is None else self.value_at(initialiser, start, depth)
 
 
 def _size(found: re.Match[str]) -> str:
@@ -93,36 +122,33 @@ def _computed(node: ast.expr) -> int:
     return value
 
 
-def _definition(blocks: Blocks, name: str, offset: int) -> tuple[str, int]:
-    """Its initialiser and where that stands, if nothing may change or hide the name."""
-    code = blocks.code
-    mentions = [
-        each.span() for each in re.finditer(rf"{name}\b", code) if _is_a_name(code, each.start())
-    ]
-    declarations = [each for each in mentions if _may_declare(blocks, each[0])]
-    visible = (
-        each for each in reversed(declarations) if each[0] < offset < _scope(blocks, each[0]).end
-    )
-    if (nearest := next(visible, None)) is None:
-        raise _Unknown
-    (start, end), scope = nearest, _scope(blocks, nearest[0])
+def _name_in(blocks: Blocks, name: str) -> _Name:
+    spelled = re.finditer(rf"{name}\b", blocks.code)
+    mentions = [each.span() for each in spelled if _is_a_name(blocks.code, each.start())]
+    starts = (start for start, _ in mentions if _may_declare(blocks, start))
+    return _Name(mentions, [(start, _scope(blocks, start)) for start in starts])
+
+
+def _initialiser(blocks: Blocks, name: _Name, start: int, end: int) -> str | None:
+    """Of the declaration from `start` to `end`, if nothing may change or hide the name."""
+    code, scope = blocks.code, _scope(blocks, start)
     declared = _DECLARED_AS.search(_before(code, start))
     initialiser = _INITIALISER.match(code, end)
     if initialiser is None or not (declared or blocks.at(start).is_open_enum):
-        raise _Unknown
+        return None
     # A namespace can be opened again, and a member can be declared below its use.
-    elsewhere = (_scope(blocks, at) for at, _ in declarations if at != start)
+    elsewhere = (each for at, each in name.declarations if at != start)
     if not scope.holds_statements and not all(each.holds_statements for each in elsewhere):
-        raise _Unknown
+        return None
     if declared and "const" not in declared[1]:
         # A loop may come back to the launch, and any function may write a global.
-        uses = (each for each in mentions if start < each[0] < scope.end)
+        uses = (each for each in name.mentions if start < each[0] < scope.end)
         if not scope.holds_statements or any(_may_change(code, *each) for each in uses):
-            raise _Unknown
+            return None
     if initialiser[1]:
         rest = code[initialiser.end() : min(blocks.at(start).end, end + 2 * _LONGEST_EXPRESSION)]
-        return arguments_in(rest.partition(";")[0])[0], start
-    return "{" + code[initialiser.end() : closing_of(code, initialiser.start(2)) - 1] + "}", start
+        return arguments_in(rest.partition(";")[0])[0]
+    return "{" + code[initialiser.end() : closing_of(code, initialiser.start(2)) - 1] + "}"
 
 
 def _before(code: str, start: int) -> str:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ptxfit.cuda import DATABASE
-from ptxfit.cuda.flags import split_words
+from ptxfit.cuda.shell_words import split_words
 from ptxfit.cuda.stamps import Stamp, stamp_of
 from ptxfit.syntax.decoding import read_text
 

@@ -133,5 +133,5 @@ def why_not(name: str, value: str, tool: str) -> str:
     if is_of_warnings or (tool == "host" and name in ("-O", "-std")):
         return NO_EFFECT
     changes_the_code = name in ("-lto", "-maxntid", "-minnctapersm")
-    reasons = (reason for reason, names in _REASONS.items() if re.fullmatch(names, name))
+    reasons = (reason for reason, names in _REASONS.items() if re.fullmatch(names, name, re.S))
     return UNLISTED if changes_the_code else next(reasons, UNLISTED)

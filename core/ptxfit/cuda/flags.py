@@ -5,12 +5,12 @@ No word is handed on as it came. Each is read, checked against a pattern, and wr
 
 import os
 import re
-import shlex
 from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ptxfit.cuda import flag_table as table
+from ptxfit.cuda.shell_words import split_words
 from ptxfit.hardware.gpus import Target, parse_target
 from ptxfit.syntax.decoding import read_text
 from ptxfit.wording import listed, printable, quoted, shortened
@@ -49,13 +49,6 @@ class Flags(NamedTuple):
 def is_plain(word: str) -> bool:
     """Whether a shell, and nvcc's own splitting at commas, would leave it alone."""
     return _PLAIN.fullmatch(word) is not None
-
-
-def split_words(command: str) -> list[str]:
-    """As a shell would split them, with nothing expanded. Raises ValueError."""
-    if os.name == "nt":
-        command = re.sub(r'\\(?!")', r"\\\\", command)
-    return shlex.split(command)
 
 
 def dropped_sentences(dropped: Iterable[Dropped]) -> list[str]:

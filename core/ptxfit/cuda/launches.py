@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ptxfit.cuda.blocks import Blocks
-from ptxfit.cuda.constants import constant_in
+from ptxfit.cuda.constants import Constants
 from ptxfit.cuda.scanning import arguments_in, code_of
 
-_LAUNCH = re.compile(r"<<<([^;]{1,1000}?)>>>")
-_KERNEL = re.compile(r"((?:\w++\s*+::\s*+)*\w++)\Z")
+_LAUNCH = re.compile(r"<<<(?!<)([^;]{1,1000}?)>>>")
+_KERNEL = re.compile(r"\b((?:\w++\s*+::\s*+)*\w++)\Z")
 _NUMBER = re.compile(r"(?<!\w)([0-9]++)[uUlL]*+")
 # The demangler writes these as source does. Any other argument may have two spellings.
 _COMPARABLE = re.compile(r"[0-9]+|true|false|float|double|int|char|short|bool")
@@ -41,17 +41,16 @@ def launches_in(parts: Sequence[tuple[str, str]]) -> list[Launch]:
         return []
     codes = [(file, code_of(text)) for file, text in parts]
     blocks, start, launches = Blocks("".join(code for _, code in codes)), 0, list[Launch]()
+    constants = Constants(blocks)
     for file, code in codes:
         for found in _LAUNCH.finditer(code):
             kernel, at = _kernel_before(code, found.start()), start + found.start()
             sizes = [*arguments_in(found[1])[1:3], "0"][:2]
             if kernel and len(sizes) == 2:
                 is_in_time = len(launches) < _MOST_LAUNCHES
-                threads, shared = (
-                    constant_in(blocks, e, at) if is_in_time else None for e in sizes
-                )
+                threads, shared = (constants.value_at(e, at) if is_in_time else None for e in sizes)
                 launches.append(
-                    Launch(file, blocks.namespace_at(at), *kernel, threads or None, shared)
+                    Launch(file, blocks.at(at).namespace, *kernel, threads or None, shared)
                 )
         start += len(code)
     return launches

@@ -2,15 +2,18 @@
 
 import re
 
+REST_OF_LINE = r"(?:\\\r\n?|\\\n|[^\r\n])*"
+# An editor may leave a byte-order mark in its buffer.
+DIRECTIVE_START = r"(?:(?<![^\r\n])|(?<=\A\ufeff))[ \t]*+#"
+# What is never closed ends as it does for a compiler, so no stretch is read twice.
 OPAQUE = re.compile(
-    r"//(?:\\\r\n?|\\\n|[^\r\n])*|/\*.*?(?:\*/|\Z)"
-    r'|R"([^(\s"]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\r\n])*"'
+    rf"//{REST_OF_LINE}|/\*.*?(?:\*/|\Z)"
+    r'|R"(?<![^\W8uUL]R")([^(\s"]{0,16})\(.*?(?:\)\1"|\Z)'
+    r'|"(?:\\\r\n|\\.|[^"\\\r\n])*"?'
     # After a digit, an apostrophe only groups the digits.
-    r"|(?<![0-9a-fA-F])'(?:\\.|[^'\\\r\n])*'",
+    r"|(?<![0-9a-fA-F])'(?:\\.|[^'\\\r\n]){0,32}'",
     re.DOTALL,
 )
-# An editor may leave a byte-order mark in its buffer.
-DIRECTIVE_START = r"(?<![^\r\n\ufeff])[ \t]*+#"
 
 _NOT_A_LINE_END = re.compile(r"[^\r\n]")
 _PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}

@@ -1,24 +1,26 @@
 """Where a CUDA file's kernels and `// ptxfit:` comments stand."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
-from ptxfit.cuda.scanning import DIRECTIVE_START, OPAQUE, blanked, closing_of, code_of
+from ptxfit.cuda.scanning import DIRECTIVE_START, OPAQUE, REST_OF_LINE, blanked, closing_of, code_of
 from ptxfit.findings import Span
 from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.scanning import SETTINGS_COMMENT
 from ptxfit.syntax.tree import Comment
 
-_DIRECTIVE = re.compile(rf"{DIRECTIVE_START}(?:\\\r\n?|\\\n|[^\r\n])*")
+_DIRECTIVE = re.compile(DIRECTIVE_START + REST_OF_LINE)
 _GLOBAL = re.compile(r"\b__global__\b")
 _WORD = re.compile(r"\w++")
 _MARK = re.compile(r"[;{}(]")
 _CALLED = re.compile(r"(\w++)\s*+(?:<[^;{}()]*>\s*+)?\Z")
 _NOT_A_NAME = re.compile(r"__\w+__|__declspec|noexcept|requires|decltype|throw")
 _LONGEST_NAME = 500
+_MOST_MENTIONS_TRIED = 8
 
 
 class Head(NamedTuple):
@@ -77,15 +79,26 @@ class CudaText:
 
     def head_at(self, line: int, name: str) -> Head | None:
         """The definition of `name` on that line, or else the nearest kernel of that name."""
-        word = re.compile(rf"\b{re.escape(name)}\b")
-        for found in word.finditer(self.code, *self._ends_of(line)):
-            head = self._head_after(found.start())
-            if head is not None and head.name_start == found.start():
-                return head
-        named = (each for each in self.kernels if self.name_of(each) == name)
-        return min(
-            named, key=lambda each: abs(self.position(each.name_start)[0] - line), default=None
-        )
+
+        def distance(head: Head) -> int:
+            return abs(self.position(head.name_start)[0] - line)
+
+        nearest = min(self._kernels_by_name.get(name, ()), key=distance, default=None)
+        if nearest is None or distance(nearest):
+            # A macro may stand for `__global__`.
+            word = re.compile(rf"\b{re.escape(name)}\b")
+            mentions = word.finditer(self.code, *self._ends_of(line))
+            for found in islice(mentions, _MOST_MENTIONS_TRIED):
+                if (head := self._head_after(found.start())) and head.name_start == found.start():
+                    return head
+        return nearest
+
+    @cached_property
+    def _kernels_by_name(self) -> dict[str, list[Head]]:
+        by_name: dict[str, list[Head]] = {}
+        for each in self.kernels:
+            by_name.setdefault(self.name_of(each), []).append(each)
+        return by_name
 
     def macro_at(self, line: int) -> Head | None:
         """The use of a macro that defines a kernel, as a head with no body."""
@@ -98,13 +111,18 @@ class CudaText:
 
     @cached_property
     def comments(self) -> list[Comment]:
-        return list(self._comments()) if SETTINGS_COMMENT.search(self.text) else []
+        return list(self._comments()) if "ptxfit" in self.text.lower() else []
 
     def comments_of(self, head: Head) -> list[Comment]:
         """Those above it or inside it. One that ends a line belongs to the code on that line."""
         first, last = (self.position(each)[0] for each in (head.after_previous, head.end))
         first = min(first + bool(head.after_previous), self.position(head.start)[0])
-        return [each for each in self.comments if first <= self.position(each.start)[0] <= last]
+        lines = self._lines_of_comments
+        return self.comments[bisect_left(lines, first) : bisect_right(lines, last)]
+
+    @cached_property
+    def _lines_of_comments(self) -> list[int]:
+        return [self.position(each.start)[0] for each in self.comments]
 
     def _comments(self) -> Iterator[Comment]:
         for found in OPAQUE.finditer(self.text):
@@ -120,19 +138,19 @@ class CudaText:
     def _head_after(self, offset: int) -> Head | None:
         """The name is the last word before the body that has brackets and is no attribute."""
         code, at, name = self.code, offset, None
-        while (mark := _MARK.search(code, at)) is not None and mark[0] == "(":
+        # Under `#if`, brackets need not match; a kernel still ends before the next.
+        following = _GLOBAL.search(code, offset)
+        limit = following.start() if following else len(code)
+        while (mark := _MARK.search(code, at, limit)) is not None and mark[0] == "(":
             called = _CALLED.search(code, max(at, mark.start() - _LONGEST_NAME), mark.start())
             if called and not _NOT_A_NAME.fullmatch(called[1]):
                 name = called.span(1)
-            at = closing_of(code, mark.start())
+            at = closing_of(code, mark.start(), limit)
         if mark is None or mark[0] != "{" or name is None:
             return None
         previous = max(code.rfind(each, 0, offset) for each in ";{}") + 1
         start = offset - len(code[previous:offset].lstrip())
-        # Under `#if`, braces need not match; a kernel still ends before the next.
-        following = _GLOBAL.search(code, mark.end())
-        end = closing_of(code, mark.start(), following.start() if following else len(code))
-        return Head(previous, start, *name, mark.start(), end)
+        return Head(previous, start, *name, mark.start(), closing_of(code, mark.start(), limit))
 
 
 @lru_cache(maxsize=32)

@@ -111,11 +111,13 @@ def _comment_folds(placed: Placed) -> Iterator[Fold]:
     """Of comments that have their lines to themselves."""
     text = placed.piece.text
     runs: list[list[int]] = []
+    previous_line = -1
     for kind, start, end in scan(text):
-        if kind != "comment":
+        if kind != "comment" or (line := placed.piece.locate(start)[0]) == previous_line:
             continue
+        previous_line = line
         if runs and _BLANK_UP_TO_NEXT_LINE.fullmatch(text, runs[-1][1], start):
             runs[-1][1] = end
-        elif not text[placed.piece.start_of(placed.piece.locate(start)[0]) : start].strip():
+        elif not text[placed.piece.start_of(line) : start].strip():
             runs.append([start, end])
     return (Fold(placed.line_of(start), placed.line_of(end), "comment") for start, end in runs)

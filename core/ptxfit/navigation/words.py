@@ -159,16 +159,17 @@ def words_of_instruction(code: str, start: int, end: int) -> Iterator[Word]:
 
 def _of_operands(code: str, start: int, end: int, opcode: Opcode | None) -> Iterator[Word]:
     operand = 0
+    # For each open bracket, the kind of what is inside: the outermost's, unless it is an address.
     brackets: list[OperandKind] = []
     for token in _TOKEN.finditer(code, start, end):
         kind, text, at = token.lastgroup, token[0], token.start()
         if kind == "name":
-            bracket = "address" if "address" in brackets else brackets[0] if brackets else "name"
+            bracket = brackets[-1] if brackets else "name"
             writes = opcode is not None and opcode.writes(operand, bracket)
             yield Word("written" if writes else "read", at, text, opcode, operand, bracket)
         elif kind == "mark":
             if text in _BRACKETS:
-                brackets.append(_BRACKETS[text])
+                brackets.append(brackets[-1] if brackets and text != "[" else _BRACKETS[text])
             elif text in ")]}":
                 del brackets[-1:]
             operand += text == "," and not brackets

@@ -9,6 +9,8 @@ from ptxfit.wording import did_you_mean, listed, quoted
 
 Spelling = Literal["key", "attribute", "editor_key"]
 
+# Advice on each takes a search, and a list with this many is no list of the setting's.
+_MOST_BAD_MEMBERS = 20
 _BY_FOLDED_KEY = {
     key.replace("-", ""): setting for setting in SETTINGS for key in (setting.key, setting.flag)
 }
@@ -39,12 +41,14 @@ class SettingsReader:
             return [f"There is no setting {quoted(key)}. {advice}"]
         if setting.key in _OF_A_WHOLE_FILE and self._is_for_one_kernel:
             return [f"{key}: {_OF_A_WHOLE_FILE[setting.key]}. Move it to the top of ptxfit.toml."]
-        complaints = []
+        complaints: list[str] = []
         for member in _members(setting, value):
             try:
                 self._keep(setting, setting.read(member))
             except ValueError as error:
                 complaints.append(f"{key}: {error}")
+                if len(complaints) == _MOST_BAD_MEMBERS:
+                    break
         return complaints
 
     def _keep(self, setting: Setting, value: Any) -> None:

@@ -23,8 +23,11 @@ from ptxfit.toolchain.ptxas import AnswerTo
 from ptxfit.wording import printable, shortened
 
 _ATTRIBUTE = re.compile(r"\b(__launch_bounds__|__maxnreg__)\s*+\(")
-_QUALIFIERS = re.compile(r"(?:\w++\s*+::\s*+)*\Z")
+_QUALIFIERS = re.compile(r"\b(?:\w++\s*+::\s*+)+\Z")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^<>]*+>")
+_LONGEST_QUALIFIERS = 500
 _LONGEST_SIZE = 40
+_DEEPEST_TEMPLATE = 16
 
 
 class SourceBound(NamedTuple):
@@ -138,7 +141,8 @@ def _written(text: CudaText, head: Head, threads: int, blocks: int) -> SourceBou
     directive = f".minnctapersm {blocks}"
     if (written := _attribute_in(text, head)) is None:
         cuda = f"__launch_bounds__({threads}, {blocks})"
-        qualifiers = _QUALIFIERS.search(text.code, head.start, head.name_start)
+        earliest = max(head.start, head.name_start - _LONGEST_QUALIFIERS)
+        qualifiers = _QUALIFIERS.search(text.code, earliest, head.name_start)
         at = qualifiers.start() if qualifiers else head.name_start
         return SourceBound(directive, cuda, at, at, f"{cuda} ")
     # The first argument stays as it is written, since it may differ between instances.
@@ -151,6 +155,6 @@ def _written(text: CudaText, head: Head, threads: int, blocks: int) -> SourceBou
 
 def _without_templates(code: str) -> str:
     """So that the comma of `Tile<4, 8>::threads` parts no arguments."""
-    while (shorter := re.sub(r"(?<=\w)<[^<>]*+>", lambda found: "_" * len(found[0]), code)) != code:
-        code = shorter
+    for _ in range(_DEEPEST_TEMPLATE):
+        code = _TEMPLATE_ARGUMENTS.sub(lambda found: "_" * len(found[0]), code)
     return code

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ptxfit.analysis.explanation import SourceLine
 from ptxfit.cuda.stamps import Stamp, stamp_of
+from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
 
 WHY_NO_ENTRY = (
@@ -16,8 +17,8 @@ WHY_NO_ENTRY = (
 
 _LARGEST_PTX = 2**28
 _LONGEST_DIRECTIVE = 5000
-_JIT = re.compile(r"^[ \t]*+@[ \t]*+triton\.jit\b", re.MULTILINE)
-_DEF = re.compile(r"^[ \t]*+def[ \t]++(\w++)", re.MULTILINE)
+_JIT = re.compile(r"[ \t]*+@[ \t]*+triton\.jit\b")
+_DEF = re.compile(r"[ \t]*+def[ \t]++(\w++)")
 
 
 class JitFunction(NamedTuple):
@@ -36,11 +37,14 @@ def jit_functions(text: str) -> list[JitFunction]:
     """By the text alone, which need not be valid Python."""
     if "triton.jit" not in text:
         return []
-    text, functions = re.sub(r"\r\n?", "\n", text), dict[JitFunction, None]()
-    for found in filter(None, (_DEF.search(text, each.end()) for each in _JIT.finditer(text))):
-        line = text.count("\n", 0, found.start()) + 1
-        functions[JitFunction(found[1], line, found.start(1) - found.start() + 1)] = None
-    return list(functions)
+    functions, is_decorated = [], False
+    for number, line in enumerate(LINE_END.split(text), 1):
+        if is_decorated and (found := _DEF.match(line)):
+            functions.append(JitFunction(found[1], number, found.start(1) + 1))
+            is_decorated = False
+        elif _JIT.match(line):
+            is_decorated = True
+    return functions
 
 
 def is_in_body(lines: Sequence[str], function: JitFunction, line: int) -> bool:

@@ -41,10 +41,10 @@ ALIGNMENTS = "<>>>>>>>><"
 
 _MODULE_LINE = re.compile(r"[ \t]*+\.(?:version|target|address_size|extern[ \t]++\.shared)\b")
 _ENTRY_START = re.compile(
-    rb"^(?:\.visible )?\.entry [^{]*+\{(?:\s*+(?://[^\n]*+|\.(?:reg|local)\b[^;]*+;))*",
+    rb"^(?:\.visible )?\.entry [^{]*+(\{)?(?:\s*+(?://[^\n]*+|\.(?:reg|local)\b[^;]*+;))*",
     re.MULTILINE,
 )
-_SETMAXNREG = re.compile(rb"setmaxnreg\.inc[\w.]*+\s++([0-9]{1,3})")
+_SETMAXNREG = re.compile(rb"setmaxnreg\.inc[\w.]{0,40}+\s++([0-9]{1,3})")
 _FIRST_WITH_RESERVE_IN_CUBIN = 90
 # Machine code would be that of our ptxas, and not what runs.
 _AS_BUILT = (Layer("argument", Settings(ignore=frozenset({"bank-conflict"}))),)
@@ -148,7 +148,7 @@ def _by_its_cubin(
     around: Surroundings,
 ) -> tuple[Plan | None, Answer | None]:
     """The body of the PTX would take a hundred times as long to read, and adds nothing."""
-    if cubin is None or (start := _ENTRY_START.search(ptx)) is None:
+    if cubin is None or (start := _ENTRY_START.search(ptx)) is None or not start[1]:
         return None, None
     above = decode(ptx[: start.start()]).split("\n")
     header = "\n".join(line if _MODULE_LINE.match(line) else "" for line in above)

@@ -77,7 +77,7 @@ class Paths:
         # nvcc marks a file's private names with its path's checksum, and at times the run's.
         copy = os.path.join(self._folder, self._copy)
         before, after = (f"{zlib.crc32(os.fsencode(each)):08x}" for each in (copy, self.source))
-        marked = re.compile(rf"([0-9]++)(_GLOBAL__N__|_INTERNAL_|__)(?={before}_)")
+        marked = re.compile(rf"(?<![0-9])([0-9]++)(_GLOBAL__N__|_INTERNAL_|__)(?={before}_)")
         for found in marked.finditer(ptx):
             start = found.start(2) + (found[2] == "__")
             # The length may follow other digits.
