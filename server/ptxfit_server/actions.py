@@ -9,26 +9,27 @@ from lsprotocol import types
 
 from ptxfit.analysis.edits import with_setting
 from ptxfit.analysis.sweep import bounds_to_try
+from ptxfit.baseline.acceptance import breaks_the_file
 from ptxfit.findings import Diagnostic, span_of
 from ptxfit.navigation.corrections import mends_of
 from ptxfit.navigation.places import place_at
 from ptxfit.survey import SurveyedKernel
-from ptxfit_server.diagnostics import diagnostic_of
 from ptxfit_server.document import Document, Snapshot
 from ptxfit_server.fixes import (
-    RECORD_TITLE,
-    SILENCE_TITLE,
     SWEEP_TITLE,
+    AddSetting,
     EditWriter,
     Fix,
+    block_size_fixes,
     bound_fixes,
+    placed_edit,
+    silencing_fix,
 )
 from ptxfit_server.menus import LONG_WAIT_SECONDS, SHORT_WAIT_SECONDS, is_automatic, wants_fixes
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
 SWEEP_COMMAND, LISTING_COMMAND = "ptxfit.sweep", "ptxfit.machineCode"
 
-SIZES_WORTH_RECORDING = ("assumed", "maxntid", "editor", "picker")
 _MOST_TO_MEND = 16
 
 
@@ -48,12 +49,8 @@ async def code_actions(
     for finding in findings[:_MOST_TO_MEND]:
         actions += _mending_actions(snapshot, writer, finding, [each.title for each in actions])
     if kernel := _kernel_at(snapshot, params.range):
-        fixes = bound_fixes(sweeps_so_far(kernel, document.assembly))
-        actions += (_action(writer, kernel, fix, findings) for fix in fixes)
-        actions += _sweep_action(snapshot, kernel, writer.uri)
-        actions += (_action(writer, kernel, fix, findings) for fix in _block_size_fix(kernel))
-    for kernel, fix in _silencing_fixes(snapshot, findings):
-        actions.append(_action(writer, kernel, fix, findings))
+        actions += _kernel_actions(snapshot, kernel, document, writer, findings)
+    actions += _silencing_actions(snapshot, writer, findings)
     return [*actions, *_listing_actions(snapshot, params)]
 
 
@@ -113,18 +110,31 @@ def _mending_actions(
     place = place_at(snapshot.survey.plan.program, finding.line, finding.column)
     if place is None:
         return
-    answered = [diagnostic_of(finding, writer.text)]
     for rank, mend in enumerate(mends_of(finding, place)):
         if mend.title not in offered:
-            edit = writer.write_all([(place.placed.span(mend.start, mend.end), mend.text)])
-            kind, is_first = types.CodeActionKind.QuickFix, rank == 0 or None
-            yield types.CodeAction(mend.title, kind, answered, is_preferred=is_first, edit=edit)
+            edit = place.placed.span(mend.start, mend.end), mend.text
+            action = writer.action(Fix(mend.title, edit, (finding.code,)), [finding])
+            action.is_preferred = rank == 0 or None
+            yield action
 
 
-def _sweep_action(snapshot: Snapshot, kernel: SurveyedKernel, uri: str) -> Iterator[types.Command]:
-    builds = zip(kernel.planned.builds, kernel.fits, strict=True)
-    if any(bounds_to_try(kernel.planned, build, fit) for build, fit in builds):
-        yield types.Command(SWEEP_TITLE, SWEEP_COMMAND, arguments=[uri, snapshot.id_of(kernel)])
+def _kernel_actions(
+    snapshot: Snapshot,
+    kernel: SurveyedKernel,
+    document: Document,
+    writer: EditWriter,
+    findings: list[Diagnostic],
+) -> Iterator[types.CodeAction | types.Command]:
+    planned = kernel.planned
+    own = [each for each in findings if each.kernel == planned.name]
+    sweeps = list(sweeps_so_far(kernel, document.assembly))
+    for fix in bound_fixes(sweeps, lambda bound: placed_edit(planned.definition, bound.edit)):
+        yield writer.action(fix, own)
+    builds = zip(planned.builds, kernel.fits, strict=True)
+    if sweeps or any(bounds_to_try(planned, build, fit) for build, fit in builds):
+        arguments = [writer.uri, snapshot.id_of(kernel)]
+        yield types.Command(SWEEP_TITLE, SWEEP_COMMAND, arguments=arguments)
+    yield from (writer.action(fix, own) for fix in block_size_fixes([kernel], _above(kernel)))
 
 
 def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iterator[types.Command]:
@@ -139,36 +149,19 @@ def _listing_actions(snapshot: Snapshot, params: types.CodeActionParams) -> Iter
             yield types.Command(title, LISTING_COMMAND, arguments=arguments)
 
 
-def _block_size_fix(kernel: SurveyedKernel) -> Iterator[Fix]:
-    launch = kernel.fits[0].result.launch if kernel.fits else None
-    if launch is not None and launch.threads_source in SIZES_WORTH_RECORDING:
-        edit = with_setting(kernel.planned.definition, "threads", launch.threads)
-        title = RECORD_TITLE.format(launch.threads)
-        yield Fix(title, edit, ("low-occupancy",))
-
-
-def _silencing_fixes(
-    snapshot: Snapshot, findings: list[Diagnostic]
-) -> Iterator[tuple[SurveyedKernel, Fix]]:
+def _silencing_actions(
+    snapshot: Snapshot, writer: EditWriter, findings: list[Diagnostic]
+) -> Iterator[types.CodeAction]:
     for each in {(each.kernel, each.code): each for each in findings}.values():
         # Text that does not assemble is to be mended.
-        if each.severity == "error" and each.code != "cannot-launch":
-            continue
-        for kernel in snapshot.survey.kernels:
-            definition = kernel.planned.definition
-            if kernel.planned.name == each.kernel and each.line <= definition.span.end_line:
-                edit = with_setting(definition, "ignore", each.code)
-                yield kernel, Fix(SILENCE_TITLE.format(each.code), edit, (each.code,))
+        for kernel in () if breaks_the_file(each) else snapshot.survey.kernels:
+            planned = kernel.planned
+            if planned.name == each.kernel and each.line <= planned.definition.span.end_line:
+                own = (other for other in findings if other.kernel == each.kernel)
+                yield writer.action(silencing_fix(each.code, _above(kernel)), own)
                 break
 
 
-def _action(
-    writer: EditWriter, kernel: SurveyedKernel, fix: Fix, findings: list[Diagnostic]
-) -> types.CodeAction:
-    answered = [
-        diagnostic_of(each, writer.text)
-        for each in findings
-        if each.code in fix.codes and each.kernel == kernel.planned.name
-    ]
-    edit = writer.write(kernel.planned.definition, fix.edit)
-    return types.CodeAction(fix.title, types.CodeActionKind.QuickFix, answered or None, edit=edit)
+def _above(kernel: SurveyedKernel) -> AddSetting:
+    definition = kernel.planned.definition
+    return lambda key, value: placed_edit(definition, with_setting(definition, key, value))

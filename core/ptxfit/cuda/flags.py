@@ -151,9 +151,8 @@ class FlagReader:
         if name == "-include":
             self._forced.append((folder, value))
         else:
-            self._folders["-isystem" if name == "-isystem" else "-I"][
-                os.path.join(folder, value)
-            ] = None
+            folders = self._folders["-isystem" if name == "-isystem" else "-I"]
+            folders[os.path.join(folder, value)] = None
         return None
 
     def _take_architecture(self, name: str, value: str) -> str | None:

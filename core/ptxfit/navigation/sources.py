@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ptxfit.navigation.places import Place
-from ptxfit.syntax.program import Placed, Program
+from ptxfit.syntax.program import Placed, Program, Unit
 from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
 
 _LONGEST_LINE = 1000
@@ -39,10 +39,7 @@ class SourcePosition(NamedTuple):
 
 
 def files_of(program: Program) -> Iterator[SourceFile]:
-    for unit in program.units:
-        for placed, part in unit.parts:
-            if found := FILE.match(placed.piece.text, part.start):
-                yield _source_file(found, placed)
+    return (each for unit in program.units for each in _files_in(unit))
 
 
 def source_position_at(place: Place) -> SourcePosition | None:
@@ -86,11 +83,13 @@ def read_line(path: str, number: int) -> str | None:
 
 
 def _numbered(number: int, place: Place) -> SourceFile | None:
-    for placed, part in place.unit.parts:
-        found = FILE.match(placed.piece.text, part.start)
-        if found and int(found[1]) == number:
-            return _source_file(found, placed)
-    return None
+    return next((each for each in _files_in(place.unit) if each.number == number), None)
+
+
+def _files_in(unit: Unit) -> Iterator[SourceFile]:
+    for placed, part in unit.parts:
+        if found := FILE.match(placed.piece.text, part.start):
+            yield _source_file(found, placed)
 
 
 def _source_file(found: re.Match[str], placed: Placed) -> SourceFile:

@@ -17,6 +17,5 @@ def with_setting(
     line_end = "\r\n" if "\r\n" in text.text else "\n"
     written = f"// ptxfit: {key}={value}{line_end}"
     # On a shared line it could go to the function before.
-    return text.span(
-        head.start, head.start
-    ), line_end + written if before.strip() else written + before
+    inserted = line_end + written if before.strip() else written + before
+    return text.span(head.start, head.start), inserted

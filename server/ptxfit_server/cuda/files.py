@@ -197,14 +197,7 @@ class CudaFile(SourceFile):
         writer = self.writer(takes_versions)
         if isinstance(sweeps := await self._trials.sweep(shown), str):
             return sweeps
-        source = shown.plan.texts.of(self.path)
-        return swept_of(
-            shown.worst.planned.name,
-            sweeps,
-            writer,
-            lambda bound: (source.span(bound.start, bound.end), bound.text),
-            in_source=True,
-        )
+        return swept_of(shown.worst.planned.name, sweeps, writer, shown.edit_of, in_source=True)
 
     async def record_block_size(
         self, kernel_id: str, size: str, takes_versions: bool

@@ -55,11 +55,7 @@ async def line_hover(
         answer = await worker.run(len(subject.text), what_holds_the_peak, subject)
         pressure = plan.pressures[planned.definition.function]
         whose = f"of {markup.code(short_name(planned.name))} on {each.fit.gpu.name}"
-        count = (
-            f"~{figures.live[figures.peak]}"
-            if figures.is_estimated
-            else str(figures.live[figures.peak])
-        )
+        count = "~" * figures.is_estimated + str(figures.live[figures.peak])
         by = "by its PTX" if figures.is_estimated else "by its machine code"
         paragraphs = [f"{markup.strong('Register peak')} {whose}: {count} live, {by}."]
         if (peak := peak_of(planned.definition, pressure.profile, answer)) is not None:

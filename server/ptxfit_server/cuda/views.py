@@ -10,6 +10,7 @@ from ptxfit.findings import Diagnostic, Span, Verdict
 from ptxfit.source.cuda_lines import LineFigures, figures_by_line
 from ptxfit.source.cuda_plan import CudaPlan
 from ptxfit.source.cuda_survey import CudaKernel, worst_first
+from ptxfit.source.cuda_sweep import SourceBound
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import counted
 from ptxfit_server.cuda.translation import Translation
@@ -40,14 +41,22 @@ class Shown(NamedTuple):
         return known[key]
 
     @property
+    def source(self) -> CudaText:
+        """Of the file that defines it."""
+        return self.plan.texts.of(self.kernel.home.path)
+
+    @property
     def span(self) -> Span:
-        path, name, head = self.kernel.home
-        return name if head is None else self.plan.texts.of(path).span(head.start, head.end)
+        _, name, head = self.kernel.home
+        return name if head is None else self.source.span(head.start, head.end)
 
     @property
     def head_span(self) -> Span:
-        path, name, head = self.kernel.home
-        return name if head is None else self.plan.texts.of(path).span(head.start, head.body)
+        _, name, head = self.kernel.home
+        return name if head is None else self.source.span(head.start, head.body)
+
+    def edit_of(self, bound: SourceBound) -> tuple[Span, str]:
+        return self.source.span(bound.start, bound.end), bound.text
 
     def has(self, name: str) -> bool:
         return any(each.planned.name == name for each in self.kernel.instances)
@@ -74,9 +83,8 @@ def findings_in(
         survey, is_stale, failure, _ = translation.figures
         for each in survey.diagnostics if survey else ():
             if (each.file or translation.source) == path:
-                found[_marked_stale(each) if is_stale and each.kernel else each.in_file(None)] = (
-                    None
-                )
+                here = _marked_stale(each) if is_stale and each.kernel else each.in_file(None)
+                found[here] = None
         own = [each for each in shown if each.translation is translation]
         if failure and (own or (translation.source == path and text.kernels and not shown)):
             first = own[0].kernel.home.span if own else text.span(*text.kernels[0][2:4])
@@ -111,9 +119,8 @@ def _once_for_a_template(findings: list[Diagnostic]) -> Iterator[Diagnostic]:
     """The first instance with a kind of finding speaks for the others."""
     kinds: dict[object, list[Diagnostic]] = {}
     for each in findings:
-        kinds.setdefault((each.line, each.column, each.code, each.severity, each.gpu), []).append(
-            each
-        )
+        kind = each.line, each.column, each.code, each.severity, each.gpu
+        kinds.setdefault(kind, []).append(each)
     for alike in kinds.values():
         first = alike[0].kernel
         others = len({each.kernel for each in alike} - {first, None}) if first else 0

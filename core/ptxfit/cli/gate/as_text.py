@@ -1,6 +1,5 @@
 """As a compiler prints its findings, each with its line."""
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
@@ -11,6 +10,7 @@ from ptxfit.cli.report_text import finding_line, is_of_the_setup
 from ptxfit.cli.terminal import leading_path
 from ptxfit.findings import Diagnostic
 from ptxfit.syntax.decoding import read_text
+from ptxfit.syntax.piece import LINE_END
 from ptxfit.wording import printable
 
 _WIDEST, _LEAD = 100, 30
@@ -62,4 +62,4 @@ def _lines_of(path: str, text: str | None) -> list[str]:
         text = read_text(path, _LARGEST_FILE) if text is None else text
     except OSError:
         text = None
-    return [] if text is None else re.split(r"\r\n?|\n", text)
+    return [] if text is None else LINE_END.split(text)
