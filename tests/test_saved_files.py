@@ -167,6 +167,12 @@ def test_ptx(save):
     assert (result.gpu, result.launch.threads) == ("RTX 4090", 96)
 
 
+def test_a_folders_ptx_is_found_in_capitals(tmp_path):
+    (tmp_path / "K.PTX").write_bytes(SAVES["utf-16"](module(kernel())))
+    (file,) = reported(tmp_path, "--register-source", "estimated")
+    assert [each["name"] for each in file["kernels"]] == ["k"]
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_no_kernel_is_seen_in_a_continued_line(line_end):
     lines = [

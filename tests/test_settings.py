@@ -104,6 +104,11 @@ def test_a_bad_member_leaves_the_rest_of_its_list():
     assert [each.code for each in report.diagnostics] == ["invalid-setting"]
 
 
+def test_a_list_of_nonsense_is_not_read_to_its_end():
+    text = module(f"// ptxfit: gpus={','.join(f'no{n}' for n in range(1000))}", kernel())
+    assert findings(text) == [("invalid-setting", "warning")] * 20
+
+
 def test_a_stronger_layer_enables_what_a_weaker_one_ignores():
     text = module("// ptxfit: ignore=partial-warp threads=33", kernel())
     assert findings(text) == []
