@@ -4,7 +4,7 @@ import pytest
 
 import ptxfit
 from stand_ins import StandIn
-from support import estimated, kernel, module, run_command
+from support import estimated, kernel, module, only_message, run_command
 
 TEXT = module(kernel(name="_Z4gemmPf"), kernel(name="other"))
 TRITON = {"name": "other", "num_warps": 2, "shared": 512}
@@ -126,6 +126,11 @@ def test_a_file_that_cannot_be_read_is_named(report_with, files, says):
 def test_other_json_is_left_alone(report_with, other):
     report = report_with({"src/k.json": other})
     assert (launches(report)[1], report.diagnostics) == ((256, "assumed"), ())
+
+
+def test_a_key_of_endless_parts_is_refused(tmp_path):
+    (tmp_path / "ptxfit.toml").write_text("threads = 96\n" + "a." * 2000 + "a = 1")
+    assert "Line 2 has over 1000 dots" in only_message(module(kernel()), path=tmp_path / "k.ptx")
 
 
 def test_triton_s_metadata_follows_a_renamed_kernel(report_with):

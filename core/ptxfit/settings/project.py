@@ -11,6 +11,7 @@ from ptxfit.settings.reading import SettingsReader, folded
 from ptxfit.wording import nearest, printable, quoted
 
 _MOST_COMPLAINTS = 20
+_MOST_DOTS = 1000
 _PROGRAM_KEYS = ("ptxas", "ptxaspath", "serverpath", "compilecuda")
 _TOOL = r"tool[ \t]*+\.[ \t]*+ptxfit\b"
 _OUR_TABLE = re.compile(rf"^[ \t]*+\[*+[ \t]*+{_TOOL}", re.MULTILINE)
@@ -26,13 +27,11 @@ def project_layers(path: str, text: str) -> Layers | None:
     is_shared = os.path.basename(path) == "pyproject.toml"
     if is_shared and "ptxfit" not in text.lower():
         return None
-    import tomllib  # Most runs have no project file.
-
     text = text.rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
     # In the text, since `[[kernel]]` and `[[Kernel]]` would be two lists with no common order.
     text = _OUR_HEADER.sub(lambda found: found[0].lower(), text)
     try:
-        document = tomllib.loads(text)
+        document = _document_in(text)
     except (ValueError, RecursionError) as error:
         if is_shared and not _OUR_TABLE.search(text):
             return None
@@ -45,6 +44,17 @@ def project_layers(path: str, text: str) -> Layers | None:
     # People copy the table from one file to the other.
     is_nested = is_shared or (ours is not None and len(document) == 1)
     return _ProjectReader(path, text).read(ours if is_nested else document)
+
+
+def _document_in(text: str) -> dict[str, object]:
+    """Raises ValueError or RecursionError."""
+    import tomllib  # Most runs have no project file.
+
+    # tomllib's time and memory grow with the square of a dotted key's parts.
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count(".") > _MOST_DOTS:
+            raise ValueError(f"Line {number} has over {_MOST_DOTS} dots, so break it up")
+    return tomllib.loads(text)
 
 
 class _ProjectReader:
