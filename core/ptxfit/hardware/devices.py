@@ -1,4 +1,4 @@
-"""The table of architectures and named GPUs. docs/occupancy.md gives its sources."""
+"""The table of architectures and named GPUs. docs/method.md gives its sources."""
 
 from typing import NamedTuple
 

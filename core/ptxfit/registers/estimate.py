@@ -1,4 +1,4 @@
-"""The estimated register count and its range. docs/estimate.md has the method."""
+"""The estimated register count and its range. docs/method.md has the method."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
