@@ -1,46 +1,69 @@
+"""The manual covers the interface, its links lead somewhere, and each example has a test."""
+
 import dataclasses
-import doctest
 import inspect
 import re
-import shlex
+from itertools import pairwise
 from typing import get_args
 
 import pytest
 
 import ptxfit
-from ptxfit.cli import main
+
+# Importing these records the examples that they run.
+import test_editor_examples  # noqa: F401
+import test_examples  # noqa: F401
+import test_install  # noqa: F401
+from manual import ALL_EXAMPLES, EXAMPLES_WITH_A_TEST, PAGES, tokens_of
 from ptxfit.findings import Code
 from ptxfit.settings.declaration import SETTINGS
-from support import ROOT, module, run_command
+from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TRANSCRIPTS = [
-    transcript
-    for page in PAGES
-    for transcript in re.findall(
-        r"```console\n\$ uv run ptxfit (.*)\n((?s:.*?))```", page.read_text("utf-8")
-    )
-]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+PATH_IN_THE_CLONE = re.compile(
+    r"(?<![\w/.-])(?:benchmarks|core|server|tests|examples|recipes|vscode-extension)/[\w/.-]+"
+)
 
 
-@pytest.fixture(autouse=True)
-def in_the_clone(monkeypatch):
-    monkeypatch.chdir(ROOT)
+def inline_tokens(page):
+    return [child for token in tokens_of(page) for child in token.children or ()]
 
 
-def test_every_transcript_is_found():
-    assert len(TRANSCRIPTS) == sum(page.read_text("utf-8").count("```console") for page in PAGES)
+def links_in(page):
+    links = [each.attrs.get("href") or each.attrs.get("src") for each in inline_tokens(page)]
+    links += re.findall(r'(?:src|srcset)="(.*?)"', page.read_text("utf-8"))
+    return [each for each in links if each and not each.startswith("https://")]
 
 
-@pytest.mark.parametrize(("command", "output"), TRANSCRIPTS, ids=[each[0] for each in TRANSCRIPTS])
-def test_transcript(command, output, capsys, nvdisasm, nvcc):
-    assert main(shlex.split(command)) == ("[regression]" in output)
-    assert capsys.readouterr().out == output
+def anchors_in(page):
+    pairs = pairwise(tokens_of(page))
+    headings = (text.content for token, text in pairs if token.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
 
-def test_library_examples(ptxas):
-    outcome = doctest.testfile("docs/library.md", module_relative=False, encoding="utf-8")
-    assert (outcome.failed, outcome.attempted > 0) == (0, True)
+def test_every_example_has_a_test():
+    assert [str(each) for each in ALL_EXAMPLES if each not in EXAMPLES_WITH_A_TEST] == []
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    def resolves(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors_in(target))
+
+    assert [each for each in links_in(page) if not resolves(each)] == []
+
+
+@each_page
+def test_the_files_that_a_page_names_exist(page):
+    code = " ".join(each.content for each in inline_tokens(page) if each.type == "code_inline")
+    assert [each for each in PATH_IN_THE_CLONE.findall(code) if not (ROOT / each).exists()] == []
+
+
+def test_the_readme_leads_to_every_page():
+    pages = {f"docs/{each.name}" for each in ROOT.glob("docs/*.md")}
+    assert pages - set(links_in(ROOT / "README.md")) == set()
 
 
 @pytest.mark.parametrize("name", ptxfit.__all__)
@@ -58,26 +81,6 @@ def test_every_setting_has_its_row():
     assert all(f"| `{each.key}` | `{each.editor_key}` |" in page for each in SETTINGS)
 
 
-@pytest.mark.parametrize("code", get_args(Code))
-def test_a_rule_flags_its_example_and_not_the_mended_one(code, nvdisasm, nvcc, tmp_path):
-    page = (ROOT / "docs/rules.md").read_text("utf-8")
-    entry = page.partition(f"\n## {code}\n")[2].partition("\n## ")[0]
-    example, message = re.search(r"```diff\n(.*?)```\n\n((?:> [^\n]*\n)+)", entry, re.S).groups()
-
-    def text_without(sign):
-        return "\n".join(line[1:] for line in example.splitlines() if not line.startswith(sign))
-
-    baseline = tmp_path / "baseline.json" if code == "regression" else None
-    if baseline:
-        flags = "--baseline", baseline, "--update-baseline"
-        assert run_command("check", "-", *flags, text=module(text_without("-"))).returncode == 0
-
-    def report_without(sign):
-        text = text_without(sign)
-        if "__global__" in text:
-            return ptxfit.analyze(text, path="k.cu")
-        return ptxfit.analyze(text if ".version" in text else module(text), baseline=baseline)
-
-    quoted = " ".join(line.removeprefix("> ") for line in message.splitlines())
-    assert (code, quoted) in [(each.code, each.message) for each in report_without("+").diagnostics]
-    assert report_without("-").diagnostics == ()
+def test_every_rule_has_one_example():
+    shown = [each.heading for each in ALL_EXAMPLES if each.page == "docs/rules.md"]
+    assert sorted(shown) == sorted(get_args(Code))
