@@ -149,11 +149,12 @@ class Document:
         return self._snapshot
 
     async def snapshot_of(self, lines: range) -> Snapshot | None:
-        """The same, or a draft that is good for these lines if that comes much sooner."""
+        """The one on show, or a draft that is good for these lines if that comes much sooner."""
         while self._drafts is None and not self._updates.is_idle:
             await self._updates.wait_or(self._has_drafts)
         if self._drafts is None or (plan := self._drafts.plan_for(lines)) is None:
-            return await self.snapshot()
+            await self._updates.wait()
+            return self._snapshot
         if self._draft is None or self._draft.survey.plan is not plan:
             result = Fitter(self.assembly.answer_to).survey(plan, self._memory.shifts)
             hints = self._settings.pressure_hints

@@ -10,8 +10,8 @@ from ptxfit.settings.layers import Layer
 from ptxfit.syntax.program import Program, join_pieces
 from ptxfit_server.digests import DigestCache
 
-# In characters, about 12,000 lines. The event loop does this work, as the worker is busy.
-_MOST_FOR_A_DRAFT = 500_000
+# In characters, about 30,000 lines. The event loop does this work, as the worker is busy.
+_MOST_FOR_A_DRAFT = 1_200_000
 
 
 class Drafts:

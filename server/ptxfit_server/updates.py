@@ -13,8 +13,9 @@ _T = TypeVar("_T")
 # Turns of the event loop with no change, after which a burst of edits is taken to be over.
 _SETTLE_TURNS = 8
 _SECONDS_AT_A_STRETCH = 0.0005
-# While more answers are to come, they are shown together this often.
-_GATHER_SECONDS = 0.2
+# While more answers are to come, they are shown together: at most this often, and for at most
+# this share of the time.
+_GATHER_SECONDS, _GATHER_SHARE = 0.2, 0.02
 
 IsCurrent = Callable[[], bool]
 """False once a newer change has overtaken the work in hand."""
@@ -96,21 +97,24 @@ async def breathing(items: Iterable[_T]) -> AsyncIterator[_T]:
 class Gathering:
     def __init__(self, show: Callable[[], None]) -> None:
         self._show = show
+        self._seconds = _GATHER_SECONDS
         self._timer: asyncio.TimerHandle | None = None
 
     def note(self, is_last: bool) -> None:
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
+            self._timer = asyncio.get_running_loop().call_later(self._seconds, self.flush)
         if is_last:
             self.flush()
 
     def flush(self) -> None:
         if self._timer is not None:
             self.cancel()
+            started = time.process_time()
             try:
                 self._show()
             except Exception:
                 _log.exception("ptxas's answers could not be shown.")
+            self._seconds = max(_GATHER_SECONDS, (time.process_time() - started) / _GATHER_SHARE)
 
     def cancel(self) -> None:
         if self._timer is not None:

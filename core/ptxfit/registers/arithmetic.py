@@ -33,9 +33,13 @@ class Arithmetic:
     def result(self, at: int, instruction: Instruction, form: Form, target: Symbol) -> Value:
         """Of an instruction that is sure to run and writes one whole register."""
         bindings, operands, rule = self._bindings, instruction.operands, form.fold
-        sources = list(map(bindings.of_operand, operands[1:]))
+        sources, values = [], bindings.values
+        for each in operands[1:]:
+            symbols = each.symbols
+            is_at_hand = len(symbols) == 1 and symbols[0] in values
+            sources.append(values[symbols[0]] if is_at_hand else bindings.of_operand(each))
         offset = 0
-        if rule is not None and sources and _widens_a_sum(sources[0], target):
+        if rule is not None and sources and sources[0][2] and _widens_a_sum(sources[0], target):
             rule = None
         if rule is not None and len(sources) == 1:
             if (value := self._moved(at, rule, operands[1], sources[0], target)) is not None:
@@ -56,7 +60,7 @@ class Arithmetic:
         if form.is_pairable:
             # One instruction serves both halves of its sources' words.
             key = (instruction.opcode, *[source[0] or source for source in sources])
-        if (known := self._recall(key)) is not None:
+        if key in self._computed and (known := self._recall(key)) is not None:
             return known[0], known[1], offset
         reads: Words = ()
         for source in sources:
@@ -67,9 +71,9 @@ class Arithmetic:
             form = _MULTIPLICATION
         elif form.name in ("div", "rem") and form.scratch and not form.is_routine and sources:
             reads += self._reciprocal(at, sources[-1], target)
-        value = self._remember(key, bindings.new_words(target))
-        self._steps[-1].append(Step(at, form, value[0], reads, form.scratch, 0, constant))
-        return value[0], value[1], offset
+        value = self._remember(key, words := bindings.new_words(target))
+        self._steps[-1].append(Step(at, form, words, reads, form.scratch, 0, constant))
+        return (words, value[1], offset) if offset else value
 
     def _moved(
         self, at: int, rule: str, operand: Operand, source: Value, target: Symbol

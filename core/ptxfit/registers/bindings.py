@@ -93,7 +93,8 @@ class Bindings:
         copies = []
         alike: dict[Words, Words] = {}
         values, merged, home_words = self.values, self._merged, self._home_words
-        for symbol in dict.fromkeys(self.changed):
+        # With no home yet, and none to come, nothing is copied.
+        for symbol in dict.fromkeys(self.changed) if merged or home_words else ():
             words, number, offset = values[symbol]
             # What stands for a home needs its own past this block: that home may change.
             if symbol not in merged and words in alike:

@@ -3,27 +3,30 @@
 from ptxfit.registers.forms import Kind
 from ptxfit.registers.machine import Step
 
+_OUTSIDE = -1
+"""The place of whatever writes a word ahead of the block."""
+
 
 def frugal_order(steps: list[Step], live_out: set[int], sizes: list[int]) -> list[Step]:
     """Puts off what takes registers until it is needed, and brings forward what frees them."""
     order = _Order(steps, live_out, sizes)
-    put_off = _PutOffLoads()
+    put_off, is_done = _PutOffLoads(), order.is_done
     for place, step in enumerate(steps):
-        if step in order.done:
+        if is_done[place]:
             continue
         kind = step.form.kind
         if kind > Kind.LOAD or step.form.is_routine:
             for load in put_off.due_before(step):
-                order.demand(steps[load])
-            order.demand(step)
+                order.demand(load)
+            order.demand(place)
         elif kind == Kind.LOAD:
             put_off.add(place, step)
-        elif order.growth(step) <= 0 and any(sizes[word] for word in step.writes):
-            order.demand(step)
-    for step in steps:
-        if step not in order.done and not live_out.isdisjoint(step.writes):
-            order.demand(step)
-    return list(order.done)
+        elif order.takes[place] and order.frees_as_much(place):
+            order.demand(place)
+    for place, step in enumerate(steps):
+        if not is_done[place] and not live_out.isdisjoint(step.writes):
+            order.demand(place)
+    return order.issued
 
 
 class _PutOffLoads:
@@ -47,68 +50,88 @@ class _PutOffLoads:
 
 
 class _Order:
+    """Steps go by their places in the block."""
+
     def __init__(self, steps: list[Step], live_out: set[int], sizes: list[int]) -> None:
-        self.done: dict[Step, None] = {}
-        self._sizes = sizes
-        self._readers: dict[int, list[Step]] = {}
-        self._writer: dict[int, Step] = {}
-        self._reads: dict[Step, set[int]] = {}
-        self._unmet: dict[Step, int] = {}
-        self._depth: dict[Step, tuple[int, int]] = {}
-        readers, writer, depth = self._readers, self._writer, self._depth
-        for place, step in enumerate(steps):
-            self._reads[step] = reads = set(step.reads)
-            unmet = deepest = 0
+        self.issued: list[Step] = []
+        self.is_done = [False] * (len(steps) + 1)
+        self.is_done[_OUTSIDE] = True
+        self.takes: list[int] = []
+        """The registers that it writes."""
+        self._steps, self._sizes = steps, sizes
+        self._reads = [set(step.reads) for step in steps]
+        self._unmet: list[int] = []
+        readers: dict[int, list[int]] = {}
+        writer: dict[int, int] = {}
+        depths: list[int] = []
+        for place, reads in enumerate(self._reads):
+            unmet = deepest = taken = 0
             for word in reads:
-                readers.setdefault(word, []).append(step)
+                if word in readers:
+                    readers[word].append(place)
+                else:
+                    readers[word] = [place]
                 if word in writer:
                     unmet += 1
-                    if (below := depth[writer[word]][0]) > deepest:
-                        deepest = below
-            self._unmet[step], depth[step] = unmet, (deepest + 1, -place)
-            for word in step.writes:
-                writer[word] = step
-        self._uses = {word: len(each) + (word in live_out) for word, each in readers.items()}
+                    if depths[writer[word]] > deepest:
+                        deepest = depths[writer[word]]
+            for word in steps[place].writes:
+                writer[word] = place
+                taken += sizes[word]
+            depths.append(deepest + 1)
+            self._unmet.append(unmet)
+            self.takes.append(taken)
+        self._readers, self._writer = readers, writer
+        self._ranks = [depth * len(steps) - place for place, depth in enumerate(depths)]
+        self._uses = dict(zip(readers, map(len, readers.values()), strict=True))
+        for word in live_out.intersection(readers):
+            self._uses[word] += 1
 
-    def growth(self, step: Step) -> int:
-        sizes, uses, writer = self._sizes, self._uses, self._writer
-        change = 0
-        for word in step.writes:
-            change += sizes[word]
-        for word in self._reads[step]:
-            if uses[word] == 1 and (word not in writer or writer[word] in self.done):
-                change -= sizes[word]
-        return change
+    def frees_as_much(self, place: int) -> bool:
+        """As it takes."""
+        uses, change = self._uses, self.takes[place]
+        for word in self._reads[place]:
+            if uses[word] == 1 and self.is_done[self._writer.get(word, _OUTSIDE)]:
+                change -= self._sizes[word]
+        return change <= 0
 
-    def demand(self, root: Step) -> None:
+    def demand(self, root: int) -> None:
         """Issues it, after what it waits for: the deepest chain first."""
-        path, done, writer = [root], self.done, self._writer
+        path, is_done, writer, unmet = [root], self.is_done, self._writer, self._unmet
         while path:
-            step = path[-1]
-            if step in done:
+            place = path[-1]
+            if is_done[place]:
                 path.pop()
-            elif self._unmet[step]:
-                sources = {writer[word] for word in self._reads[step] if word in writer}
-                waiting = [each for each in sources if each not in done]
-                path += sorted(waiting, key=self._depth.__getitem__)
+            elif unmet[place]:
+                waiting = []
+                for word in self._reads[place]:
+                    if word in writer and not is_done[writer[word]]:
+                        waiting.append(writer[word])
+                if len(waiting) > 1:
+                    waiting.sort(key=self._ranks.__getitem__)
+                path += waiting
             else:
                 self._issue(path.pop())
 
-    def _issue(self, first: Step) -> None:
+    def _issue(self, first: int) -> None:
         """And then the arithmetic that this makes free."""
-        done, uses, unmet, readers = self.done, self._uses, self._unmet, self._readers
+        is_done, uses, unmet, readers = self.is_done, self._uses, self._unmet, self._readers
         pending = [first]
         while pending:
-            step = pending.pop()
-            if step in done:
+            place = pending.pop()
+            if is_done[place]:
                 continue
-            if step is not first and (step.form.kind >= Kind.LOAD or self.growth(step) > 0):
+            step = self._steps[place]
+            if place != first and (step.form.kind >= Kind.LOAD or not self.frees_as_much(place)):
                 continue
-            done[step] = None
-            for word in self._reads[step]:
+            is_done[place] = True
+            self.issued.append(step)
+            for word in self._reads[place]:
                 uses[word] -= 1
                 if uses[word] == 1:
-                    pending += [each for each in readers[word] if not unmet[each]]
+                    for reader in readers[word]:
+                        if not unmet[reader] and not is_done[reader]:
+                            pending.append(reader)
             for word in step.writes:
                 for reader in readers.get(word, ()):
                     unmet[reader] -= 1

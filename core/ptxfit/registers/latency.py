@@ -57,20 +57,22 @@ def cycles_in_order(steps: list[Step]) -> int:
     return clock
 
 
-def _dependences(steps: list[Step]) -> tuple[list[set[int]], dict[int, list[int]], list[int]]:
+def _dependences(steps: list[Step]) -> tuple[list[list[int]], dict[int, list[int]], list[int]]:
     """By place: whose results a step reads, what else it must follow, and how many follow it."""
     writer: dict[int, int] = {}
-    waits_for: list[set[int]] = []
+    waits_for: list[list[int]] = []
     follows: dict[int, list[int]] = {}
     later = [0] * len(steps)
     last_ordered: list[int] = []
     stores: dict[str, list[int]] = {space: [] for space in _SPACES}
     loads: dict[str, list[int]] = {space: [] for space in _SPACES}
     for place, step in enumerate(steps):
-        sources = {writer[word] for word in step.reads if word in writer}
+        sources = []
+        for word in step.reads:
+            if word in writer:
+                sources.append(writer[word])
+                later[writer[word]] += 1
         waits_for.append(sources)
-        for earlier in sources:
-            later[earlier] += 1
         for word in step.writes:
             writer[word] = place
         form = step.form

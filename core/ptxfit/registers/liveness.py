@@ -5,10 +5,14 @@ the entry has written it. Without the second half, a value that only one branch 
 live from the entry.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from heapq import heapify, heappop, heappush
+from itertools import chain
+from operator import attrgetter
 
-from ptxfit.registers.machine import Machine, Words
+from ptxfit.registers.machine import Machine, Step, Words
+
+_READS, _WRITES = attrgetter("reads"), attrgetter("writes")
 
 
 class Liveness:
@@ -17,9 +21,10 @@ class Liveness:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._places: dict[int, int] = {}
+        self._at_ends: dict[int, tuple[int, set[int]]] = {}
         exposed = [self._read_first(index) for index in range(len(machine.blocks))]
         written = [
-            self.set_of([word for step in steps for word in step.writes])
+            self.set_of(_all(_WRITES, steps))
             | self.set_of([word for copy in copies for word in copy.home])
             for steps, copies in zip(machine.steps, machine.copies, strict=True)
         ]
@@ -38,9 +43,8 @@ class Liveness:
 
     def set_of(self, words: Iterable[int]) -> int:
         places, members = self._places, 0
-        for word in words:
-            if word in places:
-                members |= 1 << places[word]
+        for word in filter(places.__contains__, words):
+            members |= 1 << places[word]
         return members
 
     def words_of(self, members: int) -> list[int]:
@@ -56,9 +60,16 @@ class Liveness:
 
         Gives the live words that the block leaves alone as a set, and those that it names.
         """
+        if index not in self._at_ends:
+            self._at_ends[index] = self._find_at_end(index)
+        return self._at_ends[index]
+
+    def _find_at_end(self, index: int) -> tuple[int, set[int]]:
         machine, places = self._machine, self._places
-        members = self._on_exit[index]
-        named = {word for step in machine.steps[index] for word in step.reads + step.writes}
+        members, steps = self._on_exit[index], machine.steps[index]
+        named = (
+            places.keys() & chain(_all(_READS, steps), _all(_WRITES, steps)) if members else set()
+        )
         copied: set[int] = set()
         homes = 0
         for home, words, _ in machine.copies[index]:
@@ -84,13 +95,17 @@ class Liveness:
 
     def _read_first(self, index: int) -> int:
         machine, places = self._machine, self._places
-        read = [word for step in machine.steps[index] for word in step.reads]
-        read += [word for copy in machine.copies[index] for word in copy.words]
-        written = {word for step in machine.steps[index] for word in step.writes}
+        read = set(_all(_READS, machine.steps[index]))
+        read.update(*[copy.words for copy in machine.copies[index]])
+        read.difference_update(_all(_WRITES, machine.steps[index]))
         members = 0
-        for word in sorted(set(read) - written):
+        for word in sorted(read):
             members |= 1 << places.setdefault(word, len(places))
         return members
+
+
+def _all(words_of: Callable[[Step], Words], steps: list[Step]) -> Iterable[int]:
+    return chain.from_iterable(map(words_of, steps))
 
 
 def _least_solution(

@@ -1,5 +1,7 @@
 """From PTX instructions to the steps of a machine."""
 
+from itertools import chain
+
 from ptxfit.registers.arithmetic import Arithmetic
 from ptxfit.registers.bindings import Bindings, words_in
 from ptxfit.registers.dead_code import drop_dead_code
@@ -50,15 +52,14 @@ class _Lowering:
         self._body = body
         self._constant_bank = set(body.parameters) if is_kernel else set()
         self._writes = [instruction.written() for instruction in body.instructions]
-        writer: dict[Symbol, int] = {}
+        written: set[Symbol] = set()
         merged: set[Symbol] = set()
-        for index, block in enumerate(machine.blocks):
-            for indexes in instructions_in(block.stretch):
-                for symbols in self._writes[indexes.start : indexes.stop]:
-                    for symbol in symbols:
-                        if writer.setdefault(symbol, index) != index:
-                            merged.add(symbol)
-        self._bindings = Bindings(machine, set(writer), merged)
+        for block in machine.blocks:
+            runs = (self._writes[run.start : run.stop] for run in instructions_in(block.stretch))
+            own = set(chain.from_iterable(chain.from_iterable(runs)))
+            merged |= own & written
+            written |= own
+        self._bindings = Bindings(machine, written, merged)
         for instruction, symbols in zip(body.instructions, self._writes, strict=True):
             if len(symbols) == 2 and instruction.opcode.name == "mov":
                 self._bindings.pair_up(*symbols)
@@ -89,7 +90,13 @@ class _Lowering:
         return machine
 
     def _lower(self, stretch: Stretch) -> None:
-        instructions, writes = self._body.instructions, self._writes
+        instructions, writes, result = (
+            self._body.instructions,
+            self._writes,
+            self._arithmetic.result,
+        )
+        values, changed = self._bindings.values, self._bindings.changed
+        is_watched = self._before_arm is not None or self.record is not None
         for item in stretch:
             if isinstance(item, Choice):
                 self._choose(item)
@@ -99,8 +106,12 @@ class _Lowering:
                 form = form_of(instruction.opcode)
                 is_plain = instruction.guard is None and form.kind <= Kind.ARITHMETIC
                 if is_plain and len(written) == 1 and instruction.operands[0].kind == "name":
-                    value = self._arithmetic.result(at, instruction, form, written[0])
-                    self._bind(written[0], value)
+                    value = result(at, instruction, form, written[0])
+                    if is_watched:
+                        self._bind(written[0], value)
+                    else:  # The same, without a call.
+                        values[written[0]] = value
+                        changed.append(written[0])
                 elif form.fold is None or not self._fold_transfer(instruction, form, written):
                     self._emit(at, instruction, form, written)
 

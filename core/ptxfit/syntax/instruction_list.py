@@ -10,7 +10,7 @@ from ptxfit.syntax.opcodes import opcode_of
 from ptxfit.syntax.plain import IN_A_RUN, INLINED, WITHOUT_MODIFIERS
 from ptxfit.syntax.scopes import Scope
 from ptxfit.syntax.tokens import integer_value
-from ptxfit.syntax.tree import Function, Instruction, Operand
+from ptxfit.syntax.tree import Function, Instruction, Operand, Symbol
 
 _BETWEEN_WORDS = b"[]{}+-|,;@!\t\n"
 _TO_BLANKS = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
@@ -120,24 +120,29 @@ def _rows_with(name: str, code: str, run: _Run) -> Iterator[int]:
 
 
 def _built(rows: Iterable[re.Match[str]], run: _Run) -> list[Instruction]:
-    known, resolve = run.operands, run.scope.resolve
+    scope, known = run.scope, run.operands
+    variables, symbols = scope.variables, scope.symbols
     instructions = []
     for row in rows:
         _, negation, guard, opcode_text, text = row.groups()
         start, end = row.span(1)
-        symbol = None if guard is None else resolve(guard, start)
-        text = text.replace(" ", "").replace("\t", "")
+        text = text.replace(" ", "")
+        text = text.replace("\t", "") if "\t" in text else text
         operands = []
         for each in _ONE_OPERAND.findall(text) if "{" in text or not text else text.split(","):
-            if each not in known:
-                if each[0] == "%" and "." not in each and "|" not in each:
-                    known[each] = Operand("name", (resolve(each, start),))
-                else:
-                    known[each] = _operand_of(each, run.scope, start)
-            operands.append(known[each])
+            if each in known:
+                operand = known[each]
+            elif each in variables and each not in symbols and variables[each].start < start:
+                # What `resolve` does for a register's first use, which is most instructions' lot.
+                symbol = symbols[each] = Symbol(each, variables[each])
+                operand = known[each] = Operand("name", (symbol,))
+            else:
+                operand = known[each] = _operand_of(each, scope, start)
+            operands.append(operand)
         opcode = opcode_of(opcode_text)
         assert opcode is not None, "`add_run` has checked it"
-        instructions.append(Instruction(start, end, opcode, symbol, operands, negation == "!"))
+        predicate = None if guard is None else scope.resolve(guard, start)
+        instructions.append(Instruction(start, end, opcode, predicate, operands, negation == "!"))
     return instructions
 
 
@@ -145,15 +150,15 @@ def _operand_of(text: str, scope: Scope, start: int) -> Operand:
     if text[0] in _STARTS_NO_NAME and "|" not in text:
         value = integer_value(text.removeprefix("-"))
         return Operand("constant", (), -value if value and text[0] == "-" else value)
+    if text[0] not in "[{" and "." not in text and "|" not in text and text != "_":
+        return Operand("name", (scope.resolve(text, start),))
     symbols = []
     for word in _spaced(text).split():
         if word[0] not in _STARTS_NO_NAME and word != "_":
             symbols.append(scope.resolve(word.partition(".")[0], start))
     if "|" in text or text[0] == "{" or text == "_":
         return Operand("other", tuple(symbols))
-    return Operand(
-        "address" if text[0] == "[" else "component" if "." in text else "name", (*symbols,)
-    )
+    return Operand("address" if text[0] == "[" else "component", tuple(symbols))
 
 
 def _spaced(text: str) -> str:

@@ -46,5 +46,5 @@ STATEMENTS = re.compile(
 INLINED = re.compile(_INLINED)
 # In a run: the instruction, its guard's negation and name, its opcode and its operands.
 IN_A_RUN = re.compile(
-    rf"{_GAP}(?:\.loc[^\n]*+{_GAP})*((?:@(!?)([^ \t]++)[ \t]++|)([^ \t;]++)([^;]*+);)"
+    rf"{_GAP}(?:\.loc[^\n]*+{_GAP})*((?:@(!?)([^ \t]++)[ \t]++|)([^ \t;]++)[ \t]*+([^;]*+);)"
 )

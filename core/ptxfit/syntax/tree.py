@@ -93,6 +93,8 @@ class Instruction:
         if not operands:
             return ()
         first = operands[0]
+        if opcode.written_operands == 1 and first.kind == "name":  # Nearly all.
+            return first.symbols
         if not opcode.writes(0, first.kind):
             return ()
         if (
