@@ -79,6 +79,12 @@ def first_hints() -> Iterator[Row]:
 
 
 def _typing_p95(text: str, subject: Subject) -> float:
+    """A keystroke's time is its median in three sessions, as ptxas's is a median of runs."""
+    sessions = (_typing_times(text, subject) for _ in range(3))
+    return p95([statistics.median(each) for each in zip(*sessions, strict=True)])
+
+
+def _typing_times(text: str, subject: Subject) -> list[float]:
     """Types copies of the kernel's own instructions into it, a character at a time."""
     name_line, _ = name_position(text, subject.kernel)
     lines = text.split("\n")
@@ -97,7 +103,7 @@ def _typing_p95(text: str, subject: Subject) -> float:
             tab.diagnostics()
             times.append(time.perf_counter() - started)
             assert " regs" in hints[0]
-    return p95(times)
+    return times
 
 
 def _hover_times(

@@ -60,7 +60,7 @@ class Configuration:
         given = self._initial | self._pushed | of_the_file
         ours = {key: value for key, value in given.items() if key not in _OTHER_KEYS}
         settings, complaints = read_settings(ours, "editor_key")
-        if folders := folders_near(uri, self._workspace_folder_of(uri)):
+        if folders := folders_near(uri, self.workspace_folder_of(uri)):
             settings = settings.seen_from(folders[-1])
         # What holds for one file or folder alone is likely the workspace's, and picks no program.
         own = self._initial | self._pushed | of_the_user
@@ -89,7 +89,7 @@ class Configuration:
             settings, path, hints or "peaks", compiles, is_trusted is False, is_undecided
         )
 
-    def _workspace_folder_of(self, uri: str) -> str | None:
+    def workspace_folder_of(self, uri: str) -> str | None:
         workspace = self._server.workspace
         # By path, since one folder has many spellings as a URI.
         path, folders = path_of(uri) or "", (path_of(e.uri) for e in workspace.folders.values())

@@ -115,6 +115,7 @@ class Server(LanguageServer):
             await source.look_at_the_disk()
 
     def host_for(self, uri: str) -> Host:
+        root = self.configuration.workspace_folder_of(uri)
         return Host(
             self.worker,
             self.slots,
@@ -122,9 +123,9 @@ class Server(LanguageServer):
             partial(Progress, self),
             partial(self.configuration.settings_for, uri),
             lambda: self.picks,
-            partial(surroundings_at, uri, self.workspace.root_path),
+            partial(surroundings_at, uri, root),
             path_of(uri),
-            folders_near(uri, self.workspace.root_path),
+            folders_near(uri, root),
             partial(self.publish, uri),
             self.refresh_hints,
             partial(log, self),

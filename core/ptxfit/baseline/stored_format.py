@@ -37,7 +37,7 @@ def text_of(files: Mapping[str, FileRecords]) -> str:
 def files_in(text: str) -> dict[str, FileRecords]:
     """Raises Damaged or TooNew."""
     try:
-        document = json.loads(text.rstrip("\0"), object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         is_conflict = text.startswith("<<<<<<<", error.pos)
         what = "a merge conflict" if is_conflict else f"no valid JSON ({error.msg})"

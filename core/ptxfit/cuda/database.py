@@ -57,7 +57,7 @@ def _commands(stamp: Stamp) -> dict[str, list[Command]]:
     try:
         if (text := read_text(database, _LARGEST_FILE)) is None:
             raise BadDatabase(f"{database}: there is no such file")
-        entries = json.loads(text.rstrip("\0"))
+        entries = json.loads(text)
     except OSError as error:
         raise BadDatabase(f"{database}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

@@ -174,7 +174,7 @@ class FlagReader:
             self._files_read += 1
             try:
                 if (text := read_text(path)) is not None:
-                    return split_words(text.rstrip("\0"))
+                    return split_words(text)
                 cause = "There is no such file"
             except OSError as error:
                 cause = error.strerror or str(error)

@@ -27,7 +27,7 @@ def project_layers(path: str, text: str) -> Layers | None:
     is_shared = os.path.basename(path) == "pyproject.toml"
     if is_shared and "ptxfit" not in text.lower():
         return None
-    text = text.rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     # In the text, since `[[kernel]]` and `[[Kernel]]` would be two lists with no common order.
     text = _OUR_HEADER.sub(lambda found: found[0].lower(), text)
     try:

@@ -42,6 +42,6 @@ def triton_layers(path: str, text: str) -> Layers:
 
 def metadata_in(text: str) -> dict[str, object]:
     """Empty for JSON that is no object. Raises ValueError or RecursionError."""
-    document = json.loads(text.rstrip("\0"))
+    document = json.loads(text)
     members = document.items() if isinstance(document, dict) else ()
     return {key.strip().lower(): value for key, value in members}

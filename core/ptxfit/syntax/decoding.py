@@ -26,6 +26,11 @@ def text_of(source: str | bytes) -> str:
 
 
 def decode(data: bytes) -> str:
+    """Without the NUL that a C string leaves at a file's end."""
+    return _decoded(data).rstrip("\0")
+
+
+def _decoded(data: bytes) -> str:
     """PTX itself is ASCII, so a wrong guess about a comment's script changes no figure."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return data.decode("utf-32", "replace")

@@ -62,6 +62,7 @@ class _BodyReader:
         self._variables: list[Variable] = []
         self._damaged_names = set(header.damaged_names)
         self._unread = 0
+        self._unread_names: set[str] = set()
         self._room_for_names = len(code) - header.start
         self._blocks = [Block(header.start, len(code), None)]
         self._scope = Scope(None, self._blocks[0])
@@ -132,6 +133,7 @@ class _BodyReader:
             special_registers=SPECIAL_REGISTERS & names,
             addresses_taken=usage.addresses_taken().union(*initializers),
             unread_statements=self._unread,
+            unread_names=frozenset(self._unread_names),
             blocks=tuple(self._blocks),
             statements=array("I", self._other_statements),
             runs=self._instructions.runs,
@@ -263,6 +265,7 @@ class _BodyReader:
             # Neither bears on a figure.
             while tokens.text not in (";", "{", "}", ""):
                 tokens.advance()
+            self._unread_names.update(names_in(self._code, label.start, tokens.start))
             return end_statement(tokens, self._problems)
         return tokens.previous_end
 
@@ -286,6 +289,7 @@ class _BodyReader:
         end = skip_statement(code, start)
         self._scope.forget_statement(start)
         self._unread += 1
+        self._unread_names.update(names_in(code, start, end))
         if code[start] != ".":
             self.code_end = end
         if code[start] == "." and not code.startswith((".loc ", ".loc\t", ".pragma"), start):

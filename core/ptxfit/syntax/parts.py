@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from ptxfit.syntax.recovery import names_in
 from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tree import Alias, Damaged, Function, Item, Problem, Prototype, Variable
 
@@ -56,8 +55,7 @@ def part_of(
             case Function():
                 declares.append(item.name)
                 uses.update(item.addresses_taken, (free.name for free in item.free_names))
-                if item.unread_statements or ".calltargets" in text:
-                    uses.update(names_in(code, start, end))
+                uses |= item.unread_names
                 bears_on_all = item.disables_abi
                 addresses, kernel = item.addresses_taken, item if item.is_kernel else None
             case Prototype():

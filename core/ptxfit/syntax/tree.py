@@ -179,6 +179,8 @@ class Function:
     addresses_taken: frozenset[str]
     """The module's names that it takes the address of."""
     unread_statements: int
+    unread_names: frozenset[str]
+    """Those in such statements, and in `.calltargets`."""
     blocks: tuple[Block, ...]
     """In the order in which they open."""
     statements: Sequence[int]
