@@ -1,6 +1,7 @@
 """The parser beside pyptx's, and `ptxfit report` beside cuxray's."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -39,6 +40,7 @@ def parsing() -> Iterator[Row]:
 
 def reporting() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
+        sgemm = shutil.copy(EXAMPLES / "sgemm.ptx", folder)
         # Both get the same ptxas, which lies beside nvdisasm and cuobjdump.
         tools = os.path.dirname(find_ptxas().nvdisasm.programs[0].path)
         environment = os.environ | {
@@ -52,7 +54,7 @@ def reporting() -> Iterator[Row]:
 
         def report(program: str, *flags: str) -> float:
             command = [Path(sys.executable).with_name(program), "report", "--no-cache", *flags]
-            command += ["--threads", "256", EXAMPLES / "sgemm.ptx"]
+            command += ["--threads", "256", sgemm]
             run = partial(subprocess.run, env=environment, check=True, stdout=subprocess.DEVNULL)
             return seconds_of(partial(run, command))
 

@@ -1,42 +1,29 @@
 """The `ptxfit` command."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from ptxfit.cli import banks, calc, check, doctor, explain, gpus, report, sass, sweep
 from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion, WrongCall
 from ptxfit.cli.terminal import complain, tolerate_any_encoding
 
+_COMMANDS = ("report", "check", "explain", "sweep", "sass", "banks", "calc", "gpus", "doctor")
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     tolerate_any_encoding()
-    parser = argparse.ArgumentParser(
-        prog="ptxfit",
-        description="Registers and occupancy of PTX, CUDA and Triton kernels, with no GPU.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action=PrintVersion)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (report, check, explain, sweep, sass, banks, calc, gpus, doctor):
-        name = module.__name__.rpartition(".")[2]
-        # An abbreviation that works today would break with the next flag.
-        command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
-        module.add_arguments(command)
-        formats = check.FORMATS if module is check else ("text", "json")
-        command.add_argument("--format", choices=formats, default="text")
-        command.set_defaults(run=module.run)
-    options = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
-    if "run" not in options:
-        parser.print_help(sys.stderr)
-        return EXIT_WRONG_CALL
+    if arguments is None:
+        # What is loaded stays to the end, so no collection need look at it, nor the last one.
+        gc.freeze()
     try:
+        options = _parsed(_joined(sys.argv[1:] if arguments is None else arguments))
+        if options is None:
+            return EXIT_WRONG_CALL
         status: int = options.run(options)
         sys.stdout.flush()
     except WrongCall as error:
@@ -50,6 +37,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _EXIT_PIPE_CLOSED
     return status
+
+
+def _parsed(words: list[str]) -> argparse.Namespace | None:
+    parser = argparse.ArgumentParser(
+        prog="ptxfit",
+        description="Registers and occupancy of PTX, CUDA and Triton kernels, with no GPU.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=PrintVersion)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    # Only the help, or a mistake, needs them all.
+    for name in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
+        module = import_module(f"ptxfit.cli.{name}")
+        # An abbreviation that works today would break with the next flag.
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        formats = getattr(module, "FORMATS", ("text", "json"))
+        command.add_argument("--format", choices=formats, default="text")
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(words)
+    if "run" not in options:
+        parser.print_help(sys.stderr)
+        return None
+    return options
 
 
 def _joined(arguments: Sequence[str]) -> list[str]:

@@ -7,7 +7,6 @@ from ptxfit.analysis.plan import Build, Plan, PlannedKernel
 from ptxfit.analysis.targets import GpuChoice, choose_gpus
 from ptxfit.findings import Diagnostic, Span, Verdict, span_of
 from ptxfit.rules import verdicts_on
-from ptxfit.rules.bank_conflict import bank_conflicts
 from ptxfit.rules.ignored_directive import repeated_directives
 from ptxfit.rules.not_exact import why_not_exact
 from ptxfit.rules.ptxas_messages import PtxasMessages
@@ -34,7 +33,10 @@ def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) 
     shown = _without_what_ptxas_accepts(shown, plan, answer_to, messages)
     shown += kept(_of_ptxas(plan, answer_to, messages))
     shown += _not_exact(plan, fits, answer_to)
-    shown += kept(bank_conflicts(plan, answer_to))
+    if any(kernel.wants_bank_conflicts for kernel in plan.kernels):
+        from ptxfit.rules.bank_conflict import bank_conflicts  # Most runs read no machine code.
+
+        shown += kept(bank_conflicts(plan, answer_to))
     return sorted(dict.fromkeys(shown), key=lambda each: (each.line, each.column))
 
 

@@ -22,9 +22,11 @@ _NAME = rf"(?:%{_LETTER}++|{_OTHER_NAME})"
 _DECIMAL = r"[0-9]++(?![\w$.])"
 # From here to _OPERANDS, a blank stands for any number of spaces and tabs.
 _ATOM = rf"(?:%{_LETTER}++(?:\.[xyzw]|)|-?(?:{_DECIMAL}|(?!{_DECIMAL}){NUMBER})|{_OTHER_NAME}|_) "
-_VECTOR = rf"\{{ {_ATOM}(?:, {_ATOM}){{0,512}}\}} "
-_OPERAND = rf"(?:{_ATOM}|\[ {_NAME} (?:\+ -?[0-9]++ |, {_VECTOR}|)\] |{_VECTOR})"
-_OPERANDS = rf"{_OPERAND}(?:\| {_NAME} |)(?:, {_OPERAND}){{0,32}}".replace(" ", r"[ \t]*+")
+_VECTOR = rf"\{{ (?:{_ATOM}(?:, (?!\}})|(?=\}}))){{1,512}}\}} "
+_COORDINATE = rf"(?:%{_LETTER}++|[0-9]++) "
+_ADDRESS = rf"\[ {_NAME} (?:\+ -?[0-9]++ |, \{{ {_COORDINATE}(?:, {_COORDINATE})*\}} |)\] "
+_OPERAND = rf"(?:{_ATOM}|{_ADDRESS}|{_VECTOR})(?:\| %{_LETTER}++ |)"
+_OPERANDS = rf"(?:{_OPERAND}(?:, (?!;)|(?=;))){{1,32}}".replace(" ", r"[ \t]*+")
 # A shortcut for most instructions.
 _USUAL = rf"(?:%{_LETTER}++|[0-9]++|0f[0-9A-F]{{8}}|\[%{_LETTER}++(?:\+[0-9]++|)\])"
 _USUAL_OPERANDS = rf"{_USUAL}, {_USUAL}(?:;|, {_USUAL}(?:;|, {_USUAL};))"

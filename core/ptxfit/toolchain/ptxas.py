@@ -5,16 +5,18 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ptxfit.hardware.gpus import Target
-from ptxfit.sass.listing import Listing
 from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, Runner, time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
 from ptxfit.toolchain.search import Program, Search
 from ptxfit.toolchain.versions import Banners, numbers_in, version_in
 from ptxfit.wording import printable, quoted
+
+if TYPE_CHECKING:
+    from ptxfit.sass.listing import Listing
 
 _INPUT, _CUBIN = "kernel.ptx", "kernel.cubin"
 _REFUSED = 255
@@ -70,7 +72,7 @@ class Answer(NamedTuple):
     """The figures are without this function of another module, and any more like it."""
     chosen_by: str | None = None
     """Of a refusal: the setting that kept any other ptxas from being asked."""
-    listing: Listing | str | None = None
+    listing: "Listing | str | None" = None
     """For a job that lists: the machine code, or why nvdisasm gave none."""
     is_relocatable: bool = False
     """Then the figures leave callees, and most shared memory, to the linker."""
