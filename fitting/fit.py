@@ -79,7 +79,7 @@ def main() -> None:
         print(f"\n{origin}{HEADER[len(origin) :]}")
         print(table(scored(examples, unseen, origin, share)))
     weights = whole._replace(range_share=share)._asdict()
-    WEIGHTS_FILE.write_text(json.dumps(weights, separators=(",", ":")) + "\n")
+    Path(WEIGHTS_FILE).write_text(json.dumps(weights, separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":

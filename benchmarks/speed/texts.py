@@ -15,6 +15,7 @@ from ptxfit.syntax.program import Definition, Program, join_pieces
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 _HEADER = ".version 9.0\n.target sm_80\n.address_size 64\n"
+_SHARED = re.compile(r"\.shared \.align.*\n")
 _LONGEST_FILLER = 3000
 
 
@@ -62,8 +63,9 @@ def among_others(subject: Subject, lines: int) -> str:
 def one_kernel(lines: int) -> str:
     """The SGEMM's body again and again, each time in a block with registers of its own."""
     head, _, rest = (EXAMPLES / "sgemm.ptx").read_text().partition("\n{\n")
-    body = rest[: rest.rindex("ret;")]
-    return f"{head}\n{{\n" + f"{{\n{body}}}\n" * round(lines / body.count("\n")) + "ret;\n}\n"
+    shared, body = "".join(_SHARED.findall(rest)), _SHARED.sub("", rest[: rest.rindex("ret;")])
+    copies = f"{{\n{body}}}\n" * round(lines / body.count("\n"))
+    return f"{head}\n{{\n{shared}{copies}ret;\n}}\n"
 
 
 def name_position(text: str, kernel: str) -> tuple[int, int]:

@@ -33,10 +33,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
     except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_the_output()
         return _EXIT_PIPE_CLOSED
+    except OSError as error:  # Such as a full disk under stdout.
+        complain(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
+        _drop_the_output()
+        return EXIT_WRONG_CALL
+    except MemoryError:
+        complain("There is not enough memory. Give fewer files at a time, or split the largest.")
+        return EXIT_WRONG_CALL
     return status
+
+
+def _drop_the_output() -> None:
+    """Python flushes it once more as it exits, and would complain again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parsed(words: list[str]) -> argparse.Namespace | None:

@@ -1,16 +1,15 @@
 """Show, cycle by cycle, how an instruction's sources are read from the register banks."""
 
 import argparse
-import sys
 
 from ptxfit.analysis.banks_text import names, rule_sentence, sources_phrase, verdict
 from ptxfit.cli.as_json import SCHEMA, print_json, trace_fields
+from ptxfit.cli.inputs import Unreadable, read_source
 from ptxfit.cli.options import EXIT_DONE, WrongCall
 from ptxfit.hardware.banks import FOUR_BANKS, BankRule, Trace, bank_rule
 from ptxfit.hardware.gpus import find_gpu
 from ptxfit.sass.listing import traces_of
 from ptxfit.sass.written_out import Written, instructions_in
-from ptxfit.syntax.decoding import decode
 from ptxfit.wording import counted, printable, table
 
 
@@ -28,7 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    words = [decode(sys.stdin.buffer.read())] if options.sources == ["-"] else options.sources
+    words = options.sources
+    if words == ["-"]:
+        if isinstance(source := read_source("-"), Unreadable):
+            raise WrongCall(f"-: {source.reason}")
+        words = [source.text]
     try:
         gpu, rule = _rule_of(options.gpu or [])
         written = instructions_in(words)

@@ -3,11 +3,14 @@
 import os
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from ptxfit.cuda import DATABASE
 from ptxfit.syntax.decoding import decode
+from ptxfit.syntax.formats import is_binary
+from ptxfit.syntax.limits import LARGEST_FILE, TOO_LARGE
 
+_CHUNK = 2**16
 # CMake leaves source and PTX of its own there.
 _CMAKE_PROBE = "CompilerIdCUDA"
 
@@ -54,11 +57,32 @@ def files_among(paths: Iterable[str]) -> Found:
 def read_source(path: str) -> Source | Unreadable:
     try:
         if path == "-":
-            return Source(path, decode(sys.stdin.buffer.read()))
+            return Source(path, _read_stdin())
         with open(path, "rb") as file:
-            return Source(path, decode(file.read()))
+            return Source(path, _text_in(file, os.fstat(file.fileno()).st_size))
     except OSError as error:
         return Unreadable(path, _reason(error))
+
+
+def _read_stdin() -> str:
+    """Raises OSError."""
+    if sys.stdin is None:
+        raise OSError(0, "stdin is closed")
+    return _text_in(sys.stdin.buffer)
+
+
+def _text_in(file: BinaryIO, size: int = 0) -> str:
+    """Of binary data, only as much as shows that it is. A pipe has no `size`."""
+    chunks = [file.read(_CHUNK)]
+    if is_binary(head := decode(chunks[0])):
+        return head
+    is_too_large = size > LARGEST_FILE
+    while not is_too_large and (chunk := file.read(_CHUNK)):
+        chunks.append(chunk)
+        is_too_large = len(chunks) * _CHUNK > LARGEST_FILE
+    if is_too_large:
+        raise OSError(0, f"this file {TOO_LARGE}")
+    return decode(b"".join(chunks))
 
 
 def _files_in(folder: str) -> tuple[list[str | Unreadable], list[str]]:

@@ -14,6 +14,9 @@ _IN_ASCII |= dict(zip("▁▂▃▄▅▆▇█", "___===##", strict=True))
 
 def tolerate_any_encoding() -> None:
     """A Windows pipe may have no `≤`, and a path may hold anything."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed before we started.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     codecs.register_error("ptxfit", _spell_in_ascii)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="ptxfit")

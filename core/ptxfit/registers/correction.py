@@ -1,16 +1,16 @@
 """The fitted correction: how likely each register count is. `fitting/` makes its weights."""
 
 import json
+import os
 from functools import cache
 from math import exp, log
 from operator import mul
-from pathlib import Path
 from typing import NamedTuple
 
 from ptxfit.registers.budget import Budget
 from ptxfit.registers.signals import marks_of
 
-WEIGHTS_FILE = Path(__file__).with_name("correction.json")
+WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "correction.json")
 SIGNAL_LIMIT = 4.0
 """In standard deviations. A kernel unlike any that was fitted must not give a wild answer."""
 CENTRE_GAIN = 0.2
@@ -58,7 +58,8 @@ class Correction(NamedTuple):
 
 @cache
 def fitted_correction() -> Correction:
-    return Correction(**json.loads(WEIGHTS_FILE.read_bytes()))
+    with open(WEIGHTS_FILE, "rb") as file:
+        return Correction(**json.load(file))
 
 
 def _run(network: list[Layer], values: list[float]) -> list[float]:

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from types import TracebackType
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Self, TypeVar
 
-from ptxfit.toolchain.cache import DiskCache, cache_folder
 from ptxfit.toolchain.process import Runner
 from ptxfit.toolchain.ptxas import Answer, Job, Ptxas
 from ptxfit.toolchain.search import Search
+
+if TYPE_CHECKING:
+    from ptxfit.toolchain.cache import DiskCache
 
 # A large kernel takes ptxas hundreds of megabytes.
 _MOST_WORKERS = 16
@@ -38,8 +40,7 @@ class Pool:
         self.workers = workers
         self._threads = ThreadPoolExecutor(workers, "ptxas")
         self.runner = Runner(is_guarded, is_in_the_background)
-        folder = cache_folder() if is_cached else None
-        self.cache = None if folder is None else DiskCache(folder)
+        self.cache = _disk_cache() if is_cached else None
         self._ptxas: Ptxas | None = None
         self._stops: set[threading.Event] = set()
 
@@ -69,6 +70,12 @@ class Pool:
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         self.close()
+
+
+def _disk_cache() -> "DiskCache | None":
+    from ptxfit.toolchain.cache import DiskCache, cache_folder  # `--no-cache` need not wait.
+
+    return None if (folder := cache_folder()) is None else DiskCache(folder)
 
 
 def usable_cores() -> int:

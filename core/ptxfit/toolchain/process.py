@@ -10,7 +10,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
 from ptxfit.toolchain import guardian
@@ -84,9 +83,8 @@ class Runner:
             open(os.path.join(folder, STDOUT), "wb") as apart,
         ):
             for name, data in files.items():
-                Path(folder, name).write_bytes(
-                    data if isinstance(data, bytes) else data.encode(errors="replace")
-                )
+                with open(os.path.join(folder, name), "wb") as file:
+                    file.write(data if isinstance(data, bytes) else data.encode(errors="replace"))
             process = subprocess.Popen(
                 command,
                 cwd=folder,
@@ -107,11 +105,10 @@ class Runner:
                 guardian.end_process_group(process.pid)
                 process.wait()
             output.seek(0)
-            made = Path(folder, product) if product and status == 0 else None
             return Ended(
                 status,
                 output.read(_MOST_OUTPUT).decode(errors="replace"),
-                made.read_bytes() if made and made.is_file() else b"",
+                _content_of(os.path.join(folder, product)) if product and status == 0 else b"",
             )
 
     def close(self) -> None:
@@ -149,6 +146,13 @@ class Runner:
                 )
             assert self._guardian.stdin is not None
             self._guardian.stdin.write(json.dumps([folder, leader]).encode() + b"\n")
+
+
+def _content_of(path: str) -> bytes:
+    if not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def yield_the_processor(pid: int) -> None:

@@ -4,11 +4,11 @@ import os
 import re
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ptxfit.hardware.gpus import Target
-from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, Runner, time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
 from ptxfit.toolchain.search import Program, Search
@@ -17,6 +17,7 @@ from ptxfit.wording import printable, quoted
 
 if TYPE_CHECKING:
     from ptxfit.sass.listing import Listing
+    from ptxfit.toolchain.cache import DiskCache
 
 _INPUT, _CUBIN = "kernel.ptx", "kernel.cubin"
 _REFUSED = 255
@@ -100,7 +101,7 @@ class _NoCubin(Exception):
 class Ptxas:
     """Safe to use from several threads."""
 
-    def __init__(self, search: Search, runner: Runner, cache: DiskCache | None) -> None:
+    def __init__(self, search: Search, runner: Runner, cache: "DiskCache | None") -> None:
         self.search = search
         self._runner = runner
         self._cache = cache
@@ -143,6 +144,12 @@ class Ptxas:
     def _assemble(
         self, program: Program, job: Job, flags: list[str], stop: threading.Event
     ) -> Answer:
+        if self._cache is None and not job.lists and not self._banners.has(program):
+            # With no key to make of its version, ptxas need not wait for that.
+            with ThreadPoolExecutor(1, "version") as beside:
+                asked = beside.submit(self._banners.of, program, stop)
+                answer = _answer_of(program, job, self._run(program, job, flags, stop))
+                return answer._replace(version=version_in(asked.result().output))
         banner = self._banners.of(program, stop)
         if isinstance(banner.status, str):
             return _answer_of(program, job, banner)
@@ -152,14 +159,17 @@ class Ptxas:
             return self._list(program, job, flags, key, version, stop)
         if self._cache is not None and (output := self._cache.get(key)) is not None:
             return Answer(read_log(output), version)
-        text = job.text()
-        command = [program.path, *flags, "-o", os.devnull, _INPUT]
-        ended = self._runner.run(command, {_INPUT: text}, time_limit(len(text)), stop)
+        ended = self._run(program, job, flags, stop)
         answer = _answer_of(program, job, ended)._replace(version=version)
         # A failure may be the machine's, such as a lack of memory.
         if self._cache is not None and ended.status == 0 and answer.log.figures:
             self._cache.put(key, ended.output)
         return answer
+
+    def _run(self, program: Program, job: Job, flags: list[str], stop: threading.Event) -> Ended:
+        text = job.text()
+        command = [program.path, *flags, "-o", os.devnull, _INPUT]
+        return self._runner.run(command, {_INPUT: text}, time_limit(len(text)), stop)
 
     def _list(
         self,

@@ -20,6 +20,9 @@ class Banners:
         self._runner = runner
         self._banners: dict[Program, tuple[float, Ended]] = {}
 
+    def has(self, program: Program) -> bool:
+        return program in self._banners
+
     def of(self, program: Program, stop: threading.Event) -> Ended:
         asked_at, banner = self._banners.get(program, (-math.inf, None))
         if banner is None or time.monotonic() - asked_at > _SECONDS_TO_TRUST_A_VERSION:
