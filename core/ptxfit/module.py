@@ -35,10 +35,10 @@ class Module:
 
 def parse(text: str | bytes) -> Module:
     """Read PTX. Bad PTX raises nothing: it shows in `problems`, and the rest is still read."""
-    outline = outline_of(text_of(text))
     with collector_paused():
+        outline = outline_of(text_of(text))
         pieces = [parse_piece(piece, outline.macros)[0] for piece in outline.pieces]
-    program = join_pieces(outline, pieces)
+        program = join_pieces(outline, pieces)
     kernels = (
         Kernel(
             each.function.name,

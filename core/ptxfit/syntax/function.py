@@ -143,15 +143,14 @@ class _BodyReader:
     def _plain_statements(self, position: int) -> int:
         """Gives where the first that is not plain starts, or where the function ends."""
         while self._depth and (found := STATEMENTS.match(self._code, position)):
-            kind = found.lastgroup or ""
-            start, position = found.start(kind), found.end()
-            if kind == "run":
+            start, position = position, found.end()
+            if (kind := found.lastgroup) is None:
                 end = self._instructions.add_run(start, position, self._scope)
                 self.code_end = end if end > start else self.code_end
                 if end < position:
                     return end
                 continue
-            self._other_statements.append(start)
+            self._other_statements.append(start := found.start(kind))
             if kind == "label":
                 self._add_label(found[kind], start)
                 self.code_end = position

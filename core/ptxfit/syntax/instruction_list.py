@@ -49,9 +49,10 @@ class InstructionList:
         if "inlined_at" in text:
             text = INLINED.sub(lambda found: " " * len(found[0]), text)
         spaced = f" {_spaced(text)}"
-        words = filterfalse(no_names.__contains__, scope.undeclared(spaced.split()))
+        words = filterfalse(scope.variables.__contains__, spaced.split())
+        words = filterfalse(str.isdigit, filterfalse(no_names.__contains__, words))
         names = []
-        for word in dict.fromkeys(filterfalse(str.isdigit, words)):
+        for word in dict.fromkeys(scope.not_declared_around(words)):
             if word[0] in _STARTS_NO_NAME:
                 no_names.add(word)
             elif word[0] == "%" or "." not in word:

@@ -28,8 +28,8 @@ _ADDRESS = rf"\[ {_NAME} (?:\+ -?[0-9]++ |, \{{ {_COORDINATE}(?:, {_COORDINATE})
 _OPERAND = rf"(?:{_ATOM}|{_ADDRESS}|{_VECTOR})(?:\| %{_LETTER}++ |)"
 _OPERANDS = rf"(?:{_OPERAND}(?:, (?!;)|(?=;))){{1,32}}".replace(" ", r"[ \t]*+")
 # A shortcut for most instructions.
-_USUAL = rf"(?:%{_LETTER}++|[0-9]++|0f[0-9A-F]{{8}}|\[%{_LETTER}++(?:\+[0-9]++|)\])"
-_USUAL_OPERANDS = rf"{_USUAL}, {_USUAL}(?:;|, {_USUAL}(?:;|, {_USUAL};))"
+_USUAL = rf"(?:%{_LETTER}++|0f[0-9A-F]{{8}}|-?[0-9]++|\[%{_LETTER}++(?:\+[0-9]++|)\])"
+_USUAL_OPERANDS = rf"{_USUAL}, {_USUAL}(?:;|, {_USUAL}(?:;|, {_USUAL};))|\${_LETTER}++;"
 _INSTRUCTION = (
     rf"(?:@!?{_NAME}[ \t]++|)(?:[a-z][a-z0-9_]*+\.[A-Za-z0-9_.:]++|{_BARE_OPCODE})"
     rf"(?:[ \t]++(?:{_USUAL_OPERANDS}|{_OPERANDS};|;)|;)"
@@ -39,10 +39,11 @@ _INLINED = rf", function_name \$L__info_string[0-9]++, inlined_at{_POSITION}"
 _LOC = rf"\.loc{_POSITION}(?:{_INLINED}|)[ \t]*+\n{_GAP}(?![,\s])"
 
 # A run stays short: the engine keeps state for each turn, and a name may be searched for in it.
+# It has no group, which the engine would save at each branch.
 STATEMENTS = re.compile(
-    rf"{_GAP}(?:(?P<opening>\{{)|(?P<closing>\}})|(?P<declaration>{PLAIN_DECLARATOR};)"
-    rf"|(?P<run>(?:{_GAP}(?:{_LOC}){{0,8}}{_INSTRUCTION}){{1,64}})|(?P<loc>{_LOC})"
-    rf"|(?P<label>{NAME}):(?![ \t]*+:|\s*+\.(?:branchtargets|call)))",
+    rf"(?:{_GAP}(?:{_LOC}(?:{_LOC}){{0,8}}|){_INSTRUCTION}){{1,100}}"
+    rf"|{_GAP}(?:(?P<opening>\{{)|(?P<closing>\}})|(?P<declaration>{PLAIN_DECLARATOR};)"
+    rf"|(?P<label>{NAME}):(?![ \t]*+:|\s*+\.(?:branchtargets|call))|(?P<loc>{_LOC}))",
     re.ASCII,
 )
 INLINED = re.compile(_INLINED)

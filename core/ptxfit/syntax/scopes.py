@@ -66,7 +66,7 @@ class Scope:
         """Operands built here since the last declaration, by their text."""
 
     def declare(self, variable: Variable, spells_it_out: bool = False) -> None:
-        """Spelling a range out makes `undeclared` quick for its members."""
+        """Spelling a range out puts its members in `variables`, where they are quick to find."""
         self.operands = {}
         self.block.variables.append(variable)
         if variable.count is None:
@@ -78,9 +78,9 @@ class Scope:
             names = f" {variable.name}".join(["", *indexes]).split()
             self.variables.update(zip(names, repeat(variable)))
 
-    def undeclared(self, words: Iterable[str]) -> Iterable[str]:
+    def not_declared_around(self, words: Iterable[str]) -> Iterable[str]:
         """It may keep a few that `resolve` finds."""
-        scope: Scope | None = self
+        scope = self.parent
         while scope is not None:
             if scope.variables:
                 words = filterfalse(scope.variables.__contains__, words)
