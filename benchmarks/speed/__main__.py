@@ -3,13 +3,14 @@
 import argparse
 import sys
 
+from awkward import awkward_text
 from growth import memory, scaling
 from latency import first_hints, hovers, keystrokes
 from peers import parsing, reporting
 
 from ptxfit.toolchain.search import find_ptxas
 
-MEASURES = (keystrokes, hovers, first_hints, parsing, reporting, scaling, memory)
+MEASURES = (keystrokes, hovers, first_hints, parsing, reporting, scaling, memory, awkward_text)
 
 
 def main() -> int:

@@ -1,7 +1,7 @@
 """Patterns for the statements that compilers write. One match checks a whole run of them.
 
-Whatever they do not match is read token by token, with the same result. Their classes are spelled
-out, as `\\w` and `\\s` take the engine a fifth longer.
+Whatever they do not match is read token by token, with the same result. The busiest parts spell
+their classes out, which matches a fifth faster but takes longer to compile.
 """
 
 import re
@@ -17,15 +17,15 @@ _BARE_OPCODE = "|".join(WITHOUT_MODIFIERS)
 _LETTER = "[A-Za-z0-9_$]"
 _GAP = r"[ \t\n]*+"
 # No two branches match the same text, or a statement that fails would take exponential time.
-_OTHER_NAME = rf"[$_]{_LETTER}++|(?!WARP_SZ|(?:{_BARE_OPCODE})(?!{_LETTER}))[A-Za-z]{_LETTER}*+"
-_NAME = rf"(?:%{_LETTER}++|{_OTHER_NAME})"
-_DECIMAL = r"[0-9]++(?![\w$.])"
+_OTHER_NAME = rf"[$_][\w$]++|(?!WARP_SZ|(?:{_BARE_OPCODE})(?![\w$]))[A-Za-z][\w$]*+"
+_NAME = rf"(?:%[\w$]++|{_OTHER_NAME})"
+_DECIMAL = r"\d++(?![\w$.])"
 # From here to _OPERANDS, a blank stands for any number of spaces and tabs.
-_ATOM = rf"(?:%{_LETTER}++(?:\.[xyzw]|)|-?(?:{_DECIMAL}|(?!{_DECIMAL}){NUMBER})|{_OTHER_NAME}|_) "
+_ATOM = rf"(?:%[\w$]++(?:\.[xyzw]|)|-?(?:{_DECIMAL}|(?!{_DECIMAL}){NUMBER})|{_OTHER_NAME}|_) "
 _VECTOR = rf"\{{ (?:{_ATOM}(?:, (?!\}})|(?=\}}))){{1,512}}\}} "
-_COORDINATE = rf"(?:%{_LETTER}++|[0-9]++) "
-_ADDRESS = rf"\[ {_NAME} (?:\+ -?[0-9]++ |, \{{ {_COORDINATE}(?:, {_COORDINATE})*\}} |)\] "
-_OPERAND = rf"(?:{_ATOM}|{_ADDRESS}|{_VECTOR})(?:\| %{_LETTER}++ |)"
+_COORDINATE = r"(?:%[\w$]++|\d++) "
+_ADDRESS = rf"\[ {_NAME} (?:\+ -?\d++ |, \{{ {_COORDINATE}(?:, {_COORDINATE})*\}} |)\] "
+_OPERAND = rf"(?:{_ATOM}|{_ADDRESS}|{_VECTOR})(?:\| %[\w$]++ |)"
 _OPERANDS = rf"(?:{_OPERAND}(?:, (?!;)|(?=;))){{1,32}}".replace(" ", r"[ \t]*+")
 # A shortcut for most instructions.
 _USUAL = rf"(?:%{_LETTER}++|0f[0-9A-F]{{8}}|-?[0-9]++|\[%{_LETTER}++(?:\+[0-9]++|)\])"

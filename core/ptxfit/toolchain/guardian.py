@@ -1,20 +1,18 @@
 """Run as a script: ends the programs that ptxfit left running, even if ptxfit was killed.
 
-Each line of stdin is the JSON of a scratch folder and the id of the process that runs in it: 0
-before it starts, null once both are gone. The end of stdin means that ptxfit has ended.
+Each line of stdin is the id of a process, a blank, and the JSON of the scratch folder that it runs
+in. The id is 0 before it starts, and None once both are gone. The end of stdin means that ptxfit
+has ended. Until then this imports nothing, as it starts beside ptxas and would slow that down.
 """
 
-import contextlib
-import glob
-import json
-import os
-import shutil
-import signal
 import sys
-from collections.abc import Iterator
 
 
 def end_process_group(leader: int) -> None:
+    import contextlib
+    import os
+    import signal
+
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
             os.kill(leader, signal.SIGTERM)
@@ -22,26 +20,35 @@ def end_process_group(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
-def _processes_in(folder: str) -> Iterator[int]:
-    """For a program that had only just started. Finds none where there is no /proc."""
-    for link in glob.glob("/proc/[0-9]*/cwd"):
-        with contextlib.suppress(OSError):
-            if os.path.samefile(link, folder):
-                yield int(link.split("/")[2])
-
-
 def _guard() -> None:
     running: dict[str, int] = {}
     for line in sys.stdin:
-        folder, leader = json.loads(line)
-        if leader is None:
+        leader, _, folder = line.partition(" ")
+        if leader == "None":
             running.pop(folder, None)
         else:
-            running[folder] = leader
-    for folder, leader in running.items():
-        for each in [leader] if leader else _processes_in(folder):
+            running[folder] = int(leader)
+    import json
+    import shutil
+
+    for folder, process in ((json.loads(key), value) for key, value in running.items()):
+        for each in [process] if process else _processes_in(folder):
             end_process_group(each)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _processes_in(folder: str) -> list[int]:
+    """For a program that had only just started. Finds none where there is no /proc."""
+    import contextlib
+    import glob
+    import os
+
+    found = []
+    for link in glob.glob("/proc/[0-9]*/cwd"):
+        with contextlib.suppress(OSError):
+            if os.path.samefile(link, folder):
+                found.append(int(link.split("/")[2]))
+    return found
 
 
 if __name__ == "__main__":

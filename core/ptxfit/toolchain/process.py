@@ -145,7 +145,7 @@ class Runner:
                     creationflags=_NO_WINDOW,
                 )
             assert self._guardian.stdin is not None
-            self._guardian.stdin.write(json.dumps([folder, leader]).encode() + b"\n")
+            self._guardian.stdin.write(f"{leader} {json.dumps(folder)}\n".encode())
 
 
 def _content_of(path: str) -> bytes:
