@@ -1,5 +1,6 @@
 """Builders for small PTX files, and the tools that some tests need."""
 
+import contextlib
 import json
 import os
 import re
@@ -133,3 +134,15 @@ def run_command(*arguments, text="", cwd=ROOT, **environment):
 
 def framed(message):
     return b"Content-Length: %d\r\n\r\n%s" % (len(message), message)
+
+
+def workers_of(pid):
+    """The ids of the Python processes that it has started to read PTX. For Linux."""
+    found = []
+    with contextlib.suppress(OSError):  # A thread or a process has just ended.
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                found += [int(child)] * (
+                    b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes()
+                )
+    return found

@@ -33,7 +33,8 @@ _PLACES_IN_PTX = (
 _PIECES_OF_PTX = (
     *' \n\r{}()[]<;,."#@/*%$-|=:a1',
     *("/*", "/* ", "/*\n", "*/", "//", "/**/", '"\n', "{}", "{ }\n", "a:", "a.", "a::", "1,", "é"),
-    *("%r1,", "%r§,", "{a,", "x§ ", "a=1 ", ".entry ", ".entry k§{}", ".func f§ ", ".func f§(){}"),
+    *("%r1,", "%r§,", "{a,", "x§ ", "a=1 ", ".entry ", ".func f§ "),
+    *(".visible .entry kernel§() { ret; }\n", ".visible .func function§() { ret; }\n"),
     *(".visible ", ".loc 1 1 1\n", ".loc 1 1 1, ", ".section a{", ".version 8.0\n", ".maxnreg §\n"),
     *(
         ".reg .b32 x§;",

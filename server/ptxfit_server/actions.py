@@ -14,7 +14,7 @@ from ptxfit.findings import Diagnostic, span_of
 from ptxfit.navigation.corrections import mends_of
 from ptxfit.navigation.places import place_at
 from ptxfit.survey import SurveyedKernel
-from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.document import Document
 from ptxfit_server.fixes import (
     SWEEP_TITLE,
     AddSetting,
@@ -26,6 +26,7 @@ from ptxfit_server.fixes import (
     silencing_fix,
 )
 from ptxfit_server.menus import LONG_WAIT_SECONDS, SHORT_WAIT_SECONDS, is_automatic, wants_fixes
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
 SWEEP_COMMAND, LISTING_COMMAND = "ptxfit.sweep", "ptxfit.machineCode"

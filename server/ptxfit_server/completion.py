@@ -4,9 +4,9 @@ from lsprotocol import types
 
 from ptxfit.navigation.completion import completion_at
 from ptxfit.navigation.places import Place
-from ptxfit_server.document import Snapshot
 from ptxfit_server.markup import Markup
 from ptxfit_server.reference_hover import entry_paragraphs
+from ptxfit_server.snapshot import Snapshot
 
 TRIGGERS = [".", "%", "$", "@"]
 

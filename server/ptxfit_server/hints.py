@@ -13,9 +13,9 @@ from ptxfit.survey import SurveyedKernel
 from ptxfit.syntax.program import Definition
 from ptxfit.syntax.tree import Variable
 from ptxfit.wording import counted, listed, percent
-from ptxfit_server.document import Snapshot
 from ptxfit_server.listings import Listings
 from ptxfit_server.pressure_hints import pressure_hints
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.text import Text
 
 # Neovim asks for the whole file at once, and sending more would stall the server.

@@ -5,13 +5,14 @@ from lsprotocol import types
 from ptxfit.navigation.entities import entity_of
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import NAMING, Word
-from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.document import Document
 from ptxfit_server.kernel_hover import kernel_paragraphs
 from ptxfit_server.machine_hover import machine_paragraphs
 from ptxfit_server.markup import Markup
 from ptxfit_server.name_hover import name_paragraphs
 from ptxfit_server.pressure_hover import peak_paragraphs, register_paragraphs
 from ptxfit_server.reference_hover import reference_paragraphs
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.sources import source_paragraphs
 from ptxfit_server.worker import Worker
 

@@ -7,8 +7,8 @@ from ptxfit.analysis.machine_code_text import spill_phrase
 from ptxfit.analysis.names import short_name
 from ptxfit.settings.declaration import PressureHints
 from ptxfit.survey import SurveyedKernel
-from ptxfit_server.document import Snapshot
 from ptxfit_server.listings import Listings, is_quick_to_list
+from ptxfit_server.snapshot import Snapshot
 
 # Neovim asks for the hints of the whole file. The other kernels wait for a hover.
 MOST_AT_ONCE = 8

@@ -11,9 +11,10 @@ from ptxfit.hardware.banks import BankRule, Trace
 from ptxfit.navigation.places import Place
 from ptxfit.sass.listing import Instruction
 from ptxfit.wording import counted, printable
-from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.document import Document
 from ptxfit_server.listings import is_quick_to_list
 from ptxfit_server.markup import Markup
+from ptxfit_server.snapshot import Snapshot
 
 # The first hover in a kernel waits this long for its listing, unless ptxas has other work.
 _WAIT_SECONDS = 3

@@ -12,8 +12,8 @@ from ptxfit.navigation.places import Place
 from ptxfit.navigation.renaming import Refusal, check_renamable, renamed
 from ptxfit.navigation.words import Word
 from ptxfit_server.client import failure
-from ptxfit_server.document import Snapshot
 from ptxfit_server.fixes import EditWriter
+from ptxfit_server.snapshot import Snapshot
 
 _MOST_MENTIONS = 10_000
 

@@ -12,9 +12,9 @@ from ptxfit.analysis.explanation import live_by_line, loops_in
 from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.registers.profile import Profile
 from ptxfit.syntax.program import Definition, Placed
-from ptxfit_server.document import Snapshot
 from ptxfit_server.listings import Listings
 from ptxfit_server.machine_hints import follow_those_in_need, spill_labels
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.text import Text
 
 # An `mma` with its operands is longer than any screen is wide.

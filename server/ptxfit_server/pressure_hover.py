@@ -24,10 +24,10 @@ from ptxfit.syntax.program import Definition
 from ptxfit.syntax.source_lines import source_files
 from ptxfit.syntax.tree import Variable
 from ptxfit.wording import counted, shortened
-from ptxfit_server.document import Snapshot
 from ptxfit_server.listings import Listings
 from ptxfit_server.markup import Markup
 from ptxfit_server.name_hover import LONGEST_NAME
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.worker import Worker
 
 

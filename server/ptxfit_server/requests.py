@@ -11,13 +11,13 @@ from ptxfit_server import navigation, symbols
 from ptxfit_server.actions import LISTING_COMMAND, SWEEP_COMMAND, code_actions, supported_actions
 from ptxfit_server.client import client_can, failure, markup_for, takes_versions
 from ptxfit_server.completion import TRIGGERS, completion_list
-from ptxfit_server.document import Snapshot
 from ptxfit_server.hints import hints_in
 from ptxfit_server.hover import hover_at, tooltip_of
 from ptxfit_server.listing_command import show_listing
 from ptxfit_server.ptx_command import show_ptx
 from ptxfit_server.semantic_tokens import tokens_in
 from ptxfit_server.server import Server
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.source_file import PTX_COMMAND
 from ptxfit_server.sources import source_links, source_location
 from ptxfit_server.sweep_command import Swept, offer_sweep, sweep_kernel

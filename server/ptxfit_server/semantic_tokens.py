@@ -13,7 +13,7 @@ from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import DECLARING, NAMING, Word
 from ptxfit.syntax.piece import Piece
 from ptxfit.syntax.program import Placed, Program
-from ptxfit_server.document import Snapshot
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.text import Text
 
 # About 30,000 lines. Sending more would stall the server; a request for a range has no such end.

@@ -9,8 +9,8 @@ from lsprotocol import types
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.sources import files_of, find_source, read_line, source_position_at
 from ptxfit.wording import printable, shortened
-from ptxfit_server.document import Snapshot
 from ptxfit_server.markup import Markup
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.text import Text
 
 _LONGEST_SHOWN = 200

@@ -13,8 +13,9 @@ from ptxfit.findings import Span
 from ptxfit.survey import SurveyedKernel
 from ptxfit.wording import quoted, table
 from ptxfit_server.client import client_can, inert, log_refusal, tell
-from ptxfit_server.document import Document, Snapshot
+from ptxfit_server.document import Document
 from ptxfit_server.fixes import EditWriter, title_of
+from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.sweeps import start_sweep, sweeps_so_far
 
 _BoundT = TypeVar("_BoundT", bound=Named)

@@ -9,7 +9,7 @@ from ptxfit.analysis.names import display_name, short_name
 from ptxfit.navigation.declarations import declared_as
 from ptxfit.navigation.structure import Node, folds_of, outline_nodes
 from ptxfit.syntax.tree import Function, Prototype, Variable
-from ptxfit_server.document import Snapshot
+from ptxfit_server.snapshot import Snapshot
 
 _LONGEST_NAME = 100
 _MOST_CHILDREN = 5000

@@ -65,6 +65,7 @@ class Editor:
         if adjust is not None:
             capabilities = adjust(capabilities) or capabilities
         await client.start_io("ptxfit-server", "--stdio", cwd=cwd)
+        self.pid = client._server.pid
         started = await client.initialize_session(
             types.InitializeParams(
                 capabilities,
@@ -104,11 +105,19 @@ class Editor:
         await self.client.shutdown_session()
         await self.client.stop()
 
-    async def open(self, text, language="ptx"):
+    def tab(self, uri):
+        tab = copy.copy(self)
+        tab.uri, tab.version, self._queues[uri] = uri, 0, asyncio.Queue()
+        return tab
+
+    def start_opening(self, text, language="ptx"):
         self.text = text
         self.version += 1
         item = types.TextDocumentItem(self.uri, language, self.version, text)
         self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+
+    async def open(self, text, language="ptx"):
+        self.start_opening(text, language)
         return await self.diagnostics() if language == "ptx" else None
 
     async def close(self):
@@ -119,15 +128,15 @@ class Editor:
     def type(self, old, new):
         """Replace the first `old`, and do not wait."""
         start = self.text.index(old)
-        self._splice(start, start + len(old), new)
+        self.splice(start, start + len(old), new)
 
     def apply(self, edit):
         (change,) = edit.document_changes
         assert change.text_document.version == self.version
         for each in reversed(change.edits):
-            self._splice(self.offset(each.range.start), self.offset(each.range.end), each.new_text)
+            self.splice(self.offset(each.range.start), self.offset(each.range.end), each.new_text)
 
-    def _splice(self, start, end, new):
+    def splice(self, start, end, new):
         span = types.Range(self.position(start), self.position(end))
         self.text = self.text[:start] + new + self.text[end:]
         self.version += 1
@@ -225,6 +234,8 @@ class Editor:
         return next(at for at in range(len(self.text) + 1) if self.position(at) == position)
 
     def position(self, offset):
-        lines = self.text[:offset].split("\n")
+        before = self.text[:offset]
         codec, unit = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}[self._encoding]
-        return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit)
+        return types.Position(
+            before.count("\n"), len(before.rpartition("\n")[2].encode(codec)) // unit
+        )

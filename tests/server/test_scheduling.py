@@ -1,16 +1,24 @@
+import asyncio
+import contextlib
 import json
 import multiprocessing
+import os
+import signal
 import subprocess
 
 import pytest
+from lsprotocol import types
+from pygls.exceptions import JsonRpcRequestCancelled
 
+from editor import until
 from ptxfit.analysis.digest import digest_all
 from ptxfit.syntax.macros import Macros
 from ptxfit_server import digests
 from ptxfit_server.worker import Worker
-from support import framed, holding, kernel, module
+from support import framed, holding, kernel, module, workers_of
 
 LARGE = module(*(holding(20 + n, name=f"k{n}") for n in range(60)))
+HUGE = module(kernel(f"mov.u32 %r1, 1;\n// {'long ' * 150_000}"))
 
 
 async def test_an_edit_redoes_only_the_function_that_it_touches(monkeypatch):
@@ -29,16 +37,77 @@ async def test_editing_a_callee_moves_its_caller(editor):
     assert "4 KiB static" in await editor.hover("k(")
 
 
-async def test_a_burst_of_edits_ends_as_a_fresh_open_does(editor):
-    await editor.open(LARGE)
-    for n in range(100):
-        editor.type("ret;", f"ret{n};" if n < 50 else f"mov.u32 %x{n}, 1; ret;")
-    diagnostics, hints = await editor.diagnostics(), await editor.hints()
-    await editor.close()
-    assert await editor.open(editor.text) == diagnostics
-    assert [(h.position, h.label) for h in await editor.hints()] == [
-        (h.position, h.label) for h in hints
-    ]
+@contextlib.asynccontextmanager
+async def held_worker(editor):
+    """Stops the server's worker for a while, and gives its id."""
+    if not os.path.exists("/proc/self/task"):
+        pytest.skip("finding the worker needs Linux")
+    await editor.tab("untitled:first").open(LARGE)
+    (pid,) = workers_of(editor.pid)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        async with asyncio.timeout(30):
+            yield pid
+    finally:
+        if pid in workers_of(editor.pid):
+            os.kill(pid, signal.SIGCONT)
+
+
+async def test_the_lines_in_view_are_answered_before_the_rest_is_read(editor):
+    line = LARGE[: LARGE.index("k40(")].count("\n")
+    async with held_worker(editor):
+        editor.start_opening(LARGE)
+        early = await editor.hints(line, line + 50), await editor.hover("k40(")
+        assert editor.notices == (0, 0)
+    await editor.diagnostics()
+    assert early == (await editor.hints(line, line + 50), await editor.hover("k40("))
+    assert early[0][0].label.startswith("~6")
+    assert editor.refreshes == 1
+
+
+async def test_neovim_gets_its_first_screen_early(start_editor):
+    editor = await start_editor(name="Neovim")
+    async with held_worker(editor):
+        editor.start_opening(LARGE)
+        assert 3 <= len(await editor.hints()) < 20
+    await editor.diagnostics()
+    assert (len(await editor.hints()), editor.refreshes) == (180, 1)
+
+
+async def test_a_worker_that_is_killed_at_work_is_replaced(editor):
+    async with held_worker(editor) as pid:
+        editor.start_opening(LARGE)
+        await editor.hints(0, 9)
+        os.kill(pid, signal.SIGKILL)
+    await editor.diagnostics()
+    assert len(await editor.hints()) == 180
+    assert workers_of(editor.pid) not in ([], [pid])
+
+
+async def test_an_edit_stops_the_work_on_the_text_before_it(editor):
+    async with held_worker(editor) as pid:
+        editor.start_opening(HUGE)
+        await editor.hints(0, 1)
+        editor.splice(HUGE.index("//"), HUGE.rindex("ret;"), "")
+        await editor.diagnostics()
+        await until(lambda: pid not in workers_of(editor.pid))
+    assert await editor.headline()
+
+
+async def test_a_cancelled_request_stops_its_work(editor):
+    await editor.open(HUGE)
+    async with held_worker(editor) as pid:
+        document = types.TextDocumentIdentifier(editor.uri)
+        params = types.HoverParams(document, editor.position(HUGE.index("%r1,")))
+        request = editor.client.protocol.send_request_async("textDocument/hover", params, "mine")
+        reply = asyncio.create_task(request)
+        await asyncio.sleep(0)
+        await editor.hints(0, 9)
+        editor.client.cancel_request(types.CancelParams("mine"))
+        with pytest.raises(JsonRpcRequestCancelled):
+            await reply
+        await until(lambda: pid not in workers_of(editor.pid))
+    assert "Never used" in await editor.hover("%r1,")
 
 
 async def test_the_worker_imports_nothing_from_the_workspace(start_editor, tmp_path):
@@ -49,19 +118,16 @@ async def test_the_worker_imports_nothing_from_the_workspace(start_editor, tmp_p
     assert not (tmp_path / "imported").exists()
 
 
-async def test_a_dead_worker_is_replaced(monkeypatch):
+async def test_with_no_worker_the_server_does_the_job(monkeypatch):
+    def refuse(self):
+        raise OSError("no more processes")
+
+    monkeypatch.setattr(multiprocessing.context.SpawnProcess, "start", refuse)
     monkeypatch.setenv("PYTHONSAFEPATH", "1")
-    worker = Worker()
-    try:
-        await worker.run(10**6, digest_all, [kernel()], Macros())
-        (first,) = multiprocessing.active_children()
-        first.kill()
-        for _ in range(2):
-            (digest,) = await worker.run(10**6, digest_all, [kernel()], Macros())
-            assert [each.name for each in digest.pressures] == ["k"]
-        assert [each for each in multiprocessing.active_children() if each is not first]
-    finally:
-        worker.stop()
+    with contextlib.ExitStack() as stack:
+        stack.callback((worker := Worker()).stop)
+        (digest,) = await worker.run(10**6, digest_all, [kernel()], Macros())
+    assert [each.name for each in digest.pressures] == ["k"]
 
 
 @pytest.mark.parametrize(

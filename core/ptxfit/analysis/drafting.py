@@ -1,7 +1,8 @@
 """Which pieces of a file its first figures can do without.
 
 A function's piece is skimmed for what follows the function. That tells all that the module
-declares, so only some kernels, and the functions that they call, need to be read.
+declares, so only some kernels, and the functions that they call, need to be read. A skim cannot
+see that a function is broken, so a draft of broken text may differ from the whole.
 """
 
 import re

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from ptxfit.analysis.digest import Digest, digest_whole
@@ -16,6 +17,7 @@ from ptxfit.registers.pressure import Pressure
 from ptxfit.settings.comments import misplaced, read_comments
 from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Chosen, Layer, choose, choose_for_the_file
+from ptxfit.syntax.limits import MOST_PROBLEMS
 from ptxfit.syntax.outline import Outline
 from ptxfit.syntax.problems import problems_of
 from ptxfit.syntax.program import Definition, Program, Unit, join_pieces
@@ -129,11 +131,11 @@ def plan_of(
     program = join_pieces(outline, (each.piece for each in digests))
     layers = [*given, *_unmatched_triton_for_all(surroundings.layers, program)]
     for_the_file = choose_for_the_file(layers)
-    problems = [*problems_of(program), *misplaced(program.comments_of_no_kernel)]
-    problems += (
+    of_settings = [
         Diagnostic("invalid-setting", "warning", 1, 1, 2, 1, complaint)
         for complaint in surroundings.complaints
-    )
+    ]
+    of_settings += islice(misplaced(program.comments_of_no_kernel), MOST_PROBLEMS)
     pressures = {key: value for each in digests for key, value in each.pressures.items()}
     features = {key: value for each in digests for key, value in each.features.items()}
     before = dict(zip(program.units, earlier.excerpts if earlier else (), strict=False))
@@ -157,7 +159,7 @@ def plan_of(
         if definition.comments:
             settings, complaints = read_comments(definition.comments, name)
             own.append(Layer("comment", settings, is_for_one_kernel=True))
-            problems += complaints
+            of_settings += complaints
         chosen = for_the_file if len(own) == for_all else choose(tuple(own))
         # By identity, as settings are slow to hash.
         if (key := (unit, id(chosen))) not in choices:
@@ -165,6 +167,7 @@ def plan_of(
         gpus = choices[key][1]
         builds = builder.of_kernel(excerpts[unit].of_kernel(function), chosen, gpus)
         kernels.append(PlannedKernel(definition, needs, chosen, gpus, builds))
+    problems = problems_of(program) + of_settings[:MOST_PROBLEMS]
     is_whole = is_wanted is None and provenance is _PLAIN_PTX
     checks = list(builder.checks(excerpts, for_the_file)) if is_whole else []
     return Plan(program, for_the_file, kernels, checks, problems, pressures, [*excerpts.values()])

@@ -16,7 +16,7 @@ from ptxfit.analysis.machine_code_text import (
     spill_sentences,
     true_peak_sentence,
 )
-from ptxfit.analysis.names import bare_name
+from ptxfit.analysis.names import short_name
 from ptxfit.analysis.plan import Plan
 from ptxfit.analysis.questions import Subject, what_holds_the_peak
 from ptxfit.cli.as_json import SCHEMA, print_json
@@ -34,7 +34,7 @@ from ptxfit.registers.pressure import Pressure
 from ptxfit.registers.usage import heaviest_calls
 from ptxfit.survey import Survey, SurveyedKernel
 from ptxfit.syntax.program import Definition
-from ptxfit.wording import counted, printable, shortened, table
+from ptxfit.wording import counted, printable, table
 
 if TYPE_CHECKING:
     from ptxfit.source.cuda_survey import CudaSurvey
@@ -168,7 +168,7 @@ def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[
         yield from _true_paragraphs(own, code, kernel.fits_worst_first[0])
     yield from _peak_paragraphs(own, kernel.fit_for_its_peak, is_counted)
     if (callee := _heaviest_callee(kernel.planned.definition, plan)) is not None:
-        name = _short_name(callee.definition.function.name)
+        name = _shown_name(callee.definition.function.name)
         yield (
             f"The kernel needs the most while it calls {name}: that function's peak comes on top "
             f"of {counted(callee.held_by_callers, 'register')} that its callers keep."
@@ -178,12 +178,12 @@ def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[
 
 
 def _heading(kernel: SurveyedKernel) -> str:
-    name = _short_name(kernel.planned.name)
+    name = _shown_name(kernel.planned.name)
     return "\n".join(f"{name} on {_figures(fit)}" for fit in kernel.fits) or name
 
 
-def _short_name(name: str) -> str:
-    return printable(shortened(bare_name(name, True), _LONGEST_NAME))
+def _shown_name(name: str) -> str:
+    return printable(short_name(name, _LONGEST_NAME))
 
 
 def _figures(fit: Fit) -> str:

@@ -12,6 +12,8 @@ from ptxfit.registers.cap import honoured_min_blocks, honoured_threads
 from ptxfit.syntax.program import Definition
 from ptxfit.wording import counted
 
+_MOST_DIRECTIVES = 20
+
 
 def ignored_directives(fit: Fit) -> Iterator[Verdict]:
     for directive, message in (
@@ -27,7 +29,7 @@ def ignored_directives(fit: Fit) -> Iterator[Verdict]:
 
 def repeated_directives(kernel: Definition) -> Iterator[Diagnostic]:
     last = {each.name: each for each in kernel.function.directives}
-    for each in kernel.function.directives:
+    for each in kernel.function.directives[:_MOST_DIRECTIVES]:
         if each.value != last[each.name].value:
             message = f"This {each.name} is ignored, as a later one overrides it. Remove one."
             span = kernel.placed.span(each.start, each.end)

@@ -64,6 +64,7 @@ class _BodyReader:
         self._unread = 0
         self._unread_names: set[str] = set()
         self._room_for_names = len(code) - header.start
+        self._room_for_targets = self._room_for_names // len("L0:")
         self._blocks = [Block(header.start, len(code), None)]
         self._scope = Scope(None, self._blocks[0])
         self._other_statements: list[int] = []
@@ -275,7 +276,8 @@ class _BodyReader:
             name = tokens.expect_kind("name", "a label")
             if tokens.take("<"):
                 # No more labels can exist than the text has room for.
-                count = min(read_count(tokens, "how many labels"), self._code.count(name))
+                count = min(read_count(tokens, "how many labels"), self._room_for_targets)
+                self._room_for_targets -= count
                 names += (f"{name}{index}" for index in range(max(count, 1)))
                 tokens.expect(">")
             else:

@@ -1,0 +1,126 @@
+"""Each quick way gives what the plain way does."""
+
+import random
+from itertools import count, islice
+
+import pytest
+
+import ptxfit
+from fuzz.targets import READERS
+from mutations import TANGLED, mutated
+from ptxfit.analysis.digest import digest, digest_whole
+from ptxfit.analysis.drafting import Skim, skim_of, yet_to_digest
+from ptxfit.analysis.plan import plan_of
+from ptxfit.settings.files import Surroundings
+from ptxfit.survey import Fitter, survey
+from ptxfit.syntax.decoding import decode
+from ptxfit.syntax.outline import outline_of
+from support import EXAMPLES, estimated, kernel, module
+
+
+def unanswered(job):
+    return None
+
+
+def facts(surveyed):
+    kernels = [
+        (each.planned.needs, [job.key for job in each.planned.jobs], [f.result for f in each.fits])
+        for each in surveyed.kernels
+    ]
+    return kernels, surveyed.diagnostics, [job.key for job in surveyed.plan.jobs]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_plan_from_the_one_before_equals_a_fresh_one(seed):
+    rng, fitter, by_text = random.Random(seed), Fitter(unanswered), {}
+    text, plan = TANGLED, None
+    for step in range(40):
+        text = mutated(rng, text if step % 4 else TANGLED, 1)
+        outline = outline_of(text)
+        keys = [(piece, outline.macros) for piece in outline.pieces]
+        digests = [by_text.get(key) or by_text.setdefault(key, digest(*key)) for key in keys]
+        plan = plan_of(outline, digests, [], Surroundings(), earlier=plan)
+        fresh = survey(plan_of(*digest_whole(text), [], Surroundings()), unanswered)
+        assert facts(fitter.survey(plan)) == facts(fresh), text
+
+
+def test_an_edit_leaves_the_other_kernels_plans_alone():
+    outline, digests = digest_whole(TANGLED)
+    before = plan_of(outline, digests, [], Surroundings())
+    edited = outline_of(TANGLED.replace("%r1, 7;", "%r1, 7;\nbar.sync 2;"))
+    known = dict(zip(outline.pieces, digests, strict=True))
+    digests = [known.get(each) or digest(each, edited.macros) for each in edited.pieces]
+    after = plan_of(edited, digests, [], Surroundings(), earlier=before)
+    pairs = zip(before.kernels, after.kernels, strict=True)
+    assert [old.name for old, new in pairs if old.needs is not new.needs] == ["plain", "points"]
+
+
+def drafted(text):
+    """For each kernel: its name, the pieces that its draft reads, and whether that is right."""
+    outline, digests = digest_whole(text)
+    whole = survey(plan_of(outline, digests, [], Surroundings()), unanswered)
+    skims = [skim_of(each, outline.macros) for each in outline.pieces]
+    for expected in whole.kernels:
+        name, lines = expected.planned.name, expected.planned.definition.lines
+        pieces, wanted, read = list(skims), whole.plan.program.pieces_in(lines[:1]), 0
+        while needed := yet_to_digest(wanted, pieces):
+            read += len(needed)
+            pieces = [digests[at] if at in needed else each for at, each in enumerate(pieces)]
+        known = [each.digest if isinstance(each, Skim) else each for each in pieces]
+        draft = survey(plan_of(outline, known, [], Surroundings(), name.__eq__), unanswered)
+        own = next(each for each in draft.kernels if each.planned.definition.lines == lines)
+        yield name, read, [f.result for f in own.fits] == [f.result for f in expected.fits]
+
+
+def test_a_draft_reads_a_kernel_and_what_it_calls():
+    reads = {name: read for name, read, _ in drafted(TANGLED)}
+    # The header and `leaf` cannot be skimmed, and the comment above `between` is for `loops`.
+    assert reads == {"calls": 5, "holds": 4, "loops": 3, "plain": 4, "points": 9}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_draft_of_sound_text_has_the_figures_of_the_whole_file(seed):
+    rng = random.Random(seed)
+    texts = (mutated(rng, TANGLED, rng.randrange(3)) for _ in count())
+    for text in islice((each for each in texts if not ptxfit.parse(each).problems), 12):
+        assert [name for name, _, is_right in drafted(text) if not is_right] == [], text
+
+
+def test_drafts_of_the_corpus_have_the_figures_of_the_whole_files(reference_data):
+    paths = (reference_data / "corpus").rglob("*.ptx")
+    texts = [decode(each.read_bytes()) for each in paths if each.stat().st_size < 100_000]
+    drafts = [each for text in texts if text.count(".entry") > 1 for each in drafted(text)]
+    assert len(drafts) > 100
+    assert [name for name, _, is_right in drafts if not is_right] == []
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_the_fuzzers_checks_hold_on_damaged_seeds(name, nvdisasm):
+    reader, rng = READERS[name], random.Random(0)
+    words = [each.encode() for each in reader.words()]
+    for seed in reader.seeds():
+        reader.check(seed)
+        for _ in range(40):
+            at = rng.randrange(len(seed) + 1)
+            reader.check(seed[:at] + rng.choice([b"", *words]) + seed[at + rng.randrange(9) :])
+
+
+@pytest.mark.parametrize("name", ["sgemm", "softmax"])
+def test_patterns_and_tokens_read_a_compilers_output_alike(name):
+    READERS["ptx"].check((EXAMPLES / f"{name}.ptx").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("body", "unknown"),
+    [
+        ("bra exit; exit: mov.u32 %r1, 1;", []),
+        ("mov.u32 %r1, ret;", ["'ret'"]),
+        ("mov.u32 %r9, %r10;", ["'%r10'"]),
+        ("mov.u32 t, 1; .reg .b32 t; mov.u32 t, 2;", ["'t'"]),
+        ("{ .reg .b32 r1<4>; mov.u32 r13, r14; }", ["'r14'"]),
+        (".reg .b32 %x<9000000>; mov.u32 %x8999999, %x9000000;", ["'%x9000000'"]),
+    ],
+)
+def test_a_run_of_instructions_resolves_each_name(body, unknown):
+    messages = [each.message for each in estimated(module(kernel(body))).diagnostics]
+    assert [each.split()[0] for each in messages] == unknown
