@@ -18,10 +18,11 @@ from ptxfit_server.drafts import Drafts
 from ptxfit_server.host import Host
 from ptxfit_server.listings import Listings
 from ptxfit_server.menus import Menus
+from ptxfit_server.pacing import breathing
 from ptxfit_server.shifts import ShiftMemory
 from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.text import Text
-from ptxfit_server.updates import Gathering, IsCurrent, Updates, breathing
+from ptxfit_server.updates import Gathering, IsCurrent, Updates
 from ptxfit_server.worker import MOST_ON_THE_EVENT_LOOP
 
 FindPtxas = Callable[[str | None, str], Search]
@@ -52,6 +53,10 @@ class Document:
         self._gathering = Gathering(self._show_answers)
         self._updates = Updates(self._update)
         self._updates.ask()
+
+    @property
+    def is_being_opened(self) -> bool:
+        return self._plan is None
 
     def edit(self, text: Text, version: int) -> None:
         self.text, self.version = text, version

@@ -39,8 +39,8 @@ def register(server: Server) -> None:
         types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT: _at_a_place(_highlights),
         types.TEXT_DOCUMENT_PREPARE_RENAME: _at_a_place(_prepare_rename),
         types.TEXT_DOCUMENT_RENAME: _rename,
-        types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: _of_a_document(_symbols),
-        types.TEXT_DOCUMENT_FOLDING_RANGE: _of_a_document(_folding_ranges),
+        types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: _symbols,
+        types.TEXT_DOCUMENT_FOLDING_RANGE: _folding_ranges,
         types.TEXT_DOCUMENT_DOCUMENT_LINK: _of_a_document(_links),
         types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE: _of_a_document(_tokens_in_range),
         types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: _tokens,
@@ -89,7 +89,8 @@ async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.
     if (document := ls.documents.get(uri)) is None:
         return []
     # Neovim asks for the whole file, and asks again once that has been read.
-    snapshot = await document.snapshot_of(lines[:_FIRST_SCREEN] if ls.is_neovim else lines)
+    is_first_look = ls.is_neovim and document.is_being_opened
+    snapshot = await document.snapshot_of(lines[:_FIRST_SCREEN] if is_first_look else lines)
     return [] if snapshot is None else hints_in(snapshot, document.listings, lines, uri)
 
 
@@ -179,19 +180,22 @@ async def _rename(ls: Server, params: types.RenameParams) -> types.WorkspaceEdit
     return place and navigation.rename_at(ls.writer(uri, snapshot), place, params.new_name)
 
 
-def _symbols(
-    ls: Server, snapshot: Snapshot, params: types.DocumentSymbolParams
-) -> Sequence[types.DocumentSymbol | types.SymbolInformation]:
+async def _symbols(
+    ls: Server, params: types.DocumentSymbolParams
+) -> Sequence[types.DocumentSymbol | types.SymbolInformation] | None:
+    if (snapshot := await ls.snapshot_of(params.text_document.uri)) is None:
+        return None
     if client_can(ls, "text_document.document_symbol.hierarchical_document_symbol_support"):
-        return symbols.symbol_tree(snapshot)
-    return symbols.symbol_list(snapshot, params.text_document.uri)
+        return await symbols.symbol_tree(snapshot)
+    return await symbols.symbol_list(snapshot, params.text_document.uri)
 
 
-def _folding_ranges(
-    ls: Server, snapshot: Snapshot, params: types.FoldingRangeParams
-) -> list[types.FoldingRange]:
+async def _folding_ranges(
+    ls: Server, params: types.FoldingRangeParams
+) -> list[types.FoldingRange] | None:
+    snapshot = await ls.snapshot_of(params.text_document.uri)
     limit = client_can(ls, "text_document.folding_range.range_limit")
-    return symbols.folding_ranges(snapshot, limit)
+    return None if snapshot is None else await symbols.folding_ranges(snapshot, limit)
 
 
 def _links(

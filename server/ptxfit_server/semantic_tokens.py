@@ -1,6 +1,5 @@
 """Semantic tokens. An edit redoes those of one piece, and a delta sends those alone."""
 
-import asyncio
 import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -13,12 +12,12 @@ from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import DECLARING, NAMING, Word
 from ptxfit.syntax.piece import Piece
 from ptxfit.syntax.program import Placed, Program
+from ptxfit_server.pacing import breathing
 from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.text import Text
 
 # About 30,000 lines. Sending more would stall the server; a request for a range has no such end.
 _MOST_TOKENS = 200_000
-_TOKENS_AT_A_STRETCH = 2000
 _FIELDS = 5
 _TYPE = re.compile(
     r"\.(?:pred|(?:[bsuf]|bf|tf)\d+(?:x\d+)?|u?e\dm\d(?:x\d)?|(?:tex|surf|sampler)ref)"
@@ -151,12 +150,7 @@ async def _chunk_of(program: Program, placed: Placed, text: Text, legend: Legend
     stream = _tokens(
         Place(program, placed, 0), len(placed.piece.text), text, legend, from_the_module
     )
-    tokens: list[_Token] = []
-    while len(tokens) < _MOST_TOKENS and (
-        more := [*itertools.islice(stream, _TOKENS_AT_A_STRETCH)]
-    ):
-        tokens += more
-        await asyncio.sleep(0)
+    tokens = [each async for each in breathing(itertools.islice(stream, _MOST_TOKENS))]
     if not tokens:
         return _Chunk(None, None, [], from_the_module)
     first, last = (t._replace(line=t.line - placed.line + 1) for t in (tokens[0], tokens[-1]))

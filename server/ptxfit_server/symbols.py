@@ -9,6 +9,7 @@ from ptxfit.analysis.names import display_name, short_name
 from ptxfit.navigation.declarations import declared_as
 from ptxfit.navigation.structure import Node, folds_of, outline_nodes
 from ptxfit.syntax.tree import Function, Prototype, Variable
+from ptxfit_server.pacing import breathing
 from ptxfit_server.snapshot import Snapshot
 
 _LONGEST_NAME = 100
@@ -16,7 +17,7 @@ _MOST_CHILDREN = 5000
 _MOST_FOLDS = 20_000
 
 
-def symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
+async def symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
     room = _MOST_CHILDREN
 
     def symbol_of(node: Node, parent: str = "") -> types.DocumentSymbol:
@@ -32,10 +33,12 @@ def symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
             children=[symbol_of(each, node.name) for each in children] or None,
         )
 
-    return [symbol_of(node) for node in outline_nodes(snapshot.survey.plan.program)]
+    return [
+        symbol_of(node) async for node in breathing(outline_nodes(snapshot.survey.plan.program))
+    ]
 
 
-def symbol_list(snapshot: Snapshot, uri: str) -> list[types.SymbolInformation]:
+async def symbol_list(snapshot: Snapshot, uri: str) -> list[types.SymbolInformation]:
     """For a client that takes no tree."""
 
     def flat(
@@ -46,12 +49,13 @@ def symbol_list(snapshot: Snapshot, uri: str) -> list[types.SymbolInformation]:
             yield types.SymbolInformation(location, each.name, each.kind, container_name=container)
             yield from flat(each.children or (), each.name)
 
-    return list(flat(symbol_tree(snapshot), None))
+    return list(flat(await symbol_tree(snapshot), None))
 
 
-def folding_ranges(snapshot: Snapshot, limit: int | None) -> list[types.FoldingRange]:
+async def folding_ranges(snapshot: Snapshot, limit: int | None) -> list[types.FoldingRange]:
     """Past the client's limit, the longest are kept."""
-    folds = sorted(folds_of(snapshot.survey.plan.program), key=lambda f: f.first_line - f.last_line)
+    folds = [each async for each in breathing(folds_of(snapshot.survey.plan.program))]
+    folds.sort(key=lambda each: each.first_line - each.last_line)
     kinds = {"code": None, "comment": types.FoldingRangeKind.Comment}
     return [
         types.FoldingRange(each.first_line - 1, each.last_line - 1, kind=kinds[each.kind])

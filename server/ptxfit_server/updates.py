@@ -3,16 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
+
+from ptxfit_server.pacing import let_others_run
 
 _log = logging.getLogger(__name__)
-_T = TypeVar("_T")
 
-# Turns of the event loop with no change, after which a burst of edits is taken to be over.
-_SETTLE_TURNS = 8
-_SECONDS_AT_A_STRETCH = 0.0005
 # While more answers are to come, they are shown together: at most this often, and for at most
 # this share of the time.
 _GATHER_SECONDS, _GATHER_SHARE = 0.2, 0.02
@@ -68,8 +65,7 @@ class Updates:
     async def _catch_up(self) -> None:
         while True:
             changes = self._changes
-            for _ in range(_SETTLE_TURNS):
-                await asyncio.sleep(0)
+            await let_others_run()  # The rest of a burst of edits.
             if changes != self._changes:
                 continue
             try:
@@ -81,17 +77,6 @@ class Updates:
 
     def _is_at(self, changes: int) -> bool:
         return changes == self._changes
-
-
-async def breathing(items: Iterable[_T]) -> AsyncIterator[_T]:
-    """Lets requests through between them."""
-    since = time.monotonic()
-    for item in items:
-        yield item
-        if time.monotonic() - since > _SECONDS_AT_A_STRETCH:
-            for _ in range(_SETTLE_TURNS):
-                await asyncio.sleep(0)
-            since = time.monotonic()
 
 
 class Gathering:
