@@ -21,7 +21,7 @@ from support import ROOT
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 PATH_IN_THE_CLONE = re.compile(
-    r"(?<![\w/.-])(?:benchmarks|core|server|tests|examples|recipes|vscode-extension)/[\w/.-]+"
+    r"(?<![\w/.-])(?:benchmarks|core|fuzz|server|tests|examples|recipes|vscode-extension)/[\w/.-]+"
 )
 
 

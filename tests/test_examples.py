@@ -11,12 +11,15 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 import yaml
 
 import ptxfit
 from manual import runs
 from ptxfit.cli import main
 from support import EXAMPLES, ROOT, kernel, module, run_command, tool
+
+GROUPS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["dependency-groups"]
 
 
 def steps_of(transcript):
@@ -147,11 +150,44 @@ def test_the_checks_for_contributors_are_those_of_ci(example):
     assert [each for each in lines if each.startswith(("uv ", "npm "))] == steps
 
 
+@runs("sh", "uv run --group fuzz ")
+def test_the_fuzzer_runs(example):
+    if sys.platform != "linux" or sys.version_info >= (3, 14):
+        pytest.skip("atheris has no wheel for this Python")
+    _, arguments = example.text.split(" python ")
+    command = [*python_with("fuzz"), *arguments.replace("600", "1").split()]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
+    assert (run.returncode, bool(re.search(r"Done \d+ runs", run.stderr))) == (0, True), run.stderr
+
+
+@runs("sh", "uv run --group benchmarks ")
+def test_the_benchmark_has_the_parts_that_the_manual_names(example):
+    """A whole run takes a quarter of an hour, so it is only started."""
+    assert "pyptx" in " ".join(GROUPS["benchmarks"])
+    command = [sys.executable, example.text.split()[-1], "--only", "keystrokes"]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, env={"PATH": ""})
+    assert (run.returncode, run.stderr) == (1, "Set PTXFIT_TEST_DATA.\n")
+
+
+def python_with(group):
+    """This environment's, with the group's packages laid over it."""
+    packages = (word for each in GROUPS[group] for word in ("--with", each))
+    return [
+        tool("uv"),
+        "run",
+        "-q",
+        "--no-project",
+        "--python",
+        sys.executable,
+        *packages,
+        "python",
+    ]
+
+
 @runs("sh", "uv run --group fitting ")
 def test_the_commands_for_fitting_match_their_usage(example):
     """A whole run takes half an hour, so each is only started."""
-    groups = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["dependency-groups"]
-    assert "numpy" in groups["fitting"]
+    assert "numpy" in GROUPS["fitting"]
     python = [tool("uv"), "run", "-q", "--no-project", "--python", sys.executable]
     for line in example.text.splitlines():
         name = re.fullmatch(r"uv run --group fitting python -m (\S+) \S+", line)[1]

@@ -1,5 +1,6 @@
 """Inlay hints: the figures beside each kernel, each `.reg` line's count, and the pressure."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
@@ -112,12 +113,16 @@ def _declaration_hints(
     def end_of(register: Variable) -> tuple[int, int]:
         return definition.placed.position(register.statement_end)
 
-    for line, group in groupby(definition.function.registers, key=lambda each: end_of(each)[0]):
-        if line in lines:
-            registers = list(group)
-            declared = count_declared(registers)
-            parts = [f"{declared.registers} virtual"] if declared.registers else []
-            if declared.predicates:
-                parts.append(counted(declared.predicates, "predicate"))
-            position = text.position(*end_of(registers[-1]))
-            yield types.InlayHint(position, ", ".join(parts) or "0 virtual", padding_left=True)
+    def line_of(register: Variable) -> int:
+        return end_of(register)[0]
+
+    every = definition.function.registers
+    first, end = (bisect_left(every, line, key=line_of) for line in (lines.start, lines.stop))
+    for _, group in groupby(every[first:end], key=line_of):
+        registers = list(group)
+        declared = count_declared(registers)
+        parts = [f"{declared.registers} virtual"] if declared.registers else []
+        if declared.predicates:
+            parts.append(counted(declared.predicates, "predicate"))
+        position = text.position(*end_of(registers[-1]))
+        yield types.InlayHint(position, ", ".join(parts) or "0 virtual", padding_left=True)

@@ -205,7 +205,8 @@ class Body:
 
     @cached_property
     def instructions(self) -> list[Instruction]:
-        return self.build()
+        build, self.build = self.build, list  # It holds the tables of every scope.
+        return build()
 
 
 class Prototype(NamedTuple):
