@@ -23,16 +23,18 @@ on_linux = pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="thi
     [
         (module(kernel(".reg .b32 %x<2000000000>;")), "more than 10,000,000 names"),
         (module(".entry k(.param .b32 x<2000000000>) { ret; }"), "more than 10,000,000 names"),
+        (module(kernel(".reg .b32 a<9999999>; .reg .b32 b<9999999>;")), "ranges have more than"),
         (module(kernel("{" * 100_000 + "}" * 100_000)), "nest more than 500 deep"),
         (module(kernel(f"mov.b32 %r1, {'(' * 100_000}1;")), "nests more than 64 deep"),
         (random.Random(0).randbytes(100_000).replace(b"\0", b""), "This is binary data"),
     ],
-    ids=["range", "parameters", "blocks", "brackets", "binary"],
+    ids=["range", "parameters", "ranges", "blocks", "brackets", "binary"],
 )
 def test_past_a_limit_there_is_one_error_and_no_run_of_ptxas(text, message, stand_in, tmp_path):
     stand_in(f"touch {tmp_path}/ran")
     (error,) = ptxfit.analyze(text).diagnostics
     assert (error.severity, message in error.message) == ("error", True)
+    assert ptxfit.analyze(text, ignore="syntax-error").diagnostics == ()
     assert not (tmp_path / "ran").exists()
 
 

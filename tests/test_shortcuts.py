@@ -78,6 +78,14 @@ def test_a_draft_reads_a_kernel_and_what_it_calls():
     assert reads == {"calls": 5, "holds": 4, "loops": 3, "plain": 4, "points": 9}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [f"/** About k. */\n{kernel()}", kernel().replace("\n", "\n  "), kernel().replace("\n", "\r")],
+)
+def test_a_skim_takes_other_layouts(text):
+    assert skim_of(text, outline_of(text).macros).digest.piece.parts == ()
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_draft_of_sound_text_has_the_figures_of_the_whole_file(seed):
     rng = random.Random(seed)
@@ -118,6 +126,7 @@ def test_patterns_and_tokens_read_a_compilers_output_alike(name):
         ("mov.u32 %r9, %r10;", ["'%r10'"]),
         ("mov.u32 t, 1; .reg .b32 t; mov.u32 t, 2;", ["'t'"]),
         ("{ .reg .b32 r1<4>; mov.u32 r13, r14; }", ["'r14'"]),
+        (".reg .b32 %r1<3>; mov.u32 %r11, 1;", ["'%r11'"]),
         (".reg .b32 %x<9000000>; mov.u32 %x8999999, %x9000000;", ["'%x9000000'"]),
     ],
 )

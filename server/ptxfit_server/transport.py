@@ -45,7 +45,11 @@ class _Reader:
             # Its handler is to start on the text as it is now, ahead of the edits behind it.
             self._protocol.has_new_request = False
             await asyncio.sleep(0)
-        return await self._stream.readline()
+        line = await self._stream.readline()
+        # pygls knows one spelling alone, and would wait in silence after any other.
+        name, _, value = line.partition(b":")
+        is_length = name.strip().lower() == b"content-length"
+        return b"Content-Length: %s\r\n" % value.strip() if is_length else line
 
     async def readexactly(self, n: int) -> bytes:
         return await self._stream.readexactly(n)

@@ -18,10 +18,12 @@ from ptxfit.syntax.scanning import NAME
 from ptxfit.syntax.tree import Alias, Function, Prototype
 
 _HEADER = re.compile(
-    r"(?:\s++|//[^\r\n]*+|\.(?:visible|weak)\b){0,200}"
+    r"(?:\s++|//[^\r\n]*+|/\*++[^*]*+\*++/|\.(?:visible|weak)\b){0,200}"
     rf"\.(?:entry\b|func\s*+(?:\([^()/]*+\)\s*+|)({NAME}))",
     re.ASCII,
 )
+_LAST_LINE_IS_A_BRACE = re.compile(r"[\r\n][ \t]*+\}\s*+\Z")
+_LONGEST_LAST_LINE = 80
 _COMMENTS = re.compile(r"(?:\s++|//(?![/*]*+\s*+ptxfit)[^\r\n]*+){0,200}", re.IGNORECASE)
 
 
@@ -35,6 +37,8 @@ class Skim(NamedTuple):
 def skim_of(text: str, macros: Macros) -> Skim | None:
     """None unless it is laid out as a compiler would, with its last brace first on a line."""
     header, end = _HEADER.match(text), text.rfind("\n}") + 2
+    if _LAST_LINE_IS_A_BRACE.search(text, max(len(text) - _LONGEST_LAST_LINE, 0)):
+        end = len(text)
     if header is None or end < header.end():
         return None
     if _COMMENTS.fullmatch(text, end):

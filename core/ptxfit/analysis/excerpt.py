@@ -54,6 +54,15 @@ class Excerpt:
         return self.common.is_broken or self.own.is_broken
 
     @property
+    def is_past_a_limit(self) -> bool:
+        return any(
+            problem.is_past_a_limit and part.start <= problem.start < part.end
+            for placed, part in self.parts
+            if part.is_broken
+            for problem in placed.piece.problems
+        )
+
+    @property
     def fingerprint(self) -> str:
         return self.own.fingerprint
 

@@ -207,7 +207,7 @@ class _Builder:
         self, excerpt: Excerpt, chosen: Chosen, gpu: Gpu, gpus: GpuChoice, only_checks: bool
     ) -> Build:
         settings, target = chosen.settings, gpu.builds_as(gpus.code)
-        if excerpt.is_broken and "syntax-error" not in settings.ignore:
+        if excerpt.is_broken and ("syntax-error" not in settings.ignore or excerpt.is_past_a_limit):
             return Build(gpu, excerpt)
         if self._needs_preprocessor:
             obstacle = "ptxas has no C preprocessor, which this file needs. Run `cpp -P` on it."

@@ -69,7 +69,8 @@ class Dominators:
     def __init__(self, predecessors: list[list[int]]) -> None:
         parents = [0] * len(predecessors)
         for index in range(1, len(parents)):
-            common, *others = (each for each in predecessors[index] if each < index)
+            # From the last, or many branches to one label would each climb the whole way.
+            common, *others = (each for each in reversed(predecessors[index]) if each < index)
             for other in others:
                 while other != common:
                     if other > common:

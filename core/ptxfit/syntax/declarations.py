@@ -114,7 +114,9 @@ def _too_many(declarator: _Declarator) -> Problem:
         f"This range has more than {LARGEST_RANGE:,} names, and ptxas takes memory for each. "
         "Declare as many as are used."
     )
-    return Problem(declarator.start, declarator.start + len(declarator.name), message)
+    return Problem(
+        declarator.start, declarator.start + len(declarator.name), message, is_past_a_limit=True
+    )
 
 
 @lru_cache(maxsize=256)

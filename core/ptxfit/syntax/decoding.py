@@ -26,8 +26,8 @@ def text_of(source: str | bytes) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Without the NUL that a C string leaves at a file's end."""
-    return _decoded(data).rstrip("\0")
+    """Without the NUL or the Ctrl-Z that some programs leave at a file's end."""
+    return _decoded(data).rstrip("\0\x1a")
 
 
 def _decoded(data: bytes) -> str:

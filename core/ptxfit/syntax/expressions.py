@@ -93,7 +93,7 @@ class _Reader:
         tokens = self._tokens
         if depth > DEEPEST_EXPRESSION:
             message = f"This expression nests more than {DEEPEST_EXPRESSION} deep. Flatten it."
-            raise Malformed(Problem(tokens.start, tokens.end, message))
+            raise Malformed(Problem(tokens.start, tokens.end, message, is_past_a_limit=True))
         if tokens.kind == "name":
             return self._name(depth)
         if tokens.kind == "number":

@@ -10,7 +10,7 @@ from ptxfit.syntax.expressions import read_count
 from ptxfit.syntax.header import FUNCTION_START, Header, read_header
 from ptxfit.syntax.instruction_list import InstructionList
 from ptxfit.syntax.instructions import read_instruction
-from ptxfit.syntax.limits import DEEPEST_BLOCK
+from ptxfit.syntax.limits import DEEPEST_BLOCK, LARGEST_RANGE
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
 from ptxfit.syntax.plain import STATEMENTS
@@ -110,6 +110,7 @@ class _BodyReader:
         open_names = self._scope.close()
         names = {each.symbol.name for each in open_names}
         shared = {each.name for each in self._variables if each.space == "shared"}
+        self._problems += _too_many_names(self._variables)
         usage = Usage(self._code, self._instructions.some(names - SPECIAL_REGISTERS | shared))
         self._problems += (
             problem
@@ -213,7 +214,7 @@ class _BodyReader:
     def _open_block(self, brace: int) -> int:
         if self._depth > DEEPEST_BLOCK:
             message = f"Blocks nest more than {DEEPEST_BLOCK} deep here. Flatten them."
-            self._problems.append(Problem(brace, brace + 1, message))
+            self._problems.append(Problem(brace, brace + 1, message, is_past_a_limit=True))
             self._braces_are_off = True
             self._unread += 1
             return len(self._code)
@@ -242,7 +243,8 @@ class _BodyReader:
     def _declare(self, variable: Variable) -> None:
         # The work of spelling ranges out stays in step with the text, whatever they declare.
         cost = (variable.count or 0) * max(len(variable.name), _CHARACTERS_PER_NAME)
-        is_affordable = cost <= self._room_for_names
+        # `r11` is never a member of `r1<3>` where there is an `r<9>`, so such a range is searched.
+        is_affordable = cost <= self._room_for_names and not variable.name[-1].isdigit()
         self._room_for_names -= cost * is_affordable
         self._scope.declare(variable, is_affordable)
         self._variables.append(variable)
@@ -303,6 +305,19 @@ class _BodyReader:
 
     def _needs_preprocessor(self, start: int, end: int) -> bool:
         return is_for_the_preprocessor(self._code[start:end], self._macros, self._has_includes)
+
+
+def _too_many_names(variables: list[Variable]) -> list[Problem]:
+    """In all of its ranges. One that is too long by itself has its own problem."""
+    total = 0
+    for each in variables:
+        if each.count and each.count <= LARGEST_RANGE < (total := total + each.count):
+            message = (
+                f"This function's ranges have more than {LARGEST_RANGE:,} names, and ptxas takes "
+                "memory for each. Declare as many as are used."
+            )
+            return [Problem(each.start, each.start + len(each.name), message, is_past_a_limit=True)]
+    return []
 
 
 def _starts_with_opcode(code: str, start: int) -> bool:

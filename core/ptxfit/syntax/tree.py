@@ -18,6 +18,8 @@ class Problem(NamedTuple):
     message: str
     code: Code = "syntax-error"
     may_be_newer_ptx: bool = False
+    is_past_a_limit: bool = False
+    """Then ptxas is not asked, even where syntax errors are ignored."""
 
 
 class Comment(NamedTuple):
