@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -113,7 +114,11 @@ def test_a_signal_ends_the_workers_quietly(ending, status, tmp_path):
         module(*(holding(999, name=f"k{n}") for n in range(99)))
     )
     command = ["ptxfit", "report", "--register-source=estimated", path]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+    # Tests that run in the background of a shell inherit a Ctrl-C that is ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=heed
+    ) as process:
         while not workers_of(process.pid):
             assert process.poll() is None
             time.sleep(0.005)

@@ -73,7 +73,7 @@ def test_nothing_outlives_the_command(stand_in, ending):
 def test_a_run_that_had_only_just_started_is_ended_too(tmp_path):
     (folder := tmp_path / "scratch").mkdir()
     with subprocess.Popen(["sleep", "60"], cwd=folder, start_new_session=True) as program:
-        told = json.dumps([str(folder), 0])
+        told = f"0 {json.dumps(str(folder))}\n"
         subprocess.run([sys.executable, "-I", guardian.__file__], input=told, text=True, check=True)
     assert (program.returncode, folder.exists()) == (-9, False)
 
