@@ -162,7 +162,7 @@ def test_the_fuzzer_runs(example):
 
 @runs("sh", "uv run --group benchmarks ")
 def test_the_benchmark_has_the_parts_that_the_manual_names(example):
-    """A whole run takes a quarter of an hour, so it is only started."""
+    """A whole run takes minutes, so it is only started."""
     assert "pyptx" in " ".join(GROUPS["benchmarks"])
     command = [sys.executable, example.text.split()[-1], "--only", "keystrokes"]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, env={"PATH": ""})
