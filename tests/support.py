@@ -20,6 +20,7 @@ EXAMPLES = ROOT / "examples"
 PINNED_PTXAS = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin/ptxas")
 PINNED_NVDISASM = PINNED_PTXAS.with_name("nvdisasm")
 PINNED_NVCC = PINNED_PTXAS.with_name("nvcc")
+WORKER = "ptxfit.toolchain.workers"  # In its command line.
 REGISTERS = ".reg .b32 %r<10>; .reg .b64 %rd<4>; .reg .f32 %f<4>; .reg .pred %p<3>;"
 
 
@@ -142,7 +143,6 @@ def workers_of(pid):
     with contextlib.suppress(OSError):  # A thread or a process has just ended.
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             for child in children.read_text().split():
-                found += [int(child)] * (
-                    b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes()
-                )
+                if WORKER.encode() in Path(f"/proc/{child}/cmdline").read_bytes():
+                    found.append(int(child))
     return found

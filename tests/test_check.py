@@ -1,7 +1,6 @@
 """`ptxfit check`: its inputs, and each format as its consumer reads it."""
 
 import json
-import multiprocessing
 import os
 import re
 import subprocess
@@ -221,8 +220,8 @@ def test_workers_give_what_one_core_does_even_if_they_die(monkeypatch):
     try:
         assert peaks(digester.whole(text)) == peaks(digest_whole(text))
         waiting = digester.start(text)
-        assert len(multiprocessing.active_children()) == 2
-        for each in multiprocessing.active_children():
+        assert len({each._running.pid for each in digester._workers}) == 2
+        for each in digester._workers:
             each.kill()
         assert peaks(waiting()) == peaks(digester.whole(text)) == peaks(digest_whole(text))
     finally:

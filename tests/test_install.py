@@ -15,7 +15,7 @@ import pytest
 
 from editor import Editor
 from manual import runs
-from support import EXAMPLES, ROOT, holding, lacking, module, tool
+from support import EXAMPLES, ROOT, WORKER, holding, lacking, module, tool
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 PYTHONS = re.findall(r"Python :: (3\.\d+)", "\n".join(PROJECT["classifiers"]))
@@ -123,7 +123,7 @@ async def test_an_install_does_the_main_job(version, source, sources, commands, 
         assert sum(" regs " in each.label for each in await editor.hints()) == 24
         # The server would have done the work itself, had its worker died.
         children = commands_of_children(editor.client._server.pid)
-        assert any("spawn_main" in each and str(environment) in each for each in children)
+        assert any(WORKER in each and str(environment) in each for each in children)
     finally:
         await editor.stop()
 

@@ -1,10 +1,10 @@
 import asyncio
 import contextlib
 import json
-import multiprocessing
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 from lsprotocol import types
@@ -111,7 +111,7 @@ async def test_a_cancelled_request_stops_its_work(editor):
 
 
 async def test_the_worker_imports_nothing_from_the_workspace(start_editor, tmp_path):
-    (tmp_path / "multiprocessing.py").write_text("open('imported', 'w')")
+    (tmp_path / "pickle.py").write_text("open('imported', 'w')")
     editor = await start_editor(cwd=tmp_path)
     await editor.open(LARGE)
     assert len(await editor.hints()) == 180
@@ -119,11 +119,7 @@ async def test_the_worker_imports_nothing_from_the_workspace(start_editor, tmp_p
 
 
 async def test_with_no_worker_the_server_does_the_job(monkeypatch):
-    def refuse(self):
-        raise OSError("no more processes")
-
-    monkeypatch.setattr(multiprocessing.context.SpawnProcess, "start", refuse)
-    monkeypatch.setenv("PYTHONSAFEPATH", "1")
+    monkeypatch.setattr(sys, "executable", os.devnull)
     with contextlib.ExitStack() as stack:
         stack.callback((worker := Worker()).stop)
         (digest,) = await worker.run(10**6, digest_all, [kernel()], Macros())

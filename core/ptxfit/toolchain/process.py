@@ -17,6 +17,7 @@ from ptxfit.toolchain import guardian
 TIME_LIMIT_VARIABLE = "PTXFIT_TIME_LIMIT"
 STDOUT = "stdout"
 """As a product: what the program prints, apart from its complaints."""
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 _MOST_OUTPUT = 4_000_000
 _LARGEST_PRODUCT = 400_000_000
@@ -24,7 +25,6 @@ _LARGEST_PRODUCT = 400_000_000
 _LEAST_SECONDS, _CHARACTERS_PER_SECOND = 20, 10_000
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.001, 0.05
 _NICENESS = 5
-_NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class Stopped(Exception):
@@ -93,7 +93,7 @@ class Runner:
                 stdout=apart if product == STDOUT else output,
                 stderr=output,
                 start_new_session=True,
-                creationflags=_NO_WINDOW,
+                creationflags=NO_WINDOW,
             )
             try:
                 self._tell_guardian(folder, process.pid)
@@ -142,7 +142,7 @@ class Runner:
                     stderr=subprocess.DEVNULL,
                     bufsize=0,
                     start_new_session=True,
-                    creationflags=_NO_WINDOW,
+                    creationflags=NO_WINDOW,
                 )
             assert self._guardian.stdin is not None
             self._guardian.stdin.write(f"{leader} {json.dumps(folder)}\n".encode())

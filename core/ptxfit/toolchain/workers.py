@@ -1,20 +1,30 @@
-"""Python processes for work that would hold the interpreter's lock."""
+"""Python processes for work that would hold the interpreter's lock.
 
-import multiprocessing
+They are not multiprocessing's, which takes no environment or flags for one child, runs the host's
+main script again, and imports from the current directory.
+"""
+
+import contextlib
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 import traceback
 from collections.abc import Callable
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
-from typing import TypeVar, TypeVarTuple
+from queue import SimpleQueue
+from typing import IO, TypeVar, TypeVarTuple
 
-from ptxfit.toolchain.process import Stopped, yield_the_processor
+from ptxfit.toolchain.process import NO_WINDOW, Stopped, yield_the_processor
 
 _T = TypeVar("_T")
 _Given = TypeVarTuple("_Given")
 _TRIES = 2
+_PROGRAM = f"import sys; sys.path[:0] = sys.argv[1:]; from {__name__} import serve; serve()"
+# Ahead of each message, as a `sitecustomize` or a job may print something too.
+_MARK = b"\0ptxfit\n"
+_BYTES_OF_A_SIZE = 8
 
 
 class NoWorker(Exception):
@@ -26,7 +36,7 @@ class WorkerProcess:
 
     def __init__(self, is_in_the_background: bool = False) -> None:
         self._is_in_the_background = is_in_the_background
-        self._running: tuple[BaseProcess, Connection] | None = None
+        self._running: subprocess.Popen[bytes] | None = None
 
     def call(self, stop: threading.Event, job: Callable[[*_Given], _T], *given: *_Given) -> _T:
         """Raises NoWorker; or Stopped, if `stop` is set ahead of a `kill`."""
@@ -34,12 +44,14 @@ class WorkerProcess:
             if stop.is_set():
                 raise Stopped
             try:
-                process, pipe = self._running = self._running or self._start()
+                process = self._running = self._running or self._start()
                 if stop.is_set():
                     raise Stopped
-                pipe.send((job, given))
+                assert process.stdin is not None
+                assert process.stdout is not None
+                _send(process.stdin, (job, given))
                 result: _T
-                result, failure = pipe.recv()
+                result, failure = pickle.loads(_receive(process.stdout))
             except (EOFError, OSError) as error:
                 cause = error
                 self.close()
@@ -51,54 +63,78 @@ class WorkerProcess:
 
     def kill(self) -> None:
         """From any thread."""
-        if (running := self._running) is not None:
-            running[0].kill()
+        if (process := self._running) is not None:
+            process.kill()
 
     def close(self) -> None:
         """With no call under way."""
-        running, self._running = self._running, None
-        if running is not None:
-            running[0].kill()
-            running[0].join()
-            running[1].close()
+        process, self._running = self._running, None
+        if process is not None:
+            with contextlib.suppress(OSError), process:  # A job may be half sent.
+                process.kill()
 
-    def _start(self) -> tuple[BaseProcess, Connection]:
-        # A spawned Python would import from its current directory, which is often the workspace.
-        os.environ["PYTHONSAFEPATH"] = "1"
-        # A forked child can hang on a lock that another thread held, such as that of stdin.
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with theirs:
-            _start_deaf_to_ctrl_c(process)
-        if self._is_in_the_background and process.pid is not None:
+    def _start(self) -> "subprocess.Popen[bytes]":
+        flags = ["-E"] if sys.flags.ignore_environment else []
+        flags += ["-s"] if sys.flags.no_user_site else []
+        flags += ["-B"] if sys.dont_write_bytecode else []
+        process = subprocess.Popen(
+            [sys.executable or "", "-P", *flags, "-c", _PROGRAM, *_import_folders()],
+            env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # Either keeps the terminal's Ctrl-C from it, even while it starts.
+            process_group=0,
+            creationflags=NO_WINDOW,
+        )
+        if self._is_in_the_background:
             yield_the_processor(process.pid)
-        return process, ours
+        return process
 
 
-def _start_deaf_to_ctrl_c(process: BaseProcess) -> None:
-    """It inherits this thread's mask. Otherwise it would print a traceback while it imports."""
-    if hasattr(signal, "pthread_sigmask"):
-        from multiprocessing import resource_tracker
+def _import_folders() -> list[str]:
+    """This process's, less the current one, which is often the workspace; but always ptxfit's."""
+    here = os.path.realpath(os.curdir)
+    ours = os.path.realpath(os.path.join(os.path.dirname(__file__), os.pardir, os.pardir))
+    return [
+        os.path.abspath(each)
+        for each in sys.path
+        if (real := os.path.realpath(each)) == ours or (os.path.isabs(each) and real != here)
+    ]
 
-        resource_tracker.ensure_running()  # Its first start clears the mask.
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    process.start()
+
+def _send(pipe: IO[bytes], value: object) -> None:
+    data = pickle.dumps(value)
+    pipe.writelines([_MARK, len(data).to_bytes(_BYTES_OF_A_SIZE), data])
+    pipe.flush()
 
 
-def _serve(pipe: Connection) -> None:
-    def end_with_the_parent() -> None:
-        if (parent := multiprocessing.parent_process()) is not None:
-            parent.join()
+def _receive(pipe: IO[bytes]) -> bytes:
+    """The next value, still pickled. Raises EOFError if the other process has ended."""
+    if any(line.endswith(_MARK) for line in pipe):
+        size = int.from_bytes(pipe.read(_BYTES_OF_A_SIZE))
+        if 0 < size == len(data := pipe.read(size)):
+            return data
+    raise EOFError
+
+
+def serve() -> None:
+    """The worker's side. The end of stdin means that its parent has ended, and ends it mid-job."""
+    jobs = SimpleQueue[bytes]()
+
+    def listen() -> None:
+        try:
+            with open(0, "rb") as pipe:
+                while True:
+                    jobs.put(_receive(pipe))
+        finally:
             os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_the_parent, daemon=True).start()
-    try:
+    threading.Thread(target=listen, daemon=True).start()
+    with contextlib.suppress(OSError), open(1, "wb", closefd=False) as pipe:
         while True:
-            pipe.send(_outcome_of(*pipe.recv()))
-    except (EOFError, OSError):
-        return
+            _send(pipe, _outcome_of(*pickle.loads(jobs.get())))
+    os._exit(0)
 
 
 def _outcome_of(job: Callable[..., object], given: tuple[object, ...]) -> tuple[object, str | None]:
