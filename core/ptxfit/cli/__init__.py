@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion, WrongCall
-from ptxfit.cli.terminal import complain, tolerate_any_encoding
+from ptxfit.cli.terminal import complain
 
 _COMMANDS = ("report", "check", "explain", "sweep", "sass", "banks", "calc", "gpus", "doctor")
 _EXIT_INTERRUPTED = 130
@@ -16,16 +16,28 @@ _EXIT_PIPE_CLOSED = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    tolerate_any_encoding()
-    if arguments is None:
-        # What is loaded stays to the end, so no collection need look at it, nor the last one.
-        gc.freeze()
+    """With `arguments`, it leaves the caller's process as it is. Without, it is the program."""
+    if arguments is not None:
+        return _status_of(arguments)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed before we started.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    # What is loaded stays to the end, so no collection need look at it, nor the last one.
+    gc.freeze()
+    status = _status_of(sys.argv[1:])
+    if status in (_EXIT_PIPE_CLOSED, EXIT_WRONG_CALL):
+        _drop_the_output()
+    return status
+
+
+def _status_of(arguments: Sequence[str]) -> int:
     try:
-        options = _parsed(_joined(sys.argv[1:] if arguments is None else arguments))
+        options = _parsed(_joined(arguments))
         if options is None:
             return EXIT_WRONG_CALL
         status: int = options.run(options)
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except WrongCall as error:
         for complaint in error.args:
             complain(complaint)
@@ -33,11 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
     except BrokenPipeError:
-        _drop_the_output()
         return _EXIT_PIPE_CLOSED
     except OSError as error:  # Such as a full disk under stdout.
         complain(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
-        _drop_the_output()
         return EXIT_WRONG_CALL
     except MemoryError:
         complain("There is not enough memory. Give fewer files at a time, or split the largest.")
@@ -46,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _drop_the_output() -> None:
-    """Python flushes it once more as it exits, and would complain again."""
+    """If it cannot be written. Python flushes it once more as it exits, and would complain."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -6,6 +6,7 @@ from ptxfit.analysis.banks_text import names, rule_sentence, sources_phrase, ver
 from ptxfit.cli.as_json import SCHEMA, print_json, trace_fields
 from ptxfit.cli.inputs import Unreadable, read_source
 from ptxfit.cli.options import EXIT_DONE, WrongCall
+from ptxfit.cli.terminal import print_lines
 from ptxfit.hardware.banks import FOUR_BANKS, BankRule, Trace, bank_rule
 from ptxfit.hardware.gpus import find_gpu
 from ptxfit.sass.listing import traces_of
@@ -50,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
         where = f"{len(lost)} of {len(traces)} instructions"
         paragraphs.append(f"In all: {counted(sum(lost), 'cycle')} lost, in {where}.")
     paragraphs.append(rule_sentence(rule) + " For another GPU, give --gpu." * (gpu is None))
-    print("\n\n".join(paragraphs))
+    print_lines("\n\n".join(paragraphs))
     return EXIT_DONE
 
 

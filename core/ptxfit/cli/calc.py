@@ -8,6 +8,7 @@ from ptxfit.analysis.curves_text import curve_as_text
 from ptxfit.analysis.descriptions import RESOURCE_NAMES, limiter_names, step_sentences
 from ptxfit.cli.as_json import print_json
 from ptxfit.cli.options import EXIT_DONE, WrongCall
+from ptxfit.cli.terminal import print_lines
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.hardware.gpus import Gpu, find_gpu
 from ptxfit.hardware.limits import Demand
@@ -55,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "json":
         print_json(result)
     else:
-        print(_as_text(options, result, best_block_size(sm, *kernel)))
+        print_lines(_as_text(options, result, best_block_size(sm, *kernel)))
     return EXIT_DONE
 
 

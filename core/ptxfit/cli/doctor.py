@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
+from ptxfit.cli.terminal import print_lines
 from ptxfit.settings.declaration import SETTINGS, Settings
 from ptxfit.settings.files import Surroundings, surroundings_in, surroundings_of
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
@@ -88,7 +89,7 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "json":
         print_json(checkup)
     else:
-        print(*map(printable, _lines(checkup, cache, surroundings)), sep="\n")
+        print_lines(*map(printable, _lines(checkup, cache, surroundings)))
     return EXIT_DONE
 
 

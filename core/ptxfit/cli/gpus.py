@@ -4,6 +4,7 @@ import argparse
 
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.options import EXIT_DONE
+from ptxfit.cli.terminal import print_lines
 from ptxfit.hardware.devices import ARCHITECTURES, PRODUCTS
 from ptxfit.wording import byte_size, table
 
@@ -31,5 +32,5 @@ def run(options: argparse.Namespace) -> int:
         )
         for sm in ARCHITECTURES.values()
     ]
-    print(table([_HEADINGS, *rows], "<<>>>><"))
+    print_lines(table([_HEADINGS, *rows], "<<>>>><"))
     return EXIT_DONE

@@ -9,6 +9,7 @@ from ptxfit.analysis.machine_code import MachineCode
 from ptxfit.analysis.names import display_name
 from ptxfit.cli.file_flags import add_file_flags
 from ptxfit.cli.report_text import finding_line
+from ptxfit.cli.terminal import print_lines
 from ptxfit.findings import Diagnostic
 from ptxfit.survey import Entry, SurveyedKernel
 from ptxfit.syntax.program import Definition
@@ -51,4 +52,4 @@ def notes_paragraph(
 def print_with_findings(paragraphs: list[str], path: str, findings: Iterable[Diagnostic]) -> None:
     last = "\n".join(finding_line(path, each) for each in findings)
     if text := "\n\n".join(filter(None, [*paragraphs, last])):
-        print(text)
+        print_lines(text)

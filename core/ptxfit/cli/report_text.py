@@ -8,7 +8,7 @@ from ptxfit.analysis.descriptions import caveats, memory_cells, outcome_cells, r
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.names import bare_name, short_name
 from ptxfit.analysis.plan import PlannedKernel
-from ptxfit.cli.terminal import leading_path, shown_path
+from ptxfit.cli.terminal import leading_path, print_lines, shown_path
 from ptxfit.findings import Diagnostic
 from ptxfit.rules.not_exact import WITHOUT_PTXAS
 from ptxfit.survey import Entry
@@ -56,28 +56,28 @@ class TextReport:
         ending = "" if entries else ": not compiled" if survey.has_failed else ": no kernels"
         self.start_section(leading_path(path) + ending, rows)
         if rows:
-            print(table([_HEADINGS, *rows], "<<>>>>>>><"))
+            print_lines(table([_HEADINGS, *rows], "<<>>>>>>><"))
         for note, kernels in notes.items():
             first, *others = kernels
-            print(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
+            print_lines(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
         for each in survey.diagnostics:
             self.print_finding(path, each)
 
     def start_section(self, title: str, rows: Iterable[Sequence[str]]) -> None:
         """The legend will have the marks in `rows`."""
-        print(title if self._is_first else f"\n{title}")
+        print_lines(title if self._is_first else f"\n{title}")
         self._is_first = False
         self._marks.update(char for row in rows for cell in row[2:] for char in cell)
 
     def print_finding(self, path: str, finding: Diagnostic) -> None:
         if finding.message not in self._told:
-            print(finding_line(path, finding))
+            print_lines(finding_line(path, finding))
         if is_of_the_setup(finding):
             self._told.add(finding.message)
 
     def print_legend(self) -> None:
         if lines := [line for mark, line in _LEGEND.items() if mark in self._marks]:
-            print("", *lines, sep="\n")
+            print_lines("", *lines)
 
 
 def finding_line(path: str, finding: Diagnostic) -> str:

@@ -1,7 +1,5 @@
 """Plain text for a terminal."""
 
-import codecs
-import io
 import os
 import sys
 
@@ -12,20 +10,15 @@ _IN_ASCII = {"≤": "<=", "≥": ">=", "│": "|", "▲": "^"}
 _IN_ASCII |= dict(zip("▁▂▃▄▅▆▇█", "___===##", strict=True))
 
 
-def tolerate_any_encoding() -> None:
-    """A Windows pipe may have no `≤`, and a path may hold anything."""
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # It was closed before we started.
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-    codecs.register_error("ptxfit", _spell_in_ascii)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="ptxfit")
-
-
-def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    char = error.object[error.start]
-    return _IN_ASCII.get(char, ascii(char)[1:-1]), error.start + 1
+def print_lines(*lines: str) -> None:
+    """In any encoding: a Windows pipe may have no `≤`, and a path may hold anything."""
+    text, encoding = "\n".join(lines), getattr(sys.stdout, "encoding", None) or "utf-8"
+    spellings = {
+        ord(char): _IN_ASCII.get(char, ascii(char)[1:-1])
+        for char in set(text)
+        if not char.isascii() and not char.encode(encoding, "ignore").decode(encoding)
+    }
+    print(text.translate(spellings) if spellings else text)
 
 
 def shown_path(path: str) -> str:
@@ -42,7 +35,8 @@ def leading_path(path: str) -> str:
 
 
 def complain(message: str) -> None:
-    print(f"ptxfit: {printable(message)}", file=sys.stderr)
+    if sys.stderr is not None:
+        print(f"ptxfit: {printable(message)}", file=sys.stderr)
 
 
 class ProgressLine:
@@ -61,7 +55,7 @@ class ProgressLine:
         self.say(f"ptxas: {done} of {started} built")
 
     def say(self, activity: str) -> None:
-        if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        if sys.stderr is None or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
             return
         has_many = self._files[1] > 1
         done, total = self._files if has_many else self._runs

@@ -8,7 +8,7 @@ from ptxfit.analysis.descriptions import caveats
 from ptxfit.analysis.explanation import SourceLine
 from ptxfit.cli.inputs import Source
 from ptxfit.cli.report_text import TextReport
-from ptxfit.cli.terminal import complain, shown_path
+from ptxfit.cli.terminal import complain, print_lines, shown_path
 from ptxfit.cuda.stamps import stamp_of
 from ptxfit.settings.files import surroundings_in, surroundings_of
 from ptxfit.settings.layers import Layer
@@ -144,9 +144,9 @@ def print_variants(variants: list[Surveyed], report: TextReport) -> None:
     name = kernel_of(newest.path)
     place = f" ({shown_path(newest.source.file)}:{newest.source.line})" if newest.source else ""
     report.start_section(printable(f"{name}{place}: {counted(len(variants), 'variant')}"), rows)
-    print(table([("Entry", *HEADINGS, ""), *rows], f"<{ALIGNMENTS}<"))
+    print_lines(table([("Entry", *HEADINGS, ""), *rows], f"<{ALIGNMENTS}<"))
     for note in notes:
-        print(f"note: {note}")
+        print_lines(f"note: {note}")
     for variant, survey, *_ in variants:
         for each in survey.diagnostics:
             if each.severity == "error" or each.code in (

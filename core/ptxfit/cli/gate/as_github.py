@@ -3,6 +3,7 @@
 from ptxfit.cli.gate.change_text import change_lines
 from ptxfit.cli.gate.outcome import Finding, Outcome
 from ptxfit.cli.gate.repository import in_the_repository
+from ptxfit.cli.terminal import print_lines
 from ptxfit.wording import printable
 
 _IN_A_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -16,7 +17,7 @@ def print_outcome(outcome: Outcome) -> None:
         _annotate(finding)
     for each in (*outcome.cautions, *outcome.notes):
         _command("warning", each, {"title": "ptxfit"})
-    print(*change_lines(outcome), *map(printable, outcome.updates), outcome.summary, sep="\n")
+    print_lines(*change_lines(outcome), *map(printable, outcome.updates), outcome.summary)
 
 
 def _annotate(finding: Finding) -> None:
@@ -35,4 +36,4 @@ def _annotate(finding: Finding) -> None:
 
 def _command(level: str, message: str, properties: dict[str, object]) -> None:
     pairs = (f"{key}={str(value).translate(_IN_A_PROPERTY)}" for key, value in properties.items())
-    print(f"::{level} {','.join(pairs)}::{printable(message).translate(_IN_A_MESSAGE)}")
+    print_lines(f"::{level} {','.join(pairs)}::{printable(message).translate(_IN_A_MESSAGE)}")

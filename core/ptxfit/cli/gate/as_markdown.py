@@ -7,7 +7,7 @@ from ptxfit.baseline.change import Change
 from ptxfit.baseline.records import record_of
 from ptxfit.cli.gate.change_text import HEADINGS, cells_of
 from ptxfit.cli.gate.outcome import Finding, Listed, Outcome, label_of
-from ptxfit.cli.terminal import shown_path
+from ptxfit.cli.terminal import print_lines, shown_path
 from ptxfit.wording import counted, markdown_text, printable
 
 # GitHub takes 65,536 characters in a comment.
@@ -18,7 +18,7 @@ _OF_GITHUB = re.compile(r"(?:@|#(?=[0-9])|(?<=www)\.)(?=\w)")
 
 
 def print_outcome(outcome: Outcome) -> None:
-    print("\n\n".join(filter(None, _paragraphs(outcome))))
+    print_lines("\n\n".join(filter(None, _paragraphs(outcome))))
 
 
 def _paragraphs(outcome: Outcome) -> Iterator[str]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from ptxfit.cli.gate.change_text import change_lines
 from ptxfit.cli.gate.outcome import Finding, Outcome
 from ptxfit.cli.report_text import finding_line, is_of_the_setup
-from ptxfit.cli.terminal import leading_path
+from ptxfit.cli.terminal import leading_path, print_lines
 from ptxfit.findings import Diagnostic
 from ptxfit.syntax.decoding import read_text
 from ptxfit.syntax.piece import LINE_END
@@ -20,16 +20,14 @@ _LARGEST_FILE = 2**30
 def print_outcome(outcome: Outcome) -> None:
     for (path, kernel), of_a_kernel in groupby(outcome.findings, lambda f: (f.file.path, f.kernel)):
         if kernel is not None:
-            print(f"{leading_path(path)}: In kernel '{kernel}':")
+            print_lines(f"{leading_path(path)}: In kernel '{kernel}':")
         for _, at_one_place in groupby(of_a_kernel, _place_of):
             findings = [each.diagnostic for each in at_one_place]
-            print(*(finding_line(path, each) for each in findings), sep="\n")
+            print_lines(*(finding_line(path, each) for each in findings))
             for line in _excerpt(findings[0].file or path, findings[0], outcome.texts):
-                print(line)
+                print_lines(line)
     notes = (f"note: {printable(each)}" for each in outcome.notes)
-    print(
-        *change_lines(outcome), *notes, *map(printable, outcome.updates), outcome.summary, sep="\n"
-    )
+    print_lines(*change_lines(outcome), *notes, *map(printable, outcome.updates), outcome.summary)
 
 
 def _place_of(finding: Finding) -> object:
