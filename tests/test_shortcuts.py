@@ -1,6 +1,8 @@
 """Each quick way gives what the plain way does."""
 
 import random
+import re
+from dataclasses import fields, is_dataclass, replace
 from itertools import count, islice
 
 import pytest
@@ -14,7 +16,13 @@ from ptxfit.analysis.plan import plan_of
 from ptxfit.settings.files import Surroundings
 from ptxfit.survey import Fitter, survey
 from ptxfit.syntax.decoding import decode
+from ptxfit.syntax.instruction_list import statement_starts
+from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import outline_of
+from ptxfit.syntax.piece import parse_piece
+from ptxfit.syntax.recent import RecentParses
+from ptxfit.syntax.scanning import code_of
+from ptxfit.syntax.tree import Body, Function
 from support import EXAMPLES, estimated, kernel, module
 
 
@@ -53,6 +61,100 @@ def test_an_edit_leaves_the_other_kernels_plans_alone():
     after = plan_of(edited, digests, [], Surroundings(), earlier=before)
     pairs = zip(before.kernels, after.kernels, strict=True)
     assert [old.name for old, new in pairs if old.needs is not new.needs] == ["plain", "points"]
+
+
+def spelled_out(value, code, numbers):
+    """As plain values. An object that came before is its number, so that sharing shows too."""
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        return [spelled_out(each, code, numbers) for each in value]
+    if not is_dataclass(value):
+        return value
+    if id(value) in numbers:
+        return numbers[id(value)][0]
+    numbers[id(value)] = len(numbers), value
+    if isinstance(value, Function):  # Only where its runs are cut may differ.
+        value = replace(value, statements=sorted(statement_starts(value, code)), runs=())
+    if isinstance(value, Body):
+        value = replace(value, build=value.instructions)
+    return [spelled_out(getattr(value, each.name), code, numbers) for each in fields(value)]
+
+
+def parsed(text, recent=None):
+    return spelled_out(parse_piece(text, Macros(), recent), code_of(text).text, {})
+
+
+BRANCHING = """
+.reg .b32 t; .shared .b8 tile[64];
+.loc 1 2 3
+mov.u32 t, tile; mov.u32 %r1, %tid.x; // A comment.
+top: add.s32 %r2, %r1, t;
+.loc 1 4 5
+{ mov.u32 %r3, t; .reg .b32 t; mov.u32 t, %r3; @%p1 bra inner; inner: @!%p2 bra top; }
+ld.global.v2.f32 {%f1, %f2}, [%rd1+8]; mov.u32 %r4, outside;
+ways: .branchtargets top, done;
+brx.idx %r1, ways;
+.reg .b32 late<3>;
+add.s32 late1, %r12, (1 << 2); @%p1 bra done;
+done: st.shared.u32 [tile], late1;
+"""
+_LINES = [
+    *(".reg .b32 %r<20>;", ".reg .b32 %r1;", ".reg .b32 t;", ".reg .b32 %r1<3>;", "{", "}", "{ }"),
+    *("done:", "outside:", "bra done", "bra nowhere;", "nope.b32 %r1, t;", ".loc 1 1 1", "/*"),
+]
+
+
+def keystrokes(rng, text):
+    """The text after each of a few small edits of one kind."""
+    at = rng.choice([0, *(each.end() for each in re.finditer(r"[;\n]", text))])
+    line = rng.choice([rng.choice(_LINES), rng.choice(text.split("\n"))])
+    match rng.randrange(5):
+        case 0:
+            return [text[:at] + line[:typed] + text[at:] for typed in range(0, len(line) + 3, 3)]
+        case 1:
+            return [f"{text[:at]}{line}\n{text[at:]}"]
+        case 2:
+            return [text[:at] + text[at:].partition("\n")[2]]
+        case 3:
+            return [text[:at] + re.sub(r"\d", str(rng.randrange(10)), text[at:], count=1)]
+    return [mutated(rng, text, rng.randrange(1, 3))]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_parse_from_the_one_before_equals_a_fresh_one(seed):
+    rng, recent = random.Random(seed), RecentParses()
+    text = sound = kernel(BRANCHING + "add.s32 %r1, %r1, 1;\n" * (120 if seed % 4 == 0 else 2))
+    for step in range(30):
+        for text in keystrokes(rng, text if step % 5 else sound):  # noqa: B020
+            assert parsed(text, recent) == parsed(text), text
+
+
+def instructions_in(text, recent):
+    return [body.instructions for body in parse_piece(text, Macros(), recent)[1].values()]
+
+
+def test_an_edit_builds_only_its_own_run_again():
+    recent, text = RecentParses(), kernel(BRANCHING)
+    (before,) = instructions_in(text, recent)
+    (after,) = instructions_in(text.replace("%r1, t;", "%r1, 100;"), recent)
+    pairs = zip(before, after, strict=True)
+    # The second has an expression, so it is in no run.
+    assert [new.opcode.name for old, new in pairs if old is not new] == ["add", "add"]
+
+
+def test_two_functions_of_one_name_share_no_instructions():
+    text = kernel(BRANCHING) * 2
+    assert parsed(text, RecentParses()) == parsed(text)
+
+
+def test_only_the_last_few_functions_are_remembered():
+    recent = RecentParses()
+    for number in range(100):
+        instructions_in(kernel(name=f"k{number}"), recent)
+    instructions_in(kernel("// " + "long " * 30_000, name="long"), recent)
+    instructions_in(kernel("// " + "long " * 30_000, name="last"), recent)
+    assert [name for name in ("k0", "k99", "long", "last") if recent.take(name)] == ["last"]
 
 
 def drafted(text):

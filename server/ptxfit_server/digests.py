@@ -6,10 +6,13 @@ from collections.abc import Iterable, Mapping
 from ptxfit.analysis.digest import Digest, Digested, batches_of, digest_all
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import Outline, outline_of
+from ptxfit.syntax.recent import RecentParses
 from ptxfit_server.worker import MOST_ON_THE_EVENT_LOOP, Worker
 
 # In characters. A request that needs the worker waits for the batch in hand.
 _BATCH = 100_000
+# For all documents together, so that many open ones take no more memory.
+_RECENT = RecentParses()
 
 
 class DigestCache:
@@ -60,7 +63,7 @@ class DigestCache:
 
     def digest_now(self, pieces: Iterable[str]) -> None:
         pieces = list(pieces)
-        self._keep(pieces, digest_all(pieces, self.outline.macros))
+        self._keep(pieces, digest_all(pieces, self.outline.macros, _RECENT))
 
     def close(self) -> None:
         if self._in_hand is not None:

@@ -26,7 +26,7 @@ async def test_an_edit_redoes_only_the_function_that_it_touches(monkeypatch):
     cache = digests.DigestCache(Worker())
     await cache.update(text)
     redone = []
-    monkeypatch.setattr(digests, "digest_all", lambda t, m: redone.extend(t) or digest_all(t, m))
+    monkeypatch.setattr(digests, "digest_all", lambda t, *a: redone.extend(t) or digest_all(t, *a))
     await cache.update(text.replace("%r1, 7;", "%r1, 7;\n\n{"))
     assert [each.split("(")[0] for each in redone] == ["\n.visible .entry k7"]
 

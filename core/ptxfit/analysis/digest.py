@@ -11,6 +11,7 @@ from ptxfit.registers.pressure import Pressure, pressure_of
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import Outline, outline_of
 from ptxfit.syntax.piece import Piece, parse_piece
+from ptxfit.syntax.recent import RecentParses
 from ptxfit.syntax.tree import Function
 
 
@@ -25,9 +26,9 @@ class Digest(NamedTuple):
 Digested = tuple[Outline, list[Digest]]
 
 
-def digest(text: str, macros: Macros) -> Digest:
+def digest(text: str, macros: Macros, recent: RecentParses | None = None) -> Digest:
     with collector_paused():
-        piece, bodies = parse_piece(text, macros)
+        piece, bodies = parse_piece(text, macros, recent)
         piece.work_ahead()
         result = Digest(piece, {}, {})
         while bodies:
@@ -39,8 +40,10 @@ def digest(text: str, macros: Macros) -> Digest:
     return result
 
 
-def digest_all(texts: Iterable[str], macros: Macros) -> list[Digest]:
-    return [digest(text, macros) for text in texts]
+def digest_all(
+    texts: Iterable[str], macros: Macros, recent: RecentParses | None = None
+) -> list[Digest]:
+    return [digest(text, macros, recent) for text in texts]
 
 
 def batches_of(texts: Iterable[str], characters: int) -> Iterator[list[str]]:

@@ -14,6 +14,7 @@ from ptxfit.syntax.limits import DEEPEST_BLOCK, LARGEST_RANGE
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
 from ptxfit.syntax.plain import STATEMENTS
+from ptxfit.syntax.recent import Layout, Parse, RecentParses
 from ptxfit.syntax.recovery import (
     end_statement,
     is_body_ahead,
@@ -23,7 +24,7 @@ from ptxfit.syntax.recovery import (
     names_meant,
     skip_statement,
 )
-from ptxfit.syntax.scopes import Scope
+from ptxfit.syntax.scopes import Scope, has_namesakes
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Block, Body, Function, Label, Problem, Variable
 from ptxfit.syntax.usage import WORD, Usage
@@ -39,24 +40,40 @@ class ParsedFunction(NamedTuple):
     problems: list[Problem]
 
 
-def read_function(code: str, header: Header, position: int, macros: Macros) -> ParsedFunction:
+def read_function(
+    code: str, header: Header, position: int, macros: Macros, recent: RecentParses | None
+) -> ParsedFunction:
     """`position` is that of the body's `{`, or where it should be."""
-    reader = _BodyReader(code, header, macros)
-    reader.read(position)
+    try:
+        reader = _BodyReader(code, header, macros, recent.take(header.name) if recent else None)
+        reader.read(position)
+    except _LayoutChanged:
+        reader = _BodyReader(code, header, macros, None)
+        reader.read(position)
     if reader.is_unclosed and code[reader.code_end :].strip():
         # The declarations after its last instruction belong to the module and its other kernels.
-        reader = _BodyReader(code[: reader.code_end], header, macros)
+        reader = _BodyReader(code[: reader.code_end], header, macros, None)
         reader.read(position)
-    return reader.finish()
+    parsed = reader.finish()
+    if recent is not None and (parse := reader.for_the_next_edit()) is not None:
+        recent.keep(header.name, parse)
+    return parsed
+
+
+class _LayoutChanged(Exception):
+    """The braces or declarations are not those of the earlier parse, so it is of no use."""
 
 
 class _BodyReader:
-    def __init__(self, code: str, header: Header, macros: Macros) -> None:
+    def __init__(self, code: str, header: Header, macros: Macros, earlier: Parse | None) -> None:
+        self._earlier = earlier
+        self._layout: Layout = []
+        self._scopes: list[Scope] = []
         self._code = code
         self._header = header
         self._macros = dict(macros.definitions)
         self._has_includes = macros.has_includes
-        self._instructions = InstructionList(code)
+        self._instructions = InstructionList(code, earlier.runs_still_in(code) if earlier else {})
         self._body = Body(header.parameters, header.results, self._instructions.all)
         self._problems: list[Problem] = []
         self._variables: list[Variable] = []
@@ -66,7 +83,7 @@ class _BodyReader:
         self._room_for_names = len(code) - header.start
         self._room_for_targets = self._room_for_names // len("L0:")
         self._blocks = [Block(header.start, len(code), None)]
-        self._scope = Scope(None, self._blocks[0])
+        self._scope = self._new_scope(None, self._blocks[0])
         self._other_statements: list[int] = []
         self._depth = 1
         self._braces_are_off = False
@@ -79,8 +96,9 @@ class _BodyReader:
     def read(self, position: int) -> None:
         code = self._code
         for parameter in self._header.parameters:
+            self._add_to_layout((parameter.name, parameter.count))
             self._scope.declare(parameter)
-        self._scope = Scope(self._scope, self._blocks[0])
+        self._scope = self._new_scope(self._scope, self._blocks[0])
         self._other_statements.append(position)
         self._braces_are_off = not code.startswith("{", position)
         self.code_end = position = position + (not self._braces_are_off)
@@ -88,12 +106,14 @@ class _BodyReader:
             position = position if self._macros else self._plain_statements(position)
             tokens = Tokens(code, position, self._macros)
             if tokens.kind == "end" or not self._depth:
-                return
+                break
             self._other_statements.append(start := tokens.start)
             try:
                 position = self._statement(tokens)
             except Malformed as malformed:
                 position = self._recover(start, malformed.problem)
+        if self._earlier is not None:
+            self._renew_symbols(self._earlier)
 
     def finish(self) -> ParsedFunction:
         header = self._header
@@ -138,16 +158,58 @@ class _BodyReader:
             unread_names=frozenset(self._unread_names),
             blocks=tuple(self._blocks),
             statements=array("I", self._other_statements),
-            runs=self._instructions.runs,
+            runs=array("I", [at for run in self._instructions.runs for at in (run.start, run.end)]),
         )
         return ParsedFunction(function, self._body, self._problems)
 
+    def for_the_next_edit(self) -> Parse | None:
+        """None where one declaration may hide another: a symbol then depends on its first use."""
+        if self._earlier is None and any(map(has_namesakes, self._blocks)):
+            return None
+        variables = [*self._header.parameters, *self._variables]
+        edits = 0 if self._earlier is None else self._earlier.edits + 1
+        runs = self._instructions.runs
+        return Parse(self._code, self._layout, self._scopes, variables, runs, edits)
+
+    def _renew_symbols(self, earlier: Parse) -> None:
+        """Point the symbols that were taken over at this parse's variables."""
+        if len(self._layout) != len(earlier.layout):
+            raise _LayoutChanged
+        variables = [*self._header.parameters, *self._variables]
+        renewed: dict[Variable | None, Variable]
+        renewed = dict(zip(earlier.variables, variables, strict=True))
+        for scope in self._scopes:
+            for symbol in scope.symbols.values():
+                symbol.variable = renewed.get(symbol.variable, symbol.variable)
+
+    def _add_to_layout(self, mark: str | tuple[str, int | None]) -> None:
+        place = len(self._layout)
+        if self._earlier is not None and self._earlier.layout[place : place + 1] != [mark]:
+            raise _LayoutChanged
+        self._layout.append(mark)
+
+    def _new_scope(self, parent: Scope | None, block: Block) -> Scope:
+        self._add_to_layout("{")
+        earlier = self._earlier.scopes[len(self._scopes)] if self._earlier else None
+        self._scopes.append(scope := Scope(parent, block, earlier))
+        return scope
+
     def _plain_statements(self, position: int) -> int:
         """Gives where the first that is not plain starts, or where the function ends."""
-        while self._depth and (found := STATEMENTS.match(self._code, position)):
+        instructions, layout = self._instructions, self._layout
+        while self._depth:
+            if self._earlier and (
+                end := instructions.add_earlier_run(position, self._scope, len(layout))
+            ):
+                self.code_end = position = end
+                continue
+            if (found := STATEMENTS.match(self._code, position)) is None:
+                break
             start, position = position, found.end()
             if (kind := found.lastgroup) is None:
-                end = self._instructions.add_run(start, position, self._scope)
+                if self._earlier:
+                    position = instructions.end_ahead_of_earlier_runs(start, position)
+                end = instructions.add_run(start, position, self._scope, len(layout))
                 self.code_end = end if end > start else self.code_end
                 if end < position:
                     return end
@@ -219,7 +281,7 @@ class _BodyReader:
             self._unread += 1
             return len(self._code)
         self._blocks.append(Block(brace, len(self._code), self._scope.block))
-        self._scope = Scope(self._scope, self._blocks[-1])
+        self._scope = self._new_scope(self._scope, self._blocks[-1])
         self._depth += 1
         return brace + 1
 
@@ -229,6 +291,7 @@ class _BodyReader:
             self._problems.append(Problem(brace, brace + 1, message))
             self._braces_are_off = True
         else:
+            self._add_to_layout("}")
             self._scope.block.end = brace + 1
             self._close_scope()
             self._depth -= 1
@@ -246,6 +309,7 @@ class _BodyReader:
         # `r11` is never a member of `r1<3>` where there is an `r<9>`, so such a range is searched.
         is_affordable = cost <= self._room_for_names and not variable.name[-1].isdigit()
         self._room_for_names -= cost * is_affordable
+        self._add_to_layout((variable.name, variable.count))
         self._scope.declare(variable, is_affordable)
         self._variables.append(variable)
         if variable.space not in _OUTLIVES_A_BODY:

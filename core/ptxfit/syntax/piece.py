@@ -14,6 +14,7 @@ from ptxfit.syntax.function import read_function
 from ptxfit.syntax.header import FUNCTION_START, read_header
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.parts import Part, bare_lines, code_for_ptxas, fingerprint, part_of
+from ptxfit.syntax.recent import RecentParses
 from ptxfit.syntax.recovery import (
     is_body_ahead,
     is_for_the_preprocessor,
@@ -97,10 +98,12 @@ class Piece:
         return {}
 
 
-def parse_piece(text: str, macros: Macros) -> tuple[Piece, dict[Function, Body]]:
+def parse_piece(
+    text: str, macros: Macros, recent: RecentParses | None = None
+) -> tuple[Piece, dict[Function, Body]]:
     """The bodies come apart because they are large, and few callers keep them."""
     code = code_of(text)
-    reader = _ItemReader(code.text, macros)
+    reader = _ItemReader(code.text, macros, recent)
     parts = tuple(reader.read(code.problems))
     problems = tuple(sorted([*code.problems, *reader.problems]))
     return Piece(text, parts, problems, code.comments, code.needs_preprocessor), reader.bodies
@@ -112,9 +115,10 @@ def _line_starts_in(text: str) -> Sequence[int]:
 
 
 class _ItemReader:
-    def __init__(self, code: str, macros: Macros) -> None:
+    def __init__(self, code: str, macros: Macros, recent: RecentParses | None) -> None:
         self._code = code
         self._macros = macros
+        self._recent = recent
         self._definitions = dict(macros.definitions)
         self._is_lost = False
         self._items: list[Item] = []
@@ -188,7 +192,11 @@ class _ItemReader:
         if tokens.text != "{" and not lacks_brace:
             self._items.append(Prototype(header.name, header.name_start, header.is_kernel))
             return tokens.end if tokens.text == ";" else tokens.previous_end
-        function, body, problems = read_function(self._code, header, tokens.start, self._macros)
+        # A second function of the same name would take the instructions of the first.
+        recent = None if self.bodies else self._recent
+        function, body, problems = read_function(
+            self._code, header, tokens.start, self._macros, recent
+        )
         self._items.append(function)
         self.bodies[function] = body
         self.problems += problems

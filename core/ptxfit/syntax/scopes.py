@@ -37,6 +37,14 @@ def is_excused(name: str, damaged: Container[str]) -> bool:
     return name in damaged or any(name[:length] in damaged for length in lengths)
 
 
+def has_namesakes(block: Block) -> bool:
+    """Whether two of its declarations may spell the same name."""
+    single = [each.name for each in block.variables if each.count is None]
+    ranges = [each.name.rstrip(_DIGITS) for each in block.variables if each.count is not None]
+    is_repeated = len(set(single)) < len(single) or len(set(ranges)) < len(ranges)
+    return is_repeated or not set(ranges).isdisjoint(name.rstrip(_DIGITS) for name in single)
+
+
 class Scope:
     """One pair of braces."""
 
@@ -45,29 +53,37 @@ class Scope:
         "inherited",
         "labels",
         "open_names",
-        "operands",
+        "open_symbols",
+        "operand_tables",
         "parent",
         "ranges",
         "symbols",
         "variables",
     )
 
-    def __init__(self, parent: "Scope | None", block: Block) -> None:
+    def __init__(self, parent: "Scope | None", block: Block, earlier: "Scope | None") -> None:
+        """`earlier` is the same scope before an edit. This takes its symbols and operands."""
         self.parent = parent
         self.block = block
         self.variables: dict[str, Variable] = {}
         """By name. A range that is spelled out is here once for each member."""
-        self.symbols: dict[str, Symbol] = {}
         self.ranges: dict[str, Variable] = {}
         self.labels: dict[str, Label] = {}
         self.open_names: dict[str, OpenName] = {}
         self.inherited: list[OpenName] = []
-        self.operands: dict[str, Operand] = {}
-        """Operands built here since the last declaration, by their text."""
+        self.symbols: dict[str, Symbol] = earlier.symbols if earlier else {}
+        self.open_symbols: dict[str, Symbol] = earlier.open_symbols if earlier else {}
+        self.operand_tables: dict[int, dict[str, Operand]] = (
+            earlier.operand_tables if earlier else {}
+        )
+
+    @property
+    def operands(self) -> dict[str, Operand]:
+        """Those built here since the last declaration, by their text."""
+        return self.operand_tables.setdefault(len(self.block.variables), {})
 
     def declare(self, variable: Variable, spells_it_out: bool = False) -> None:
         """Spelling a range out puts its members in `variables`, where they are quick to find."""
-        self.operands = {}
         self.block.variables.append(variable)
         if variable.count is None:
             self.variables[variable.name] = variable
@@ -108,13 +124,14 @@ class Scope:
                 return scope.symbols[own_name]
             scope = scope.parent
         if name not in self.open_names:
+            symbol = self.open_symbols.setdefault(name, Symbol(name))
             # Past its range's end it is an error, but still a register to the estimate.
-            self.open_names[name] = OpenName(Symbol(name, outgrown), statement_start)
+            symbol.variable, symbol.label = outgrown, None
+            self.open_names[name] = OpenName(symbol, statement_start)
         return self.open_names[name].symbol
 
     def forget_statement(self, start: int) -> None:
         """The names in a statement that did not parse may be no names at all."""
-        self.operands = {}
         names = self.open_names
         while names and next(reversed(names.values())).statement_start == start:
             names.popitem()
