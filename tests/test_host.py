@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -92,7 +92,7 @@ def test_a_host_with_no_streams_is_given_none(monkeypatch):
 def test_the_hosts_broken_pipe_is_not_replaced(monkeypatch):
     reader, writer = os.pipe()
     os.close(reader)
-    with io.TextIOWrapper(io.FileIO(writer, "w")) as stream:
+    with suppress(OSError), open(writer, "w") as stream:
         monkeypatch.setattr(sys, "stdout", stream)
         before = os.fstat(writer)
         assert main(["gpus"]) != 0
