@@ -2,7 +2,19 @@
 
 import json
 
-from support import module, run_command
+from support import ROOT, holding, module, run_command
+
+OLD_ESTIMATES = ROOT / "tests/baselines/estimates-of-0.1.0.json"
+"""As release 0.1.0 wrote it for `kernels_holding(8, 100)`, on an A100."""
+
+
+def kernels_holding(light, heavy, shared=1024, bounds=".reqntid 256"):
+    """With the counts swapped, any estimator is far above one record and far below the other."""
+    tile = f".shared .align 4 .b8 tile[{shared}];\nst.shared.u32 [tile], 1;\nret;"
+    return [
+        holding(values, name=name, bounds=bounds).replace("ret;", tile)
+        for name, values in (("light", light), ("heavy", heavy))
+    ]
 
 
 class Project:

@@ -12,6 +12,7 @@ from ptxfit.baseline.pairing import Measured, Pairing, pair_up
 from ptxfit.baseline.records import FileRecords, Record
 from ptxfit.baseline.storage import BadBaseline, fault_of
 from ptxfit.findings import Diagnostic, Span
+from ptxfit.rules import verdicts_on
 from ptxfit.rules.regression import regression
 from ptxfit.survey import Survey
 from ptxfit.toolchain.ptxas import AnswerTo
@@ -75,6 +76,22 @@ def regressions(subject: Subject, changes: Sequence[Change]) -> Iterator[Diagnos
         fit = fits[change.gpu]
         if "regression" not in fit.chosen.settings.ignore and (verdict := regression(change, fit)):
             yield verdict.at(subject.span, subject.name, fit.gpu.name).in_file(subject.file)
+
+
+def due_to_the_estimator(
+    findings: Sequence[Diagnostic], subject: Subject, changes: Sequence[Change]
+) -> Iterator[Diagnostic]:
+    """Yield the findings that the kernel would not have, or not as warnings, at its recorded count.
+
+    Only where another estimator made the record.
+    """
+    for fit, change in zip(subject.fits, changes, strict=True):
+        if change.recounted is not None:
+            kinds = {(each.code, each.severity) for each in verdicts_on(fit)}
+            for each in verdicts_on(change.recounted):
+                kinds -= {(each.code, each.severity), (each.code, "information")}
+            own = (each for each in findings if each.gpu in (None, change.gpu))
+            yield from (each for each in own if (each.code, each.severity) in kinds)
 
 
 def with_baseline(

@@ -101,7 +101,7 @@ def kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
 
 def register_change(changes: Iterable[Change | None]) -> str:
     """Since the baseline, as ` (+4)`. Of several, the greatest."""
-    pairs = (each.pair for each in changes if each)
+    pairs = (each.pair for each in changes if each and each.recounted is None)
     steps = (after.registers - before.registers for before, after in filter(None, pairs))
     step = max(filter(None, steps), default=0)
     return f" ({step:+})" if step else ""

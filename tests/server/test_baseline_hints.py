@@ -1,11 +1,13 @@
 """A project's baseline in the editor."""
 
 import re
+import shutil
 
 import pytest
 
 from cuda_support import holder, write
 from editor import until
+from gate_support import OLD_ESTIMATES, kernels_holding
 from support import holding, module, ptxas_figures, run_command
 
 PROJECT = 'baseline = "base.json"\ngpus = ["A100"]\n'
@@ -71,6 +73,24 @@ async def test_the_editors_own_setting_starts_from_the_files_folder(start_editor
     path.write_text(module(holding(50)))
     tab = await (await start_editor(options={"baseline": "own.json"})).open_file(path, "ptx")
     assert re.match(r"~\d+ regs \(\+\d+\) · ", await tab.headline())
+
+
+async def test_another_estimators_registers_are_not_compared_until_recorded(start_editor, tmp_path):
+    path = write(tmp_path, k_ptx=module(*kernels_holding(100, 8)), ptxfit_toml=PROJECT)
+    shutil.copy(OLD_ESTIMATES, tmp_path / "base.json")
+    tab = await start_editor(uri=path.as_uri())
+    assert [each.code for each in await tab.open(path.read_text())] == ["low-occupancy"]
+    labels = " ".join(each.label for each in await tab.hints())
+    assert len(re.findall(r"~\d+ regs · ", labels)) == 2
+    assert "regressed" not in labels
+
+    tab.type(tab.text, module(*kernels_holding(100, 8, shared=40960)))
+    assert [each.code for each in await tab.diagnostics()].count("regression") == 1
+    assert re.match(r"~\d+ regs · .*regressed", await tab.headline())
+
+    record(path, "--register-source", "estimated")
+    tab.type(tab.text, module(*kernels_holding(8, 100)))
+    await tab.hint_matching(r"^~\d+ regs \(-\d+\) · ")
 
 
 async def test_cuda(start_editor, nvcc, tmp_path):

@@ -1,10 +1,13 @@
 """How one kernel on one GPU differs from its record."""
 
+from dataclasses import replace
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptxfit.analysis.fit import Fit
-from ptxfit.baseline.records import Record
+from ptxfit.baseline.records import Record, record_of
 from ptxfit.hardware.limits import resident_blocks
+from ptxfit.hardware.occupancy import occupancy_of
 
 Status = Literal["regressed", "incomparable", "new", "removed", "improved", "changed", "unchanged"]
 """In the order in which they are listed."""
@@ -18,6 +21,8 @@ class Change(NamedTuple):
     former_name: str | None = None
     is_relaunched: bool = False
     """Then `before` is worked out for today's launch, and is not as it was recorded."""
+    recounted: Fit | None = None
+    """Where another estimator made the record: today's fit, with the recorded registers."""
 
     @property
     def gpu(self) -> str:
@@ -27,7 +32,8 @@ class Change(NamedTuple):
     @property
     def pair(self) -> tuple[Record, Record] | None:
         """Before and after, if they can be compared."""
-        before, after = self.before, self.after
+        before = self.before
+        after = self.after if self.recounted is None else record_of(self.recounted)
         return (before, after) if before and after and before.kind == after.kind else None
 
     @property
@@ -37,7 +43,9 @@ class Change(NamedTuple):
         before, after = pair
         if holds_less(before, after) or spills_more(before, after):
             return "regressed"
-        if holds_less(after, before) or spills_more(after, before):
+        # Only today's cap can lower a recount, and the other estimator may have been over it.
+        is_capped = self.recounted is not None and after.registers < before.registers
+        if (holds_less(after, before) and not is_capped) or spills_more(after, before):
             return "improved"
         return "unchanged" if before.figures == after.figures else "changed"
 
@@ -77,3 +85,20 @@ def relaunched(before: Record, after: Record, fit: Fit) -> Record:
         carveout=record.carveout,
     )
     return record._replace(blocks_per_sm=resident_blocks(demand))
+
+
+@lru_cache(maxsize=512)
+def recounted(fit: Fit, count: int) -> Fit:
+    """Return the fit as it would be with an estimate of `count` registers, kept within its cap.
+
+    What still differs from a record with that count does not rest on the estimate.
+    """
+    count, own = min(count, fit.cap.registers), fit.result.registers
+    step = count - own.count
+    registers = replace(own, count=count, low=max(own.low + step, 0), high=own.high + step)
+    demand = fit.demand._replace(registers=count)
+    is_upper_bound = fit.result.occupancy is not None and fit.result.occupancy.upper_bound
+    result = replace(
+        fit.result, registers=registers, occupancy=occupancy_of(demand, is_upper_bound)
+    )
+    return replace(fit, result=result, demand=demand)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ptxfit.analysis.fit import Fit
-from ptxfit.baseline.change import Change, relaunched
+from ptxfit.baseline.change import Change, recounted, relaunched
 from ptxfit.baseline.identity import likenesses
 from ptxfit.baseline.records import Record, record_of
 
@@ -47,11 +47,13 @@ def pair_up(
     for at, (name, after) in enumerate(new):
         if at in partners:
             former, as_recorded = old[partners[at]]
-            before = relaunched(as_recorded, after, measured[at].fit)
-            is_renamed = likenesses(former)[0] != likenesses(name)[0]
-            changes.append(
-                Change(name, before, after, former if is_renamed else None, before != as_recorded)
-            )
+            fit = measured[at].fit
+            before = relaunched(as_recorded, after, fit)
+            former_name = former if likenesses(former)[0] != likenesses(name)[0] else None
+            change = Change(name, before, after, former_name, before != as_recorded)
+            if before.differs_in_estimator(after):
+                change = change._replace(recounted=recounted(fit, before.registers))
+            changes.append(change)
         else:
             changes.append(Change(name, None, after))
     renamed = {old[was].name: new[at].name for at, was in partners.items()}
@@ -108,8 +110,11 @@ def _nearest_first(
     """Namesakes come in no stable order, so their figures tell them apart."""
 
     def distance(pair: tuple[int, int]) -> list[int]:
-        figures = new[pair[0]].record.figures, old[pair[1]].record.figures
-        return [abs(after - before) for after, before in zip(*figures, strict=True)]
+        after, before = new[pair[0]].record, old[pair[1]].record
+        gaps = [abs(now - was) for now, was in zip(after.figures, before.figures, strict=True)]
+        # Another estimator's registers are a poor guide, so all else comes first.
+        is_unlike = (before.barriers, before.carveout) != (after.barriers, after.carveout)
+        return [is_unlike and before.differs_in_estimator(after), *gaps]
 
     partners: dict[int, int] = {}
     taken: set[int] = set()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ptxfit.analysis.fit import Fit
 from ptxfit.hardware.architecture import warps_in
+from ptxfit.registers.revision import ESTIMATOR
 
 Accepted = Mapping[str, int]
 """How many findings there were of each kind."""
@@ -21,6 +22,7 @@ class Record(NamedTuple):
     registers: int
     source: str
     tool: str | None
+    """The ptxas or the estimator that gave the registers. Release 0.1.0 names no estimator."""
     blocks_per_sm: int | None
     spill_store_bytes: int | None
     """These two include the callees'."""
@@ -41,6 +43,9 @@ class Record(NamedTuple):
     def kind(self) -> str:
         """Only figures of one kind are compared."""
         return f"{self.source} (debug build)" if self.is_debug else self.source
+
+    def differs_in_estimator(self, other: "Record") -> bool:
+        return self.source == "estimated" and self.kind == other.kind and self.tool != other.tool
 
     @property
     def mark(self) -> str:
@@ -72,12 +77,13 @@ def record_of(fit: Fit) -> Record:
     result, launch, exact = fit.result, fit.result.launch, fit.exact
     # In a debug build ptxas counts the registers that every call saves as spills.
     spills = None if result.spill_store_bytes is None or fit.needs.is_debug else exact
+    estimator = ESTIMATOR if result.registers.source == "estimated" else None
     return Record(
         gpu=result.gpu,
         arch=fit.gpu.architecture.name,
         registers=result.registers.count,
         source=result.registers.source,
-        tool=None if exact is None else exact.tool,
+        tool=estimator if exact is None else exact.tool,
         blocks_per_sm=None if result.occupancy is None else result.occupancy.blocks_per_sm,
         spill_store_bytes=None if spills is None else spills.spilled,
         spill_load_bytes=None if spills is None else spills.reloaded,

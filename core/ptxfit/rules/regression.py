@@ -16,6 +16,7 @@ def regression(change: Change, fit: Fit) -> Verdict | None:
     if change.status != "regressed" or (pair := change.pair) is None:
         return None
     before, after = pair
+    fit = change.recounted or fit
     subject, sentences = short_name(change.name, _LONGEST_NAME), []
     if holds_less(before, after):
         sentences.append(f"{subject} on {after.gpu} {_loss(before, after, fit)}.")
@@ -24,7 +25,12 @@ def regression(change: Change, fit: Fit) -> Verdict | None:
     if spills_more(before, after):
         subject = "It" if sentences else f"{subject} on {after.gpu}"
         sentences.append(f"{subject} {_more_spills(before, after)}.")
-    if before.tool != after.tool:
+    if change.recounted is not None:
+        sentences.append(
+            f"This is worked out for ~{after.registers} registers, as the baseline's estimate is "
+            "from another version of ptxfit."
+        )
+    elif before.tool != after.tool:
         tool = shortened(before.tool or "an unknown ptxas", _LONGEST_NAME)
         sentences.append(
             f"The baseline is from {tool} and this is from {after.tool}, which may be the cause."

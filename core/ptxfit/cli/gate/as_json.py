@@ -41,4 +41,10 @@ def baseline_fields(outcome: Outcome) -> dict[str, object] | None:
 
 
 def _figures(record: Record | None) -> dict[str, object] | None:
-    return record and {key: value for key, value in record._asdict().items() if key != "accepted"}
+    """In this format `tool` is only ever a ptxas, so the estimator has a field of its own."""
+    if record is None:
+        return None
+    fields = {key: value for key, value in record._asdict().items() if key != "accepted"}
+    if record.source == "estimated":
+        return fields | {"tool": None, "estimator": record.tool}
+    return fields | {"estimator": None}

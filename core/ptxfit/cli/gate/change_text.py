@@ -38,7 +38,7 @@ _CELLS: tuple[Callable[[Record], str], ...] = (
 
 def cells_of(change: Change, arrow: str) -> list[str]:
     """Under HEADINGS: before and after, where they differ."""
-    records = [each for each in (change.before, change.after) if each]
+    records = change.pair or [each for each in (change.before, change.after) if each]
     return [arrow.join(dict.fromkeys(map(cell, records))) for cell in _CELLS]
 
 

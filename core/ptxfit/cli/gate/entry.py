@@ -9,7 +9,7 @@ from ptxfit.baseline.change import Change
 from ptxfit.baseline.entries import TRITON, Baseline, is_outside
 from ptxfit.baseline.records import FileRecords, Record
 from ptxfit.cli.gate.checked import Checked
-from ptxfit.comparison import Subject, compare, in_order, regressions
+from ptxfit.comparison import Subject, compare, due_to_the_estimator, in_order, regressions
 from ptxfit.findings import Diagnostic
 from ptxfit.settings.values import SourceChoice
 
@@ -60,6 +60,7 @@ class HeldEntry:
             worse: list[Diagnostic] = []
             for subject, changes, own in kernels:
                 accepted |= acceptance.accepted_of_a_kernel(own, changes)
+                accepted.update(due_to_the_estimator(own, subject, changes))
                 worse += regressions(subject, changes)
             left = (each for each in file.report.diagnostics if each not in accepted)
             yield file, in_order([*worse, *left]), len(accepted)

@@ -9,7 +9,7 @@ from ptxfit.baseline.storage import BadBaseline, fault_of
 from ptxfit.cli.files import Files
 from ptxfit.cli.gate.checked import Checked
 from ptxfit.cli.gate.holding import Held, Run
-from ptxfit.cli.gate.notes import notes_on
+from ptxfit.cli.gate.notes import notes_on, notes_on_the_estimator
 from ptxfit.cli.gate.outcome import Finding, Outcome
 from ptxfit.cli.report_text import is_of_the_setup
 from ptxfit.cli.terminal import complain, shown_path
@@ -39,6 +39,7 @@ def judge(
             for file, findings, accepted in entry.findings():
                 left[id(file)] = findings
                 outcome.accepted += accepted
+    outcome.notes += notes_on_the_estimator(outcome.changes, options.update_baseline)
     outcome.files = [(each, left[id(each)]) for each in checked]
     outcome.findings = list(_findings(outcome, levels))
     if not (has_kernels or outcome.status):

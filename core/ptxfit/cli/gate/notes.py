@@ -1,9 +1,10 @@
 """Says where a comparison with a baseline may mislead, or was not made."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ptxfit.cli.gate.holding import Held
+from ptxfit.cli.gate.outcome import Listed
 from ptxfit.wording import counted, listed
 
 
@@ -15,7 +16,7 @@ def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
         relaunched += change.is_relaunched
         if before.kind != after.kind:
             sources[before.kind, after.kind] += 1
-        elif before.tool != after.tool:
+        elif before.tool != after.tool and change.recounted is None:
             tools.add((before.tool or "an unknown ptxas", str(after.tool)))
     for (was, now), count in sorted(sources.items()):
         advice = " Check it as it was recorded, or record it again."
@@ -34,3 +35,13 @@ def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
     if gpus := sorted({gpu for each in sound for gpu in each.gpus_left_out}):
         fate = "They are kept as they were." if is_updating else "Name them with --gpu."
         yield f"The baseline also has figures for {listed(gpus)}, which were not checked. {fate}"
+
+
+def notes_on_the_estimator(changes: Iterable[Listed], is_updating: bool) -> Iterator[str]:
+    """At most one, for all the baselines of a run."""
+    if count := sum(each.change.recounted is not None for each in changes):
+        advice = "" if is_updating else " --update-baseline records them afresh."
+        yield (
+            f"The registers of {counted(count, 'result')} were not compared, as the baseline's "
+            f"estimates are from another version of ptxfit. All else was.{advice}"
+        )
