@@ -157,6 +157,16 @@ def test_only_the_last_few_functions_are_remembered():
     assert [name for name in ("k0", "k99", "long", "last") if recent.take(name)] == ["last"]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_working_ahead_gives_what_a_piece_finds_when_asked(seed):
+    rng = random.Random(seed)
+    text = mutated(rng, TANGLED + "\r \f \x85 \ud800 \r\n\r", 10)
+    ahead, (asked, _) = digest(text, Macros()).piece, parse_piece(text, Macros())
+    assert ahead.fingerprints == asked.fingerprints
+    starts = [0, *(each.end() for each in re.finditer(r"\r\n?|\n", text)), len(text) + 1]
+    assert [ahead.start_of(line) for line in range(len(starts))] == starts
+
+
 def drafted(text):
     """For each kernel: its name, the pieces that its draft reads, and whether that is right."""
     outline, digests = digest_whole(text)

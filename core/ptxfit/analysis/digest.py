@@ -12,6 +12,7 @@ from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import Outline, outline_of
 from ptxfit.syntax.piece import Piece, parse_piece
 from ptxfit.syntax.recent import RecentParses
+from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tree import Function
 
 
@@ -28,8 +29,10 @@ Digested = tuple[Outline, list[Digest]]
 
 def digest(text: str, macros: Macros, recent: RecentParses | None = None) -> Digest:
     with collector_paused():
-        piece, bodies = parse_piece(text, macros, recent)
-        piece.work_ahead()
+        code = code_of(text)
+        piece, bodies = parse_piece(text, macros, recent, code)
+        piece.work_ahead(code)
+        del code
         result = Digest(piece, {}, {})
         while bodies:
             function, body = bodies.popitem()

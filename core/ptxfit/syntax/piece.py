@@ -23,7 +23,7 @@ from ptxfit.syntax.recovery import (
     next_module_level_line,
     skip_statement,
 )
-from ptxfit.syntax.scanning import code_of
+from ptxfit.syntax.scanning import Code, code_of
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Body, Comment, Damaged, Function, Item, Problem, Prototype
 
@@ -58,15 +58,18 @@ class Piece:
     @cached_property
     def fingerprints(self) -> dict[int, bytes]:
         """Of each part, by its start."""
-        code = code_of(self.text).text
+        return self._fingerprints_in(code_of(self.text).text)
+
+    def _fingerprints_in(self, code: str) -> dict[int, bytes]:
         return {
             part.start: fingerprint("" if part.reach == "debug" else code[part.start : part.end])
             for part in self.parts
         }
 
-    def work_ahead(self) -> None:
-        """Fills the caches that every plan reads, for a piece that goes to another process."""
-        _ = self.fingerprints, self.extent, self._line_starts
+    def work_ahead(self, code: Code | None = None) -> None:
+        """Fill the caches that every plan reads. `code` is that of its text, if it is at hand."""
+        self.fingerprints = self._fingerprints_in((code or code_of(self.text)).text)
+        _ = self.extent, self._line_starts
 
     @property
     def line_end(self) -> str:
@@ -99,10 +102,13 @@ class Piece:
 
 
 def parse_piece(
-    text: str, macros: Macros, recent: RecentParses | None = None
+    text: str, macros: Macros, recent: RecentParses | None = None, code: Code | None = None
 ) -> tuple[Piece, dict[Function, Body]]:
-    """The bodies come apart because they are large, and few callers keep them."""
-    code = code_of(text)
+    """The bodies come apart because they are large, and few callers keep them.
+
+    `code` is that of `text`, if it is at hand.
+    """
+    code = code or code_of(text)
     reader = _ItemReader(code.text, macros, recent)
     parts = tuple(reader.read(code.problems))
     problems = tuple(sorted([*code.problems, *reader.problems]))
@@ -110,8 +116,9 @@ def parse_piece(
 
 
 def _line_starts_in(text: str) -> Sequence[int]:
-    text = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
-    return array("I", accumulate(map((1).__add__, map(len, text.split("\n")[:-1])), initial=0))
+    # Unlike a string, bytes end lines at CR and LF alone. The last line is never empty this way.
+    lines = f"{text}.".encode("ascii", "replace").splitlines(keepends=True)
+    return array("I", accumulate(map(len, lines[:-1]), initial=0))
 
 
 class _ItemReader:
