@@ -33,7 +33,8 @@ class Protocol(LanguageServerProtocol):
             raise
 
     def handle_message(self, message: RPCMessage) -> None:
-        self.has_new_request = isinstance(message, RPCRequest)
+        # `isinstance` with a protocol class takes as long as decoding the message.
+        self.has_new_request = hasattr(message, "id") and hasattr(message, "method")
         # pygls would keep one for each notification whose handler waits.
         for key in [key for key, each in self._request_futures.items() if each.done()]:
             del self._request_futures[key]

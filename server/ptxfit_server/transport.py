@@ -14,7 +14,8 @@ from pygls.lsp.server import LanguageServer
 
 from ptxfit_server.protocol import Protocol
 
-_CHUNK = 2**20
+# Each read allocates this much, and malloc goes to the kernel for a much larger block.
+_CHUNK = 2**16
 
 
 def converse(server: LanguageServer, incoming: BinaryIO, replies: BinaryIO) -> None:
