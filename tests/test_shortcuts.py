@@ -101,6 +101,7 @@ done: st.shared.u32 [tile], late1;
 """
 _LINES = [
     *(".reg .b32 %r<20>;", ".reg .b32 %r1;", ".reg .b32 t;", ".reg .b32 %r1<3>;", "{", "}", "{ }"),
+    *(".reg .b32 %r12;", ".reg .b64 %r<9000>;", "mov.u32 %r01, %r12;", "mov.u32 %r11, late7;"),
     *("done:", "outside:", "bra done", "bra nowhere;", "nope.b32 %r1, t;", ".loc 1 1 1", "/*"),
 ]
 

@@ -40,9 +40,13 @@ def is_excused(name: str, damaged: Container[str]) -> bool:
 def has_namesakes(block: Block) -> bool:
     """Whether two of its declarations may spell the same name."""
     single = [each.name for each in block.variables if each.count is None]
-    ranges = [each.name.rstrip(_DIGITS) for each in block.variables if each.count is not None]
-    is_repeated = len(set(single)) < len(single) or len(set(ranges)) < len(ranges)
-    return is_repeated or not set(ranges).isdisjoint(name.rstrip(_DIGITS) for name in single)
+    ranges = [each for each in block.variables if each.count is not None]
+    stems = {each.name.rstrip(_DIGITS) for each in ranges}
+    if len(set(single)) < len(single) or len(stems) < len(ranges):
+        return True
+    by_name = {each.name: each for each in ranges}
+    members = filter(None, (range_member(name, by_name) for name in single))
+    return any(index < (variable.count or 0) for variable, index in members)
 
 
 class Scope:
