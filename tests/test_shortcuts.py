@@ -144,6 +144,12 @@ def test_an_edit_builds_only_its_own_run_again():
     assert [new.opcode.name for old, new in pairs if old is not new] == ["add", "add"]
 
 
+def test_a_run_that_a_brace_has_moved_past_is_read_again():
+    recent = RecentParses()
+    for body in ("{ .reg .b32 t; mov.u32 t, 1;}", "{.reg .b32 t;} mov.u32 t, 1;"):
+        assert parsed(kernel(body), recent) == parsed(kernel(body))
+
+
 def test_two_functions_of_one_name_share_no_instructions():
     text = kernel(BRANCHING) * 2
     assert parsed(text, RecentParses()) == parsed(text)
