@@ -12,6 +12,7 @@ from texts import (
     Subject,
     among_others,
     corpus,
+    fma_loop,
     kernels_of_about,
     many_kernels,
     name_position,
@@ -19,24 +20,25 @@ from texts import (
 
 LARGE = 100_000
 _KEYSTROKES = 100
+_LONGEST_NAME = 44
 _BETWEEN_KEYS, _BETWEEN_HOVERS = 0.02, 0.01
 _IDLE_HOVERS = 200
 
 
 def keystrokes() -> Iterator[Row]:
-    alone = {}
-    for subject in kernels_of_about(1500):
+    of_the_corpus = list(kernels_of_about(1500))
+    ratios, details = {}, {}
+    for subject in (*of_the_corpus, fma_loop(1400)):
         ours, theirs = _typing_p95(subject.text, subject), ptxas_seconds(subject.text, 5)
-        alone[subject] = theirs / ours, ours, theirs
-    ranked = sorted(alone, key=alone.__getitem__)
-    middle = ranked[len(ranked) // 2]
-    ratios = [ratio for ratio, _, _ in alone.values()]
-    ratio, ours, theirs = alone[middle]
-    detail = (
-        f"{ms(ours)} against {ms(theirs)} in the median of {len(ratios)} kernels; they run from "
-        f"{min(ratios):.1f} to {max(ratios):.1f}, and {sum(each >= 3 for each in ratios)} reach 3"
-    )
-    yield Row("Keystroke, 1,500 lines: times as fast as ptxas", ratio, 3, detail)
+        ratios[subject] = theirs / ours
+        details[subject] = (
+            f"\n    {subject.name[:_LONGEST_NAME]:50}{theirs / ours:7.2f}  "
+            f"{ms(ours)} against {ms(theirs)}"
+        )
+    ranked = sorted(ratios, key=ratios.__getitem__)
+    detail = f"in the worst of {len(ranked)} kernels" + "".join(map(details.__getitem__, ranked))
+    yield Row("Keystroke, 1,500 lines: times as fast as ptxas", ratios[ranked[0]], 3, detail)
+    middle = sorted(of_the_corpus, key=ratios.__getitem__)[len(of_the_corpus) // 2]
     ours, inside = (
         _typing_p95(each, middle) for each in (middle.text, among_others(middle, LARGE))
     )

@@ -48,6 +48,36 @@ def kernels_of_about(lines: int) -> Iterator[Subject]:
                 yield Subject(name, text, kernel.function.name)
 
 
+def fma_loop(fmas: int, values: int = 64) -> Subject:
+    """One long loop, as a person would write it. ptxas has little to do for each line."""
+    body = [
+        f".reg .f32 %f<{values}>;",
+        ".reg .b64 %rd<2>;",
+        ".reg .b32 %r<4>;",
+        ".reg .pred %p;",
+        "ld.param.u64 %rd1, [data];",
+        "ld.param.u32 %r1, [turns];",
+        "mov.u32 %r2, %tid.x;",
+        "mad.wide.u32 %rd1, %r2, 4, %rd1;",
+        *(f"ld.global.f32 %f{n}, [%rd1+{128 * n}];" for n in range(values)),
+        "mov.u32 %r3, 0;",
+        "again:",
+        *(
+            f"fma.rn.f32 %f{n % values}, %f{n % values}, %f{(n + 1) % values}, "
+            f"%f{(n + 2) % values};"
+            for n in range(fmas)
+        ),
+        "add.s32 %r3, %r3, 1;",
+        "setp.lt.s32 %p, %r3, %r1;",
+        "@%p bra again;",
+        *(f"st.global.f32 [%rd1+{128 * n}], %f{n};" for n in range(values)),
+        "ret;",
+    ]
+    lines = "".join(f"\t{each}\n" for each in body)
+    text = f"{_HEADER}.visible .entry fmas(.param .u64 data, .param .u32 turns)\n{{\n{lines}}}\n"
+    return Subject(f"a loop of {fmas:,} FMAs", text, "fmas")
+
+
 def many_kernels(lines: int) -> str:
     return _HEADER + _filler(lines, "k")
 
