@@ -14,6 +14,7 @@ from itertools import accumulate
 from lsprotocol import types
 
 from ptxfit.findings import Span
+from ptxfit_server.lines import Lines
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)")
 _LONG_LINE = 1000
@@ -25,17 +26,17 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    lines: list[str]
+    lines: Lines
     """With their line ends. The last has none, and may be empty."""
     encoding: str
     lone_cr_ends_line: bool
 
     @staticmethod
     def of(text: str, encoding: str, lone_cr_ends_line: bool = True) -> "Text":
-        return Text(_split(text, lone_cr_ends_line), encoding, lone_cr_ends_line)
+        return Text(Lines.of(_split(text, lone_cr_ends_line)), encoding, lone_cr_ends_line)
 
     def __str__(self) -> str:
-        return "".join(self.lines)
+        return str(self.lines)
 
     def changed(self, change: types.TextDocumentContentChangeEvent) -> "Text":
         if isinstance(change, types.TextDocumentContentChangeWholeDocument):
@@ -50,9 +51,7 @@ class Text:
         replacement = _split(middle, self.lone_cr_ends_line)
         if last + 1 < len(lines):
             replacement.pop()
-        spliced = lines.copy()
-        spliced[first : last + 1] = replacement
-        return Text(spliced, self.encoding, self.lone_cr_ends_line)
+        return Text(lines.spliced(first, last, replacement), self.encoding, self.lone_cr_ends_line)
 
     def line(self, number: int) -> str:
         """Counted from 1, and without its line end."""

@@ -46,4 +46,5 @@ def test_a_position_past_the_end_means_the_end(line, expected):
 
 
 def test_neovim_keeps_a_lone_cr_inside_its_line():
-    assert Text.of("a\rb\r\nc", "utf-8", lone_cr_ends_line=False).lines == ["a b\r\n", "c"]
+    text = Text.of("a\rb\r\nc", "utf-8", lone_cr_ends_line=False)
+    assert list(text.lines) == ["a b\r\n", "c"]

@@ -140,7 +140,7 @@ class TritonFile(SourceFile):
     async def _rows_around(self, line: int) -> list[Row]:
         await self._settled()
         above = [each for each in self._functions if each.line <= line]
-        if not above or not is_in_body(self.text.lines, above[-1], line):
+        if not above or not is_in_body(list(self.text.lines), above[-1], line):
             return []
         return (await self._rows(range(above[-1].line, above[-1].line + 1))).get(above[-1], [])
 
