@@ -1,1 +1,1 @@
-"""Collects kernels, labels them with ptxas, and fits the estimate's correction to them."""
+"""Collects kernels, labels them with ptxas, and fits the estimate's three constants to them."""

@@ -1,85 +1,129 @@
-"""Fits the estimate's correction: `python -m fitting.fit FOLDER`, after `fitting.collect FOLDER`.
+"""Fits the estimate's constants: `python -m fitting.fit FOLDER`, after `fitting.collect FOLDER`.
 
-It also scores each family by a fit that has not seen it.
+It also scores each producer's kernels with constants that were fitted without that producer.
 """
 
-import json
-import statistics
 import sys
-from collections import Counter
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+from functools import cache
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.accuracy import HEADER, Comparison, compared, table
-from fitting.examples import Example, examples_in
-from fitting.training import Recipe, fitted
-from ptxfit.registers.correction import WEIGHTS_FILE, Correction
-from ptxfit.registers.estimate import corrected
+from benchmarks.accuracy import (
+    HEADER,
+    Comparison,
+    Truth,
+    compared,
+    reference_data,
+    table,
+    truths_in,
+)
+from ptxfit.analysis.needs import Needs
+from ptxfit.analysis.plan import plan_text
+from ptxfit.hardware.gpus import find_gpu
+from ptxfit.registers.cap import honoured_threads, register_cap
+from ptxfit.registers.estimate import estimate
+from ptxfit.registers.habits import Habits
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.files import Surroundings
+from ptxfit.settings.layers import Layer
+from ptxfit.syntax.decoding import text_of
 
-_FOLDS = 5
-# The range is as sure as it can be while its median width stays below this share of the count.
-_WIDEST = 0.40
-_RANGE_SHARES = (0.95, 0.945, 0.94, 0.935, 0.93, 0.925, 0.92, 0.91, 0.90)
+_SHARES_OF_SPEED = (0.6, 0.7, 0.8, 0.9, 1.0)
+_SHARES_OF_TEXT = (0.0, 0.1, 0.2, 0.3)
+_SPREADS = tuple(hundredths / 100 for hundredths in range(30, 61))
+_IN_RANGE = 0.89
+# A larger error counts as this, so that a few wild kernels do not set the constants.
+_WORST_ERROR = 0.2
+_COST_OF_OTHER_BLOCKS = 0.1
 # These are built from the same source, so they are left out together.
-_KIN = {"clang-cuda": "nvcc-classic", "cupy": "cub", "patrick-toulme+pyptx": "pyptx"}
+_KIN = {"clang": "nvcc", "cupy": "cub"}
 
 
-def folds_of(examples: list[Example]) -> list[int]:
-    """For each example. A family stays whole, and the folds are about equal."""
-    families = [_KIN.get(each.family, each.family) for each in examples]
-    sizes, fold_of = [0] * _FOLDS, {}
-    for family, count in Counter(families).most_common():
-        fold_of[family] = fold = sizes.index(min(sizes))
-        sizes[fold] += count
-    return [fold_of[family] for family in families]
+class Example(NamedTuple):
+    origin: str
+    """`compiled` for the reference data, else `collected`."""
+    family: str
+    arch: str
+    needs: Needs
+    real: int
+
+    @property
+    def producer(self) -> str:
+        """`triton` for `triton-liger` and the other Triton families, and so on."""
+        first_word = self.family.partition("-")[0]
+        return _KIN.get(first_word, first_word)
+
+    def scored(self, habits: Habits) -> Comparison:
+        gpu, needs = find_gpu(self.arch), self.needs
+        cap = register_cap(gpu.architecture, needs.bounds, None)
+        ours = estimate(needs.usage, gpu, needs.bounds, cap, needs.setmaxnreg, habits)
+        threads = honoured_threads(gpu.architecture, needs.bounds)
+        return compared(self.family, ours, self.real, self.arch, threads)
 
 
-def unseen_fits(examples: list[Example], recipe: Recipe) -> list[Correction]:
-    """For each example, a fit to the other folds."""
-    folds = folds_of(examples)
-    others = [
-        [each for each, own in zip(examples, folds, strict=True) if own != fold]
-        for fold in range(_FOLDS)
-    ]
+def examples_in(collected: Path) -> list[Example]:
+    folders = [("compiled", reference_data() / "compiled")]
+    folders += [("collected", each.parent) for each in sorted(collected.glob("*/truth.jsonl"))]
+    files = [(origin, *each) for origin, folder in folders for each in truths_in(folder)]
     with ProcessPoolExecutor() as pool:
-        fits = list(pool.map(fitted, others, repeat(recipe)))
-    return [fits[fold] for fold in folds]
+        by_file = pool.map(_of_file, *zip(*files, strict=True), chunksize=16)
+        return [example for examples in by_file for example in examples]
 
 
-def scored(
-    examples: list[Example], fits: list[Correction], origin: str, share: float
-) -> list[Comparison]:
-    return [
-        compared(
-            each.family,
-            each.certain or corrected(each.signals, each.budget, fit._replace(range_share=share)),
-            each.real,
-            each.arch,
-            each.budget.threads,
-        )
-        for each, fit in zip(examples, fits, strict=True)
-        if each.origin == origin
-    ]
+def fits_without_each(examples: list[Example]) -> dict[str | None, Habits]:
+    """By the producer that is left out. The fit to all of them is under None."""
+
+    @cache
+    def scores(habits: Habits) -> dict[str, list[Comparison]]:
+        by_producer = defaultdict(list)
+        for example in examples:
+            by_producer[example.producer].append(example.scored(habits))
+        return by_producer
+
+    def fitted(left_out: str | None) -> Habits:
+        def others(habits: Habits) -> list[Comparison]:
+            return [
+                row for name, rows in scores(habits).items() if name != left_out for row in rows
+            ]
+
+        def holds(habits: Habits) -> bool:
+            rows = others(habits)
+            return sum(row.in_range for row in rows) >= _IN_RANGE * len(rows)
+
+        choices = (Habits(*shares) for shares in product(_SHARES_OF_SPEED, _SHARES_OF_TEXT))
+        best = min(choices, key=lambda habits: sum(map(_loss, others(habits))))
+        return next(filter(holds, (best._replace(spread=spread) for spread in _SPREADS)))
+
+    return {name: fitted(name) for name in {None, *(each.producer for each in examples)}}
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     examples = examples_in(Path(sys.argv[1]))
-    unseen, whole = unseen_fits(examples, Recipe()), fitted(examples, Recipe())
-    for share in _RANGE_SHARES:
-        both = (
-            scored(examples, fits, "compiled", share) for fits in (unseen, [whole] * len(unseen))
-        )
-        if all(statistics.median(row.width for row in rows) < _WIDEST for rows in both):
-            break
-    print(f"Each family by a fit without it. The range holds {share:.1%} of the likelihood.")
-    for origin in ("compiled", "public", "collected"):
-        print(f"\n{origin}{HEADER[len(origin) :]}")
-        print(table(scored(examples, unseen, origin, share)))
-    weights = whole._replace(range_share=share)._asdict()
-    Path(WEIGHTS_FILE).write_text(json.dumps(weights, separators=(",", ":")) + "\n")
+    fits = fits_without_each(examples)
+    print("Each producer, with constants fitted to the others:")
+    for origin in dict.fromkeys(each.origin for each in examples):
+        rows = [each.scored(fits[each.producer]) for each in examples if each.origin == origin]
+        print(f"\n{origin}{HEADER[len(origin) :]}\n{table(rows)}")
+    print(f"\nFitted to all: {fits[None]}\nIn habits.py:  {Habits()}")
+
+
+def _loss(row: Comparison) -> float:
+    return min(row.error, _WORST_ERROR) + (0 if row.same_blocks else _COST_OF_OTHER_BLOCKS)
+
+
+def _of_file(origin: str, path: Path, arch: str, truths: dict[str, Truth]) -> list[Example]:
+    given = Layer("argument", Settings(register_source="estimated"))
+    kernels = plan_text(text_of(path.read_bytes()), [given], Surroundings()).kernels
+    return [
+        Example(origin, path.parent.name, arch, each.needs, truths[each.name].registers)
+        for each in kernels
+        if each.name in truths
+    ]
 
 
 if __name__ == "__main__":

@@ -30,6 +30,28 @@ class Arithmetic:
         self._dominators = Dominators(machine.predecessors)
         self._computed: dict[object, tuple[Value, int]] = {}
 
+    def plain_result(self, at: int, instruction: Instruction, form: Form, target: Symbol) -> Value:
+        """Return what `result` does, for a plain form. Most are, so this one calls little."""
+        bindings, block = self._bindings, len(self._steps) - 1
+        values, key = bindings.values, [id(instruction.opcode)]
+        reads: Words = ()
+        number = offset = -1
+        for each in instruction.operands[1:]:
+            symbols = each.symbols
+            at_hand = values.get(symbols[0]) if len(symbols) == 1 else None
+            words, number, offset = at_hand or bindings.of_operand(each)
+            key += number, offset
+            reads += words
+        known = self._computed.get(frozen := tuple(key))
+        if known is not None and self._dominators.dominates(known[1], block):
+            return known[0]
+        words = bindings.new_words(target)
+        value = words, bindings.new_number(), 0
+        self._computed[frozen] = value, block
+        constant = offset if number == KNOWN else None
+        self._steps[block].append(Step(at, form, words, reads, 0, 0, constant))
+        return value
+
     def result(self, at: int, instruction: Instruction, form: Form, target: Symbol) -> Value:
         """Of an instruction that is sure to run and writes one whole register."""
         bindings, operands, rule = self._bindings, instruction.operands, form.fold
@@ -40,6 +62,8 @@ class Arithmetic:
             sources.append(values[symbols[0]] if is_at_hand else bindings.of_operand(each))
         offset = 0
         if rule is not None and sources and sources[0][2] and _widens_a_sum(sources[0], target):
+            if len(sources) == 1:
+                return self._sum_to_widen(at, form, sources[0], target)
             rule = None
         if rule is not None and len(sources) == 1:
             if (value := self._moved(at, rule, operands[1], sources[0], target)) is not None:
@@ -66,11 +90,11 @@ class Arithmetic:
         for source in sources:
             reads += source[0]
         constant = sources[-1][2] if sources and sources[-1][1] == KNOWN else None
-        if form.scratch and constant is not None:
-            # As division by a constant is.
-            form = _MULTIPLICATION
-        elif form.name in ("div", "rem") and form.scratch and not form.is_routine and sources:
-            reads += self._reciprocal(at, sources[-1], target)
+        if form.scratch:
+            if constant is not None:  # As division by a constant is.
+                form = _MULTIPLICATION
+            elif form.name in ("div", "rem") and not form.is_routine and sources:
+                reads += self._reciprocal(at, sources[-1], target)
         value = self._remember(key, words := bindings.new_words(target))
         self._steps[-1].append(Step(at, form, words, reads, form.scratch, 0, constant))
         return (words, value[1], offset) if offset else value
@@ -90,12 +114,20 @@ class Arithmetic:
             return words, self._bindings.new_number(), 0
         return words[: words_in(target)] if len(words) > 1 else words, number, offset
 
+    def _sum_to_widen(self, at: int, form: Form, source: Value, owner: Symbol) -> Value:
+        """It takes one word: the instruction that reads it does the widening."""
+        if (known := self._recall(key := (form, source))) is not None:
+            return known
+        words = self._bindings.new_words(owner)[:1]
+        self._steps[-1].append(Step(at, form, words, source[0]))
+        return self._remember(key, words)
+
     def _reciprocal(self, at: int, divisor: Value, owner: Symbol) -> Words:
-        """Integer division starts with this, and all divisions by one number share it."""
-        if (known := self._recall(divisor)) is not None:
+        """Integer division starts with this, and a block's divisions by one number share it."""
+        if (known := self._recall(key := (divisor, len(self._steps)))) is not None:
             return known[0]
         words = self._bindings.new_words(owner) + self._bindings.new_words(owner)
-        self._remember(divisor, words)
+        self._remember(key, words)
         self._steps[-1].append(Step(at, _RECIPROCAL, words, divisor[0], _RECIPROCAL.scratch))
         return words
 

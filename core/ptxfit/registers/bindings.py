@@ -37,6 +37,7 @@ class Bindings:
         self.values: dict[Symbol, Value] = {}
         self.changed: list[Symbol] = []
         """In this block."""
+        self.is_in_a_loop = False
 
     def new_words(self, owner: Symbol) -> Words:
         machine, variable = self._machine, owner.variable
@@ -84,8 +85,8 @@ class Bindings:
         return self.values[symbol]
 
     def earlier_value(self, symbol: Symbol) -> Value | None:
-        """What a guarded write leaves in place. A first write has no older value to keep."""
-        has_value = symbol in self.values or symbol in self.homes
+        """What a guarded write leaves in place. Outside a loop, a first write keeps nothing."""
+        has_value = self.is_in_a_loop or symbol in self.values or symbol in self.homes
         return self.of_symbol(symbol) if has_value else None
 
     def end_block(self) -> list[Copy]:

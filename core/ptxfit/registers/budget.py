@@ -7,61 +7,58 @@ from ptxfit.hardware.architecture import Architecture
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.hardware.limits import Demand, resident_blocks
 from ptxfit.registers.cap import Cap, honoured_threads
+from ptxfit.registers.habits import Habits
 from ptxfit.registers.usage import Usage
 from ptxfit.syntax.tree import Bounds
 
 FEWEST = 4
 """What an empty kernel takes."""
 MOST = 255
-WITH_OPAQUE_CALL = 24
-"""The calling convention's floor."""
+_WITH_OPAQUE_CALL = 24
 # The stack pointer, the two that ptxas reserves, and temporaries that PTX does not show.
 _OVERHEAD = 5
+# With room to spare it takes one temporary more, and two from sm_90 on.
+_FIRST_WITH_TWO_SPARE = 90
+# A kernel of a few steps has no use for two of the temporaries.
+_UNUSED_WHEN_SHORT = 2
+_STEPS_THAT_USE_ALL = 64
 _LOWEST_STEP = 24
 _GRANULE = 8
-_GENERATION_IF_UNKNOWN = 80
 _THREADS_IF_UNBOUNDED = 128
 
 
 class Budget(NamedTuple):
-    generation: int
-    """The number in `sm_80`."""
+    """Shares of a register are kept until the count is rounded."""
+
     cap: Cap
-    threads: int | None
-    """The block size, if ptxas knows it."""
     steps: tuple[int, ...]
     """The counts past which an SM holds fewer blocks. The last is the cap."""
-    need: int
-    """The fewest that the kernel runs in without spilling."""
-    wish: int
-    """What its fastest order takes."""
-    goal: int
     floor: int
-    base: int
-    """The estimate before its correction."""
+    """The fewest that the calling convention and `wgmma` allow."""
+    need: float
+    """The fewest that ptxas reckons the kernel to run in without spilling."""
+    wish: float
+    """What it takes for speed if nothing holds it back."""
+    goal: int
+    """The step or the cap that it keeps to."""
 
 
-def budget_of(usage: Usage, gpu: Gpu, bounds: Bounds, cap: Cap) -> Budget:
+def budget_of(usage: Usage, gpu: Gpu, bounds: Bounds, cap: Cap, habits: Habits) -> Budget:
     sm, cap = gpu.architecture, cap._replace(registers=min(cap.registers, MOST))
-    threads = honoured_threads(sm, bounds)
-    steps = occupancy_steps(sm, threads or _THREADS_IF_UNBOUNDED, cap.registers)
-    peaks = usage.peaks
-    # A debug build keeps the order of the text, and uses no uniform registers.
-    need = _OVERHEAD + (peaks.plain if usage.is_debug else peaks.leanest)
-    need = max(need, usage.traits.least)
+    threads = honoured_threads(sm, bounds) or _THREADS_IF_UNBOUNDED
+    steps = occupancy_steps(sm, threads, cap.registers)
+    floor = max(_WITH_OPAQUE_CALL if usage.has_opaque_call else FEWEST, usage.traits.least)
+    plain, leanest, fastest = usage.peaks
+    for_text = habits.share_of_text * min(max(plain - leanest, 0), leanest)
+    need = max(leanest + for_text + _OVERHEAD, usage.traits.least)
+    for_speed = max(fastest - leanest, 0) * (habits.share_of_speed if cap.is_fixed else 1)
+    wish = leanest + for_speed + _overhead_with_room(gpu, usage.traits.steps)
     goal = cap.registers if cap.is_fixed else step_from(steps, need)
-    floor = WITH_OPAQUE_CALL if usage.has_opaque_call else FEWEST
-    floor = min(max(floor, usage.traits.least), cap.registers)
-    wish = peaks.fastest + _OVERHEAD + 1
-    base = max(need, min(goal, wish), floor)
-    generation = _GENERATION_IF_UNKNOWN if gpu.target is None else gpu.target.number
-    return Budget(
-        generation, cap, threads, steps, need, wish, goal, floor, min(base, cap.registers)
-    )
+    return Budget(cap, steps, min(floor, cap.registers), need, wish, goal)
 
 
-def step_from(steps: tuple[int, ...], count: int) -> int:
-    """The first that is not below `count`, else the last."""
+def step_from(steps: tuple[int, ...], count: float) -> int:
+    """Return the first step that is not below `count`, else the last."""
     return next((step for step in steps if step >= count), steps[-1])
 
 
@@ -72,3 +69,9 @@ def occupancy_steps(sm: Architecture, threads: int, cap: int) -> tuple[int, ...]
 
     counts = range(_LOWEST_STEP, cap, _GRANULE)
     return (*(count for count in counts if blocks(count + 1) < blocks(count)), cap)
+
+
+def _overhead_with_room(gpu: Gpu, steps: int) -> float:
+    is_recent = gpu.target is not None and gpu.target.number >= _FIRST_WITH_TWO_SPARE
+    unused = _UNUSED_WHEN_SHORT * max(0.0, 1 - steps / _STEPS_THAT_USE_ALL)
+    return _OVERHEAD + (2 if is_recent else 1) - unused

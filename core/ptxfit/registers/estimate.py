@@ -1,26 +1,31 @@
 """The estimated register count and its range. docs/method.md has the method."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import accumulate
 from typing import Literal
 
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.registers.budget import FEWEST, MOST, Budget, budget_of, step_from
 from ptxfit.registers.cap import Cap
-from ptxfit.registers.correction import Correction, fitted_correction
-from ptxfit.registers.signals import signals_of
+from ptxfit.registers.habits import Habits
 from ptxfit.registers.usage import Usage
 from ptxfit.syntax.tree import Bounds
 
 RegisterSource = Literal["declared", "estimated", "ptxas"]
 
-# The figure is the one with the least expected error, less this much for being on the right step.
-_WORTH_OF_THE_RIGHT_STEP = 0.15
-_NEGLIGIBLE = 0.002
-# The analysis is seldom this far above the truth.
+_FITTED = Habits()
+# The need is seldom this far above the truth.
 _SURELY_SPILLS = 1.2
+# Held at a step, ptxas stops short of it by up to about this much.
+_SHARE_SHORT_OF_A_STEP = 0.055
+# Addresses, the counter and the reserved registers, which lie among values kept to one bank.
+_BESIDE_ONE_BANK = 8
+# A debug build keeps the order of the text, and works out each address in registers.
+_DEBUG_FACTOR = 1.5
+_DEBUG_OVERHEAD = 9
+_LEAST_REACH = 1
+_FEWEST_UNSETTLED = 6
+# ptxas seldom goes past a step of which the need fills no more than this.
+_WELL_WITHIN_A_STEP = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,53 +38,25 @@ class Registers:
     high: int
 
 
-@lru_cache(maxsize=512)
-def estimate(usage: Usage, gpu: Gpu, bounds: Bounds, cap: Cap, setmaxnreg: int | None) -> Registers:
-    budget = budget_of(usage, gpu, bounds, cap)
-    if (registers := certain(usage, budget, setmaxnreg)) is not None:
-        return registers
-    return corrected(signals_of(usage, budget), budget, fitted_correction())
+def estimate(
+    usage: Usage,
+    gpu: Gpu,
+    bounds: Bounds,
+    cap: Cap,
+    setmaxnreg: int | None,
+    habits: Habits = _FITTED,
+) -> Registers:
+    """Return the count that ptxas is likeliest to give a kernel, with a range.
 
-
-def certain(usage: Usage, budget: Budget, setmaxnreg: int | None) -> Registers | None:
-    """`setmaxnreg` is None without that instruction, else the most that it leaves the kernel."""
-    cap = budget.cap
-    if setmaxnreg is not None and cap.is_fixed:
-        # The warps trade registers at run time, so the kernel starts with its whole budget.
-        count = min(setmaxnreg, cap.registers)
-    elif cap.is_fixed and cap.registers < MOST and budget.need >= cap.registers * _SURELY_SPILLS:
-        count = cap.registers
-    elif usage.is_empty:
-        count = min(FEWEST, cap.registers)
-    else:
-        return None
-    return Registers(count, "estimated", count, count)
-
-
-def corrected(signals: list[float], budget: Budget, correction: Correction) -> Registers:
-    likelihoods = correction.likelihoods(signals, budget)
-    low, high = _shortest_range(likelihoods, correction.range_share)
-    likely = {count: share for count, share in likelihoods.items() if share > _NEGLIGIBLE}
-    by_step = dict.fromkeys(budget.steps, 0.0)
-    for count, share in likely.items():
-        by_step[step_from(budget.steps, count)] += share
-
-    def loss(guess: int) -> float:
-        error = sum([share * abs(guess - count) / count for count, share in likely.items()])
-        return error - _WORTH_OF_THE_RIGHT_STEP * by_step[step_from(budget.steps, guess)]
-
-    return Registers(min(range(low, high + 1), key=loss), "estimated", low, high)
-
-
-def _shortest_range(likelihoods: dict[int, float], share: float) -> tuple[int, int]:
-    counts, below = list(likelihoods), list(accumulate(likelihoods.values(), initial=0.0))
-    ends = ((first, bisect_left(below, below[first] + share)) for first in range(len(counts)))
-    _, _, low, high = min(
-        (end - first, below[first] - below[end], counts[first], counts[end - 1])
-        for first, end in ends
-        if end < len(below)
-    )
-    return low, high
+    `setmaxnreg` is None without that instruction, else the most that it leaves the kernel.
+    """
+    budget = budget_of(usage, gpu, bounds, cap, habits)
+    if (count := _certain_count(usage, budget, setmaxnreg)) is not None:
+        return Registers(count, "estimated", count, count)
+    count = min(max(round(_likeliest_count(usage, budget)), budget.floor), budget.cap.registers)
+    unsettled = max(count - usage.traits.settled, _FEWEST_UNSETTLED)
+    low, high = _range_around(count, round(_LEAST_REACH + habits.spread * unsettled), budget)
+    return Registers(count, "estimated", low, high)
 
 
 def shifted(registers: Registers, shift: int, cap: Cap) -> Registers:
@@ -91,3 +68,43 @@ def shifted(registers: Registers, shift: int, cap: Cap) -> Registers:
         for each in (registers.low, registers.count, registers.high)
     )
     return Registers(count, "estimated", low, high)
+
+
+def _certain_count(usage: Usage, budget: Budget, setmaxnreg: int | None) -> int | None:
+    """Return the count where it does not depend on how ptxas orders the kernel."""
+    cap = budget.cap
+    if setmaxnreg is not None and cap.is_fixed:
+        # The warps trade registers at run time, so the kernel starts with its whole budget.
+        return min(setmaxnreg, cap.registers)
+    if cap.is_fixed and cap.registers < MOST and budget.need >= cap.registers * _SURELY_SPILLS:
+        return cap.registers
+    return min(FEWEST, cap.registers) if usage.is_empty else None
+
+
+def _likeliest_count(usage: Usage, budget: Budget) -> float:
+    if usage.is_debug:
+        return _DEBUG_FACTOR * usage.peaks.plain + _DEBUG_OVERHEAD
+    count = min(budget.wish, _held_at(budget.goal, budget.need))
+    if not usage.traits.in_one_bank:
+        return count
+    # It leaves every other register empty for these, as far as that costs no block.
+    spread_out = 2 * usage.traits.in_one_bank + _BESIDE_ONE_BANK
+    step = step_from(budget.steps, count)
+    return max(count, min(spread_out, _held_at(step, budget.need)))
+
+
+def _held_at(step: int, need: float) -> float:
+    """Return the count of a kernel that would take more than this step if ptxas let it.
+
+    The less room there is, the nearer to the step it ends, so the figure still follows an edit.
+    """
+    return step - min(max(step - need, 0) / 2, step * _SHARE_SHORT_OF_A_STEP)
+
+
+def _range_around(count: int, reach: int, budget: Budget) -> tuple[int, int]:
+    """Return the range's ends. They move inwards to even numbers, as most real counts are even."""
+    low, high = count - reach, count + reach
+    step = step_from(budget.steps, count)
+    stays_on_its_step = not budget.cap.is_fixed and budget.need <= _WELL_WITHIN_A_STEP * step
+    most = step if stays_on_its_step else budget.cap.registers
+    return max(low + low % 2, budget.floor), min(high - high % 2, most)

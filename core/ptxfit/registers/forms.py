@@ -41,15 +41,10 @@ class Form:
     """Cycles until its result is ready, as the scheduler reckons them."""
     issue: int = 2
     """Cycles for which it keeps the next step waiting."""
-    is_wide: bool = False
-    is_half: bool = False
     is_pairable: bool = False
     """Arithmetic on one 16-bit float, of which the hardware does two at once."""
-
-    @property
-    def is_far(self) -> bool:
-        """Its result comes from outside the SM."""
-        return self.latency == _FAR_LATENCY
+    is_plain: bool = False
+    """Arithmetic that is one step, whatever its sources are: no rule folds or expands it."""
 
     @property
     def is_texture(self) -> bool:
@@ -109,18 +104,19 @@ def form_of(opcode: Opcode) -> Form:
         space = next(spaces, "shared" if name.endswith("matrix") else "global")
     space = "fixed" if name in ("tex", "tld4", "ldu") else space
     latency, issue = _timing_of(name, kind, space, types)
+    fold = _fold_of(name, modifiers, is_integer)
+    is_pairable = kind == Kind.ARITHMETIC and types in (["f16"], ["bf16"])
     return Form(
         name,
         kind,
-        _fold_of(name, modifiers, is_integer),
+        fold,
         space,
         scratch,
         is_routine=routine > 0,
         latency=latency,
         issue=issue,
-        is_wide="f64" in types,
-        is_pairable=kind == Kind.ARITHMETIC and types in (["f16"], ["bf16"]),
-        is_half=any("f16" in each for each in types),
+        is_pairable=is_pairable,
+        is_plain=kind <= Kind.ARITHMETIC and fold is None and not scratch and not is_pairable,
     )
 
 

@@ -21,7 +21,7 @@ def frugal_order(steps: list[Step], live_out: set[int], sizes: list[int]) -> lis
             order.demand(place)
         elif kind == Kind.LOAD:
             put_off.add(place, step)
-        elif order.takes[place] and order.frees_as_much(place):
+        elif kind >= Kind.EXCHANGE or (order.takes[place] and order.frees_as_much(place)):
             order.demand(place)
     for place, step in enumerate(steps):
         if not is_done[place] and not live_out.isdisjoint(step.writes):

@@ -13,7 +13,7 @@ class Inspection:
         self.body = body
         self.blocks = reachable_blocks(body)
         self.machine, self.words_of = lower_with_record(body, self.blocks, is_kernel)
-        schedules = Schedules(self.machine, Liveness(self.machine), body)
+        schedules = Schedules(self.machine, Liveness(self.machine))
         self.peak: int | None = None
         """Its instruction; None if no register is ever live."""
         self.peak_block = 0

@@ -1,98 +1,112 @@
-"""The order that ptxas gives a block when registers are no object.
+"""The registers that a block takes when ptxas orders it for speed, and registers are no object.
 
-It schedules from the last step to the first, and starts each step just early enough for its
-result to be ready. So a load is hoisted by its latency, and independent chains interleave.
+Going from the last step to the first, each keeps its turn, or starts earlier if its result would
+not be ready otherwise. So loads rise by their latency, and independent chains overlap. Times
+count backwards from the block's end.
 """
 
-from heapq import heappop, heappush
+from collections import defaultdict
+from itertools import accumulate
 
-from ptxfit.registers.forms import Kind
+from ptxfit.registers.forms import Form, Kind
 from ptxfit.registers.machine import Step
 
-_SPACES = ("global", "shared", "local", "fixed", "param")
+# A cycle of issue takes two ticks, which leaves a tick between steps for an expansion.
+_TICKS_PER_ISSUE = 2
+# ptxas starts a slow step about four times as far ahead as one warp alone would need.
+_TICKS_PER_LONG_LATENCY = 8
+_LONGEST_SHORT_LATENCY = 10
+# It does not reuse an access's address or data until the access has surely read them.
+_TICKS_TO_READ = 120
+_PAST_THE_END = -(10**9)
 
 
-def eager_order(steps: list[Step]) -> list[Step]:
-    """Ties keep the order of `steps`."""
-    waits_for, follows, later = _dependences(steps)
-    due = [0] * len(steps)
-    ready = [-place for place in range(len(steps) - 1, -1, -1) if not later[place]]
-    waiting: list[tuple[int, int]] = []
-    order: list[Step] = []
-    clock = 0
-    while ready or waiting:
-        if not ready and waiting[0][0] > clock:
-            clock = waiting[0][0]
-        while waiting and waiting[0][0] <= clock:
-            heappush(ready, heappop(waiting)[1])
-        place = -heappop(ready)
-        step = steps[place]
-        order.append(step)
-        for earlier in waits_for[place]:
-            time = clock + steps[earlier].form.latency
-            if time > due[earlier]:
-                due[earlier] = time
-            later[earlier] -= 1
-            if not later[earlier]:
-                heappush(waiting, (due[earlier], -earlier))
-        for earlier in follows.get(place, ()):
-            later[earlier] -= 1
-            if not later[earlier]:
-                heappush(waiting, (due[earlier], -earlier))
-        clock += step.form.issue
-    order.reverse()
-    return order
-
-
-def cycles_in_order(steps: list[Step]) -> int:
-    ready: dict[int, int] = {}
-    clock = 0
-    for step in steps:
-        for word in step.reads:
-            if word in ready and ready[word] > clock:
-                clock = ready[word]
+def fastest_peak(
+    steps: list[Step], live_out: set[int], sizes: list[int], with_expansions: bool = True
+) -> int:
+    """Words that pass through the block are left out."""
+    first_reads: dict[int, int] = {}
+    freed = dict.fromkeys(live_out, _PAST_THE_END)
+    changes: dict[int, int] = defaultdict(int)
+    memory = _MemoryOrder()
+    leads = {form: _lead_of(form) for form in {step.form for step in steps}}
+    turn = 0
+    for step in reversed(steps):
+        form, start = step.form, turn
+        lead = leads[form]
         for word in step.writes:
-            ready[word] = clock + step.form.latency
-        clock += step.form.issue
-    return clock
-
-
-def _dependences(steps: list[Step]) -> tuple[list[list[int]], dict[int, list[int]], list[int]]:
-    """By place: whose results a step reads, what else it must follow, and how many follow it."""
-    writer: dict[int, int] = {}
-    waits_for: list[list[int]] = []
-    follows: dict[int, list[int]] = {}
-    later = [0] * len(steps)
-    last_ordered: list[int] = []
-    stores: dict[str, list[int]] = {space: [] for space in _SPACES}
-    loads: dict[str, list[int]] = {space: [] for space in _SPACES}
-    for place, step in enumerate(steps):
-        sources = []
-        for word in step.reads:
-            if word in writer:
-                sources.append(writer[word])
-                later[writer[word]] += 1
-        waits_for.append(sources)
+            if word in first_reads:
+                due = first_reads[word] + lead
+                if due > start:
+                    start = due
+        done = start
+        if form.space:
+            start = memory.start_of_access(step, start)
+            done = start - _TICKS_TO_READ
+        elif form.is_routine or (form.kind > Kind.STORE and form.name != "bra"):
+            done = start = turn = memory.start_of_fence(start)
         for word in step.writes:
-            writer[word] = place
-        form = step.form
-        if form.kind == Kind.LOAD and form.space in loads:
-            # The last store, or else the last one to an address that is not plainly another.
-            before = stores[form.space]
-            is_beside = bool(before) and steps[before[-1]].base == step.base
-            follows[place] = before[:-1] if is_beside else before[-1:]
-            loads[form.space].append(place)
-        elif form.kind > Kind.LOAD or form.is_routine:
-            follows[place], last_ordered = last_ordered, [place]
-            for space in [form.space] if form.kind == Kind.STORE else _SPACES:
-                if space in loads:
-                    before = stores[space]
-                    is_beside = bool(before) and 0 != step.base == steps[before[-1]].base
-                    stores[space] = [*(before[:-1] if is_beside else before[-1:]), place]
-                    follows[place] = follows[place] + loads[space]
-                    loads[space] = []
-        else:
-            continue
-        for earlier in follows[place]:
-            later[earlier] += 1
-    return waits_for, follows, later
+            if word in freed:
+                changes[start] += sizes[word]
+                changes[freed.pop(word)] -= sizes[word]
+        if step.scratch and with_expansions:
+            changes[start + 1] += step.scratch
+            changes[start] -= step.scratch
+        for word in step.reads:
+            if word not in freed:
+                first_reads[word], freed[word] = start, done
+                continue
+            if word not in first_reads or start > first_reads[word]:
+                first_reads[word] = start
+            if done < freed[word]:
+                freed[word] = done
+        turn += _TICKS_PER_ISSUE * form.issue
+    on_entry = 0
+    for word, done in freed.items():
+        on_entry += sizes[word]
+        changes[done] -= sizes[word]
+    in_order = map(changes.__getitem__, sorted(changes, reverse=True))
+    return max(accumulate(in_order, initial=on_entry))
+
+
+def is_slow(form: Form) -> bool:
+    """Whether ptxas goes out of its way to start such a step early."""
+    return form.latency > _LONGEST_SHORT_LATENCY
+
+
+def _lead_of(form: Form) -> int:
+    """Return the ticks by which a step starts ahead of the first that reads its result."""
+    return form.latency * (_TICKS_PER_LONG_LATENCY if is_slow(form) else _TICKS_PER_ISSUE)
+
+
+class _MemoryOrder:
+    """Keeps an access ahead of those later in the text that may touch the same memory."""
+
+    def __init__(self) -> None:
+        self._first_loads: dict[str, int] = {}
+        self._first_stores: dict[str, tuple[int, int]] = {}
+        """By space: its start, and its base."""
+        self._first_ordered = 0
+        """Of stores and fences, which keep their order."""
+
+    def start_of_access(self, step: Step, start: int) -> int:
+        space, ticks = step.form.space, _TICKS_PER_ISSUE * step.form.issue
+        stored, base = self._first_stores.get(space, (0, step.base))
+        loaded = self._first_loads.get(space, 0)
+        # With the same base, it is at another offset.
+        may_overlap = base != step.base or space not in self._first_stores
+        if step.form.kind == Kind.LOAD:
+            if base != step.base and start <= stored:
+                start = stored + ticks
+            if start > loaded:
+                self._first_loads[space] = start
+            return start
+        start = max(start, self._first_ordered + ticks, loaded + ticks if may_overlap else 0)
+        self._first_stores[space] = start, step.base
+        self._first_ordered = start
+        return start
+
+    def start_of_fence(self, start: int) -> int:
+        first_access = max([self._first_ordered, *self._first_loads.values()])
+        self._first_ordered = max(start, first_access + _TICKS_PER_ISSUE)
+        return self._first_ordered

@@ -22,11 +22,13 @@ class Liveness:
         self._machine = machine
         self._places: dict[int, int] = {}
         self._at_ends: dict[int, tuple[int, set[int]]] = {}
+        self._read = [set(_all(_READS, steps)) for steps in machine.steps]
+        self._written = [set(_all(_WRITES, steps)) for steps in machine.steps]
         exposed = [self._read_first(index) for index in range(len(machine.blocks))]
         written = [
-            self.set_of(_all(_WRITES, steps))
+            self.set_of(self._places.keys() & words)
             | self.set_of([word for copy in copies for word in copy.home])
-            for steps, copies in zip(machine.steps, machine.copies, strict=True)
+            for words, copies in zip(self._written, machine.copies, strict=True)
         ]
         successors = [block.successors for block in machine.blocks]
         # out = the union of the successors' (exposed | (out & ~written))
@@ -51,9 +53,9 @@ class Liveness:
         bits = bin(members)[:1:-1]
         return [word for word, bit in zip(self._places, bits, strict=False) if bit == "1"]
 
-    def sized(self) -> int:
+    def sized(self, sizes: list[int]) -> int:
         """The set of the words that take a register."""
-        return self.set_of([word for word in self._places if self._machine.sizes[word]])
+        return self.set_of([word for word in self._places if sizes[word]])
 
     def at_end(self, index: int) -> tuple[int, set[int]]:
         """After the block's last step and before its copies.
@@ -66,10 +68,8 @@ class Liveness:
 
     def _find_at_end(self, index: int) -> tuple[int, set[int]]:
         machine, places = self._machine, self._places
-        members, steps = self._on_exit[index], machine.steps[index]
-        named = (
-            places.keys() & chain(_all(_READS, steps), _all(_WRITES, steps)) if members else set()
-        )
+        members = self._on_exit[index]
+        named = (places.keys() & self._read[index]) | (places.keys() & self._written[index])
         copied: set[int] = set()
         homes = 0
         for home, words, _ in machine.copies[index]:
@@ -88,6 +88,7 @@ class Liveness:
             return tuple([word for word in words if word not in undefined])
 
         machine = self._machine
+        self._read[index] -= undefined
         for step in machine.steps[index]:
             step.reads = defined(step.reads)
         copies = machine.copies[index]
@@ -95,9 +96,8 @@ class Liveness:
 
     def _read_first(self, index: int) -> int:
         machine, places = self._machine, self._places
-        read = set(_all(_READS, machine.steps[index]))
-        read.update(*[copy.words for copy in machine.copies[index]])
-        read.difference_update(_all(_WRITES, machine.steps[index]))
+        copied = {word for copy in machine.copies[index] for word in copy.words}
+        read = (self._read[index] - self._written[index]) | (copied - self._written[index])
         members = 0
         for word in sorted(read):
             members |= 1 << places.setdefault(word, len(places))

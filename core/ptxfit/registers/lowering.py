@@ -75,7 +75,10 @@ class _Lowering:
     def run(self) -> Machine:
         machine = self._machine
         self._receive_register_parameters()
-        for block in machine.blocks:
+        loop_ends, looped_until = dict(machine.loops), -1
+        for index, block in enumerate(machine.blocks):
+            looped_until = max(looped_until, loop_ends.get(index, -1))
+            self._bindings.is_in_a_loop = index <= looped_until
             machine.steps.append(self._steps)
             self._lower(block.stretch)
             if not block.successors and not self._ends_in_a_return(block):
@@ -86,15 +89,12 @@ class _Lowering:
             machine.copies.append(self._bindings.end_block())
             self._steps = []
         drop_dead_code(machine)
-        hoist_loads(machine)
+        hoist_loads(machine, self._body)
         return machine
 
     def _lower(self, stretch: Stretch) -> None:
-        instructions, writes, result = (
-            self._body.instructions,
-            self._writes,
-            self._arithmetic.result,
-        )
+        instructions, writes = self._body.instructions, self._writes
+        any_result, plain_result = self._arithmetic.result, self._arithmetic.plain_result
         values, changed = self._bindings.values, self._bindings.changed
         is_watched = self._before_arm is not None or self.record is not None
         for item in stretch:
@@ -104,8 +104,9 @@ class _Lowering:
             for at in item:
                 instruction, written = instructions[at], writes[at]
                 form = form_of(instruction.opcode)
-                is_plain = instruction.guard is None and form.kind <= Kind.ARITHMETIC
-                if is_plain and len(written) == 1 and instruction.operands[0].kind == "name":
+                is_arithmetic = instruction.guard is None and form.kind <= Kind.ARITHMETIC
+                if is_arithmetic and len(written) == 1 and instruction.operands[0].kind == "name":
+                    result = plain_result if form.is_plain else any_result
                     value = result(at, instruction, form, written[0])
                     if is_watched:
                         self._bind(written[0], value)

@@ -1,19 +1,25 @@
 """The most registers that a function keeps live, in each order that ptxas may give its steps."""
 
-from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
+from ptxfit.registers.forms import Form, Kind
 from ptxfit.registers.frugality import frugal_order
-from ptxfit.registers.latency import eager_order
+from ptxfit.registers.latency import fastest_peak, is_slow
 from ptxfit.registers.liveness import Liveness
 from ptxfit.registers.machine import Machine, Step
 from ptxfit.registers.scheduling import live_after, live_counts, peak_of
+from ptxfit.registers.uniformity import uniform_words
 from ptxfit.registers.unrolling import unroll_factor, unrolled
 from ptxfit.syntax.tree import Body
 
+# A thread has seven. Of the rest, ptxas packs some into registers and computes others again.
+_PREDICATES = 7
+_PREDICATES_PER_REGISTER = 2
+
 
 class Schedule(NamedTuple):
-    """One block's steps in one order."""
+    """One block's steps in the order of the text."""
 
     block: int
     steps: list[Step]
@@ -23,8 +29,8 @@ class Schedule(NamedTuple):
     counts: list[int]
     """Live besides: on entry, then after each step."""
     peak: int
-    copies: int = 1
-    """How many times the block is unrolled."""
+    forms: set[Form]
+    """Those of its steps, for finding a kind of step without going through them all."""
 
     @property
     def most_live(self) -> int:
@@ -33,43 +39,79 @@ class Schedule(NamedTuple):
 
 
 class Schedules:
-    def __init__(self, machine: Machine, liveness: Liveness, body: Body) -> None:
+    """Ordering is slow, so blocks that cannot hold the peak are left alone."""
+
+    def __init__(self, machine: Machine, liveness: Liveness) -> None:
         self._machine = machine
         self._liveness = liveness
-        self._body = body
-        self._frugal: dict[int, Schedule] = {}
-        sized = liveness.sized()
+        self._predicates = machine.sizes.count(0)
+        sized = liveness.sized(machine.sizes)
         self.as_written = []
         for index, steps in enumerate(machine.steps):
-            passing, live_out = liveness.at_end(index)
-            self.as_written.append(self._of(index, steps, live_out, (passing & sized).bit_count()))
+            members, live_out = liveness.at_end(index)
+            passing, counts = (
+                (members & sized).bit_count(),
+                live_counts(steps, live_out, machine.sizes),
+            )
+            peak, forms = passing + peak_of(steps, counts), {step.form for step in steps}
+            self.as_written.append(Schedule(index, steps, live_out, passing, counts, peak, forms))
 
-    def leanest(self) -> Schedule:
-        """The fullest block, if each is ordered to save registers."""
-        return self._fullest(lambda each: each.peak, self.frugal)
+    def leanest(self) -> int:
+        """The peak if each block is ordered to save registers, and uniform values take none."""
+        sizes = self._machine.sizes.copy()
+        for word in uniform_words(self._machine):
+            sizes[word] = 0
+        sized, peak = self._liveness.sized(sizes), 0
+        for block in sorted(self.as_written, key=lambda each: -each.peak):
+            if block.peak <= peak:
+                break
+            passing = (self._liveness.at_end(block.block)[0] & sized).bit_count()
+            passing += self._for_predicates(block)
+            counts = live_counts(block.steps, block.live_out, sizes)
+            own = peak_of(block.steps, counts)
+            # No order does with less than the block starts or ends with.
+            if own > max(counts[0], counts[-1], peak - passing):
+                steps = frugal_order(block.steps, block.live_out, sizes)
+                own = min(own, peak_of(steps, live_counts(steps, block.live_out, sizes)))
+            peak = max(peak, passing + own)
+        return peak
 
-    def fastest(self) -> Schedule:
-        """The fullest block, if each is unrolled and ordered to save time."""
-        machine, sizes = self._machine, self._machine.sizes
-        factors = [unroll_factor(machine, at, self._body) for at in range(len(machine.steps))]
+    def fastest(self, body: Body) -> int:
+        """The peak if each block is unrolled and ordered to save time."""
+        machine, peak = self._machine, 0
+        for block in sorted(self.as_written, key=lambda each: -each.peak):
+            steps, live_out, sizes = block.steps, block.live_out, machine.sizes
+            if (factor := unroll_factor(machine, block.block, body)) > 1:
+                steps, live_out, sizes = unrolled(machine, block.block, live_out, factor)
+            if factor == 1 and not any(map(is_slow, block.forms)):
+                # With nothing to wait for, ptxas has no reason to change the order.
+                peak = max(peak, block.peak)
+            elif block.peak + sum([len(step.writes) for step in steps]) > peak:
+                peak = max(peak, block.passing + fastest_peak(steps, live_out, sizes))
+        return peak
 
-        def at_most(block: Schedule) -> int:
-            written = sum([sizes[word] for step in block.steps for word in step.writes])
-            return block.peak + written * factors[block.block]
+    def settled(self) -> int:
+        """The most that live from one block into another, and that ptxas cannot compute again.
 
-        def eager(block: Schedule) -> Schedule:
-            steps, live_out, factor = block.steps, block.live_out, factors[block.block]
-            if factor > 1:
-                steps, live_out = unrolled(machine, block.block, live_out, factor)
-            else:
-                steps = self.frugal(block).steps
-            return self._of(block.block, eager_order(steps), live_out, block.passing, factor)
-
-        return self._fullest(at_most, eager)
-
-    def leanest_known(self) -> list[Schedule]:
-        """Each block, in its frugal order if that has been worked out."""
-        return [self._frugal.get(each.block, each) for each in self.as_written]
+        Integer arithmetic is left out, unless its result is carried round a loop or to a join.
+        """
+        machine = self._machine
+        sizes = machine.sizes.copy()
+        for steps in machine.steps:
+            for step in steps:
+                if step.form.kind == Kind.INTEGER:
+                    for word in step.writes:
+                        sizes[word] = 0
+        for copies in machine.copies:
+            for copy in copies:
+                for word in copy.words:
+                    sizes[word] = machine.sizes[word]
+        sized = self._liveness.sized(sizes)
+        ends = map(self._liveness.at_end, range(len(machine.blocks)))
+        return max(
+            (passing & sized).bit_count() + sum([sizes[word] for word in named])
+            for passing, named in ends
+        )
 
     def live_words(self, schedule: Schedule, done: int) -> set[int]:
         """Once that many of its steps have run."""
@@ -77,29 +119,13 @@ class Schedules:
         named = live_after(schedule.steps, done, schedule.live_out)
         return named.union(self._liveness.words_of(passing))
 
-    def _fullest(
-        self, at_most: Callable[[Schedule], int], reordered: Callable[[Schedule], Schedule]
-    ) -> Schedule:
-        """Ordering is slow, so blocks that cannot win are left alone."""
-        limits = sorted((-at_most(each), each.block) for each in self.as_written)
-        fullest = reordered(self.as_written[limits[0][1]])
-        for negated_limit, index in limits[1:]:
-            if -negated_limit <= fullest.peak:
-                break
-            if (other := reordered(self.as_written[index])).peak > fullest.peak:
-                fullest = other
-        return fullest
+    def _for_predicates(self, block: Schedule) -> int:
+        """The registers that hold those of its predicates for which there is no room."""
+        if self._predicates <= _PREDICATES:
+            return 0
+        live = max(live_counts(block.steps, block.live_out, self._predicate_sizes))
+        return max(0, live - _PREDICATES) // _PREDICATES_PER_REGISTER
 
-    def frugal(self, block: Schedule) -> Schedule:
-        if block.block not in self._frugal:
-            steps = frugal_order(block.steps, block.live_out, self._machine.sizes)
-            other = self._of(block.block, steps, block.live_out, block.passing)
-            self._frugal[block.block] = other if other.peak < block.peak else block
-        return self._frugal[block.block]
-
-    def _of(
-        self, block: int, steps: list[Step], live_out: set[int], passing: int, copies: int = 1
-    ) -> Schedule:
-        counts = live_counts(steps, live_out, self._machine.sizes)
-        peak = passing + peak_of(steps, counts)
-        return Schedule(block, steps, live_out, passing, counts, peak, copies)
+    @cached_property
+    def _predicate_sizes(self) -> list[int]:
+        return [1 - size for size in self._machine.sizes]

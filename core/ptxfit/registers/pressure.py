@@ -29,17 +29,17 @@ def pressure_of(body: Body, blocks: list[Block], is_kernel: bool) -> Pressure:
     if not blocks:
         return Pressure(Profile(array("I"), array("I")), Traits(), ())
     machine = lower(body, blocks, is_kernel)
-    liveness = Liveness(machine)
-    as_written = Schedules(machine, liveness, body).as_written
-    profile = profile_of(body, machine, as_written)
-    plain = max(each.peak for each in as_written)
-    traits = traits_of(machine, liveness, body, plain)
-    return Pressure(profile, traits, _calls(body, as_written))
+    schedules = Schedules(machine, Liveness(machine))
+    profile = profile_of(body, machine, schedules.as_written)
+    traits = traits_of(machine, schedules, body)
+    return Pressure(profile, traits, _calls(body, schedules.as_written))
 
 
 def _calls(body: Body, as_written: list[Schedule]) -> tuple[Call, ...]:
     calls: dict[str | None, int] = {}
     for block in as_written:
+        if not any(form.kind == Kind.CALL for form in block.forms):
+            continue
         for step, after in zip(block.steps, block.counts[1:], strict=True):
             if step.form.kind == Kind.CALL:
                 target = body.instructions[step.at].callee()

@@ -37,11 +37,12 @@ class Profile(NamedTuple):
 
 def profile_of(body: Body, machine: Machine, as_written: list[Schedule]) -> Profile:
     live: dict[int, int] = {}
-    for block in as_written:
-        own = live_in_block(machine, block)
+    by_block = [_live_in_block(machine, block) for block in as_written]
+    for own in by_block:
         # A loop's test can be in two blocks.
-        own.update({at: max(live[at], own[at]) for at in own.keys() & live.keys()})
+        in_both = {at: max(live[at], own[at]) for at in own.keys() & live.keys()}
         live.update(own)
+        live.update(in_both)
     order = sorted(live)
     labels = {label.instruction: label.start for label in body.labels}
     block_peaks = [block.most_live for block in as_written]
@@ -65,10 +66,10 @@ def profile_of(body: Body, machine: Machine, as_written: list[Schedule]) -> Prof
                 max(block_peaks[each] for each in inside),
             )
         )
-    at, _ = peak_place(machine, as_written) or (None, None)
+    at, _ = _first_peak(machine, as_written, by_block) or (None, None)
     return Profile(
         array("I", [body.instructions[at].start for at in order]),
-        array("I", [live[at] for at in order]),
+        array("I", map(live.__getitem__, order)),
         tuple(sorted(loops)),
         0 if at is None else live[at],
         None if at is None else body.instructions[at].start,
@@ -77,22 +78,28 @@ def profile_of(body: Body, machine: Machine, as_written: list[Schedule]) -> Prof
 
 def peak_place(machine: Machine, as_written: list[Schedule]) -> tuple[int, Schedule] | None:
     """The first instruction with the most live, in a loop if there is one, and its block."""
+    return _first_peak(machine, as_written, [_live_in_block(machine, each) for each in as_written])
+
+
+def _first_peak(
+    machine: Machine, as_written: list[Schedule], by_block: list[dict[int, int]]
+) -> tuple[int, Schedule] | None:
     peaks = [block.most_live for block in as_written]
     if not (peak := max(peaks, default=0)):
         return None
     places = []
     heads = {loop.head: loop.last for loop in machine.loops}
     looped_until = -1
-    for index, block in enumerate(as_written):
+    for index, own in enumerate(by_block):
         looped_until = max(looped_until, heads.get(index, -1))
         if peaks[index] == peak:
-            first = min(at for at, live in live_in_block(machine, block).items() if live == peak)
+            first = min(at for at, live in own.items() if live == peak)
             places.append((index > looped_until, first, index))
     _, at, index = min(places)
     return at, as_written[index]
 
 
-def live_in_block(machine: Machine, block: Schedule) -> dict[int, int]:
+def _live_in_block(machine: Machine, block: Schedule) -> dict[int, int]:
     """By instruction. The block's steps must be in the order of the text."""
     live: dict[int, int] = {}
     steps, counts, passing = block.steps, block.counts, block.passing

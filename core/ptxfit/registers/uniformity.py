@@ -1,79 +1,83 @@
-"""Finds the words that ptxas can keep in a warp's uniform registers, or compute again at will."""
+"""Finds the words that ptxas can keep in a warp's uniform registers."""
 
 from ptxfit.registers.forms import Kind
-from ptxfit.registers.machine import Machine
+from ptxfit.registers.machine import Copy, Machine, Step
 
-_UNIFORM, _SAME_IN_EACH_THREAD, _VARYING = range(3)
 _MOST_ROUNDS = 4
-_LONGEST_RECIPE = 4
+_DIFFERENT_IN_EACH_THREAD = frozenset(("special", "parameter", "atom", "call", "elect", "tcgen05"))
 
 
-def uniform_words(machine: Machine) -> list[int]:
+def uniform_words(machine: Machine) -> set[int]:
     """Integer arithmetic on parameters and block indices, where the warp's threads run together."""
-    levels = [_UNIFORM] * len(machine.owners)
-    diverged = [False] * len(machine.blocks)
+    spread = _Spread(machine)
     for _ in range(_MOST_ROUNDS if machine.loops else 1):
-        if not _spread(machine, levels, diverged):
+        if not spread.once():
             break
-    return [word for word, level in enumerate(levels) if level == _UNIFORM]
+    return set(range(len(machine.owners))) - spread.varying - spread.in_threads
 
 
-def _spread(machine: Machine, levels: list[int], diverged: list[bool]) -> bool:
-    """Whether anything changed that an earlier block may read."""
-    has_changed = False
-    diverged_until = 0
-    for index, (steps, copies) in enumerate(zip(machine.steps, machine.copies, strict=True)):
-        is_diverged = diverged[index] or index < diverged_until
-        level = _UNIFORM
+class _Spread:
+    """Follows what is not uniform from the words that steps read to those that they write."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.varying: set[int] = set()
+        """The words that may differ between a warp's threads."""
+        self.in_threads: set[int] = set()
+        """Others, which the uniform datapath cannot compute."""
+        self._machine = machine
+        self._diverged = [False] * len(machine.blocks)
+        self._not_varying = list(machine.steps)
+
+    def once(self) -> bool:
+        """Go through the blocks. Return whether anything changed that an earlier one may read."""
+        machine, diverged = self._machine, self._diverged
+        has_changed = False
+        diverged_until = 0
+        for index, steps in enumerate(machine.steps):
+            is_diverged = diverged[index] or index < diverged_until
+            rest = self._through_steps(self._not_varying[index], is_diverged)
+            self._not_varying[index] = rest
+            has_changed |= self._through_copies(machine.copies[index], is_diverged)
+            successors = machine.blocks[index].successors
+            ends_varying = bool(steps) and steps[-1] not in rest[-1:]
+            if ends_varying and len(successors) > 1 and not _is_early_exit(machine, successors):
+                diverged_until = max(diverged_until, *successors)
+                if (head := min(successors)) <= index and not diverged[head]:
+                    diverged[head : index + 1] = [True] * (index + 1 - head)
+                    has_changed = True
+        return has_changed
+
+    def _through_steps(self, steps: list[Step], is_diverged: bool) -> list[Step]:
+        """Return those that do not vary yet."""
+        varying, in_threads, rest = self.varying, self.in_threads, []
         for step in steps:
             form = step.form
+            if not varying.isdisjoint(step.reads) or (
+                form.name in _DIFFERENT_IN_EACH_THREAD and form.kind != Kind.INTEGER
+            ):
+                varying.update(step.writes)
+                continue
+            rest.append(step)
             if form.kind == Kind.INTEGER:
-                level = _SAME_IN_EACH_THREAD if is_diverged else _UNIFORM
-            elif form.kind == Kind.LOAD and form.space in ("const", "param"):
-                level = _UNIFORM
-            elif form.name in ("special", "parameter", "atom", "call", "elect", "tcgen05"):
-                level = _VARYING
+                can_be_uniform = not is_diverged
             else:
-                level = _SAME_IN_EACH_THREAD
-            for word in step.reads:
-                if levels[word] > level:
-                    level = levels[word]
-            for word in step.writes:
-                levels[word] = level
+                can_be_uniform = form.kind == Kind.LOAD and form.space in ("const", "param")
+            if not can_be_uniform or not in_threads.isdisjoint(step.reads):
+                in_threads.update(step.writes)
+        return rest
+
+    def _through_copies(self, copies: list[Copy], is_diverged: bool) -> bool:
+        varying, in_threads = self.varying, self.in_threads
+        known = len(varying) + len(in_threads)
         for home, words, _ in copies:
-            merged = _VARYING if is_diverged else max([levels[each] for each in words], default=0)
-            if merged > levels[home[0]]:
-                has_changed = True
-                for word in home:
-                    levels[word] = merged
-        successors = machine.blocks[index].successors
-        if level == _VARYING and len(successors) > 1 and not _is_early_exit(machine, successors):
-            diverged_until = max(diverged_until, *successors)
-            if (head := min(successors)) <= index and not diverged[head]:
-                diverged[head : index + 1] = [True] * (index + 1 - head)
-                has_changed = True
-    return has_changed
+            if is_diverged or not varying.isdisjoint(words):
+                varying.update(home)
+            elif home[0] not in varying and not in_threads.isdisjoint(words):
+                in_threads.update(home)
+        return len(varying) + len(in_threads) > known
 
 
 def _is_early_exit(machine: Machine, successors: tuple[int, ...]) -> bool:
     """Threads that leave at once do not split the warp."""
     ends = (machine.steps[at] for at in successors if not machine.blocks[at].successors)
     return any(len(steps) <= 1 for steps in ends)
-
-
-def cheap_words(machine: Machine) -> list[int]:
-    """Those that a few integer instructions give from constants and special registers."""
-    lengths: dict[int, int] = {}
-    for steps in machine.steps:
-        for step in steps:
-            if step.form.kind == Kind.INTEGER or step.form.name == "special":
-                length = 1
-                for word in step.reads:
-                    if word not in lengths:
-                        break
-                    length = max(length, lengths[word] + 1)
-                else:
-                    if length <= _LONGEST_RECIPE:
-                        for word in step.writes:
-                            lengths[word] = length
-    return list(lengths)

@@ -10,6 +10,8 @@ from ptxfit.syntax.tree import Function
 TargetsOf = Callable[[Call], list[Function]]
 
 _RETURN_ADDRESS = 2
+# By the calling convention, what outlives a call lies above these.
+_FREE_FOR_ANY_CALLEE = 17
 
 
 class Usage(NamedTuple):
@@ -17,7 +19,6 @@ class Usage(NamedTuple):
     """Of the kernel's own body."""
     peaks: Peaks
     """With its callees'."""
-    live_across_calls: int
     has_calls: bool
     has_opaque_call: bool
     """An external, indirect or recursive one, of which ptxas cannot see all needs."""
@@ -37,8 +38,7 @@ def usage_of(
 ) -> Usage:
     peaks, has_opaque_call = _peaks_with_callees(kernel, pressures, targets_of)
     own = pressures[kernel]
-    across = max((call.live_across for call in own.calls), default=0)
-    return Usage(own.traits, peaks[kernel], across, bool(own.calls), has_opaque_call, is_debug)
+    return Usage(own.traits, peaks[kernel], bool(own.calls), has_opaque_call, is_debug)
 
 
 def heaviest_calls(
@@ -86,7 +86,10 @@ def _peaks_with_callees(
         options = [pressures[function].traits.peaks]
         for call, targets in calls:
             is_recursive = any(target not in peaks for target in targets)
-            has_opaque_call |= is_recursive or not targets or call.callee is None
+            if is_recursive or not targets or call.callee is None:
+                has_opaque_call = True
+                least = call.live_across + _FREE_FOR_ANY_CALLEE
+                options.append(Peaks(leanest=least, fastest=least))
             below = call.live_across + _RETURN_ADDRESS
             for callee in [peaks[each] for each in targets if each in peaks] or [Peaks()]:
                 options.append(Peaks(*[below + peak for peak in callee]))
