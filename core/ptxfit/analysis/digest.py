@@ -70,10 +70,11 @@ def digest_whole(text: str) -> Digested:
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """A parse makes many objects and almost no cycles; collecting meanwhile doubles its time."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # The host's choice, or another thread's pause: either ends it.
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

@@ -85,10 +85,10 @@ def _likeliest_count(usage: Usage, budget: Budget) -> float:
     if usage.is_debug:
         return _DEBUG_FACTOR * usage.peaks.plain + _DEBUG_OVERHEAD
     count = min(budget.wish, _held_at(budget.goal, budget.need))
-    if not usage.traits.in_one_bank:
+    if not budget.in_one_bank:
         return count
     # It leaves every other register empty for these, as far as that costs no block.
-    spread_out = 2 * usage.traits.in_one_bank + _BESIDE_ONE_BANK
+    spread_out = 2 * budget.in_one_bank + _BESIDE_ONE_BANK
     step = step_from(budget.steps, count)
     return max(count, min(spread_out, _held_at(step, budget.need)))
 

@@ -5,30 +5,41 @@ one. That wish gives way where arithmetic reads two such words, as those then wa
 """
 
 from itertools import chain
+from typing import NamedTuple
 
 from ptxfit.registers.forms import Form, Kind
 from ptxfit.registers.latency import fastest_peak
 from ptxfit.registers.machine import Machine, Step
-from ptxfit.registers.peaks import Schedule
+from ptxfit.registers.peaks import Schedules
 
 # Fewer fit between the other values.
 _FEWEST_STORES = 6
 
 
-def most_in_one_bank(machine: Machine, as_written: list[Schedule]) -> int:
+class OneBank(NamedTuple):
+    values: int = 0
     """The most such values that are live at once."""
-    storing = (each for each in as_written if any(map(_stores_to_global, each.forms)))
+    has_uniform_addresses: bool = False
+    """Whether a warp's threads share every address that they are stored through."""
+
+
+def one_bank_of(machine: Machine, schedules: Schedules) -> OneBank:
+    storing = (each for each in schedules.as_written if any(map(_stores_to_global, each.forms)))
     stored = [(block, _stored_alone(block.steps, machine.sizes)) for block in storing]
     stored = [(block, words) for block, words in stored if len(words) >= _FEWEST_STORES]
     if not stored:
-        return 0
+        return OneBank()
     register_of = _merged_by_copies(machine)
     registers = {register_of[word] for _, words in stored for word in words}
     registers = _free_to_move(machine, register_of, registers)
     if not registers:
-        return 0
+        return OneBank()
     sizes = [int(register in registers) for register in register_of]
-    return max(fastest_peak(block.steps, block.live_out, sizes, False) for block, _ in stored)
+    stores = (step for block, _ in stored for step in block.steps if _stores_to_global(step.form))
+    return OneBank(
+        max(fastest_peak(block.steps, block.live_out, sizes, False) for block, _ in stored),
+        all(schedules.uniform.issuperset(step.address) for step in stores),
+    )
 
 
 def _stores_to_global(form: Form) -> bool:
@@ -55,12 +66,11 @@ def _merged_by_copies(machine: Machine) -> list[int]:
             word = leaders[word]
         return word
 
-    pairs = [
-        pair
-        for copies in machine.copies
-        for copy in copies
-        for pair in zip(copy.home, copy.words, strict=False)
-    ]
+    pairs: list[tuple[int, int]] = []
+    for copies in machine.copies:
+        # A word that fills several homes can share the register of only one.
+        homes = {word: home for each in copies for home, word in zip(*each[:2], strict=False)}
+        pairs += zip(homes.values(), homes, strict=True)
     for home, word in pairs:
         leaders[leader_of(word)] = leader_of(home)
     for home, word in pairs:

@@ -47,6 +47,8 @@ class Schedules:
         self._predicates = machine.sizes.count(0)
         sized = liveness.sized(machine.sizes)
         self.as_written = []
+        self._reordered: dict[int, list[Step]] = {}
+        """By block, the leaner order that `leanest` has found for it."""
         for index, steps in enumerate(machine.steps):
             members, live_out = liveness.at_end(index)
             passing, counts = (
@@ -56,10 +58,15 @@ class Schedules:
             peak, forms = passing + peak_of(steps, counts), {step.form for step in steps}
             self.as_written.append(Schedule(index, steps, live_out, passing, counts, peak, forms))
 
+    @cached_property
+    def uniform(self) -> set[int]:
+        """The words that can stay in a warp's uniform registers."""
+        return uniform_words(self._machine)
+
     def leanest(self) -> int:
         """The peak if each block is ordered to save registers, and uniform values take none."""
         sizes = self._machine.sizes.copy()
-        for word in uniform_words(self._machine):
+        for word in self.uniform:
             sizes[word] = 0
         sized, peak = self._liveness.sized(sizes), 0
         for block in sorted(self.as_written, key=lambda each: -each.peak):
@@ -72,17 +79,23 @@ class Schedules:
             # No order does with less than the block starts or ends with.
             if own > max(counts[0], counts[-1], peak - passing):
                 steps = frugal_order(block.steps, block.live_out, sizes)
-                own = min(own, peak_of(steps, live_counts(steps, block.live_out, sizes)))
+                if (frugal := peak_of(steps, live_counts(steps, block.live_out, sizes))) < own:
+                    own, self._reordered[block.block] = frugal, steps
             peak = max(peak, passing + own)
         return peak
 
     def fastest(self, body: Body) -> int:
-        """The peak if each block is unrolled and ordered to save time."""
+        """The peak if each block is unrolled and ordered to save time.
+
+        Call `leanest` first: ptxas starts from that order, wherever the text has its loads.
+        """
         machine, peak = self._machine, 0
         for block in sorted(self.as_written, key=lambda each: -each.peak):
             steps, live_out, sizes = block.steps, block.live_out, machine.sizes
             if (factor := unroll_factor(machine, block.block, body)) > 1:
                 steps, live_out, sizes = unrolled(machine, block.block, live_out, factor)
+            else:
+                steps = self._reordered.get(block.block, steps)
             if factor == 1 and not any(map(is_slow, block.forms)):
                 # With nothing to wait for, ptxas has no reason to change the order.
                 peak = max(peak, block.peak)

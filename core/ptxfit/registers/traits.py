@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ptxfit.registers.forms import Form
 from ptxfit.registers.machine import Machine
-from ptxfit.registers.one_bank import most_in_one_bank
+from ptxfit.registers.one_bank import OneBank, one_bank_of
 from ptxfit.registers.peaks import Schedules
 from ptxfit.syntax.tree import Body
 
@@ -25,8 +25,7 @@ class Traits(NamedTuple):
     peaks: Peaks = Peaks()
     settled: int = 0
     """Those that no order and no recomputing can do without."""
-    in_one_bank: int = 0
-    """The most live values that ptxas wants in every other register."""
+    one_bank: OneBank = OneBank()
     least: int = 0
     """What its widest `wgmma` takes by itself."""
     steps: int = 0
@@ -40,7 +39,7 @@ def traits_of(machine: Machine, schedules: Schedules, body: Body) -> Traits:
     return Traits(
         Peaks(plain, schedules.leanest(), schedules.fastest(body)),
         schedules.settled(),
-        most_in_one_bank(machine, schedules.as_written),
+        one_bank_of(machine, schedules),
         least=_BELOW_WGMMA + max(accumulators) if any(accumulators) else 0,
         steps=sum(map(len, machine.steps)),
     )
