@@ -186,11 +186,10 @@ def python_with(group):
 
 @runs("sh", "uv run --group fitting ")
 def test_the_commands_for_fitting_match_their_usage(example):
-    """A whole run takes half an hour, so each is only started."""
-    assert "numpy" in GROUPS["fitting"]
-    python = [tool("uv"), "run", "-q", "--no-project", "--python", sys.executable]
+    """A whole run takes twenty minutes, so each is only started."""
+    assert "fitting" in GROUPS
     for line in example.text.splitlines():
         name = re.fullmatch(r"uv run --group fitting python -m (\S+) \S+", line)[1]
-        command = [*python, "--with", "numpy", "python", "-m", name]
+        command = [sys.executable, "-m", name]
         run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
         assert re.search(rf"`python -m {name} FOLDER( \[\S+\])?`", run.stderr), run.stderr

@@ -11,6 +11,7 @@ from support import kernel
 LOAD = "ld.global.u32 {}, [%rd3];\n".format
 STORE = "st.global.u32 [%rd3], {};\n".format
 WGMMA = "wgmma.mma_async {{%r1}}, 0, 0, {};".format
+AGAIN = "@%p2 bra L;"
 HALVES = ".reg .b16 %h<4>;"
 
 
@@ -40,13 +41,13 @@ def pressure(text):
         # Shared memory takes only the lower half of an address.
         (LOAD("%rd1") + "xor.b64 %rd2, %rd1, 4; st.shared.u32 [%rd2], 0;", 1),
         (LOAD("%rd1") + "xor.b64 %rd2, %rd1, 4; st.global.u32 [%rd2], 0;", 2),
-        # A sum that may wrap is no offset of a wider address.
+        # A sum that may wrap is no offset of a wider address. Its reader widens it.
         (
             LOAD("%r1")
             + "add.u32 %r2, %r1, 8; cvt.u64.u32 %rd1, %r2;"
             + STORE("%rd1")
             + STORE("%r1"),
-            3,
+            2,
         ),
         # A loop keeps %r1 for its next turn.
         (LOAD("%r1") + "L:" + STORE("%r1") + LOAD("%r2") + STORE("%r2") + "@%p1 bra L;", 2),
@@ -61,6 +62,8 @@ def pressure(text):
         # A guarded write keeps the old value, unless there is none.
         (LOAD("%r1") + LOAD("%r2") + STORE("%r2") + "@%p1 " + LOAD("%r1") + STORE("%r1"), 2),
         (LOAD("%r2") + STORE("%r2") + "@%p1 " + LOAD("%r1") + STORE("%r1"), 1),
+        # In a loop, the old value may be the last turn's.
+        ("L:" + LOAD("%r2") + STORE("%r2") + "@%p1 " + LOAD("%r1") + STORE("%r1") + AGAIN, 2),
         # These read their first operand, unless wgmma is told to start afresh.
         (LOAD("%r1") + LOAD("%r2") + STORE("%r2") + "nanosleep.u32 %r1;", 2),
         (LOAD("%r1") + LOAD("%r2") + STORE("%r2") + WGMMA(1), 2),
@@ -110,13 +113,32 @@ def test_reordering_can_save_registers():
     loads = "".join(f"ld.global.nc.u32 %r{n}, [%rd3+{4 * n}];" for n in range(1, 9))
     sums = "".join(f"xor.b32 %r1, %r1, %r{n};" for n in range(2, 9))
     peaks = pressure(kernel(loads + sums + STORE("%r1"))).traits.peaks
-    assert (peaks.as_written, peaks.leanest, peaks.fastest) == (8, 2, 8)
+    assert (peaks.plain, peaks.leanest, peaks.fastest) == (8, 2, 8)
+
+
+def test_the_fastest_order_does_not_start_loads_as_early_as_the_text_does():
+    loads = "".join(f"ld.shared.f32 %v{n}, [{4 * n}];" for n in range(100))
+    sums = "".join(f"add.f32 %v0, %v0, %v{n};" for n in range(1, 100))
+    text = kernel(loads + sums + "st.shared.f32 [0], %v0;", registers=".reg .f32 %v<100>;")
+    peaks = pressure(text).traits.peaks
+    assert (peaks.plain, peaks.leanest) == (100, 2)
+    assert 10 < peaks.fastest < 40
+
+
+def test_predicates_past_a_threads_seven_take_registers():
+    def leanest(count):
+        tests = [f"{LOAD('%r1')} setp.eq.u32 %q{n}, %r1, {n}; bar.sync 0;" for n in range(count)]
+        uses = [f"@%q{n} " + STORE(n) for n in range(count)]
+        text = kernel(f".reg .pred %q<{count}>;" + "".join(tests + uses))
+        return pressure(text).traits.peaks.leanest
+
+    assert (leanest(7), leanest(27)) == (1, 11)
 
 
 @pytest.mark.parametrize(("index", "held"), [("%ctaid.x", 1), ("%tid.x", 2)])
 def test_what_a_warp_shares_takes_none_of_a_threads_registers(index, held):
     body = f"mov.u32 %r1, {index};" + STORE("%r1") + LOAD("%r2") + STORE("%r2") + STORE("%r1")
-    assert pressure(kernel(body)).traits.peaks.as_written == held
+    assert pressure(kernel(body)).traits.peaks.leanest == held
 
 
 SUM = "mad.wide.u32 %rd1, %r1, 4, %rd2; ld.global.f32 %f1, [%rd1]; add.f32 %f2, %f2, %f1;"
@@ -138,7 +160,8 @@ def test_small_loops_are_unrolled(loop, copies):
     start = "ld.param.u32 %r2, [data]; mov.u32 %r1, 0; mov.f32 %f2, 0.0;"
     text = kernel(start + loop + STORE("%f2"))
     found = pressure(text)
-    assert found.traits.copies == copies
+    # The loads of all the copies are in flight at once, beside four other words.
+    assert found.traits.peaks.fastest == copies + 4
     assert [each.start for each in found.profile.loops] == [text.index("L:")]
 
 

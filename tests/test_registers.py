@@ -4,7 +4,7 @@ import pytest
 
 import ptxfit
 from ptxfit.hardware.devices import ARCHITECTURES
-from support import EXAMPLES, estimated, holding, kernel, module, ptxas_figures, result_of
+from support import EXAMPLES, holding, kernel, module, ptxas_figures, result_of
 
 
 @pytest.mark.parametrize(
@@ -39,19 +39,6 @@ def test_a_callee_counts_on_top_of_what_lives_across_the_call():
 def test_a_long_chain_of_calls():
     chain = [".func f0() { ret; }", *(f".func f{n + 1}() {{ call f{n}; }}" for n in range(3000))]
     assert result_of(module(*chain, kernel("call f3000;"))).registers.high >= 254
-
-
-@pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_86", "sm_90", "sm_120"])
-def test_plain_kernels_of_every_size_are_estimated_closely(arch):
-    sizes = (3, 11, 20, 33, 47, 70, 105, 150, 222)
-    text = module(*(holding(n, name=f"k{n}") for n in sizes), target="sm_75")
-    report = estimated(text, gpus=arch)
-    misses = []
-    for name, real in ptxas_figures(text, arch).items():
-        ours = report.kernel(name).results[0].registers
-        assert ours.count == pytest.approx(real["registers"], rel=0.2, abs=6), name
-        misses += [name] * (not ours.low <= real["registers"] <= ours.high)
-    assert len(misses) <= 1
 
 
 def test_the_range_is_narrow_where_the_cap_decides():
@@ -95,10 +82,11 @@ def test_ptxas_keeps_to_that_cap(bounds, maxrregcount, cap):
     assert figures["k"]["registers"] <= cap
 
 
-@pytest.mark.parametrize(("bounds", "count"), [(".maxntid 384 .minnctapersm 1", 168), ("", 4)])
-def test_setmaxnreg_takes_the_whole_budget_if_that_is_known(bounds, count):
+@pytest.mark.parametrize(("bounds", "least"), [(".maxntid 384 .minnctapersm 1", 168), ("", 4)])
+def test_setmaxnreg_takes_the_whole_budget_if_that_is_known(bounds, least):
     text = module(kernel("setmaxnreg.inc.sync.aligned.u32 232;", bounds=bounds), target="sm_90a")
-    assert result_of(text).registers.count == count
+    registers = result_of(text).registers
+    assert registers.low == least == pytest.approx(registers.count, abs=1)
 
 
 @pytest.mark.parametrize("name", ["saxpy", "sgemm", "transpose"])

@@ -145,7 +145,10 @@ def _of_the_baseline(kernel: SurveyedKernel, markup: Markup) -> Iterator[str]:
             f"{counted(before.blocks_per_sm or 0, 'block')} of {before.threads} threads",
         ]
         parts += [f"{before.spill_store_bytes} B spilled"] * bool(before.spill_store_bytes)
-        parts += [f"not compared, as its source is {before.kind}"] * (change.pair is None)
+        if change.pair is None:
+            parts.append(f"not compared, as its source is {before.kind}")
+        elif change.recounted is not None:
+            parts.append("registers not compared, as another version of ptxfit estimated them")
         yield markup.plain(f"Baseline on {change.gpu}: {', '.join(parts)}")
 
 

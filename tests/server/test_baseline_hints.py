@@ -83,6 +83,7 @@ async def test_another_estimators_registers_are_not_compared_until_recorded(star
     labels = " ".join(each.label for each in await tab.hints())
     assert len(re.findall(r"~\d+ regs · ", labels)) == 2
     assert "regressed" not in labels
+    assert "registers not compared, as another version" in await tab.hover("heavy(")
 
     tab.type(tab.text, module(*kernels_holding(100, 8, shared=40960)))
     assert [each.code for each in await tab.diagnostics()].count("regression") == 1

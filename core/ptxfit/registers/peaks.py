@@ -38,6 +38,15 @@ class Schedule(NamedTuple):
         return self.passing + max(self.counts)
 
 
+class Leanest(NamedTuple):
+    peak: int
+    reordered: dict[int, list[Step]]
+    """By block, the orders that take fewer registers than the text's."""
+
+    def steps_of(self, block: Schedule) -> list[Step]:
+        return self.reordered.get(block.block, block.steps)
+
+
 class Schedules:
     """Ordering is slow, so blocks that cannot hold the peak are left alone."""
 
@@ -47,8 +56,6 @@ class Schedules:
         self._predicates = machine.sizes.count(0)
         sized = liveness.sized(machine.sizes)
         self.as_written = []
-        self._reordered: dict[int, list[Step]] = {}
-        """By block, the leaner order that `leanest` has found for it."""
         for index, steps in enumerate(machine.steps):
             members, live_out = liveness.at_end(index)
             passing, counts = (
@@ -63,9 +70,9 @@ class Schedules:
         """The words that can stay in a warp's uniform registers."""
         return uniform_words(self._machine)
 
-    def leanest(self) -> int:
-        """The peak if each block is ordered to save registers, and uniform values take none."""
-        sizes = self._machine.sizes.copy()
+    def leanest(self) -> Leanest:
+        """Order each block to save registers. Uniform values take none."""
+        sizes, reordered = self._machine.sizes.copy(), {}
         for word in self.uniform:
             sizes[word] = 0
         sized, peak = self._liveness.sized(sizes), 0
@@ -80,14 +87,14 @@ class Schedules:
             if own > max(counts[0], counts[-1], peak - passing):
                 steps = frugal_order(block.steps, block.live_out, sizes)
                 if (frugal := peak_of(steps, live_counts(steps, block.live_out, sizes))) < own:
-                    own, self._reordered[block.block] = frugal, steps
+                    own, reordered[block.block] = frugal, steps
             peak = max(peak, passing + own)
-        return peak
+        return Leanest(peak, reordered)
 
-    def fastest(self, body: Body) -> int:
+    def fastest(self, body: Body, leanest: Leanest) -> int:
         """The peak if each block is unrolled and ordered to save time.
 
-        Call `leanest` first: ptxas starts from that order, wherever the text has its loads.
+        ptxas starts from the leanest order, wherever the text has its loads.
         """
         machine, peak = self._machine, 0
         for block in sorted(self.as_written, key=lambda each: -each.peak):
@@ -95,7 +102,7 @@ class Schedules:
             if (factor := unroll_factor(machine, block.block, body)) > 1:
                 steps, live_out, sizes = unrolled(machine, block.block, live_out, factor)
             else:
-                steps = self._reordered.get(block.block, steps)
+                steps = leanest.steps_of(block)
             if factor == 1 and not any(map(is_slow, block.forms)):
                 # With nothing to wait for, ptxas has no reason to change the order.
                 peak = max(peak, block.peak)
@@ -103,28 +110,20 @@ class Schedules:
                 peak = max(peak, block.passing + fastest_peak(steps, live_out, sizes))
         return peak
 
-    def settled(self) -> int:
-        """The most that live from one block into another, and that ptxas cannot compute again.
-
-        Integer arithmetic is left out, unless its result is carried round a loop or to a join.
-        """
-        machine = self._machine
-        sizes = machine.sizes.copy()
-        for steps in machine.steps:
-            for step in steps:
-                if step.form.kind == Kind.INTEGER:
-                    for word in step.writes:
-                        sizes[word] = 0
-        for copies in machine.copies:
-            for copy in copies:
-                for word in copy.words:
-                    sizes[word] = machine.sizes[word]
-        sized = self._liveness.sized(sizes)
-        ends = map(self._liveness.at_end, range(len(machine.blocks)))
-        return max(
-            (passing & sized).bit_count() + sum([sizes[word] for word in named])
-            for passing, named in ends
-        )
+    def settled(self, leanest: Leanest) -> int:
+        """The most that live past a block's end or a barrier, and that cannot be computed again."""
+        sizes = _sizes_without_recomputable(self._machine)
+        sized, peak = self._liveness.sized(sizes), 0
+        fullest = max(self.as_written, key=lambda each: each.peak)
+        for block in self.as_written:
+            passing = (self._liveness.at_end(block.block)[0] & sized).bit_count()
+            held = [sum([sizes[word] for word in block.live_out])]
+            if block is fullest and any(map(_is_barrier, block.forms)):
+                steps = leanest.steps_of(block)
+                before = zip(steps, live_counts(steps, block.live_out, sizes), strict=False)
+                held += [count for step, count in before if _is_barrier(step.form)]
+            peak = max(peak, passing + max(held))
+        return peak
 
     def live_words(self, schedule: Schedule, done: int) -> set[int]:
         """Once that many of its steps have run."""
@@ -142,3 +141,24 @@ class Schedules:
     @cached_property
     def _predicate_sizes(self) -> list[int]:
         return [1 - size for size in self._machine.sizes]
+
+
+def _sizes_without_recomputable(machine: Machine) -> list[int]:
+    """Leave out integer arithmetic, unless its result is carried round a loop or to a join."""
+    sizes = machine.sizes.copy()
+    for steps in machine.steps:
+        for step in steps:
+            if step.form.kind == Kind.INTEGER:
+                for word in step.writes:
+                    sizes[word] = 0
+    for copies in machine.copies:
+        for copy in copies:
+            for word in copy.words:
+                sizes[word] = machine.sizes[word]
+    return sizes
+
+
+def _is_barrier(form: Form) -> bool:
+    """A volatile or an acquiring load counts as one."""
+    is_ordered_load = form.kind == Kind.STORE and form.name == "ld"
+    return is_ordered_load or (form.kind == Kind.FENCE and form.name != "bra")

@@ -36,9 +36,10 @@ def traits_of(machine: Machine, schedules: Schedules, body: Body) -> Traits:
     with_wgmma = (each for each in schedules.as_written if any(map(_is_wgmma, each.forms)))
     steps = (step for block in with_wgmma for step in block.steps)
     accumulators = [len(step.writes) for step in steps if _is_wgmma(step.form)]
+    leanest = schedules.leanest()
     return Traits(
-        Peaks(plain, schedules.leanest(), schedules.fastest(body)),
-        schedules.settled(),
+        Peaks(plain, leanest.peak, schedules.fastest(body, leanest)),
+        schedules.settled(leanest),
         one_bank_of(machine, schedules),
         least=_BELOW_WGMMA + max(accumulators) if any(accumulators) else 0,
         steps=sum(map(len, machine.steps)),
