@@ -2,7 +2,6 @@ import pytest
 
 import ptxfit
 from support import (
-    EXAMPLES,
     estimated,
     findings,
     holding,
@@ -71,10 +70,10 @@ def test_what_is_flagged(text, settings, expected):
 
 
 def test_an_estimate_warns_only_if_its_whole_range_misses():
-    text = (EXAMPLES / "sgemm.ptx").read_text().replace(".maxntid 256", ".maxntid 64")
-    registers = result_of(text, "sgemm").registers
+    text = module(holding(62, bounds=".maxntid 64"), target="sm_75")
+    registers = result_of(text).registers
     likeliest, best = (
-        ptxfit.occupancy("sm_80", 64, count).ratio for count in (registers.count, registers.low)
+        ptxfit.occupancy("sm_75", 64, count).ratio for count in (registers.count, registers.low)
     )
     assert likeliest < best, "pick a kernel whose range spans an occupancy step"
     for target, expected in ((likeliest, []), (best, INFORMATION), (best + 0.01, WARNING)):

@@ -89,7 +89,7 @@ def _likeliest_count(usage: Usage, budget: Budget) -> float:
         return count
     # It leaves every other register empty for these, as far as that costs no block.
     spread_out = 2 * budget.in_one_bank + _BESIDE_ONE_BANK
-    step = step_from(budget.steps, count)
+    step = step_from(budget.steps, max(count, budget.need))
     return max(count, min(spread_out, _held_at(step, budget.need)))
 
 

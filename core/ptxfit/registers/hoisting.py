@@ -83,6 +83,8 @@ def _unrolled_loads(
     loads = [step for step in invariant if step.form.kind == Kind.LOAD]
     if not loads or not loop.is_wholly_unrolled(len(loads)):
         return []
+    for word in counters:  # Each turn has its own constant instead.
+        machine.sizes[word] = 0
     further_turns = min(loop.trips - 1, _MOST_HOISTED // sum(len(each.writes) for each in loads))
     for load in loads:
         owners = [machine.owners[word] for word in load.writes] * further_turns
