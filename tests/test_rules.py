@@ -70,7 +70,7 @@ def test_what_is_flagged(text, settings, expected):
 
 
 def test_an_estimate_warns_only_if_its_whole_range_misses():
-    text = module(holding(62, bounds=".maxntid 64"), target="sm_75")
+    text = module(holding(70, bounds=".maxntid 64"), target="sm_75")
     registers = result_of(text).registers
     likeliest, best = (
         ptxfit.occupancy("sm_75", 64, count).ratio for count in (registers.count, registers.low)
