@@ -55,6 +55,10 @@ def test_every_format_says_so_once(project, form):
     assert "unknown ptxas" not in run.stdout
 
 
+def test_markdown_does_not_claim_that_nothing_changed(project):
+    assert "Nothing that was compared has changed." in project.check("--format", "markdown").stdout
+
+
 def test_several_baselines_get_one_note(project, tmp_path):
     (project.folder / "ptxfit.toml").write_text('baseline = "base.json"')
     shutil.copytree(project.folder, tmp_path / "other")

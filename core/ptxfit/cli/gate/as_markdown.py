@@ -28,7 +28,9 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
     yield _fitting([f"- **Note:** {_text(each)}" for each in outcome.cautions + outcome.notes])
     if outcome.baselines:
         yield "### Changes"
-        yield _table(differences := outcome.differences, has_status=True) or "Nothing changed."
+        is_whole = all(each.change.recounted is None for each in outcome.changes)
+        no_change = "Nothing changed." if is_whole else "Nothing that was compared has changed."
+        yield _table(differences := outcome.differences, has_status=True) or no_change
         if differences and (same := len(outcome.changes) - len(differences)):
             yield f"Unchanged: {counted(same, 'result')}."
     if outcome.findings:
