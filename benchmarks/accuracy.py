@@ -12,7 +12,7 @@ from typing import NamedTuple
 import ptxfit
 from ptxfit.registers.estimate import Registers
 
-HEADER = f"{'':32}kernels  median     p90  same blocks  in range  width"
+HEADER = f"{'':32}kernels  median     p90  same blocks  in range  width  wrong, no ~"
 _THREADS_IF_UNBOUNDED = 256
 
 
@@ -28,6 +28,8 @@ class Comparison(NamedTuple):
     same_blocks: bool
     in_range: bool
     width: float
+    is_wrong_unmarked: bool
+    """The whole range gives the same blocks, so they show without `~`, and ptxas gives others."""
 
 
 def reference_data() -> Path:
@@ -47,12 +49,13 @@ def truths_in(folder: Path) -> Iterator[tuple[Path, str, dict[str, Truth]]]:
 def compared(family: str, ours: Registers, real: int, arch: str, bound: int | None) -> Comparison:
     """Blocks are those that registers and warps allow, at the kernel's own bound if it has one."""
     threads = bound or _THREADS_IF_UNBOUNDED
-    blocks = {
+    most, shown, fewest, true = (
         ptxfit.occupancy(arch, threads=threads, registers=count).blocks_per_sm
-        for count in (ours.count, real)
-    }
+        for count in (ours.low, ours.count, ours.high, real)
+    )
     error, width = abs(ours.count - real) / real, (ours.high - ours.low) / real
-    return Comparison(family, real, error, len(blocks) == 1, ours.low <= real <= ours.high, width)
+    in_range = ours.low <= real <= ours.high
+    return Comparison(family, real, error, shown == true, in_range, width, most == fewest != true)
 
 
 def table(rows: list[Comparison], by_family: bool = True) -> str:
@@ -70,6 +73,7 @@ def _line(name: str, rows: list[Comparison]) -> str:
         f"{statistics.mean(row.same_blocks for row in rows):13.1%}"
         f"{statistics.mean(row.in_range for row in rows):10.1%}"
         f"{statistics.median(row.width for row in rows):7.0%}"
+        f"{statistics.mean(row.is_wrong_unmarked for row in rows):13.1%}"
     )
 
 

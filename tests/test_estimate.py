@@ -4,12 +4,13 @@ from functools import partial
 
 import pytest
 
+from ptxfit.cli import main
 from support import estimated, holding, kernel, module, ptxas_figures, result_of
 
 ARCHITECTURES = ("sm_75", "sm_80", "sm_86", "sm_90", "sm_120")
 SIZES = (10, 20, 36, 64, 80, 104, 150, 200)
 REGISTERS = """.reg .b32 %i, %j, %t, %turns; .reg .b64 %all, %own, %next; .reg .pred %more;
-.reg .f32 %x, %sum, %v<256>; .reg .b32 %r<256>;"""
+.reg .f32 %x, %sum, %v<256>; .reg .b32 %r<256>; .reg .b64 %q<128>;"""
 START = """ld.param.u64 %all, [data]; ld.global.u32 %turns, [%all];
 mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %all;"""
 
@@ -47,6 +48,17 @@ def filtering(size, name="k"):
         "st.global.f32 [%own], %sum; add.u64 %own, %own, 4096;",
     ]
     return looping([], turn, [], name)
+
+
+def hashing(size, name="k"):
+    """64-bit states, each multiplied by a constant that no address could be scaled by."""
+    count, turn = size // 2, []
+    loads = [f"ld.global.u64 %q{n}, [%own+{512 * n}];" for n in range(count)]
+    for n in range(count):
+        turn += [f"mul.lo.u64 %next, %q{n}, 0x9E3779B97F4A7C15;"]
+        turn += [f"add.u64 %q{n}, %next, %q{(n + 1) % count};"]
+    stores = [f"st.global.u64 [%own+{512 * n}], %q{n};" for n in range(count)]
+    return looping(loads, turn, stores, name)
 
 
 def registers_of(text):
@@ -90,3 +102,39 @@ def test_the_range_is_narrow_where_a_barrier_holds_the_values_and_wide_without_i
         for between in ("bar.sync 0;", "")
     )
     assert held.high - held.low <= 8 < free.high - free.low
+
+
+@pytest.mark.parametrize("size", [12, 32, 60, 80])
+def test_the_range_allows_for_the_partial_products_of_64_bit_multiplications(size):
+    text = module(hashing(size), target="sm_80")
+    ours, real = result_of(text).registers, ptxas_figures(text, "sm_80")["k"]["registers"]
+    assert real >= size + 10
+    assert ours.low <= real <= ours.high
+
+
+def test_the_range_passes_the_step_that_holds_the_count():
+    loads = "".join(f"ld.global.f32 %v{n}, [%own+{512 * n}];" for n in range(60))
+    sums = "".join(f"add.f32 %v0, %v0, %v{n};" for n in range(1, 60))
+    text = kernel(f"{START}{loads}{sums}st.global.f32 [%own], %v0;", registers=REGISTERS)
+    registers = result_of(module(text, target="sm_80")).registers
+    assert registers.count <= 32 < registers.high <= 36
+
+
+def test_the_range_reaches_a_step_that_the_need_only_just_passes():
+    text = module(carried(121, is_mixed=False), target="sm_80")
+    ours, real = result_of(text).registers, ptxas_figures(text, "sm_80")["k"]["registers"]
+    assert ours.low <= real <= 128 < ours.count
+
+
+def test_the_range_reaches_far_down_where_ptxas_gives_up_on_a_large_block():
+    text = module(carried(220).replace("\n{", " .maxntid 512\n{", 1), target="sm_86")
+    ours, real = result_of(text).registers, ptxas_figures(text, "sm_86")["k"]["registers"]
+    assert ours.low <= real < ours.count == 128
+
+
+@pytest.mark.parametrize("is_mixed", [True, False])
+def test_a_count_that_one_bank_doubles_is_explained_as_such(is_mixed, tmp_path, capsys):
+    (path := tmp_path / "k.ptx").write_text(module(carried(100, is_mixed=is_mixed)))
+    assert main(["explain", str(path), "--register-source", "estimated"]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert ("in every other register. Storing them as vectors" in said) is not is_mixed

@@ -8,6 +8,7 @@ from ptxfit.analysis.explanation import Holders, Peak, SourceLine
 from ptxfit.analysis.fit import Fit
 from ptxfit.registers.holders import Role
 from ptxfit.registers.traits import Peaks
+from ptxfit.registers.usage import Usage
 from ptxfit.wording import listed, printable, shortened
 
 Quote = Callable[[str], str]
@@ -122,10 +123,21 @@ def _against_count(peak: Peak, peaks: Peaks, fit: Fit | None) -> str:
         return f"{takes} fewer: it can reorder, use uniform registers, or spill."
     if extra <= _A_FEW:
         return f"{takes} {extra} more." if extra else f"{takes} as many."
+    if _is_spread_out(registers.count, fit.needs.usage):
+        return (
+            f"{takes} {extra} more, as it keeps values that are stored one by one in every other "
+            "register. Storing them as vectors avoids that."
+        )
     sentence = f"{takes} {extra} more, as it does to load early and to unroll."
     if _could_gain(fit):
         sentence += " A launch bound limits that: `ptxfit sweep` shows what it would spill."
     return sentence
+
+
+def _is_spread_out(count: int, usage: Usage) -> bool:
+    """Whether values kept to one bank account for a count that no order of the kernel does."""
+    fastest = usage.peaks.fastest
+    return 2 * usage.traits.one_bank.values > fastest and count > fastest + _A_FEW
 
 
 def line_ranges(lines: Sequence[int]) -> str:

@@ -11,14 +11,20 @@ _SPECIAL = Form("special", Kind.ARITHMETIC, latency=25)
 _UNIFORM_SPECIAL = Form("special", Kind.INTEGER)
 _CLOCK = Form("special", Kind.FENCE)
 _MULTIPLICATION = Form("mul", Kind.INTEGER, scratch=1, latency=12, issue=6)
+_CROSS_TERMS = Form("mul", Kind.INTEGER, latency=50, issue=4)
 _RECIPROCAL = Form("rcp", Kind.ARITHMETIC, scratch=3, latency=70, issue=12)
 _SAME_FOR_A_BLOCK = ("%ctaid", "%cluster", "%ncluster", "%is_explicit", "%smid")
+_LARGEST_SCALE = 2**32
 _CLOCKS = ("%clock", "%globaltimer", "%pm")
 
 
 def _widens_a_sum(source: Value, target: Symbol) -> bool:
     """The 32-bit sum may wrap, so its offset cannot be left to the address."""
     return source[2] != 0 and len(source[0]) == 1 and words_in(target) > 1
+
+
+def _is_a_scale(factor: Value) -> bool:
+    return factor[1] == KNOWN and abs(factor[2]) < _LARGEST_SCALE
 
 
 class Arithmetic:
@@ -76,7 +82,7 @@ class Arithmetic:
                 return value
             sources, offset = without_offsets(rule, sources)
             words, number, _ = sources[0]
-            is_scaling = rule in ("mul", "shl") and sources[1][1] == KNOWN
+            is_scaling = rule in ("mul", "shl") and _is_a_scale(sources[1])
             if is_scaling and (not words or words_in(target) > 1):
                 # An index is scaled by the instruction that adds it to a pointer.
                 return words, bindings.number_for((rule, number, sources[1][2])), offset
@@ -95,6 +101,8 @@ class Arithmetic:
                 form = _MULTIPLICATION
             elif form.name in ("div", "rem") and not form.is_routine and sources:
                 reads += self._reciprocal(at, sources[-1], target)
+        elif form.is_long_product:
+            reads += self._cross_terms(at, sources[0][0] + sources[1][0], target)
         value = self._remember(key, words := bindings.new_words(target))
         self._steps[-1].append(Step(at, form, words, reads, form.scratch, 0, constant))
         return (words, value[1], offset) if offset else value
@@ -129,6 +137,12 @@ class Arithmetic:
         words = self._bindings.new_words(owner) + self._bindings.new_words(owner)
         self._remember(key, words)
         self._steps[-1].append(Step(at, _RECIPROCAL, words, divisor[0], _RECIPROCAL.scratch))
+        return words
+
+    def _cross_terms(self, at: int, factors: Words, owner: Symbol) -> Words:
+        """Return the word that goes into a 64-bit product's upper half. ptxas starts it early."""
+        words = self._bindings.new_words(owner)[1:]
+        self._steps[-1].append(Step(at, _CROSS_TERMS, words, factors))
         return words
 
     def _special(self, at: int, operand: Operand, target: Symbol) -> Value:

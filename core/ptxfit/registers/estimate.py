@@ -24,8 +24,13 @@ _DEBUG_FACTOR = 1.5
 _DEBUG_OVERHEAD = 9
 _LEAST_REACH = 1
 _FEWEST_UNSETTLED = 6
-# ptxas seldom goes past a step of which the need fills no more than this.
+# ptxas seldom aims past a step of which the need fills no more than this.
 _WELL_WITHIN_A_STEP = 0.9
+# It can miss the step that it aims at by this many, or fit a need that seems so many too large.
+_LEEWAY_AT_A_STEP = 4
+# Needing this many times what a large block allows, it often spills down to a far lower step.
+_GIVES_UP = 1.5
+_AFTER_GIVING_UP = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,8 +108,21 @@ def _held_at(step: int, need: float) -> float:
 
 def _range_around(count: int, reach: int, budget: Budget) -> tuple[int, int]:
     """Return the range's ends. They move inwards to even numbers, as most real counts are even."""
-    low, high = count - reach, count + reach
+    low, high = _lowest(count - reach, budget), _highest(count, reach, budget)
+    return max(low + low % 2, budget.floor), min(high - high % 2, budget.cap.registers)
+
+
+def _lowest(low: int, budget: Budget) -> int:
+    """Reach further down where ptxas may choose a lower step."""
+    cap = budget.cap
+    if cap.is_fixed:
+        return low
+    if cap.registers < MOST and budget.need >= _GIVES_UP * cap.registers:
+        return min(low, _AFTER_GIVING_UP)
+    return min(low, step_from(budget.steps, budget.need - _LEEWAY_AT_A_STEP))
+
+
+def _highest(count: int, reach: int, budget: Budget) -> int:
     step = step_from(budget.steps, count)
     stays_on_its_step = not budget.cap.is_fixed and budget.need <= _WELL_WITHIN_A_STEP * step
-    most = step if stays_on_its_step else budget.cap.registers
-    return max(low + low % 2, budget.floor), min(high - high % 2, most)
+    return min(count + reach, step + _LEEWAY_AT_A_STEP) if stays_on_its_step else count + reach

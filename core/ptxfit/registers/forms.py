@@ -43,6 +43,8 @@ class Form:
     """Cycles for which it keeps the next step waiting."""
     is_pairable: bool = False
     """Arithmetic on one 16-bit float, of which the hardware does two at once."""
+    is_long_product: bool = False
+    """The low half of a 64-bit product, which the hardware builds from three of 32 bits."""
     is_plain: bool = False
     """Arithmetic that is one step, whatever its sources are: no rule folds or expands it."""
 
@@ -116,6 +118,7 @@ def form_of(opcode: Opcode) -> Form:
         latency=latency,
         issue=issue,
         is_pairable=is_pairable,
+        is_long_product=fold in ("mul", "mad") and last_type in ("u64", "s64"),
         is_plain=kind <= Kind.ARITHMETIC and fold is None and not scratch and not is_pairable,
     )
 
