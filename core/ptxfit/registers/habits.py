@@ -13,5 +13,5 @@ class Habits(NamedTuple):
     """Under a stated cap, how much it takes of what the fastest order needs beyond the leanest."""
     share_of_text: float = 0.1
     """How much it reckons with, in choosing a step, of what the text's order needs beyond that."""
-    spread: float = 0.45
+    spread: float = 0.42
     """The range's reach to each side, for each register that is not settled."""
