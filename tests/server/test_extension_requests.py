@@ -57,7 +57,7 @@ async def test_a_block_size_replaces_the_one_in_force(editor):
         each["threads"]: each["figures"]
         for each in await editor.ask_ptxfit("blockSizes", kernel="k")
     }
-    assert (sizes[256], 1024 in sizes) == ("33% · 2 blocks/SM on L4", False)
+    assert (sizes[256], 1024 in sizes) == ("~33% · ~2 blocks/SM on L4", False)
     edit = await editor.ask_ptxfit("recordBlockSize", kernel="k", threads="16 x 8")
     ((start, end), text) = edit.documentChanges[0].edits[0]
     assert (start, end, text) == ((3, 19), (3, 21), "16x8")
