@@ -112,6 +112,14 @@ def test_the_range_allows_for_the_partial_products_of_64_bit_multiplications(siz
     assert ours.low <= real <= ours.high
 
 
+@pytest.mark.parametrize("opcode", ["mul.lo.u64", "mad.lo.s64"])
+@pytest.mark.parametrize("operands", ["%rd1", "%rd1, {%p1, %p2}"])
+def test_a_64_bit_product_that_is_half_typed_still_gets_an_estimate(opcode, operands):
+    registers = registers_of(kernel(f"{opcode} {operands}; st.global.u64 [%rd3], %rd1;"))
+    assert registers.source == "estimated"
+    assert registers.count < 12
+
+
 def test_the_range_passes_the_step_that_holds_the_count():
     loads = "".join(f"ld.global.f32 %v{n}, [%own+{512 * n}];" for n in range(60))
     sums = "".join(f"add.f32 %v0, %v0, %v{n};" for n in range(1, 60))

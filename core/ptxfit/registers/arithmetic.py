@@ -101,7 +101,7 @@ class Arithmetic:
                 form = _MULTIPLICATION
             elif form.name in ("div", "rem") and not form.is_routine and sources:
                 reads += self._reciprocal(at, sources[-1], target)
-        elif form.is_long_product:
+        elif form.is_long_product and len(sources) > 1:
             reads += self._cross_terms(at, sources[0][0] + sources[1][0], target)
         value = self._remember(key, words := bindings.new_words(target))
         self._steps[-1].append(Step(at, form, words, reads, form.scratch, 0, constant))
