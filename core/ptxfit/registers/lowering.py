@@ -18,7 +18,7 @@ from ptxfit.registers.predication import (
     joined_blocks,
     last_instruction,
 )
-from ptxfit.registers.structure import in_flow_order, loops_of, predecessors_of
+from ptxfit.registers.structure import in_flow_order, loops_of, predecessors_of, within_loops
 from ptxfit.syntax.tree import Body, Instruction, Symbol, Variable
 
 PARAMETER = Form("parameter", Kind.FENCE)
@@ -75,10 +75,9 @@ class _Lowering:
     def run(self) -> Machine:
         machine = self._machine
         self._receive_register_parameters()
-        loop_ends, looped_until = dict(machine.loops), -1
-        for index, block in enumerate(machine.blocks):
-            looped_until = max(looped_until, loop_ends.get(index, -1))
-            self._bindings.is_in_a_loop = index <= looped_until
+        looped = within_loops(machine.loops, len(machine.blocks))
+        for block, is_in_a_loop in zip(machine.blocks, looped, strict=True):
+            self._bindings.is_in_a_loop = is_in_a_loop
             machine.steps.append(self._steps)
             self._lower(block.stretch)
             if not block.successors and not self._ends_in_a_return(block):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ptxfit.registers.machine import Machine
 from ptxfit.registers.peaks import Schedule
 from ptxfit.registers.predication import instructions_in
-from ptxfit.registers.structure import blocks_in
+from ptxfit.registers.structure import blocks_in, within_loops
 from ptxfit.syntax.tree import Body
 
 # Loops inside these get no figures of their own, which keeps the work linear.
@@ -88,13 +88,11 @@ def _first_peak(
     if not (peak := max(peaks, default=0)):
         return None
     places = []
-    heads = {loop.head: loop.last for loop in machine.loops}
-    looped_until = -1
+    looped = within_loops(machine.loops, len(by_block))
     for index, own in enumerate(by_block):
-        looped_until = max(looped_until, heads.get(index, -1))
         if peaks[index] == peak:
             first = min(at for at, live in own.items() if live == peak)
-            places.append((index > looped_until, first, index))
+            places.append((not looped[index], first, index))
     _, at, index = min(places)
     return at, as_written[index]
 

@@ -1,6 +1,7 @@
 """The order, dominators and loops of a control-flow graph."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 from ptxfit.registers.flow import Block
@@ -51,6 +52,13 @@ def loops_of(predecessors: list[list[int]]) -> list[Loop]:
     """The blocks must be in flow order."""
     lasts = (max(earlier, default=-1) for earlier in predecessors)
     return [Loop(head, last) for head, last in enumerate(lasts) if last >= head]
+
+
+def within_loops(loops: list[Loop], blocks: int) -> list[bool]:
+    """For each block in flow order, whether it lies from some loop's head to its last block."""
+    lasts = dict(loops)
+    looped_until = accumulate((lasts.get(index, -1) for index in range(blocks)), max)
+    return [index <= last for index, last in enumerate(looped_until)]
 
 
 def blocks_in(loop: Loop, predecessors: list[list[int]]) -> set[int]:
