@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import statistics
 import sys
 from collections import defaultdict
@@ -14,6 +15,7 @@ from ptxfit.registers.estimate import Registers
 
 HEADER = f"{'':32}kernels  median     p90  same blocks  in range  width  wrong, no ~"
 _THREADS_IF_UNBOUNDED = 256
+_FIGURE = re.compile(r"Compiling entry function '(.*?)'.*?Used (\d+) registers", re.DOTALL)
 
 
 class Truth(NamedTuple):
@@ -44,6 +46,11 @@ def truths_in(folder: Path) -> Iterator[tuple[Path, str, dict[str, Truth]]]:
             truth = Truth(row["registers"], row.get("shared_bytes", 0))
             by_file[row["file"], row["arch"]][row["kernel"]] = truth
     return ((folder / name, arch, truths) for (name, arch), truths in sorted(by_file.items()))
+
+
+def counts_in(log: str) -> dict[str, int]:
+    """Return each kernel's registers, from the output of `ptxas -v`."""
+    return {name: int(count) for name, count in _FIGURE.findall(log)}
 
 
 def compared(family: str, ours: Registers, real: int, arch: str, bound: int | None) -> Comparison:

@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from accuracy import counts_in
 from shapes import BOUNDS, ENDINGS, SHAPES, Ending, Shape, kernel_of
 
 import ptxfit
@@ -20,7 +20,6 @@ from ptxfit.toolchain.search import find_ptxas
 
 _HEADER = ".version 8.8\n.target sm_75\n.address_size 64\n"
 _GPUS = ("sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")
-_FIGURE = re.compile(r"Compiling entry function '(.*?)'.*?Used (\d+) registers", re.DOTALL)
 _MOVES = range(2, 7)
 
 
@@ -98,7 +97,7 @@ def _real_counts(text: str, gpu: str, ptxas: Path) -> dict[str, int]:
         (path := Path(folder, "kernels.ptx")).write_text(text)
         command = [str(ptxas), "-v", f"-arch={gpu}", "-o", os.devnull, str(path)]
         run = subprocess.run(command, check=True, capture_output=True, text=True)
-    return {name: int(count) for name, count in _FIGURE.findall(run.stderr)}
+    return counts_in(run.stderr)
 
 
 if __name__ == "__main__":

@@ -13,12 +13,12 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.accuracy import counts_in
 from fitting.samples import Sample, draw, varied
 from fitting.wheels import WHEELS, modules_of
 
 # The dependency groups pin these programs.
 _TOOLS = Path(sysconfig.get_path("purelib"), "nvidia", "cu13", "bin")
-_FIGURE = re.compile(r"Compiling entry function '(.*?)'.*?Used (\d+) registers", re.DOTALL)
 _SHARE_WITH_NEW_BOUNDS = 0.25
 
 
@@ -39,8 +39,8 @@ def label(project: str, folder: Path) -> None:
         if run.returncode:
             path.unlink()
             continue
-        for kernel, registers in _FIGURE.findall(run.stderr):
-            row = {"file": path.name, "arch": arch, "kernel": kernel, "registers": int(registers)}
+        for kernel, registers in counts_in(run.stderr).items():
+            row = {"file": path.name, "arch": arch, "kernel": kernel, "registers": registers}
             rows.append(json.dumps(row) + "\n")
     (folder / project / "truth.jsonl").write_text("".join(rows))
     print(f"{project}: {len(rows)} kernels", flush=True)
