@@ -55,8 +55,10 @@ def test_best_block_size(reference_data):
         assert (size and ptxfit.occupancy(gpu, size, **row).blocks_per_sm) == blocks
 
 
-@pytest.mark.parametrize(("corpus", "median_error"), [("compiled", 0.08), ("public", 0.15)])
-def test_corpus(reference_data, corpus, median_error):
+@pytest.mark.parametrize(
+    ("corpus", "median_error", "share_in_range"), [("compiled", 0.08, 0.9), ("public", 0.15, 0.88)]
+)
+def test_corpus(reference_data, corpus, median_error, share_in_range):
     folder = reference_data / "corpus" / corpus
     errors, in_range = [], []
     for name, truths in truths_by_file(folder).items():
@@ -75,7 +77,7 @@ def test_corpus(reference_data, corpus, median_error):
             errors.append(abs(result.registers.count / truth["registers"] - 1))
             in_range.append(result.registers.low <= truth["registers"] <= result.registers.high)
     assert statistics.median(errors) <= median_error
-    assert statistics.mean(in_range) >= 0.88
+    assert statistics.mean(in_range) >= share_in_range
 
 
 @pytest.mark.parametrize("corpus", ["compiled", "public"])

@@ -82,11 +82,10 @@ def test_ptxas_keeps_to_that_cap(bounds, maxrregcount, cap):
     assert figures["k"]["registers"] <= cap
 
 
-@pytest.mark.parametrize(("bounds", "least"), [(".maxntid 384 .minnctapersm 1", 168), ("", 4)])
-def test_setmaxnreg_takes_the_whole_budget_if_that_is_known(bounds, least):
+@pytest.mark.parametrize(("bounds", "count"), [(".maxntid 384 .minnctapersm 1", 168), ("", 4)])
+def test_setmaxnreg_takes_the_whole_budget_if_that_is_known(bounds, count):
     text = module(kernel("setmaxnreg.inc.sync.aligned.u32 232;", bounds=bounds), target="sm_90a")
-    registers = result_of(text).registers
-    assert registers.low == least == pytest.approx(registers.count, abs=1)
+    assert result_of(text).registers.count == count
 
 
 @pytest.mark.parametrize("name", ["saxpy", "sgemm", "transpose"])
