@@ -1,4 +1,4 @@
-"""The few constants of the estimate that are fitted, and not measured on a kernel made to show one.
+"""The constants of the estimate that `fitting` sets. The others are measured or tuned one by one.
 
 docs/contributing.md says how to fit them again.
 """
