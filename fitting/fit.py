@@ -11,6 +11,9 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from ptxfit.analysis.needs import Needs
+from ptxfit.syntax.decoding import text_of
+
 from benchmarks.accuracy import (
     HEADER,
     Comparison,
@@ -20,7 +23,6 @@ from benchmarks.accuracy import (
     table,
     truths_in,
 )
-from ptxfit.analysis.needs import Needs
 from ptxfit.analysis.plan import plan_text
 from ptxfit.hardware.gpus import find_gpu
 from ptxfit.registers.cap import honoured_threads, register_cap
@@ -29,7 +31,6 @@ from ptxfit.registers.habits import Habits
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import Surroundings
 from ptxfit.settings.layers import Layer
-from ptxfit.syntax.decoding import text_of
 
 _SHARES_OF_SPEED = (0.6, 0.7, 0.8, 0.9, 1.0)
 _SHARES_OF_TEXT = (0.0, 0.1, 0.2, 0.3)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ptxfit
-from ptxfit.analysis.digest import Digest, digest
+from ptxfit.analysis.digest import ChunkSummary, digest
+from ptxfit.files import decode
 from ptxfit.hardware.banks import bank_rule
 from ptxfit.hardware.gpus import Target
 from ptxfit.reference import tables
 from ptxfit.sass.listing import read_sections
 from ptxfit.sass.printout import Unreadable
 from ptxfit.sass.spills import Spill
-from ptxfit.syntax.decoding import decode
 from ptxfit.syntax.outline import outline_of
 from ptxfit.toolchain.ptxas_log import read_log
 from ptxfit.toolchain.search import find_ptxas
@@ -71,7 +71,7 @@ def check_nvdisasm(data: bytes) -> None:
                 assert each.lost_cycles >= 0
 
 
-def _facts(digested: Digest) -> object:
+def _facts(digested: ChunkSummary) -> object:
     """Of text with no fault, on which the two ways of reading must agree in full."""
     if digested.piece.problems:
         return None

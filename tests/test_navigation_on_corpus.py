@@ -8,11 +8,11 @@ import pytest
 from lsprotocol import types
 
 from marks import program_of, with_edits
+from ptxfit.files import decode
 from ptxfit.navigation.entities import entity_of
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.renaming import Refusal, renamed
 from ptxfit.navigation.words import DECLARING, NAMING
-from ptxfit.syntax.decoding import decode
 from ptxfit.syntax.piece import parse_piece
 from ptxfit_server.markup import Markup
 from ptxfit_server.reference_hover import reference_paragraphs

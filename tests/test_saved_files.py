@@ -12,7 +12,7 @@ from ptxfit.baseline.storage import read_baseline
 from ptxfit.cuda.database import commands_in
 from ptxfit.cuda.flags import FlagReader
 from ptxfit.cuda.text import CudaText
-from ptxfit.settings.files import Surroundings
+from ptxfit.settings.files import ProjectSettings
 from ptxfit.source.recipe import recipe_for
 from support import ROOT, holding, kernel, module
 
@@ -115,7 +115,7 @@ def test_tritons_metadata(tmp_path, content):
 )
 def test_a_builds_commands(tmp_path, content):
     (tmp_path / "compile_commands.json").write_bytes(content)
-    recipe = recipe_for(str(tmp_path / "café/k.cu"), [], Surroundings())
+    recipe = recipe_for(str(tmp_path / "café/k.cu"), [], ProjectSettings())
     assert (recipe.flags.macros, recipe.dropped) == (("-DN=30",), ())
     assert [gpu.name for gpu in recipe.chosen.settings.gpus] == ["sm_86"]
 

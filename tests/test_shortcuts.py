@@ -13,9 +13,9 @@ from mutations import TANGLED, mutated
 from ptxfit.analysis.digest import digest, digest_whole
 from ptxfit.analysis.drafting import Skim, skim_of, yet_to_digest
 from ptxfit.analysis.plan import plan_of
-from ptxfit.settings.files import Surroundings
+from ptxfit.files import decode
+from ptxfit.settings.files import ProjectSettings
 from ptxfit.survey import Fitter, survey
-from ptxfit.syntax.decoding import decode
 from ptxfit.syntax.instruction_list import statement_starts
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import outline_of
@@ -33,7 +33,11 @@ def unanswered(job):
 
 def facts(surveyed):
     kernels = [
-        (each.planned.needs, [job.key for job in each.planned.jobs], [f.result for f in each.fits])
+        (
+            each.planned.resources,
+            [job.key for job in each.planned.jobs],
+            [f.result for f in each.fits],
+        )
         for each in surveyed.kernels
     ]
     return kernels, surveyed.diagnostics, [job.key for job in surveyed.plan.jobs]
@@ -48,20 +52,23 @@ def test_a_plan_from_the_one_before_equals_a_fresh_one(seed):
         outline = outline_of(text)
         keys = [(piece, outline.macros) for piece in outline.pieces]
         digests = [by_text.get(key) or by_text.setdefault(key, digest(*key)) for key in keys]
-        plan = plan_of(outline, digests, [], Surroundings(), earlier=plan)
-        fresh = survey(plan_of(*digest_whole(text), [], Surroundings()), unanswered)
+        plan = plan_of(outline, digests, [], ProjectSettings(), earlier=plan)
+        fresh = survey(plan_of(*digest_whole(text), [], ProjectSettings()), unanswered)
         assert facts(fitter.survey(plan)) == facts(fresh), text
 
 
 def test_an_edit_leaves_the_other_kernels_plans_alone():
     outline, digests = digest_whole(TANGLED)
-    before = plan_of(outline, digests, [], Surroundings())
+    before = plan_of(outline, digests, [], ProjectSettings())
     edited = outline_of(TANGLED.replace("%r1, 7;", "%r1, 7;\nbar.sync 2;"))
     known = dict(zip(outline.pieces, digests, strict=True))
     digests = [known.get(each) or digest(each, edited.macros) for each in edited.pieces]
-    after = plan_of(edited, digests, [], Surroundings(), earlier=before)
+    after = plan_of(edited, digests, [], ProjectSettings(), earlier=before)
     pairs = zip(before.kernels, after.kernels, strict=True)
-    assert [old.name for old, new in pairs if old.needs is not new.needs] == ["plain", "points"]
+    assert [old.name for old, new in pairs if old.resources is not new.resources] == [
+        "plain",
+        "points",
+    ]
 
 
 def spelled_out(value, code, numbers):
@@ -193,7 +200,7 @@ def test_lines_in_stretches_splice_as_a_list_does(seed, monkeypatch):
 def drafted(text):
     """For each kernel: its name, the pieces that its draft reads, and whether that is right."""
     outline, digests = digest_whole(text)
-    whole = survey(plan_of(outline, digests, [], Surroundings()), unanswered)
+    whole = survey(plan_of(outline, digests, [], ProjectSettings()), unanswered)
     skims = [skim_of(each, outline.macros) for each in outline.pieces]
     for expected in whole.kernels:
         name, lines = expected.planned.name, expected.planned.definition.lines
@@ -202,7 +209,7 @@ def drafted(text):
             read += len(needed)
             pieces = [digests[at] if at in needed else each for at, each in enumerate(pieces)]
         known = [each.digest if isinstance(each, Skim) else each for each in pieces]
-        draft = survey(plan_of(outline, known, [], Surroundings(), name.__eq__), unanswered)
+        draft = survey(plan_of(outline, known, [], ProjectSettings(), name.__eq__), unanswered)
         own = next(each for each in draft.kernels if each.planned.definition.lines == lines)
         yield name, read, [f.result for f in own.fits] == [f.result for f in expected.fits]
 

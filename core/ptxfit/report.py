@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from ptxfit.analysis.fit import Result
 from ptxfit.analysis.names import display_name, find_kernel
 from ptxfit.analysis.plan import plan_text
+from ptxfit.files import text_of
 from ptxfit.findings import Diagnostic
 from ptxfit.hardware.architecture import Architecture
 from ptxfit.module import Kernel
-from ptxfit.settings.files import Surroundings, surroundings_of
+from ptxfit.settings.files import ProjectSettings, settings_around
 from ptxfit.settings.layers import Layer
 from ptxfit.settings.reading import read_settings
 from ptxfit.source.kinds import is_cuda
 from ptxfit.survey import Survey, survey
-from ptxfit.syntax.decoding import text_of
 from ptxfit.toolchain.batch import Batch
 from ptxfit.toolchain.pool import Pool, usable_cores
 from ptxfit.toolchain.search import find_ptxas
@@ -89,7 +89,7 @@ def analyze(
     if complaints:
         raise ValueError(" ".join(complaints))
     path = None if path is None else os.fspath(path)
-    surroundings = Surroundings() if path is None else surroundings_of(os.fsdecode(path))
+    surroundings = ProjectSettings() if path is None else settings_around(os.fsdecode(path))
     text, layer = text_of(text), Layer("argument", settings)
     with Pool(usable_cores(), is_guarded=False) as pool:
         batch = Batch(pool, find_ptxas())
@@ -119,7 +119,7 @@ def report_of(survey: "Survey | CudaSurvey", path: str | None) -> Report:
             kernel.name,
             display_name(kernel.name),
             span.line,
-            kernel.needs.declared,
+            kernel.resources.declared,
             tuple(fit.result for fit in fits),
             file,
         )
@@ -129,7 +129,7 @@ def report_of(survey: "Survey | CudaSurvey", path: str | None) -> Report:
 
 
 def _survey_cuda(
-    path: str, text: str, given: Layer, surroundings: Surroundings, pool: Pool, batch: Batch
+    path: str, text: str, given: Layer, surroundings: ProjectSettings, pool: Pool, batch: Batch
 ) -> "CudaSurvey":
     # Most callers have PTX, and should not wait for these.
     from ptxfit.source.building import Builder

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.analysis.exact import exact_in
 from ptxfit.analysis.fit import Fit, fit_of
-from ptxfit.analysis.plan import Build, Plan, PlannedKernel
+from ptxfit.analysis.plan import Build, PtxFile, PtxKernel
 from ptxfit.findings import Diagnostic, Span
 from ptxfit.rules import verdicts_on
 from ptxfit.rules.gather import findings_of
-from ptxfit.toolchain.ptxas import Answer, AnswerTo
+from ptxfit.toolchain.ptxas import AnswerTo, PtxasResult
 
 if TYPE_CHECKING:
     from ptxfit.baseline.change import Change
@@ -22,7 +22,7 @@ _NO_SHIFTS: Shifts = MappingProxyType({})
 
 
 class SurveyedKernel(NamedTuple):
-    planned: PlannedKernel
+    planned: PtxKernel
     fits: tuple[Fit, ...]
     """One for each GPU that can run it."""
     changes: "tuple[Change, ...]" = ()
@@ -48,7 +48,7 @@ class SurveyedKernel(NamedTuple):
     @property
     def fit_for_its_peak(self) -> Fit | None:
         """The worst, unless the kernel's count comes from a callee's peak."""
-        usage = self.planned.needs.usage
+        usage = self.planned.resources.usage
         is_its_own = usage.peaks.plain == usage.traits.peaks.plain
         return self.fits_worst_first[0] if self.fits and is_its_own else None
 
@@ -67,7 +67,7 @@ class Entry(NamedTuple):
 
 
 class Survey(NamedTuple):
-    plan: Plan
+    plan: PtxFile
     kernels: list[SurveyedKernel]
     diagnostics: list[Diagnostic]
 
@@ -100,38 +100,38 @@ class Fitter:
 
     def __init__(self, answer_to: AnswerTo) -> None:
         self._answer_to = answer_to
-        self._fits: dict[object, tuple[Answer | None, Fit, object]] = {}
+        self._fits: dict[object, tuple[PtxasResult | None, Fit, object]] = {}
         self._earlier = self._fits
 
-    def survey(self, plan: Plan, shifts: Shifts = _NO_SHIFTS) -> Survey:
+    def survey(self, plan: PtxFile, shifts: Shifts = _NO_SHIFTS) -> Survey:
         self._earlier, self._fits = self._fits, {}
         kernels = [SurveyedKernel(each, self._fits_of(each, shifts)) for each in plan.kernels]
         self._earlier = self._fits
         fits = [each.fits for each in kernels]
         return Survey(plan, kernels, findings_of(plan, fits, self._answer_to))
 
-    def prepare(self, kernel: PlannedKernel, shifts: Shifts) -> None:
+    def prepare(self, kernel: PtxKernel, shifts: Shifts) -> None:
         """Does this kernel's share of the next survey."""
         for fit in self._fits_of(kernel, shifts):
             verdicts_on(fit)
 
-    def _fits_of(self, kernel: PlannedKernel, shifts: Shifts) -> tuple[Fit, ...]:
+    def _fits_of(self, kernel: PtxKernel, shifts: Shifts) -> tuple[Fit, ...]:
         return tuple([self._fit(kernel, build, shifts) for build in kernel.builds])
 
-    def _fit(self, kernel: PlannedKernel, build: Build, shifts: Shifts) -> Fit:
+    def _fit(self, kernel: PtxKernel, build: Build, shifts: Shifts) -> Fit:
         answer = None if build.job is None else self._answer_to(build.job)
         shift = 0 if build.excerpt is None else shifts.get((kernel.name, build.gpu.name), 0)
         # By identity, as these are slow to hash. The entry keeps them alive.
-        key = id(kernel.needs), id(kernel.chosen), build.gpu.name, shift
+        key = id(kernel.resources), id(kernel.chosen), build.gpu.name, shift
         known = self._earlier.get(key)
         if known is None or known[0] != answer:
-            exact = exact_in(answer, kernel.name, kernel.needs)
+            exact = exact_in(answer, kernel.name, kernel.resources)
             shift = shift if exact is None else 0
-            fit = fit_of(kernel.needs, kernel.chosen, build.gpu, kernel.gpus, exact, shift)
-            known = answer, fit, (kernel.needs, kernel.chosen)
+            fit = fit_of(kernel.resources, kernel.chosen, build.gpu, kernel.gpus, exact, shift)
+            known = answer, fit, (kernel.resources, kernel.chosen)
         self._fits[key] = known
         return known[1]
 
 
-def survey(plan: Plan, answer_to: AnswerTo) -> Survey:
+def survey(plan: PtxFile, answer_to: AnswerTo) -> Survey:
     return Fitter(answer_to).survey(plan)

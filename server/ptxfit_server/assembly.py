@@ -14,8 +14,8 @@ from typing import TypeVar
 from ptxfit.toolchain.batch import MOST_TIMEOUTS_IN_A_ROW
 from ptxfit.toolchain.pool import Pool, Run, usable_cores
 from ptxfit.toolchain.process import Stopped
-from ptxfit.toolchain.ptxas import Answer, Fault, Job, JobKey, answer_without_tools
-from ptxfit.toolchain.search import Search
+from ptxfit.toolchain.ptxas import Fault, Job, JobKey, PtxasResult, answer_without_tools
+from ptxfit.toolchain.search import FoundTools
 from ptxfit_server.progress import Progress
 
 _log = logging.getLogger(__name__)
@@ -49,11 +49,11 @@ class Assembly:
         self._slots = slots
         self._progress = progress
         self._on_answer = on_answer
-        self._search = Search(())
-        self._answers: dict[JobKey, Answer] = {}
+        self._search = FoundTools(())
+        self._answers: dict[JobKey, PtxasResult] = {}
         self._shown: set[JobKey] = set()
         self._waiting: dict[JobKey, Job] = {}
-        self._running: dict[JobKey, Run[Answer]] = {}
+        self._running: dict[JobKey, Run[PtxasResult]] = {}
         self._trials: dict[JobKey, Sequence[Job]] = {}
         self._asked_for: set[JobKey] = set()
         self._workers: set[asyncio.Task[None]] = set()
@@ -65,7 +65,7 @@ class Assembly:
     def is_idle(self) -> bool:
         return not self._waiting and not self._running
 
-    def answer_to(self, job: Job) -> Answer | None:
+    def answer_to(self, job: Job) -> PtxasResult | None:
         return answer_without_tools(self._search, job) or self._answers.get(job.key)
 
     def has_trials(self, job: Job, only_asked_for: bool) -> bool:
@@ -76,7 +76,7 @@ class Assembly:
         pause = min(max(self._last_run_seconds / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         self._not_before = time.monotonic() + pause
 
-    def want(self, jobs: Iterable[Job], search: Search) -> None:
+    def want(self, jobs: Iterable[Job], search: FoundTools) -> None:
         """The jobs of the newest text. Any other run is killed."""
         if search != self._search:
             self._keep_only({})
@@ -159,7 +159,9 @@ class Assembly:
             return
         except Exception:
             _log.exception("A run of ptxas failed.")
-            answer = Answer(fault=Fault("unusable", "ptxas could not be run. See ptxfit's log."))
+            answer = PtxasResult(
+                fault=Fault("unusable", "ptxas could not be run. See ptxfit's log.")
+            )
         if self._running.get(job.key) is run:
             del self._running[job.key]
             answered = [job.key]

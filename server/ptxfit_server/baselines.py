@@ -4,7 +4,7 @@ import os
 from typing import TypeVar
 
 from ptxfit.comparison import variants_with_baseline, with_baseline
-from ptxfit.cuda.stamps import Stamp, all_hold, stamp_of
+from ptxfit.files import Stamp, all_hold, stamp_of
 from ptxfit.source.cuda_survey import CudaSurvey
 from ptxfit.survey import Survey
 from ptxfit.toolchain.ptxas import AnswerTo

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from lsprotocol import types
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
@@ -19,11 +20,8 @@ _SHOW_IMAGES = ("visual studio code", "code-server", "code - oss", "vscodium", "
 
 
 def client_can(server: LanguageServer, capability: str) -> Any:
-    """The value at a dotted path such as "workspace.configuration"; None if it is not stated."""
-    value: Any = server.client_capabilities
-    for name in capability.split("."):
-        value = None if value is None else getattr(value, name)
-    return value
+    """Return the capability at a path such as "workspace.configuration", or None if unstated."""
+    return get_capability(server.client_capabilities, capability)
 
 
 def takes_versions(server: LanguageServer) -> bool:

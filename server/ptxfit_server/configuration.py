@@ -12,10 +12,11 @@ from pygls.lsp.server import LanguageServer
 
 from ptxfit.settings.declaration import EDITOR_SETTINGS, PressureHints, Settings
 from ptxfit.settings.reading import read_settings
-from ptxfit.toolchain.search import Search, find_ptxas
+from ptxfit.toolchain.search import FoundTools, find_ptxas
 from ptxfit.wording import quoted
 from ptxfit_server.client import client_can, inert, workspace_trust
-from ptxfit_server.surroundings import folders_near, path_of
+from ptxfit_server.lsp.uris import path_of
+from ptxfit_server.surroundings import folders_near
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class EditorSettings(NamedTuple):
     is_undecided: bool = False
     """Neither the user nor the editor has said whether to compile."""
 
-    def find_ptxas(self, find: Callable[[str | None, str], Search] = find_ptxas) -> Search:
+    def find_ptxas(self, find: Callable[[str | None, str], FoundTools] = find_ptxas) -> FoundTools:
         return find(self.ptxas_path, "the setting ptxfit.ptxasPath")
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Mapping
 
-from ptxfit.analysis.digest import Digest, Digested, batches_of, digest_all
+from ptxfit.analysis.digest import ChunkSummary, Digested, batches_of, digest_all
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import Outline, outline_of
 from ptxfit.syntax.recent import RecentParses
@@ -19,12 +19,12 @@ class DigestCache:
     def __init__(self, worker: Worker) -> None:
         self.outline = Outline((), Macros())
         self._worker = worker
-        self._by_text: dict[str, Digest] = {}
+        self._by_text: dict[str, ChunkSummary] = {}
         self._missing: dict[str, None] = {}
         self._in_hand: tuple[list[str], asyncio.Task[None]] | None = None
 
     @property
-    def known(self) -> Mapping[str, Digest]:
+    def known(self) -> Mapping[str, ChunkSummary]:
         return self._by_text
 
     @property
@@ -76,7 +76,7 @@ class DigestCache:
             batch, await self._worker.run_apart(size, digest_all, batch, self.outline.macros)
         )
 
-    def _keep(self, pieces: list[str], digests: list[Digest]) -> None:
+    def _keep(self, pieces: list[str], digests: list[ChunkSummary]) -> None:
         for piece, each in zip(pieces, digests, strict=True):
             if piece in self._missing:
                 del self._missing[piece]

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 
 from ptxfit.analysis.digest import Digested
-from ptxfit.analysis.plan import Plan, plan_of
+from ptxfit.analysis.plan import PtxFile, plan_of
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import Surroundings
+from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer
 from ptxfit.survey import Fitter
-from ptxfit.toolchain.search import Search, find_ptxas
+from ptxfit.toolchain.search import FoundTools, find_ptxas
 from ptxfit_server.assembly import Assembly
 from ptxfit_server.baselines import BaselineWatch
 from ptxfit_server.configuration import EditorSettings
@@ -25,7 +25,7 @@ from ptxfit_server.text import Text
 from ptxfit_server.updates import Gathering, IsCurrent, Updates
 from ptxfit_server.worker import MOST_ON_THE_EVENT_LOOP
 
-FindPtxas = Callable[[str | None, str], Search]
+FindPtxas = Callable[[str | None, str], FoundTools]
 
 
 class Document:
@@ -42,13 +42,13 @@ class Document:
         self._drafts: Drafts | None = None
         self._has_drafts = asyncio.Event()
         self._draft: Snapshot | None = None
-        self._plan: Plan | None = None
+        self._plan: PtxFile | None = None
         self._fitter = Fitter(self.assembly.answer_to)
         self._memory = ShiftMemory()
         self._baseline = BaselineWatch(host)
         self._settings = EditorSettings(Settings(), None)
         self._settings_are_stale = True
-        self._on_disk: tuple[Surroundings, Search] | None = None
+        self._on_disk: tuple[ProjectSettings, FoundTools] | None = None
         self._snapshot: Snapshot | None = None
         self._gathering = Gathering(self._show_answers)
         self._updates = Updates(self._update)
@@ -145,7 +145,9 @@ class Document:
             self._draft = None
             self._host.refresh_hints()
 
-    async def _planned(self, surroundings: Surroundings, is_current: IsCurrent) -> Plan | None:
+    async def _planned(
+        self, surroundings: ProjectSettings, is_current: IsCurrent
+    ) -> PtxFile | None:
         """None if it is overtaken."""
         given = Layer("picker", self._host.picks()), Layer("editor", self._settings.settings)
         self._digests.follow(str(self.text))
@@ -164,10 +166,10 @@ class Document:
             self._fitter.prepare(kernel, self._memory.shifts)
         return plan if is_current() else None
 
-    def _read_the_disk(self, find: FindPtxas) -> tuple[Surroundings, Search]:
+    def _read_the_disk(self, find: FindPtxas) -> tuple[ProjectSettings, FoundTools]:
         return self._host.read_surroundings(), self._settings.find_ptxas(find)
 
-    def _show(self, plan: Plan) -> None:
+    def _show(self, plan: PtxFile) -> None:
         """`plan` is that of the present text."""
         result = self._fitter.survey(plan, self._memory.shifts)
         self._memory.learn_from(result)

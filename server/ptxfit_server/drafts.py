@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ptxfit.analysis.digest import Digest
+from ptxfit.analysis.digest import ChunkSummary
 from ptxfit.analysis.drafting import Skim, skim_of, yet_to_digest
-from ptxfit.analysis.plan import Plan, plan_of
-from ptxfit.settings.files import Surroundings
+from ptxfit.analysis.plan import PtxFile, plan_of
+from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer
 from ptxfit.syntax.program import Program, join_pieces
 from ptxfit_server.digests import DigestCache
@@ -17,14 +17,14 @@ _MOST_FOR_A_DRAFT = 1_200_000
 class Drafts:
     """Of the text that the cache has been given last."""
 
-    def __init__(self, cache: DigestCache, given: Sequence[Layer], around: Surroundings) -> None:
+    def __init__(self, cache: DigestCache, given: Sequence[Layer], around: ProjectSettings) -> None:
         self._cache = cache
         self._given = given
         self._around = around
         self._skims: dict[str, Skim | None] = {}
-        self._last: tuple[range, Plan] | None = None
+        self._last: tuple[range, PtxFile] | None = None
 
-    def plan_for(self, lines: range) -> Plan | None:
+    def plan_for(self, lines: range) -> PtxFile | None:
         """None where the whole file's would come as soon."""
         if self._last is not None:
             covered, plan = self._last
@@ -52,14 +52,14 @@ class Drafts:
             self._cache.digest_now(texts)
         return True
 
-    def _pieces(self) -> list[Digest | Skim | None]:
+    def _pieces(self) -> list[ChunkSummary | Skim | None]:
         known, outline = self._cache.known, self._cache.outline
         for piece in outline.pieces:
             if piece not in known and piece not in self._skims:
                 self._skims[piece] = skim_of(piece, outline.macros)
         return [known.get(piece) or self._skims[piece] for piece in outline.pieces]
 
-    def _digests(self) -> list[Digest]:
+    def _digests(self) -> list[ChunkSummary]:
         return [each.digest if isinstance(each, Skim) else each for each in self._pieces() if each]
 
     def _program(self) -> Program:

@@ -133,7 +133,7 @@ async def _pick(ls: Server, params: Any) -> None:
 
 async def _block_sizes(ls: Server, params: Any) -> list[Json]:
     kernel = await _named_kernel(ls, params)
-    if (required := kernel.planned.needs.bounds.reqntid) is not None:
+    if (required := kernel.planned.resources.bounds.reqntid) is not None:
         raise failure(f"This kernel's .reqntid fixes its block size at {required}. Change that.")
     if not kernel.fits:
         return [{"threads": size, "figures": ""} for size in _BLOCK_SIZES]

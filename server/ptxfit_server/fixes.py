@@ -59,7 +59,7 @@ class EditWriter(NamedTuple):
 
 def title_of(bound: Named, fit: Fit, as_it_is: Fit, in_source: bool = False) -> str:
     if in_source:
-        is_new = fit.needs.bounds.maxntid != as_it_is.needs.bounds.maxntid
+        is_new = fit.resources.bounds.maxntid != as_it_is.resources.bounds.maxntid
         is_a_guess = is_new and as_it_is.result.launch.threads_source not in ("source", "comment")
         return f"Apply {bound.cuda}: {outcome_of(fit)}" + "; no larger block launches" * is_a_guess
     return f"Apply {bound.directive}: {outcome_of(fit)} ({bound.cuda})"

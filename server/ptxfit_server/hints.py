@@ -66,7 +66,7 @@ def _is_mangled(definition: Definition) -> bool:
 
 def kernel_label(kernel: SurveyedKernel) -> Iterator[str]:
     if not kernel.fits:
-        yield f"{kernel.planned.needs.declared.registers} declared regs"
+        yield f"{kernel.planned.resources.declared.registers} declared regs"
         unable = kernel.planned.gpus.unable
         subject = f"{unable[0].name} cannot" if unable else "no known GPU can"
         yield f"{subject} run {kernel.planned.gpus.code}"

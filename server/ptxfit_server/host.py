@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ptxfit.findings import Diagnostic
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import Surroundings
+from ptxfit.settings.files import ProjectSettings
 from ptxfit_server.assembly import Slots
 from ptxfit_server.configuration import EditorSettings
 from ptxfit_server.progress import Progress
@@ -21,7 +21,7 @@ class Host(NamedTuple):
     progress: Callable[[str], Progress]
     fetch_settings: Callable[[], Awaitable[EditorSettings]]
     picks: Callable[[], Settings]
-    read_surroundings: Callable[[], Surroundings]
+    read_surroundings: Callable[[], ProjectSettings]
     path: str | None
     folders: list[str]
     """Its own, then the workspace's."""

@@ -93,7 +93,7 @@ def _of_a_thread(fit: Fit) -> Iterator[str]:
     if registers.source != "declared":
         if fit.cap.registers < fit.gpu.architecture.registers_per_thread:
             source += f"; {fit.cap.cause} caps it at {fit.cap.registers}"
-        source += f"; {fit.needs.declared.registers} declared"
+        source += f"; {fit.resources.declared.registers} declared"
     yield f"{register_figure(registers)} registers per thread ({source})"
     if fit.exact is not None and fit.exact.figures.has_abi:
         stores, stack = descriptions.memory_cells(fit)

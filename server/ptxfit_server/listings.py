@@ -1,7 +1,7 @@
 """The kernels of one document whose machine code has been asked for, and so is kept up."""
 
 from ptxfit.analysis.machine_code import MachineCode, machine_code_of
-from ptxfit.analysis.plan import Build, Plan, PlannedKernel
+from ptxfit.analysis.plan import Build, PtxFile, PtxKernel
 from ptxfit.survey import SurveyedKernel
 from ptxfit.toolchain.ptxas import Job
 from ptxfit_server.assembly import Assembly
@@ -22,7 +22,7 @@ class Listings:
         self._assembly = assembly
         self._followed: dict[tuple[str, str], None] = {}
 
-    def jobs_in(self, plan: Plan) -> list[Job]:
+    def jobs_in(self, plan: PtxFile) -> list[Job]:
         return [
             job
             for kernel in (plan.kernels if self._followed else ())
@@ -30,7 +30,7 @@ class Listings:
             if (kernel.name, build.gpu.name) in self._followed and (job := build.listing_job)
         ]
 
-    def follow(self, kernel: PlannedKernel, build: Build) -> list[Job]:
+    def follow(self, kernel: PtxKernel, build: Build) -> list[Job]:
         """`kernel` is of the newest text. Gives the job to wait for, if there is one."""
         key = kernel.name, build.gpu.name
         recent = [each for each in self._followed if each != key][1 - _MOST_FOLLOWED :]
@@ -39,7 +39,7 @@ class Listings:
         self._assembly.want_too(jobs)
         return jobs
 
-    def of(self, kernel: PlannedKernel, build: Build) -> MachineCode | str | None:
+    def of(self, kernel: PtxKernel, build: Build) -> MachineCode | str | None:
         """Or why there is none. None while it is not at hand."""
         return machine_code_of(kernel, build, self._assembly.answer_to)
 

@@ -38,5 +38,5 @@ def spill_labels(snapshot: Snapshot, listings: Listings, lines: range) -> Iterat
 def shows_spills(kernel: SurveyedKernel) -> bool:
     planned = kernel.planned
     exact = kernel.fits_worst_first[0].exact if kernel.fits else None
-    is_wanted = not planned.needs.is_debug and "spills" not in planned.chosen.settings.ignore
+    is_wanted = not planned.resources.is_debug and "spills" not in planned.chosen.settings.ignore
     return exact is not None and exact.spilled > 0 and is_wanted

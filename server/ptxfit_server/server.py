@@ -29,13 +29,14 @@ from ptxfit_server.diagnostics import capped, diagnostic_of
 from ptxfit_server.document import Document
 from ptxfit_server.fixes import EditWriter
 from ptxfit_server.host import Host
+from ptxfit_server.lsp.uris import path_of
 from ptxfit_server.markup import Markup
 from ptxfit_server.progress import Progress
 from ptxfit_server.protocol import Protocol
 from ptxfit_server.semantic_tokens import Legend, TokenCache
 from ptxfit_server.snapshot import Snapshot
 from ptxfit_server.source_file import SourceFile
-from ptxfit_server.surroundings import folders_near, path_of, surroundings_at
+from ptxfit_server.surroundings import folders_near, surroundings_at
 from ptxfit_server.text import Text
 from ptxfit_server.worker import Worker
 

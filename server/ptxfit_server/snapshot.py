@@ -42,7 +42,8 @@ class Snapshot(NamedTuple):
         for kernel in kernels:
             definition = kernel.planned.definition
             calls = (
-                definition.unit is own.unit and own.function.name in kernel.planned.needs.callees
+                definition.unit is own.unit
+                and own.function.name in kernel.planned.resources.callees
             )
             if definition is own or calls:
                 return kernel

@@ -9,9 +9,9 @@ from lsprotocol import types
 
 from ptxfit_server.client import tell
 from ptxfit_server.host import Host
+from ptxfit_server.lsp.uris import path_of
 from ptxfit_server.server import Server
 from ptxfit_server.source_file import SourceFile
-from ptxfit_server.surroundings import path_of
 from ptxfit_server.text import Text
 
 if TYPE_CHECKING:

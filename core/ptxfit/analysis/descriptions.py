@@ -129,7 +129,7 @@ def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
 
 def caveats(fit: Fit) -> list[str]:
     """Why the figures may be off, each with what to do about it where anything can be done."""
-    result, needs = fit.result, fit.needs
+    result, resources = fit.result, fit.resources
     notes = []
     if result.occupancy is None:
         limit = fit.gpu.architecture.registers_per_thread
@@ -143,26 +143,26 @@ def caveats(fit: Fit) -> list[str]:
             "The kernel uses dynamic shared memory of unknown size, so its blocks are an upper "
             "bound. Give the size with the dynamic-shared setting."
         )
-    unmodelled = ["clusters"] * needs.clusters + ["tensor memory"] * needs.tensor_memory
+    unmodelled = ["clusters"] * resources.clusters + ["tensor memory"] * resources.tensor_memory
     if unmodelled:
         notes.append(
             f"The kernel uses {listed(unmodelled)}, which the model leaves out, so its blocks are "
             "an upper bound."
         )
-    if needs.is_debug and fit.exact is not None:
+    if resources.is_debug and fit.exact is not None:
         notes.append("This is a debug build. Compile without -G for the figures of a release.")
-    elif needs.is_debug:
+    elif resources.is_debug:
         notes.append(
             "This is a debug build: the estimate of its registers is rougher, and its shared "
             "memory may differ. Compile without -G for the figures of a release."
         )
-    elif needs.may_be_relocatable and fit.exact is not None and not fit.exact.is_relocatable:
+    elif resources.may_be_relocatable and fit.exact is not None and not fit.exact.is_relocatable:
         notes.append(
             "The figures are for a whole-program build. The module has .visible functions, and "
             "a relocatable build (-rdc) can take half to three times the registers."
         )
-    if needs.unread_statements and fit.exact is None:
-        count = counted(needs.unread_statements, "statement")
+    if resources.unread_statements and fit.exact is None:
+        count = counted(resources.unread_statements, "statement")
         notes.append(f"The figures leave out {count} that could not be read.")
     if fit.gpu_source == "assumed":
         notes.append(

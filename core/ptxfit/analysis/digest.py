@@ -16,7 +16,7 @@ from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tree import Function
 
 
-class Digest(NamedTuple):
+class ChunkSummary(NamedTuple):
     """Holds no instructions, so it is cheap to keep and to send between processes."""
 
     piece: Piece
@@ -24,16 +24,16 @@ class Digest(NamedTuple):
     features: dict[Function, Features]
 
 
-Digested = tuple[Outline, list[Digest]]
+Digested = tuple[Outline, list[ChunkSummary]]
 
 
-def digest(text: str, macros: Macros, recent: RecentParses | None = None) -> Digest:
+def digest(text: str, macros: Macros, recent: RecentParses | None = None) -> ChunkSummary:
     with collector_paused():
         code = code_of(text)
         piece, bodies = parse_piece(text, macros, recent, code)
         piece.work_ahead(code)
         del code
-        result = Digest(piece, {}, {})
+        result = ChunkSummary(piece, {}, {})
         while bodies:
             function, body = bodies.popitem()
             blocks = reachable_blocks(body)
@@ -45,7 +45,7 @@ def digest(text: str, macros: Macros, recent: RecentParses | None = None) -> Dig
 
 def digest_all(
     texts: Iterable[str], macros: Macros, recent: RecentParses | None = None
-) -> list[Digest]:
+) -> list[ChunkSummary]:
     return [digest(text, macros, recent) for text in texts]
 
 

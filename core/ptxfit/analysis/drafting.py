@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptxfit.analysis.digest import Digest
+from ptxfit.analysis.digest import ChunkSummary
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.parts import Part
 from ptxfit.syntax.piece import Piece, parse_piece
@@ -28,7 +28,7 @@ _COMMENTS = re.compile(r"(?:\s++|//(?![/*]*+\s*+ptxfit)[^\r\n]*+){0,200}", re.IG
 
 
 class Skim(NamedTuple):
-    digest: Digest
+    digest: ChunkSummary
     """Of the piece without its function."""
     callee: str | None
     """The function's name, unless it is a kernel."""
@@ -42,14 +42,14 @@ def skim_of(text: str, macros: Macros) -> Skim | None:
     if header is None or end < header.end():
         return None
     if _COMMENTS.fullmatch(text, end):
-        return Skim(Digest(Piece(text, (), (), (), False), {}, {}), header[1])
+        return Skim(ChunkSummary(Piece(text, (), (), (), False), {}, {}), header[1])
     piece, bodies = parse_piece(text[end:].rjust(len(text)), macros)
     if piece.problems or bodies:
         return None
-    return Skim(Digest(replace(piece, text=text), {}, {}), header[1])
+    return Skim(ChunkSummary(replace(piece, text=text), {}, {}), header[1])
 
 
-def yet_to_digest(wanted: range, pieces: Sequence[Digest | Skim | None]) -> set[int]:
+def yet_to_digest(wanted: range, pieces: Sequence[ChunkSummary | Skim | None]) -> set[int]:
     """By index, for the kernels of the `wanted` pieces. Ask again once these are digested."""
     skimmed = {at: each for at, each in enumerate(pieces) if isinstance(each, Skim)}
     needed = {at for at, each in enumerate(pieces) if each is None} | (skimmed.keys() & set(wanted))

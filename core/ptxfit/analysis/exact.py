@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ptxfit.analysis.needs import Needs
-from ptxfit.toolchain.ptxas import Answer
+from ptxfit.analysis.resources import Resources
+from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Figures
 
 
@@ -30,7 +30,7 @@ class Exact(NamedTuple):
         return sum(frame.spill_loads for frame in (self.figures.frame, *self.figures.callees))
 
 
-def exact_in(answer: Answer | None, kernel: str, needs: Needs) -> Exact | None:
+def exact_in(answer: PtxasResult | None, kernel: str, resources: Resources) -> Exact | None:
     if answer is None:
         return None
     figures = next((each for each in answer.log.figures if each.frame.function == kernel), None)
@@ -38,22 +38,22 @@ def exact_in(answer: Answer | None, kernel: str, needs: Needs) -> Exact | None:
         return None
     # A callee that is built on its own is listed once, and not always under a kernel that calls it.
     frames = {each.function: each for each in (*answer.log.callees, *figures.callees)}
-    callees = tuple(frames[name] for name in needs.callees if name in frames)
+    callees = tuple(frames[name] for name in resources.callees if name in frames)
     # ptxas leaves a recursive callee out of its sum.
     one_call_deep = figures.frame.stack + max((each.stack for each in callees), default=0)
-    missing = needs.external_callees if answer.missing_callee else ()
+    missing = resources.external_callees if answer.missing_callee else ()
     if answer.is_relocatable:
-        missing = (*needs.external_callees, *needs.callees)
+        missing = (*resources.external_callees, *resources.callees)
         # ptxas leaves these to the linker, and counts too few.
         figures = figures._replace(
-            shared=max(figures.shared or 0, needs.static_shared),
-            barriers=max(figures.barriers or 0, needs.barriers),
+            shared=max(figures.shared or 0, resources.static_shared),
+            barriers=max(figures.barriers or 0, resources.barriers),
         )
     return Exact(
         figures._replace(callees=callees, whole_stack=max(figures.whole_stack, one_call_deep)),
         answer.tool,
         next(iter(missing), None),
         any(NO_COUNT_AT_ENTRY in each.text for each in answer.log.messages),
-        needs.grows_stack or one_call_deep > figures.whole_stack,
+        resources.grows_stack or one_call_deep > figures.whole_stack,
         answer.is_relocatable,
     )

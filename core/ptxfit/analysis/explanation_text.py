@@ -123,7 +123,7 @@ def _against_count(peak: Peak, peaks: Peaks, fit: Fit | None) -> str:
         return f"{takes} fewer: it can reorder, use uniform registers, or spill."
     if extra <= _A_FEW:
         return f"{takes} {extra} more." if extra else f"{takes} as many."
-    if _is_spread_out(registers.count, fit.needs.usage):
+    if _is_spread_out(registers.count, fit.resources.usage):
         return (
             f"{takes} {extra} more, as it keeps values that are stored one by one in every other "
             "register. Storing them as vectors avoids that."

@@ -5,14 +5,14 @@ from functools import cached_property, lru_cache
 
 from ptxfit.analysis.exact import Exact
 from ptxfit.analysis.launch import Launch, launch_of
-from ptxfit.analysis.needs import Needs
+from ptxfit.analysis.resources import Resources
 from ptxfit.analysis.targets import GpuChoice, GpuSource
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.hardware.limits import Demand
 from ptxfit.hardware.occupancy import Occupancy, occupancy_of
 from ptxfit.registers.cap import Cap, register_cap
 from ptxfit.registers.estimate import Registers, estimate, shifted
-from ptxfit.settings.layers import Chosen
+from ptxfit.settings.layers import ResolvedSettings
 
 DEFAULT_TARGET_OCCUPANCY = 0.5
 
@@ -42,8 +42,8 @@ class Fit:
     """A result, with the inputs that rules and explanations need."""
 
     result: Result
-    needs: Needs
-    chosen: Chosen
+    resources: Resources
+    chosen: ResolvedSettings
     gpu: Gpu
     gpu_source: GpuSource
     cap: Cap
@@ -64,13 +64,13 @@ class Fit:
     @cached_property
     def shift(self) -> int:
         """How far its registers are above the plain estimate."""
-        return self.result.registers.count - _estimate(self.needs, self.gpu, self.cap).count
+        return self.result.registers.count - _estimate(self.resources, self.gpu, self.cap).count
 
     @property
     def shares_out_registers(self) -> bool:
         """Its warps trade registers with `setmaxnreg`, so it takes all that its cap allows."""
         is_honoured = self.cap.is_fixed if self.exact is None else not self.exact.drops_setmaxnreg
-        return self.needs.setmaxnreg is not None and is_honoured
+        return self.resources.setmaxnreg is not None and is_honoured
 
     def meets_target(self, occupancy: Occupancy) -> bool:
         return occupancy.ratio >= self.target_occupancy
@@ -82,27 +82,32 @@ class Fit:
 
 @lru_cache(maxsize=512)
 def fit_of(
-    needs: Needs, chosen: Chosen, gpu: Gpu, choice: GpuChoice, exact: Exact | None, shift: int = 0
+    resources: Resources,
+    chosen: ResolvedSettings,
+    gpu: Gpu,
+    choice: GpuChoice,
+    exact: Exact | None,
+    shift: int = 0,
 ) -> Fit:
     """`shift` is that of the kernel's last exact fit."""
     sm, settings = gpu.architecture, chosen.settings
-    cap = register_cap(sm, needs.bounds, settings.maxrregcount)
-    static_shared, barriers, frame = needs.static_shared, needs.barriers, None
+    cap = register_cap(sm, resources.bounds, settings.maxrregcount)
+    static_shared, barriers, frame = resources.static_shared, resources.barriers, None
     if exact is not None:
         count, frame = exact.figures.registers, exact.figures.frame
         static_shared = static_shared if exact.figures.shared is None else exact.figures.shared
         barriers = barriers if exact.figures.barriers is None else exact.figures.barriers
         registers = Registers(count, "ptxas", count, count)
     elif settings.register_source == "declared":
-        count = needs.declared.registers
+        count = resources.declared.registers
         registers = Registers(count, "declared", count, count)
     else:
-        registers = shifted(_estimate(needs, gpu, cap), shift, cap)
-    launch = launch_of(needs, chosen, sm)
+        registers = shifted(_estimate(resources, gpu, cap), shift, cap)
+    launch = launch_of(resources, chosen, sm)
     built_as = gpu.builds_as(choice.code)
     # Only an `a` target may declare more than a block gets without opting in.
     is_specific = built_as is not None and built_as.suffix == "a"
-    maxntid = None if needs.bounds.reqntid else needs.bounds.maxntid
+    maxntid = None if resources.bounds.reqntid else resources.bounds.maxntid
     if maxntid is not None and maxntid < sm.threads_per_block:
         sm = replace(sm, threads_per_block=maxntid)
     demand = Demand(
@@ -114,7 +119,7 @@ def fit_of(
         settings.carveout,
         shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
     )
-    upper_bound = launch.dynamic_shared is None or needs.clusters or needs.tensor_memory
+    upper_bound = launch.dynamic_shared is None or resources.clusters or resources.tensor_memory
     is_possible = registers.count <= sm.registers_per_thread
     spills = None if exact is not None and exact.figures.hides_spills else frame
     result = Result(
@@ -130,8 +135,8 @@ def fit_of(
         occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
         callee_spill_store_bytes=None if exact is None else exact.spilled_by_callees,
     )
-    return Fit(result, needs, chosen, gpu, choice.source, cap, demand, exact)
+    return Fit(result, resources, chosen, gpu, choice.source, cap, demand, exact)
 
 
-def _estimate(needs: Needs, gpu: Gpu, cap: Cap) -> Registers:
-    return estimate(needs.usage, gpu, needs.bounds, cap, needs.setmaxnreg)
+def _estimate(resources: Resources, gpu: Gpu, cap: Cap) -> Registers:
+    return estimate(resources.usage, gpu, resources.bounds, cap, resources.setmaxnreg)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ptxfit.analysis.needs import Needs
+from ptxfit.analysis.resources import Resources
 from ptxfit.hardware.architecture import Architecture
-from ptxfit.settings.layers import Chosen, Origin
+from ptxfit.settings.layers import Origin, ResolvedSettings
 from ptxfit.syntax.tree import Bounds
 
 LaunchSource = Origin | Literal["reqntid", "maxntid", "assumed", "unknown", "none"]
@@ -22,16 +22,18 @@ class Launch:
     dynamic_shared_source: LaunchSource
 
 
-def launch_of(needs: Needs, chosen: Chosen, sm: Architecture) -> Launch:
-    threads = _threads(needs.bounds, chosen, sm)
+def launch_of(resources: Resources, chosen: ResolvedSettings, sm: Architecture) -> Launch:
+    threads = _threads(resources.bounds, chosen, sm)
     if (layer := chosen.layer_of("dynamic_shared")) is not None:
         return Launch(*threads, layer.settings.dynamic_shared, layer.origin)
-    if needs.uses_dynamic_shared:
+    if resources.uses_dynamic_shared:
         return Launch(*threads, None, "unknown")
     return Launch(*threads, 0, "none")
 
 
-def _threads(bounds: Bounds, chosen: Chosen, sm: Architecture) -> tuple[int, LaunchSource]:
+def _threads(
+    bounds: Bounds, chosen: ResolvedSettings, sm: Architecture
+) -> tuple[int, LaunchSource]:
     if bounds.reqntid is not None:
         return bounds.reqntid, "reqntid"
     layer = chosen.layer_of("threads")

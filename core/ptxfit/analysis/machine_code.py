@@ -7,11 +7,11 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from ptxfit.analysis.explanation import SourceLine, source_at
-from ptxfit.analysis.plan import Build, PlannedKernel
+from ptxfit.analysis.plan import Build, PtxKernel
 from ptxfit.findings import Span
 from ptxfit.sass.listing import Instruction, Listing
 from ptxfit.sass.spills import NO_SPILL, Spill
-from ptxfit.toolchain.ptxas import Answer, AnswerTo
+from ptxfit.toolchain.ptxas import AnswerTo, PtxasResult
 
 _NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
 _PAST_THE_END = 2**62
@@ -51,7 +51,7 @@ class _Index(NamedTuple):
 class MachineCode:
     """With the functions that the kernel calls."""
 
-    def __init__(self, kernel: PlannedKernel, build: Build, answer: Answer) -> None:
+    def __init__(self, kernel: PtxKernel, build: Build, answer: PtxasResult) -> None:
         assert isinstance(answer.listing, Listing)
         assert build.job is not None
         assert build.excerpt is not None
@@ -61,7 +61,7 @@ class MachineCode:
         self.listing = answer.listing
         self.ptxas = answer.tool
         self._excerpt = build.excerpt
-        self._index = _index_of(answer.listing, kernel.name, kernel.needs.callees)
+        self._index = _index_of(answer.listing, kernel.name, kernel.resources.callees)
 
     @property
     def whole(self) -> Line:
@@ -129,7 +129,7 @@ class MachineCode:
 
 
 def machine_code_of(
-    kernel: PlannedKernel, build: Build, answer_to: AnswerTo
+    kernel: PtxKernel, build: Build, answer_to: AnswerTo
 ) -> MachineCode | str | None:
     """Or why there is none. None until the build's `listing_job` is answered."""
     if build.excerpt is None:

@@ -5,18 +5,18 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from ptxfit.analysis.digest import Digest, digest_whole
+from ptxfit.analysis.digest import ChunkSummary, digest_whole
 from ptxfit.analysis.excerpt import Excerpt
 from ptxfit.analysis.excerpts import Excerpts
 from ptxfit.analysis.names import matches
-from ptxfit.analysis.needs import Needs, NeedsInUnit
+from ptxfit.analysis.resources import Resources, ResourcesInUnit
 from ptxfit.analysis.targets import GpuChoice, choose_gpus
 from ptxfit.findings import Diagnostic
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.registers.pressure import Pressure
 from ptxfit.settings.comments import misplaced, read_comments
-from ptxfit.settings.files import Surroundings
-from ptxfit.settings.layers import Chosen, Layer, choose, choose_for_the_file
+from ptxfit.settings.files import ProjectSettings
+from ptxfit.settings.layers import Layer, ResolvedSettings, choose, choose_for_the_file
 from ptxfit.syntax.limits import MOST_PROBLEMS
 from ptxfit.syntax.outline import Outline
 from ptxfit.syntax.problems import problems_of
@@ -41,10 +41,10 @@ class Build(NamedTuple):
         return None if self.job is None else replace(self.job, lists=True)
 
 
-class PlannedKernel(NamedTuple):
+class PtxKernel(NamedTuple):
     definition: Definition
-    needs: Needs
-    chosen: Chosen
+    resources: Resources
+    chosen: ResolvedSettings
     gpus: GpuChoice
     builds: tuple[Build, ...]
     """One for each GPU that can run it."""
@@ -66,11 +66,11 @@ class PlannedKernel(NamedTuple):
         return "bank-conflict" in self.chosen.settings.enable
 
 
-class Plan(NamedTuple):
+class PtxFile(NamedTuple):
     program: Program
-    chosen: Chosen
+    chosen: ResolvedSettings
     """For the file as a whole."""
-    kernels: list[PlannedKernel]
+    kernels: list[PtxKernel]
     checks: list[Build]
     """Of the functions that no kernel uses."""
     problems: list[Diagnostic]
@@ -96,34 +96,34 @@ class Plan(NamedTuple):
 class Provenance(NamedTuple):
     """What is known of PTX beyond its text, where it was compiled from source."""
 
-    layers_of: Callable[[Definition, Needs], Sequence[Layer] | None]
+    layers_of: Callable[[Definition, Resources], Sequence[Layer] | None]
     """None for a kernel that is not wanted."""
-    gpus_of: Callable[[Unit, Chosen], GpuChoice]
+    gpus_of: Callable[[Unit, ResolvedSettings], GpuChoice]
     ptxas_flags: tuple[str, ...] = ()
 
 
-_PLAIN_PTX = Provenance(lambda definition, needs: (), choose_gpus)
+_PLAIN_PTX = Provenance(lambda definition, resources: (), choose_gpus)
 
 
 def plan_text(
     text: str,
     given: Sequence[Layer],
-    surroundings: Surroundings,
+    surroundings: ProjectSettings,
     is_wanted: Callable[[str], bool] | None = None,
     provenance: Provenance = _PLAIN_PTX,
-) -> Plan:
+) -> PtxFile:
     return plan_of(*digest_whole(text), given, surroundings, is_wanted, provenance)
 
 
 def plan_of(
     outline: Outline,
-    digests: Sequence[Digest],
+    digests: Sequence[ChunkSummary],
     given: Sequence[Layer],
-    surroundings: Surroundings,
+    surroundings: ProjectSettings,
     is_wanted: Callable[[str], bool] | None = None,
     provenance: Provenance = _PLAIN_PTX,
-    earlier: Plan | None = None,
-) -> Plan:
+    earlier: PtxFile | None = None,
+) -> PtxFile:
     """`digests` are those of the outline's pieces. Nothing here looks at an instruction.
 
     With the plan from before an edit, a kernel that the edit leaves alone costs little.
@@ -140,19 +140,19 @@ def plan_of(
     features = {key: value for each in digests for key, value in each.features.items()}
     before = dict(zip(program.units, earlier.excerpts if earlier else (), strict=False))
     excerpts = {unit: Excerpts(unit, before.get(unit)) for unit in program.units}
-    needs_in = {unit: NeedsInUnit(unit, pressures, features) for unit in program.units}
+    needs_in = {unit: ResourcesInUnit(unit, pressures, features) for unit in program.units}
     known = {} if earlier is None else _needs_by_place(earlier, program.units)
     builder = _Builder(program, provenance.ptxas_flags)
     for_all = sum(layer.match is None for layer in layers)
-    choices: dict[tuple[Unit, int], tuple[Chosen, GpuChoice]] = {}
-    kernels: list[PlannedKernel] = []
+    choices: dict[tuple[Unit, int], tuple[ResolvedSettings, GpuChoice]] = {}
+    kernels: list[PtxKernel] = []
     for definition in program.kernels:
         function, unit, name = definition.function, definition.unit, definition.function.name
         if is_wanted is not None and not is_wanted(name):
             continue
-        needs = known.get((unit, function)) if excerpts[unit].is_unchanged(function) else None
-        needs = needs or needs_in[unit].of(function)
-        if (of_the_source := provenance.layers_of(definition, needs)) is None:
+        resources = known.get((unit, function)) if excerpts[unit].is_unchanged(function) else None
+        resources = resources or needs_in[unit].of(function)
+        if (of_the_source := provenance.layers_of(definition, resources)) is None:
             continue
         own = [layer for layer in layers if layer.match is None or matches(name, layer.match)]
         own += of_the_source
@@ -166,16 +166,22 @@ def plan_of(
             choices[key] = chosen, provenance.gpus_of(unit, chosen)
         gpus = choices[key][1]
         builds = builder.of_kernel(excerpts[unit].of_kernel(function), chosen, gpus)
-        kernels.append(PlannedKernel(definition, needs, chosen, gpus, builds))
+        kernels.append(PtxKernel(definition, resources, chosen, gpus, builds))
     problems = problems_of(program) + of_settings[:MOST_PROBLEMS]
     is_whole = is_wanted is None and provenance is _PLAIN_PTX
     checks = list(builder.checks(excerpts, for_the_file)) if is_whole else []
-    return Plan(program, for_the_file, kernels, checks, problems, pressures, [*excerpts.values()])
+    return PtxFile(
+        program, for_the_file, kernels, checks, problems, pressures, [*excerpts.values()]
+    )
 
 
-def _needs_by_place(earlier: Plan, units: list[Unit]) -> dict[tuple[Unit | None, Function], Needs]:
+def _needs_by_place(
+    earlier: PtxFile, units: list[Unit]
+) -> dict[tuple[Unit | None, Function], Resources]:
     now = dict(zip(earlier.program.units, units, strict=False))
-    return {(now.get(k.definition.unit), k.definition.function): k.needs for k in earlier.kernels}
+    return {
+        (now.get(k.definition.unit), k.definition.function): k.resources for k in earlier.kernels
+    }
 
 
 def _unmatched_triton_for_all(layers: Sequence[Layer], program: Program) -> Iterator[Layer]:
@@ -192,19 +198,26 @@ class _Builder:
         self._flags = flags
         self._needs_preprocessor = any(each.piece.needs_preprocessor for each, _ in program.pieces)
 
-    def of_kernel(self, excerpt: Excerpt, chosen: Chosen, gpus: GpuChoice) -> tuple[Build, ...]:
+    def of_kernel(
+        self, excerpt: Excerpt, chosen: ResolvedSettings, gpus: GpuChoice
+    ) -> tuple[Build, ...]:
         if not _wants_ptxas(chosen):
             return tuple(map(Build, gpus.able))
         return tuple([self._build(excerpt, chosen, gpu, gpus, False) for gpu in gpus.able])
 
-    def checks(self, by_unit: dict[Unit, Excerpts], chosen: Chosen) -> Iterator[Build]:
+    def checks(self, by_unit: dict[Unit, Excerpts], chosen: ResolvedSettings) -> Iterator[Build]:
         for unit, excerpts in by_unit.items() if _wants_ptxas(chosen) else ():
             gpus = choose_gpus(unit, chosen)
             if gpus.able and (rest := excerpts.of_the_rest()) is not None:
                 yield self._build(rest, chosen, gpus.able[0], gpus, True)
 
     def _build(
-        self, excerpt: Excerpt, chosen: Chosen, gpu: Gpu, gpus: GpuChoice, only_checks: bool
+        self,
+        excerpt: Excerpt,
+        chosen: ResolvedSettings,
+        gpu: Gpu,
+        gpus: GpuChoice,
+        only_checks: bool,
     ) -> Build:
         settings, target = chosen.settings, gpu.builds_as(gpus.code)
         if excerpt.is_broken and ("syntax-error" not in settings.ignore or excerpt.is_past_a_limit):
@@ -230,5 +243,5 @@ def _jobs_of(builds: Sequence[Build]) -> list[Job]:
     return [build.job for build in builds if build.job is not None]
 
 
-def _wants_ptxas(chosen: Chosen) -> bool:
+def _wants_ptxas(chosen: ResolvedSettings) -> bool:
     return chosen.settings.register_source in (None, "auto", "ptxas")

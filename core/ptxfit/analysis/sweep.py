@@ -8,12 +8,12 @@ from ptxfit.analysis.edits import with_directive
 from ptxfit.analysis.exact import exact_in
 from ptxfit.analysis.excerpt import Edit
 from ptxfit.analysis.fit import Fit, fit_of
-from ptxfit.analysis.plan import Build, PlannedKernel
+from ptxfit.analysis.plan import Build, PtxKernel
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.hardware.limits import register_budget, resident_blocks
 from ptxfit.registers.cap import honoured_min_blocks, honoured_threads, register_cap
 from ptxfit.syntax.tree import Bounds
-from ptxfit.toolchain.ptxas import Answer, Job
+from ptxfit.toolchain.ptxas import Job, PtxasResult
 
 
 class Bound(NamedTuple):
@@ -52,7 +52,7 @@ class Sweep(NamedTuple, Generic[_BoundT]):
     trials: Sequence[Trial[_BoundT]]
 
 
-def bounds_to_try(kernel: PlannedKernel, build: Build, fit: Fit) -> list[Bound]:
+def bounds_to_try(kernel: PtxKernel, build: Build, fit: Fit) -> list[Bound]:
     """From the loosest to the tightest."""
     if fit.exact is None or build.excerpt is None or build.job is None or must_keep_its_cap(fit):
         return []
@@ -65,10 +65,10 @@ def bounds_to_try(kernel: PlannedKernel, build: Build, fit: Fit) -> list[Bound]:
     return bounds
 
 
-def trial_of(kernel: PlannedKernel, build: Build, bound: Bound, answer: Answer) -> Trial[Bound]:
-    needs = kernel.needs._replace(bounds=bound.bounds)
-    if exact := exact_in(answer, kernel.name, needs):
-        return Trial(bound, fit_of(needs, kernel.chosen, build.gpu, kernel.gpus, exact), None)
+def trial_of(kernel: PtxKernel, build: Build, bound: Bound, answer: PtxasResult) -> Trial[Bound]:
+    resources = kernel.resources._replace(bounds=bound.bounds)
+    if exact := exact_in(answer, kernel.name, resources):
+        return Trial(bound, fit_of(resources, kernel.chosen, build.gpu, kernel.gpus, exact), None)
     errors = (each.text for each in answer.log.errors)
     failure = answer.fault.message if answer.fault else next(errors, "ptxas gave no figures.")
     return Trial(bound, None, failure)
@@ -76,7 +76,7 @@ def trial_of(kernel: PlannedKernel, build: Build, bound: Bound, answer: Answer) 
 
 def must_keep_its_cap(fit: Fit) -> bool:
     # A bound would also wake a `setmaxnreg` that ptxas has been dropping.
-    return fit.needs.setmaxnreg is not None
+    return fit.resources.setmaxnreg is not None
 
 
 def blocks_by_budget(fit: Fit) -> dict[int, int]:
@@ -90,7 +90,7 @@ def blocks_by_budget(fit: Fit) -> dict[int, int]:
 
 
 def _directives(fit: Fit, gpus: Sequence[Gpu]) -> Iterator[tuple[str, int, str, Bounds]]:
-    sm, bounds = fit.gpu.architecture, fit.needs.bounds
+    sm, bounds = fit.gpu.architecture, fit.resources.bounds
     bounded = honoured_threads(sm, bounds)
     for registers, blocks in blocks_by_budget(fit).items():
         # `.minnctapersm` counts blocks of the bound's size, which the launch may stay under.

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ptxfit.hardware.gpus import Gpu, Target, find_gpu, gpu_of_target, parse_target
-from ptxfit.settings.layers import Chosen, Origin
+from ptxfit.settings.layers import Origin, ResolvedSettings
 from ptxfit.syntax.program import Unit
 
 GpuSource = Origin | Literal["target", "assumed"]
@@ -20,7 +20,7 @@ class GpuChoice(NamedTuple):
     """Named, but they cannot run the module. With no `able` either, its target is unknown."""
 
 
-def choose_gpus(unit: Unit, chosen: Chosen) -> GpuChoice:
+def choose_gpus(unit: Unit, chosen: ResolvedSettings) -> GpuChoice:
     code = parse_target(unit.target.name) if unit.target else None
     if (layer := chosen.layer_of("gpus")) is not None:
         named = layer.settings.gpus or ()

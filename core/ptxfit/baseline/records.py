@@ -76,7 +76,7 @@ class FileRecords(NamedTuple):
 def record_of(fit: Fit) -> Record:
     result, launch, exact = fit.result, fit.result.launch, fit.exact
     # In a debug build ptxas counts the registers that every call saves as spills.
-    spills = None if result.spill_store_bytes is None or fit.needs.is_debug else exact
+    spills = None if result.spill_store_bytes is None or fit.resources.is_debug else exact
     estimator = ESTIMATOR if result.registers.source == "estimated" else None
     return Record(
         gpu=result.gpu,
@@ -94,6 +94,6 @@ def record_of(fit: Fit) -> Record:
         dynamic_shared_source=launch.dynamic_shared_source,
         barriers=result.barriers,
         carveout=fit.chosen.settings.carveout,
-        is_debug=fit.needs.is_debug,
+        is_debug=fit.resources.is_debug,
         is_default_gpu=fit.gpu_source in ("target", "assumed"),
     )

@@ -9,8 +9,7 @@ from functools import lru_cache
 
 from ptxfit.baseline.records import FileRecords
 from ptxfit.baseline.stored_format import VERSION, Damaged, TooNew, files_in, text_of
-from ptxfit.cuda.stamps import Stamp, stamp_of
-from ptxfit.syntax.decoding import read_text
+from ptxfit.files import Stamp, read_text, stamp_of
 from ptxfit.wording import printable
 
 _LARGEST = 2**27

@@ -9,7 +9,7 @@ from ptxfit.cli.terminal import complain, shown_path
 from ptxfit.cuda import DATABASE
 from ptxfit.cuda.database import BadDatabase, Command, commands_in
 from ptxfit.cuda.flags import dropped_sentences
-from ptxfit.settings.files import surroundings_of
+from ptxfit.settings.files import settings_around
 from ptxfit.settings.layers import Layer
 from ptxfit.source.building import Builder, Started
 from ptxfit.source.cuda_survey import CudaSurvey, failure_sentences
@@ -61,7 +61,7 @@ class CudaFiles:
         if self._database is not None and not commands:
             self._fail(f"{source.path}: {self._database} has no command for this file")
             return
-        around, started = surroundings_of(source.path), set()
+        around, started = settings_around(source.path), set()
         for command in commands or [None]:
             recipe = recipe_for(source.path, [self._given], around, command)
             for sentence in dropped_sentences(recipe.dropped):

@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from ptxfit.analysis.digest import (
-    Digest,
+    ChunkSummary,
     Digested,
     batches_of,
     collector_paused,
@@ -64,7 +64,7 @@ class Digester:
         for worker in self._workers:
             worker.close()
 
-    def _digest(self, texts: list[str], macros: Macros) -> list[Digest]:
+    def _digest(self, texts: list[str], macros: Macros) -> list[ChunkSummary]:
         from ptxfit.toolchain.workers import NoWorker
 
         worker = self._free.get()
@@ -76,6 +76,6 @@ class Digester:
             self._free.put(worker)
 
 
-def _gathered(outline: Outline, parts: list[Future[list[Digest]]]) -> Digested:
+def _gathered(outline: Outline, parts: list[Future[list[ChunkSummary]]]) -> Digested:
     with collector_paused():
         return outline, [each for part in parts for each in part.result()]

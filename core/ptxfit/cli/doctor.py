@@ -9,7 +9,7 @@ from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
 from ptxfit.cli.terminal import print_lines
 from ptxfit.settings.declaration import SETTINGS, Settings
-from ptxfit.settings.files import Surroundings, surroundings_in, surroundings_of
+from ptxfit.settings.files import ProjectSettings, settings_around, settings_in
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Runner, chosen_time_limit
@@ -18,7 +18,7 @@ from ptxfit.toolchain.search import (
     HOW_TO_GET_NVDISASM,
     NVCC_VARIABLE,
     NVDISASM_VARIABLE,
-    Search,
+    FoundTools,
     find_nvcc,
 )
 from ptxfit.wording import percent, printable, quoted
@@ -51,11 +51,11 @@ def run(options: argparse.Namespace) -> int:
     if not os.path.exists(options.path):
         raise WrongCall(f"{options.path}: No such file or directory")
     if os.path.isdir(options.path):
-        surroundings = surroundings_in(os.path.realpath(options.path))
+        surroundings = settings_in(os.path.realpath(options.path))
     else:
-        surroundings = surroundings_of(options.path)
+        surroundings = settings_around(options.path)
     search, runner = search_from(options), Runner(is_guarded=True)
-    nvdisasm = search.nvdisasm or Search(())
+    nvdisasm = search.nvdisasm or FoundTools(())
     nvcc = find_nvcc(search)
     try:
         assemblers = [try_ptxas(program, runner) for program in search.programs]
@@ -100,7 +100,9 @@ def _environment_problems(cache: DiskCache | None) -> Iterator[str]:
         yield f"{TIME_LIMIT_VARIABLE} is {quoted(limit)}, which is no number of seconds. Mend it."
 
 
-def _lines(checkup: _Checkup, cache: DiskCache | None, surroundings: Surroundings) -> Iterator[str]:
+def _lines(
+    checkup: _Checkup, cache: DiskCache | None, surroundings: ProjectSettings
+) -> Iterator[str]:
     yield "ptxas" + (" (the first that can build a file is used)" if checkup.ptxas[1:] else "")
     for each in checkup.ptxas:
         yield _tool_line(each)

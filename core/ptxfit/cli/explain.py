@@ -17,7 +17,7 @@ from ptxfit.analysis.machine_code_text import (
     true_peak_sentence,
 )
 from ptxfit.analysis.names import short_name
-from ptxfit.analysis.plan import Plan
+from ptxfit.analysis.plan import PtxFile
 from ptxfit.analysis.questions import Subject, what_holds_the_peak
 from ptxfit.cli.as_json import SCHEMA, print_json
 from ptxfit.cli.chart import chart
@@ -107,14 +107,14 @@ def _machine_codes(
     return codes
 
 
-def _explain(definition: Definition, plan: Plan, held_by_callers: int = 0) -> _Explained:
+def _explain(definition: Definition, plan: PtxFile, held_by_callers: int = 0) -> _Explained:
     pressure = plan.pressures[definition.function]
     answer = what_holds_the_peak(Subject.of(definition, plan.program))
     peak = peak_of(definition, pressure.profile, answer)
     return _Explained(definition, pressure, peak, held_by_callers)
 
 
-def _heaviest_callee(kernel: Definition, plan: Plan) -> _Explained | None:
+def _heaviest_callee(kernel: Definition, plan: PtxFile) -> _Explained | None:
     """Where more is live, with its callers' values, than anywhere in the kernel's own body."""
     targets_of = CallGraph(kernel.unit, plan.pressures).targets_of
     way = list(heaviest_calls(kernel.function, plan.pressures, targets_of))
@@ -125,7 +125,7 @@ def _heaviest_callee(kernel: Definition, plan: Plan) -> _Explained | None:
     return explained if explained.peak else None
 
 
-def _as_json(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Json:
+def _as_json(kernel: SurveyedKernel, code: _Counted, plan: PtxFile) -> Json:
     def fields(explained: _Explained) -> Json:
         definition, profile = explained.definition, explained.pressure.profile
         by_line = live_by_line(definition.placed, profile)
@@ -160,7 +160,7 @@ def _print(path: str, survey: Survey, codes: list[tuple[SurveyedKernel, _Counted
     print_with_findings(paragraphs, path, survey.diagnostics)
 
 
-def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: Plan) -> Iterator[str]:
+def _paragraphs(kernel: SurveyedKernel, code: _Counted, plan: PtxFile) -> Iterator[str]:
     yield _heading(kernel)
     own = _explain(kernel.planned.definition, plan)
     is_counted = isinstance(code, MachineCode) and code.peak is not None

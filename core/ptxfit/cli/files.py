@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.analysis.digest import Digested
 from ptxfit.analysis.names import bare_name, matches, no_such_kernel
-from ptxfit.analysis.plan import Plan, plan_of
+from ptxfit.analysis.plan import PtxFile, plan_of
 from ptxfit.cli.digesting import Digester
 from ptxfit.cli.file_flags import settle_paths
 from ptxfit.cli.inputs import Source, Unreadable, files_among, read_source
@@ -23,9 +23,9 @@ from ptxfit.cli.options import (
     settings_from,
 )
 from ptxfit.cli.terminal import ProgressLine, complain
-from ptxfit.cuda.stamps import stamp_of
+from ptxfit.files import stamp_of
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import surroundings_in, surroundings_of
+from ptxfit.settings.files import settings_around, settings_in
 from ptxfit.settings.layers import Layer
 from ptxfit.source.kinds import is_cuda, is_python
 from ptxfit.survey import Survey, survey
@@ -145,7 +145,7 @@ class Files:
                 room = _CUDA_AHEAD_PER_CORE * self._pool.workers
             else:
                 is_stdin = source.path == "-"
-                around = surroundings_in(os.curdir) if is_stdin else surroundings_of(source.path)
+                around = settings_in(os.curdir) if is_stdin else settings_around(source.path)
                 plan = plan_of(*digested(), [self._given], around, self._filter)
                 self.batch.start(plan.jobs)
                 ahead.append(_Begun(partial(self._finish, source.path, plan), plan.jobs))
@@ -202,7 +202,7 @@ class Files:
             self._saw_all_kernels = False
             self.fail(f"{source.path}: this is Python. {advice}.")
 
-    def _finish(self, path: str, plan: Plan) -> tuple[str, Survey]:
+    def _finish(self, path: str, plan: PtxFile) -> tuple[str, Survey]:
         self._note(result := survey(plan, self.batch.answer_to))
         return path, result
 

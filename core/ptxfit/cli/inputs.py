@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import BinaryIO, NamedTuple
 
 from ptxfit.cuda import DATABASE
-from ptxfit.syntax.decoding import decode
+from ptxfit.files import decode
 from ptxfit.syntax.formats import is_binary
 from ptxfit.syntax.limits import LARGEST_FILE, TOO_LARGE
 

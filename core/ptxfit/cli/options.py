@@ -5,7 +5,7 @@ import os
 
 from ptxfit.settings.declaration import SETTINGS, Setting, Settings
 from ptxfit.settings.reading import read_settings
-from ptxfit.toolchain.search import PTXAS_VARIABLE, Search, find_ptxas
+from ptxfit.toolchain.search import PTXAS_VARIABLE, FoundTools, find_ptxas
 
 EXIT_DONE = 0
 EXIT_ERROR_IN_FILE = 1
@@ -61,7 +61,7 @@ def add_ptxas_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ptxas", metavar="PATH", help=summary)
 
 
-def search_from(options: argparse.Namespace) -> Search:
+def search_from(options: argparse.Namespace) -> FoundTools:
     chosen: str | None = options.ptxas
     # Unlike a stored setting, a flag is typed with the current folder in mind.
     if chosen and os.path.dirname(chosen):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ptxfit.analysis.descriptions import caveats, memory_cells, outcome_cells, register_figure
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.names import bare_name, short_name
-from ptxfit.analysis.plan import PlannedKernel
+from ptxfit.analysis.plan import PtxKernel
 from ptxfit.cli.terminal import leading_path, print_lines, shown_path
 from ptxfit.findings import Diagnostic
 from ptxfit.rules.not_exact import WITHOUT_PTXAS
@@ -106,7 +106,7 @@ def _short_names(entries: list[Entry]) -> list[str]:
     return [name if uses[name] == 1 else own for name, own in zip(names, whole, strict=True)]
 
 
-def _gpus_without_figures(kernel: PlannedKernel) -> list[str]:
+def _gpus_without_figures(kernel: PtxKernel) -> list[str]:
     unable = [gpu.name for gpu in kernel.gpus.unable]
     return unable if unable or kernel.builds else [str(kernel.gpus.code)]
 

@@ -6,7 +6,7 @@ from ptxfit.analysis.descriptions import caveats
 from ptxfit.analysis.fit import Fit
 from ptxfit.analysis.machine_code import MachineCode, machine_code_of
 from ptxfit.analysis.machine_code_text import listing_rows, no_machine_code
-from ptxfit.analysis.plan import PlannedKernel
+from ptxfit.analysis.plan import PtxKernel
 from ptxfit.cli.as_json import SCHEMA, print_json, trace_fields
 from ptxfit.cli.files import Files, check_choice, opened_files
 from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
@@ -65,7 +65,7 @@ def _listed(kernel: SurveyedKernel, files: Files) -> Listed:
     return list(zip(kernel.fits, codes, strict=True))
 
 
-def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, Listed]]) -> None:
+def _print(path: str, survey: Survey, kernels: list[tuple[PtxKernel, Listed]]) -> None:
     paragraphs = []
     for _, listed in kernels:
         for fit, code in listed:
@@ -75,7 +75,7 @@ def _print(path: str, survey: Survey, kernels: list[tuple[PlannedKernel, Listed]
     print_with_findings(paragraphs, path, survey.diagnostics)
 
 
-def _kernel_as_json(kernel: PlannedKernel, listed: Listed) -> Json:
+def _kernel_as_json(kernel: PtxKernel, listed: Listed) -> Json:
     return function_fields(kernel.definition) | {
         "results": [fit.result for fit, _ in listed],
         "listings": [

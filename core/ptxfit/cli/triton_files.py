@@ -9,8 +9,8 @@ from ptxfit.analysis.explanation import SourceLine
 from ptxfit.cli.inputs import Source
 from ptxfit.cli.report_text import TextReport
 from ptxfit.cli.terminal import complain, print_lines, shown_path
-from ptxfit.cuda.stamps import stamp_of
-from ptxfit.settings.files import surroundings_in, surroundings_of
+from ptxfit.files import stamp_of
+from ptxfit.settings.files import settings_around, settings_in
 from ptxfit.settings.layers import Layer
 from ptxfit.source.triton_cache import (
     WHY_NO_ENTRY,
@@ -86,7 +86,7 @@ class TritonFiles:
     ) -> Iterator[list[Surveyed]]:
         names = {path: kernel_of(path) for path in paths}
         self.names += dict.fromkeys(names.values())
-        project = surroundings_in(os.curdir) if source is None else surroundings_of(source)
+        project = settings_in(os.curdir) if source is None else settings_around(source)
         by_file: dict[str, list[Variant]] = {}
         for path in (each for each in paths if is_wanted(names[each])):
             if isinstance(variant := read_variant(path, [self._given], project), str):

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from ptxfit.cuda import DATABASE
 from ptxfit.cuda.shell_words import split_words
-from ptxfit.cuda.stamps import Stamp, stamp_of
-from ptxfit.syntax.decoding import read_text
+from ptxfit.files import Stamp, read_text, stamp_of
 
 _LARGEST_FILE = 2**29
 _BUILD_FOLDERS = ("build", "build/*", "build[-_]*", "cmake-build-*", "out/build/*")

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ptxfit.cuda import flag_table as table
 from ptxfit.cuda.shell_words import split_words
+from ptxfit.files import read_text
 from ptxfit.hardware.gpus import Target, parse_target
-from ptxfit.syntax.decoding import read_text
 from ptxfit.wording import listed, printable, quoted, shortened
 
 _MOST_RESPONSE_FILES = 32

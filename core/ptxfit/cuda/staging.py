@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ptxfit.cuda.flags import Flags, is_plain
 from ptxfit.cuda.scanning import DIRECTIVE_START
-from ptxfit.syntax.decoding import read_text
+from ptxfit.files import read_text
 
 _INCLUDE = re.compile(rf'({DIRECTIVE_START}[ \t]*+include[ \t]*+)("[^"\r\n]++"|<[^>\r\n]++>)')
 _COMPUTED = re.compile(rf'{DIRECTIVE_START}[ \t]*+include[ \t]++\w|__has_include\s*+\(\s*+"')

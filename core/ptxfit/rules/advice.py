@@ -66,7 +66,7 @@ def _better_block_size(fit: Fit, occupancy: Occupancy, must_meet_target: bool) -
         size = max(sizes, key=lambda size: outcomes[size].ratio)
     if size is None or outcomes[size].ratio <= occupancy.ratio:
         return None
-    bounds = fit.needs.bounds
+    bounds = fit.resources.bounds
     condition = ""
     if bounds.reqntid is not None:
         condition = ", with .reqntid changed to match"

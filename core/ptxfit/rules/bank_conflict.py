@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from ptxfit.analysis.banks_text import ASSUMED, cause_of_conflict
 from ptxfit.analysis.machine_code import Line, MachineCode, machine_code_of
-from ptxfit.analysis.plan import Plan
+from ptxfit.analysis.plan import PtxFile
 from ptxfit.findings import Diagnostic, Verdict
 from ptxfit.toolchain.ptxas import AnswerTo
 from ptxfit.wording import counted, quoted
 
 
-def bank_conflicts(plan: Plan, answer_to: AnswerTo) -> Iterator[Diagnostic]:
+def bank_conflicts(plan: PtxFile, answer_to: AnswerTo) -> Iterator[Diagnostic]:
     """Where they were asked for and cannot be found, one `not-exact` says why."""
     said: set[str] = set()
     for kernel in plan.kernels:

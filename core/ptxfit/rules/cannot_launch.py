@@ -59,7 +59,7 @@ def _too_many_registers(fit: Fit) -> str | None:
     if fit.exact is None or not is_known or occupancy is None or occupancy.limits.registers != 0:
         return None
     budget = register_budget(fit.gpu.architecture, launch.threads, 1)
-    fewer = None if fit.needs.bounds.reqntid else occupancy.gain.threads
+    fewer = None if fit.resources.bounds.reqntid else occupancy.gain.threads
     return (
         f"it takes {fit.result.registers.count} registers, and a block of {launch.threads} threads "
         f"(from {SOURCES[launch.threads_source]}) has room for {budget} each. Cap it with "

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.analysis.fit import Fit
-from ptxfit.analysis.plan import Build, Plan, PlannedKernel
+from ptxfit.analysis.plan import Build, PtxFile, PtxKernel
 from ptxfit.analysis.targets import GpuChoice, choose_gpus
 from ptxfit.findings import Diagnostic, Span, Verdict, span_of
 from ptxfit.rules import verdicts_on
@@ -11,13 +11,15 @@ from ptxfit.rules.ignored_directive import repeated_directives
 from ptxfit.rules.not_exact import why_not_exact
 from ptxfit.rules.ptxas_messages import PtxasMessages
 from ptxfit.rules.wrong_target import wrong_target
-from ptxfit.settings.layers import Chosen
+from ptxfit.settings.layers import ResolvedSettings
 from ptxfit.syntax.program import Definition, Unit
-from ptxfit.toolchain.ptxas import Answer, AnswerTo
+from ptxfit.toolchain.ptxas import AnswerTo, PtxasResult
 from ptxfit.wording import listed
 
 
-def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) -> list[Diagnostic]:
+def findings_of(
+    plan: PtxFile, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo
+) -> list[Diagnostic]:
     """`fits` are those of each of the plan's builds, by kernel."""
     ignored: dict[str | None, frozenset[str]] = {None: plan.chosen.settings.ignore}
     ignored |= {kernel.name: kernel.chosen.settings.ignore for kernel in plan.kernels}
@@ -40,9 +42,9 @@ def findings_of(plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo) 
     return sorted(dict.fromkeys(shown), key=lambda each: (each.line, each.column))
 
 
-def _of_targets(plan: Plan) -> Iterator[Diagnostic]:
+def _of_targets(plan: PtxFile) -> Iterator[Diagnostic]:
     distinct = {id(kernel.gpus): kernel for kernel in plan.kernels}
-    choices: dict[tuple[Unit, Chosen], GpuChoice] = {
+    choices: dict[tuple[Unit, ResolvedSettings], GpuChoice] = {
         (kernel.definition.unit, kernel.chosen): kernel.gpus for kernel in distinct.values()
     }
     with_kernels = {definition.unit for definition in plan.program.kernels}
@@ -57,7 +59,7 @@ def _of_targets(plan: Plan) -> Iterator[Diagnostic]:
                 yield verdict.at(unit.target_span, None, gpu)
 
 
-def _of_figures(kernel: PlannedKernel, fits: Sequence[Fit]) -> Iterator[Diagnostic]:
+def _of_figures(kernel: PtxKernel, fits: Sequence[Fit]) -> Iterator[Diagnostic]:
     yield from repeated_directives(kernel.definition)
     gpus: dict[Verdict, list[str]] = {}
     for fit in fits:
@@ -82,14 +84,14 @@ def for_gpus(
     return verdict.at(span, kernel, gpus[0] if len(gpus) == 1 else None)
 
 
-def _answered(builds: Iterable[Build], answer_to: AnswerTo) -> Iterator[tuple[Build, Answer]]:
+def _answered(builds: Iterable[Build], answer_to: AnswerTo) -> Iterator[tuple[Build, PtxasResult]]:
     for build in builds:
         if build.job is not None and (answer := answer_to(build.job)) is not None:
             yield build, answer
 
 
 def _without_what_ptxas_accepts(
-    found: list[Diagnostic], plan: Plan, answer_to: AnswerTo, messages: PtxasMessages
+    found: list[Diagnostic], plan: PtxFile, answer_to: AnswerTo, messages: PtxasMessages
 ) -> list[Diagnostic]:
     if all(each.code != "unknown-instruction" for each in found):
         return found
@@ -101,7 +103,7 @@ def _without_what_ptxas_accepts(
     ]
 
 
-def _of_ptxas(plan: Plan, answer_to: AnswerTo, messages: PtxasMessages) -> Iterator[Diagnostic]:
+def _of_ptxas(plan: PtxFile, answer_to: AnswerTo, messages: PtxasMessages) -> Iterator[Diagnostic]:
     seen: set[tuple[Verdict, Span, str | None]] = set()
     groups = [(kernel, kernel.builds) for kernel in plan.kernels]
     for kernel, builds in [*groups, *((None, (check,)) for check in plan.checks)]:
@@ -118,10 +120,10 @@ def _of_ptxas(plan: Plan, answer_to: AnswerTo, messages: PtxasMessages) -> Itera
 
 
 def _not_exact(
-    plan: Plan, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo
+    plan: PtxFile, fits: Sequence[Sequence[Fit]], answer_to: AnswerTo
 ) -> Iterator[Diagnostic]:
     messages: dict[str, str] = {}
-    affected: dict[str, list[tuple[PlannedKernel, str]]] = {}
+    affected: dict[str, list[tuple[PtxKernel, str]]] = {}
     for kernel, own in zip(plan.kernels, fits, strict=True):
         if "not-exact" in kernel.chosen.settings.ignore:
             continue

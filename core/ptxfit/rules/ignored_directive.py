@@ -17,7 +17,7 @@ _MOST_DIRECTIVES = 20
 
 def ignored_directives(fit: Fit) -> Iterator[Verdict]:
     for directive, message in (
-        (".reqntid" if fit.needs.bounds.reqntid else ".maxntid", _block_size(fit)),
+        (".reqntid" if fit.resources.bounds.reqntid else ".maxntid", _block_size(fit)),
         (".minnctapersm", _min_blocks(fit)),
         (".maxnreg", _maxnreg(fit)),
         (None, _maxrregcount(fit)),
@@ -37,7 +37,7 @@ def repeated_directives(kernel: Definition) -> Iterator[Diagnostic]:
 
 
 def _block_size(fit: Fit) -> str | None:
-    sm, bounds = fit.gpu.architecture, fit.needs.bounds
+    sm, bounds = fit.gpu.architecture, fit.resources.bounds
     threads = bounds.reqntid or bounds.maxntid
     if threads is None or honoured_threads(sm, bounds):
         return None
@@ -48,7 +48,7 @@ def _block_size(fit: Fit) -> str | None:
 
 
 def _min_blocks(fit: Fit) -> str | None:
-    sm, bounds = fit.gpu.architecture, fit.needs.bounds
+    sm, bounds = fit.gpu.architecture, fit.resources.bounds
     if bounds.minnctapersm is None or honoured_min_blocks(sm, bounds):
         return None
     if bounds.reqntid is None and bounds.maxntid is None:
@@ -63,19 +63,19 @@ def _min_blocks(fit: Fit) -> str | None:
 
 
 def _maxnreg(fit: Fit) -> str | None:
-    asked = fit.needs.bounds.maxnreg
+    asked = fit.resources.bounds.maxnreg
     if asked is None:
         return None
     if fit.cap.cause == ".minnctapersm" and fit.cap.registers < asked:
         return (
-            f".maxnreg {asked} is overridden, as .minnctapersm {fit.needs.bounds.minnctapersm} "
+            f".maxnreg {asked} is overridden, as .minnctapersm {fit.resources.bounds.minnctapersm} "
             f"leaves {fit.cap.registers} registers per thread. Remove one of the two."
         )
     return _out_of_range(fit, ".maxnreg", asked)
 
 
 def _maxrregcount(fit: Fit) -> str | None:
-    asked, bounds = fit.chosen.settings.maxrregcount, fit.needs.bounds
+    asked, bounds = fit.chosen.settings.maxrregcount, fit.resources.bounds
     if asked is None or asked == fit.cap.registers:
         return None
     if bounds.maxnreg is not None:
@@ -103,12 +103,14 @@ def _out_of_range(fit: Fit, name: str, asked: int) -> str | None:
 
 
 def _setmaxnreg(fit: Fit) -> str | None:
-    needs = fit.needs
-    has_size = honoured_threads(fit.gpu.architecture, needs.bounds)
+    resources = fit.resources
+    has_size = honoured_threads(fit.gpu.architecture, resources.bounds)
     # In some tensor-core kernels a block size alone fixes the count; only ptxas can tell which.
-    may_be_fixed = fit.cap.is_fixed or (has_size and (needs.warpgroup_mma or needs.tensor_memory))
+    may_be_fixed = fit.cap.is_fixed or (
+        has_size and (resources.warpgroup_mma or resources.tensor_memory)
+    )
     is_dropped = not may_be_fixed if fit.exact is None else fit.exact.drops_setmaxnreg
-    if needs.setmaxnreg is None or not is_dropped:
+    if resources.setmaxnreg is None or not is_dropped:
         return None
     return (
         "ptxas drops setmaxnreg, as nothing fixes the registers that the kernel starts with. Add "

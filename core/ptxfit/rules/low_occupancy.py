@@ -43,5 +43,5 @@ def low_occupancy(fit: Fit) -> Verdict | None:
 
 def _is_by_design(fit: Fit, occupancy: Occupancy) -> bool:
     """Its author asked for this many blocks. Asking for one only lifts the register cap."""
-    asked = fit.needs.bounds.minnctapersm or 0
+    asked = fit.resources.bounds.minnctapersm or 0
     return 2 <= asked <= occupancy.blocks_per_sm and fit.chosen.settings.target_occupancy is None

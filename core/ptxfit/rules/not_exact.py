@@ -10,7 +10,7 @@ from ptxfit.analysis.exact import Exact
 from ptxfit.analysis.names import bare_name
 from ptxfit.analysis.plan import Build
 from ptxfit.hardware.gpus import parse_target
-from ptxfit.toolchain.ptxas import Answer
+from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.wording import quoted
 
 WITHOUT_PTXAS = "To do without ptxas, set register-source to estimated."
@@ -56,7 +56,7 @@ class Reason(NamedTuple):
     message: str
 
 
-def why_not_exact(build: Build, answer: Answer | None, exact: Exact | None) -> Reason | None:
+def why_not_exact(build: Build, answer: PtxasResult | None, exact: Exact | None) -> Reason | None:
     """None while ptxas is at work, and where an error says why."""
     if build.obstacle is not None:
         return _estimated(build.obstacle)
@@ -78,7 +78,7 @@ def why_not_exact(build: Build, answer: Answer | None, exact: Exact | None) -> R
     return None if refusal is None else _estimated(refusal)
 
 
-def refusal_in(build: Build, answer: Answer) -> str | None:
+def refusal_in(build: Build, answer: PtxasResult) -> str | None:
     """Why ptxas refuses a module that may well be valid, and what to do."""
     errors = [each.text for each in answer.log.errors]
     if not errors or build.job is None:

@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ptxfit.analysis.plan import Build, PlannedKernel
+from ptxfit.analysis.plan import Build, PtxKernel
 from ptxfit.findings import Diagnostic, Span, Verdict, span_of
 from ptxfit.rules.not_exact import own_target_number, refusal_in
 from ptxfit.syntax.program import Definition, Program
 from ptxfit.syntax.tree import Function
-from ptxfit.toolchain.ptxas import Answer
+from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Message
 
 # Not `unknown-instruction`: it warns of a doubt, which ptxas's error then settles.
@@ -39,7 +39,7 @@ class PtxasMessages:
         self._shown = list(shown)
 
     def of(
-        self, build: Build, answer: Answer, kernel: PlannedKernel | None
+        self, build: Build, answer: PtxasResult, kernel: PtxKernel | None
     ) -> Iterator[tuple[Verdict, Span, str | None]]:
         """Each with its place and its kernel. `kernel` is the one that was built, if any."""
         if not answer.log.messages or refusal_in(build, answer) is not None:
@@ -64,7 +64,7 @@ class PtxasMessages:
             is_of_kernel = owner is not None and owner.function.is_kernel
             yield _verdict(message), span, owner.function.name if owner and is_of_kernel else None
 
-    def functions_accepted(self, answered: Iterable[tuple[Build, Answer]]) -> set[Function]:
+    def functions_accepted(self, answered: Iterable[tuple[Build, PtxasResult]]) -> set[Function]:
         excerpts = {
             build.excerpt
             for build, answer in answered
@@ -77,7 +77,7 @@ class PtxasMessages:
         owner = self._owner_of(span)
         return None if owner is None else owner.function
 
-    def _place(self, message: Message, build: Build, kernel: PlannedKernel | None) -> Span | None:
+    def _place(self, message: Message, build: Build, kernel: PtxKernel | None) -> Span | None:
         """None for a message about another kernel of the same build."""
         assert build.excerpt is not None
         unit = build.excerpt.unit
@@ -91,7 +91,7 @@ class PtxasMessages:
                 return self._definitions[function].name_span
         if kernel is None or _OF_THE_MODULE.search(message.text):
             return unit.target_span
-        if "setmaxnreg" in message.text and kernel.needs.setmaxnreg is None:
+        if "setmaxnreg" in message.text and kernel.resources.setmaxnreg is None:
             return None
         return kernel.definition.name_span
 

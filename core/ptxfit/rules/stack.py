@@ -14,7 +14,7 @@ _MOST_NAMED = 3
 def spills(fit: Fit) -> Verdict | None:
     exact = fit.exact
     # In a debug build every call saves registers to the stack, and ptxas counts that as a spill.
-    if exact is None or not exact.spilled or fit.needs.is_debug:
+    if exact is None or not exact.spilled or fit.resources.is_debug:
         return None
     names = [
         quoted(bare_name(each.function)) for each in exact.figures.callees if each.spill_stores
@@ -51,7 +51,7 @@ def _cause_and_remedy(fit: Fit) -> str:
 
 def local_memory(fit: Fit) -> Verdict | None:
     exact = fit.exact
-    if exact is None or fit.needs.is_debug:
+    if exact is None or fit.resources.is_debug:
         return None
     # Spills take no more stack than their stores, but for padding.
     rest = exact.figures.whole_stack - exact.spilled

@@ -3,16 +3,16 @@
 import os
 from typing import NamedTuple
 
+from ptxfit.files import read_text
 from ptxfit.settings.layers import Layer, Layers
 from ptxfit.settings.project import project_layers
 from ptxfit.settings.triton import triton_layers
-from ptxfit.syntax.decoding import read_text
 from ptxfit.wording import printable
 
 PROJECT_FILES = ("ptxfit.toml", "pyproject.toml")
 
 
-class Surroundings(NamedTuple):
+class ProjectSettings(NamedTuple):
     project: Layers = Layers()
     triton: Layers = Layers()
 
@@ -25,27 +25,27 @@ class Surroundings(NamedTuple):
         return self.triton.complaints + self.project.complaints
 
 
-def surroundings_of(path: str) -> Surroundings:
+def settings_around(path: str) -> ProjectSettings:
     """The file itself need not exist."""
     try:
         path = os.path.abspath(path)
     except OSError:  # The current folder is gone.
-        return Surroundings()
+        return ProjectSettings()
     metadata = os.path.splitext(path)[0] + ".json"
     try:
         text = read_text(metadata)
     except OSError:  # Nothing says that it is Triton's.
         text = None
     triton = Layers() if text is None else triton_layers(metadata, text)
-    return Surroundings(_nearest_project(os.path.dirname(path)), triton)
+    return ProjectSettings(_nearest_project(os.path.dirname(path)), triton)
 
 
-def surroundings_in(folder: str) -> Surroundings:
+def settings_in(folder: str) -> ProjectSettings:
     """Of text that is no file, such as stdin."""
     try:
-        return Surroundings(_nearest_project(os.path.abspath(folder)))
+        return ProjectSettings(_nearest_project(os.path.abspath(folder)))
     except OSError:  # The current folder is gone.
-        return Surroundings()
+        return ProjectSettings()
 
 
 def _nearest_project(folder: str) -> Layers:

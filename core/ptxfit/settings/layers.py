@@ -29,7 +29,7 @@ class Layers(NamedTuple):
     path: str | None = None
 
 
-class Chosen(NamedTuple):
+class ResolvedSettings(NamedTuple):
     """The settings in force for a kernel."""
 
     settings: Settings
@@ -39,12 +39,12 @@ class Chosen(NamedTuple):
         return next((layer for name, layer in self.origins if name == attribute), None)
 
 
-def choose_for_the_file(layers: Iterable[Layer]) -> Chosen:
+def choose_for_the_file(layers: Iterable[Layer]) -> ResolvedSettings:
     return choose(tuple(layer for layer in layers if layer.match is None))
 
 
 @lru_cache(maxsize=1024)
-def choose(layers: tuple[Layer, ...]) -> Chosen:
+def choose(layers: tuple[Layer, ...]) -> ResolvedSettings:
     ranked = sorted(layers, key=lambda layer: get_args(Origin).index(layer.origin))
     # How one kernel is launched says more than a flag that covers them all.
     specific_first = sorted(ranked, key=lambda layer: not layer.is_for_one_kernel)
@@ -59,4 +59,6 @@ def choose(layers: tuple[Layer, ...]) -> Chosen:
     for layer in reversed(ranked):
         ignore = (ignore - layer.settings.enable) | layer.settings.ignore
         enable |= layer.settings.enable
-    return Chosen(Settings(**chosen, ignore=ignore, enable=enable - ignore), tuple(origins.items()))
+    return ResolvedSettings(
+        Settings(**chosen, ignore=ignore, enable=enable - ignore), tuple(origins.items())
+    )

@@ -13,7 +13,7 @@ from ptxfit.hardware.gpus import Target
 from ptxfit.source.cuda_plan import CudaPlan, Module, first_targets, plan_cuda
 from ptxfit.source.cuda_survey import CudaKernel, CudaSurvey, compile_errors, survey_cuda
 from ptxfit.source.cuda_sweep import SourceBound, attempt_of, plan_attempt, source_bounds, trial_in
-from ptxfit.source.recipe import Recipe
+from ptxfit.source.recipe import CompileOptions
 from ptxfit.source.texts import Texts
 from ptxfit.survey import SurveyedKernel
 from ptxfit.toolchain.batch import Batch
@@ -23,7 +23,7 @@ from ptxfit.toolchain.search import find_nvcc
 
 
 class Started(NamedTuple):
-    recipe: Recipe
+    recipe: CompileOptions
     text: str
     staged: Staged
     runs: dict[Target, Run[Compiled]]
@@ -38,7 +38,7 @@ class Builder:
         self._batch = batch
         self._digest = digest
 
-    def start(self, recipe: Recipe, text: str) -> Started:
+    def start(self, recipe: CompileOptions, text: str) -> Started:
         staged, targets = recipe.staged(text, {}), first_targets(recipe, cuda_text(text))
         runs = {target: self._compile(recipe.job(staged, target)) for target in targets}
         return Started(recipe, text, staged, runs)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ptxfit.analysis.explanation import SourceLine, source_at
 from ptxfit.analysis.machine_code import MachineCode
-from ptxfit.analysis.plan import PlannedKernel
+from ptxfit.analysis.plan import PtxKernel
 from ptxfit.registers.profile import Profile
 from ptxfit.sass.spills import NO_SPILL, Spill
 from ptxfit.source.cuda_plan import CudaPlan
@@ -19,7 +19,7 @@ class LineFigures(NamedTuple):
     spills: dict[SourceLine, Spill]
 
 
-def figures_by_line(plan: CudaPlan, kernel: PlannedKernel, code: MachineCode | None) -> LineFigures:
+def figures_by_line(plan: CudaPlan, kernel: PtxKernel, code: MachineCode | None) -> LineFigures:
     """`code` is that of the GPU whose PTX the kernel has."""
     spills: dict[SourceLine, Spill] = {}
     counts: list[tuple[SourceLine | None, int]] = []
@@ -40,7 +40,7 @@ def figures_by_line(plan: CudaPlan, kernel: PlannedKernel, code: MachineCode | N
     return LineFigures(live, peak if peak and live[peak] else None, not is_true, spills)
 
 
-def profile_of(plan: CudaPlan, kernel: PlannedKernel) -> Profile:
+def profile_of(plan: CudaPlan, kernel: PtxKernel) -> Profile:
     return plan.of(kernel).pressures[kernel.definition.function].profile
 
 

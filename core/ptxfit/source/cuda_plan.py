@@ -5,11 +5,11 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ptxfit.analysis.digest import Digest
+from ptxfit.analysis.digest import ChunkSummary
 from ptxfit.analysis.explanation import SourceLine, source_line
 from ptxfit.analysis.names import bare_name
-from ptxfit.analysis.needs import Needs
-from ptxfit.analysis.plan import Plan, PlannedKernel, Provenance, plan_of
+from ptxfit.analysis.plan import Provenance, PtxFile, PtxKernel, plan_of
+from ptxfit.analysis.resources import Resources
 from ptxfit.analysis.targets import GpuChoice
 from ptxfit.cuda.launches import Launch, Sizes, sizes_of
 from ptxfit.cuda.text import CudaText, Head
@@ -17,8 +17,8 @@ from ptxfit.findings import CODES, Diagnostic, Span
 from ptxfit.hardware.gpus import Gpu, Target
 from ptxfit.settings.comments import misplaced, read_comments
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.layers import Chosen, Layer
-from ptxfit.source.recipe import Recipe, gpus_for
+from ptxfit.settings.layers import Layer, ResolvedSettings
+from ptxfit.source.recipe import CompileOptions, gpus_for
 from ptxfit.source.texts import Texts
 from ptxfit.syntax.outline import Outline
 from ptxfit.syntax.program import Definition, Placed, Unit
@@ -43,7 +43,7 @@ class Module(NamedTuple):
 
     compiled: Compiled
     outline: Outline
-    digests: Sequence[Digest]
+    digests: Sequence[ChunkSummary]
 
 
 class Home(NamedTuple):
@@ -57,9 +57,9 @@ class Home(NamedTuple):
 
 
 class CudaPlan(NamedTuple):
-    recipe: Recipe
+    recipe: CompileOptions
     texts: Texts
-    plans: dict[Target, Plan]
+    plans: dict[Target, PtxFile]
     homes: dict[str, Home]
     """By the kernel's name."""
     targets: dict[Target, list[Gpu]]
@@ -69,14 +69,14 @@ class CudaPlan(NamedTuple):
     tool: str
 
     @property
-    def chosen(self) -> Chosen:
+    def chosen(self) -> ResolvedSettings:
         return self.recipe.chosen
 
     @property
     def source(self) -> str:
         return self.recipe.source
 
-    def of(self, kernel: PlannedKernel) -> Plan:
+    def of(self, kernel: PtxKernel) -> PtxFile:
         """The plan of the PTX that the kernel is in."""
         assert kernel.gpus.code is not None
         return self.plans[kernel.gpus.code]
@@ -90,7 +90,7 @@ class CudaPlan(NamedTuple):
         return any(plan.insists_on_ptxas for plan in self.plans.values())
 
 
-def first_targets(recipe: Recipe, text: CudaText) -> list[Target]:
+def first_targets(recipe: CompileOptions, text: CudaText) -> list[Target]:
     """Those to compile for, as far as can be told before the kernels are known."""
     named = [read_comments([(text, each)], None)[0].gpus or () for each in text.comments]
     is_overruled = any(
@@ -101,7 +101,7 @@ def first_targets(recipe: Recipe, text: CudaText) -> list[Target]:
 
 
 def plan_cuda(
-    recipe: Recipe,
+    recipe: CompileOptions,
     modules: Mapping[Target, Module],
     texts: Texts,
     is_wanted: Callable[[str], bool] | None = None,
@@ -152,7 +152,7 @@ def _sizes_in(unit: Unit, launches: Sequence[Launch]) -> dict[str, Sizes]:
 
 
 class _Planner:
-    def __init__(self, recipe: Recipe, texts: Texts, files: Container[str] | None) -> None:
+    def __init__(self, recipe: CompileOptions, texts: Texts, files: Container[str] | None) -> None:
         self.homes: dict[str, Home] = {}
         self.targets: dict[Target, dict[Gpu, None]] = {}
         self._recipe = recipe
@@ -165,7 +165,7 @@ class _Planner:
         layers_of = partial(self._layers_of, module.compiled)
         return Provenance(layers_of, partial(self._gpus_of, target), self._recipe.flags.ptxas)
 
-    def note_targets(self, chosen: Chosen) -> None:
+    def note_targets(self, chosen: ResolvedSettings) -> None:
         for gpu in gpus_for(chosen).able:
             if (target := self._recipe.target_of(gpu)) is not None:
                 self.targets.setdefault(target, {})[gpu] = None
@@ -185,14 +185,14 @@ class _Planner:
                 found += misplaced(strays, "a __global__ function")
             yield from (each.in_file(self._recipe.as_header(path)) for each in found)
 
-    def _gpus_of(self, target: Target, unit: Unit, chosen: Chosen) -> GpuChoice:
+    def _gpus_of(self, target: Target, unit: Unit, chosen: ResolvedSettings) -> GpuChoice:
         self.note_targets(chosen)
         choice = gpus_for(chosen)
         own = tuple(gpu for gpu in choice.able if self._recipe.target_of(gpu) == target)
         return choice._replace(code=target, able=own)
 
     def _layers_of(
-        self, compiled: Compiled, definition: Definition, needs: Needs
+        self, compiled: Compiled, definition: Definition, resources: Resources
     ) -> list[Layer] | None:
         name = definition.function.name
         if (home := self.homes.get(name) or self._home_of(definition)) is None:
@@ -203,9 +203,9 @@ class _Planner:
             self._sizes[key] = _sizes_in(definition.unit, near)
         threads, shared, is_certain = self._sizes[key].get(name, Sizes())
         # No error may rest on a launch that could be a namesake's.
-        if not is_certain and (threads or 0) > (needs.bounds.maxntid or threads or 0):
+        if not is_certain and (threads or 0) > (resources.bounds.maxntid or threads or 0):
             threads = None
-        if shared == 0 and not needs.uses_dynamic_shared:
+        if shared == 0 and not resources.uses_dynamic_shared:
             shared = None
         layers = [Layer("source", Settings(threads=threads, dynamic_shared=shared), True)]
         layers += [_OF_A_LIBRARY] * (home.path in compiled.system_files)

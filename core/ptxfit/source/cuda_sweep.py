@@ -60,7 +60,7 @@ def source_bounds(plan: CudaPlan, kernel: CudaKernel, fit: Fit) -> list[SourceBo
         ]
     # One attribute serves all instances, and must let the largest launch through.
     sizes = (each.result.launch.threads for own in kernel.instances for each in own.fits)
-    threads = fit.needs.bounds.maxntid or max(sizes)
+    threads = fit.resources.bounds.maxntid or max(sizes)
     return [_written(text, head, threads, each) for each in _block_counts(kernel, fit, threads)]
 
 
@@ -117,7 +117,7 @@ def _attribute_in(text: CudaText, head: Head) -> re.Match[str] | None:
 
 def _is_hidden(text: CudaText, head: Head, fit: Fit) -> bool:
     """Whether its attributes are not in plain sight, where an edit could change them."""
-    bounds, written = fit.needs.bounds, _ATTRIBUTE.findall(text.code, head.start, head.body)
+    bounds, written = fit.resources.bounds, _ATTRIBUTE.findall(text.code, head.start, head.body)
     has_bounds = bool(bounds.maxntid or bounds.reqntid or bounds.maxnreg)
     return head.body == head.end or len(written) != has_bounds
 
@@ -127,7 +127,7 @@ def _block_counts(kernel: CudaKernel, fit: Fit, threads: int) -> Iterator[int]:
     sm, gpus = fit.gpu.architecture, [each.gpu for each in kernel.instances[0].fits]
     by_cap: dict[int, list[int]] = {}
     for asked in range(1, sm.blocks_per_sm + 1):
-        bounds = fit.needs.bounds._replace(maxntid=threads, minnctapersm=asked)
+        bounds = fit.resources.bounds._replace(maxntid=threads, minnctapersm=asked)
         if all(honoured_min_blocks(gpu.architecture, bounds) for gpu in gpus):
             by_cap.setdefault(register_cap(sm, bounds, None).registers, []).append(asked)
     best = resident_blocks(fit.demand)

@@ -11,8 +11,8 @@ from ptxfit.cuda.flags import Dropped, FlagReader, Flags
 from ptxfit.cuda.staging import Staged, stage
 from ptxfit.hardware.gpus import Gpu, Target, find_gpu, gpu_of_target
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import Surroundings
-from ptxfit.settings.layers import Chosen, Layer, Layers, choose_for_the_file
+from ptxfit.settings.files import ProjectSettings
+from ptxfit.settings.layers import Layer, Layers, ResolvedSettings, choose_for_the_file
 from ptxfit.toolchain.nvcc import CompileJob
 from ptxfit.wording import printable
 
@@ -20,21 +20,21 @@ OTHER_COMPILER = "ptxfit runs the nvcc that it finds itself"
 _OF_EVERY_COMMAND = (flag_table.NO_EFFECT, flag_table.WRITES)
 
 
-class Recipe(NamedTuple):
+class CompileOptions(NamedTuple):
     path: str
     """Absolute."""
     source: str
     """Its real path."""
     flags: Flags
     layers: tuple[Layer, ...]
-    surroundings: Surroundings
+    surroundings: ProjectSettings
     database: str | None
     dropped: tuple[Dropped, ...]
     routine: tuple[Dropped, ...]
     """Dropped too, but every build has the like, and no figure depends on them."""
 
     @property
-    def chosen(self) -> Chosen:
+    def chosen(self) -> ResolvedSettings:
         return choose_for_the_file((*self.layers, *self.surroundings.layers))
 
     def as_header(self, path: str) -> str | None:
@@ -63,7 +63,7 @@ class Recipe(NamedTuple):
         return max(built)[2] if built else own
 
 
-def gpus_for(chosen: Chosen) -> GpuChoice:
+def gpus_for(chosen: ResolvedSettings) -> GpuChoice:
     if (layer := chosen.layer_of("gpus")) is None:
         return GpuChoice(None, "assumed", (find_gpu(ASSUMED_GPU),))
     return GpuChoice(None, layer.origin, layer.settings.gpus or ())
@@ -84,10 +84,10 @@ def command_near(path: str) -> tuple[Command | None, list[str]]:
 def recipe_for(
     path: str,
     given: Sequence[Layer],
-    surroundings: Surroundings,
+    surroundings: ProjectSettings,
     command: Command | None = None,
     folder: str | None = None,
-) -> Recipe:
+) -> CompileOptions:
     """With no `command`, one is sought. Paths in `given` start from `folder`, else the current."""
     path, complaints = os.path.abspath(path), list[str]()
     if command is None:
@@ -114,12 +114,12 @@ def recipe_for(
         gpus=tuple(filter(None, gpus.values())) or None, maxrregcount=flags.maxrregcount
     )
     complaints = [*project.complaints, *complaints, *reader.complaints]
-    return Recipe(
+    return CompileOptions(
         path,
         os.path.realpath(path),
         flags,
         (*given, Layer("build", of_the_build)),
-        Surroundings(Layers(project.layers, tuple(complaints), project.path)),
+        ProjectSettings(Layers(project.layers, tuple(complaints), project.path)),
         command and command.database,
         (*(each for each in reader.dropped if each not in routine), *unknown),
         tuple(routine),

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from ptxfit.cuda.stamps import Stamp, stamp_of
 from ptxfit.cuda.text import CudaText, cuda_text
-from ptxfit.syntax.decoding import read_text
+from ptxfit.files import Stamp, read_text, stamp_of
 
 _LARGEST_FILE = 2**24
 # The comparison takes quadratic time at worst.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ptxfit.analysis.explanation import SourceLine
-from ptxfit.cuda.stamps import Stamp, stamp_of
+from ptxfit.files import Stamp, stamp_of
 from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
 

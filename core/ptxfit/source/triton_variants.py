@@ -8,21 +8,20 @@ from typing import NamedTuple
 from ptxfit.analysis.descriptions import memory_cells, outcome_cells, register_figure
 from ptxfit.analysis.explanation import SourceLine
 from ptxfit.analysis.fit import Fit
-from ptxfit.analysis.plan import Plan, Provenance, plan_text
+from ptxfit.analysis.plan import Provenance, PtxFile, plan_text
 from ptxfit.analysis.targets import GpuChoice, choose_gpus
-from ptxfit.cuda.stamps import stamp_of
+from ptxfit.files import decode, stamp_of
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import Surroundings
-from ptxfit.settings.layers import Chosen, Layer, choose
+from ptxfit.settings.files import ProjectSettings
+from ptxfit.settings.layers import Layer, ResolvedSettings, choose
 from ptxfit.settings.triton import metadata_in, triton_layers
 from ptxfit.source.triton_cache import is_on_this_machine, origin_in, read_entry
 from ptxfit.survey import Survey, survey
-from ptxfit.syntax.decoding import decode
 from ptxfit.syntax.program import Unit
 from ptxfit.syntax.source_lines import LOC
 from ptxfit.toolchain.cubin import answer_in
-from ptxfit.toolchain.ptxas import Answer, AnswerTo
+from ptxfit.toolchain.ptxas import AnswerTo, PtxasResult
 from ptxfit.wording import byte_size
 
 HEADINGS = (
@@ -68,8 +67,8 @@ class Variant(NamedTuple):
     source: SourceLine | None
     warps: int | None
     stages: int | None
-    plan: Plan
-    from_cubin: Answer | None
+    plan: PtxFile
+    from_cubin: PtxasResult | None
 
     def survey(self, answer_to: AnswerTo) -> Survey:
         return survey(self.plan, lambda job: self.from_cubin or answer_to(job))
@@ -99,7 +98,7 @@ class Variant(NamedTuple):
         return any(each.gpus.source not in ("target", "assumed") for each in self.plan.kernels)
 
 
-def read_variant(path: str, given: Sequence[Layer], project: Surroundings) -> Variant | str:
+def read_variant(path: str, given: Sequence[Layer], project: ProjectSettings) -> Variant | str:
     """Or why it cannot be read."""
     stem = path.removesuffix(".ptx")
     ptx, raw = read_entry(path), read_entry(f"{stem}.json")
@@ -145,8 +144,8 @@ def _by_its_cubin(
     cubin: bytes | None,
     metadata: dict[str, object],
     given: Sequence[Layer],
-    around: Surroundings,
-) -> tuple[Plan | None, Answer | None]:
+    around: ProjectSettings,
+) -> tuple[PtxFile | None, PtxasResult | None]:
     """The body of the PTX would take a hundred times as long to read, and adds nothing."""
     if cubin is None or (start := _ENTRY_START.search(ptx)) is None or not start[1]:
         return None, None
@@ -161,19 +160,19 @@ def _by_its_cubin(
     )
     if (answer := answer_in(cubin, kernel.name, reserved, "Triton's cubin")) is None:
         return None, None
-    needs = kernel.needs._replace(
+    resources = kernel.resources._replace(
         tensor_memory=bool(metadata.get("tmem_size")),
-        clusters=kernel.needs.clusters or metadata.get("num_ctas", 1) != 1,
+        clusters=kernel.resources.clusters or metadata.get("num_ctas", 1) != 1,
         setmaxnreg=max(map(int, _SETMAXNREG.findall(ptx)), default=None),
     )
-    return plan._replace(kernels=[kernel._replace(needs=needs)]), answer
+    return plan._replace(kernels=[kernel._replace(resources=resources)]), answer
 
 
-def _plan(text: str, given: Sequence[Layer], around: Surroundings) -> Plan:
+def _plan(text: str, given: Sequence[Layer], around: ProjectSettings) -> PtxFile:
     return plan_text(text, given, around, None, Provenance(lambda *_: _AS_BUILT, _its_own_gpu))
 
 
-def _its_own_gpu(unit: Unit, chosen: Chosen) -> GpuChoice:
+def _its_own_gpu(unit: Unit, chosen: ResolvedSettings) -> GpuChoice:
     """Under the user's name for it, if there is one."""
     own, named = choose_gpus(unit, choose(())), choose_gpus(unit, chosen)
     same = [gpu for gpu in named.able if gpu.target and own.code and gpu.target[0] == own.code[0]]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from ptxfit.toolchain.pool import Pool, Run
-from ptxfit.toolchain.ptxas import Answer, Job, JobKey, answer_without_tools
-from ptxfit.toolchain.search import Search
+from ptxfit.toolchain.ptxas import Job, JobKey, PtxasResult, answer_without_tools
+from ptxfit.toolchain.search import FoundTools
 
 # After this many, ptxas itself is taken to hang, and no further job waits out its limit.
 MOST_TIMEOUTS_IN_A_ROW = 2
@@ -14,14 +14,14 @@ class Batch:
     """`on_progress` gets the number of jobs answered, and the number started."""
 
     def __init__(
-        self, pool: Pool, search: Search, on_progress: Callable[[int, int], None] | None = None
+        self, pool: Pool, search: FoundTools, on_progress: Callable[[int, int], None] | None = None
     ) -> None:
         self.search = search
         self._pool = pool
         self._on_progress = on_progress
-        self._runs: dict[JobKey, Run[Answer]] = {}
-        self._answers: dict[JobKey, Answer] = {}
-        self._timeouts: list[Answer] = []
+        self._runs: dict[JobKey, Run[PtxasResult]] = {}
+        self._answers: dict[JobKey, PtxasResult] = {}
+        self._timeouts: list[PtxasResult] = []
 
     def has_answered(self, jobs: Iterable[Job]) -> bool:
         runs = (self._runs.get(job.key) for job in jobs)
@@ -32,7 +32,7 @@ class Batch:
             if job.key not in self._runs and job.key not in self._answers and not self._hangs:
                 self._runs[job.key] = self._pool.submit(self.search, job)
 
-    def answer_to(self, job: Job) -> Answer:
+    def answer_to(self, job: Job) -> PtxasResult:
         if answer := answer_without_tools(self.search, job):
             return answer
         if job.key not in self._answers:
@@ -46,7 +46,7 @@ class Batch:
     def _hangs(self) -> bool:
         return len(self._timeouts) >= MOST_TIMEOUTS_IN_A_ROW
 
-    def _wait_for(self, job: Job) -> Answer:
+    def _wait_for(self, job: Job) -> PtxasResult:
         run = self._runs.pop(job.key, None)
         if run is None or (self._hangs and not run.answer.done()):
             if run is not None:

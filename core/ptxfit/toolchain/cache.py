@@ -8,7 +8,6 @@ import contextlib
 import hashlib
 import os
 import re
-import sys
 from pathlib import Path
 
 CACHE_VARIABLE = "PTXFIT_CACHE_DIR"
@@ -21,14 +20,13 @@ _ENTRY_NAME = re.compile("[0-9a-f]{64}")
 
 
 def cache_folder() -> Path | None:
-    """None for a user with no home."""
+    """Return the folder for the cache, or None for a user who has no home."""
     if chosen := os.environ.get(CACHE_VARIABLE):
         return Path(os.path.abspath(os.path.expanduser(chosen)))
-    usual = {"win32": os.environ.get("LOCALAPPDATA", ""), "darwin": "~/Library/Caches"}
-    for parent in (os.environ.get("XDG_CACHE_HOME", ""), usual.get(sys.platform, "~/.cache")):
-        if os.path.isabs(parent := os.path.expanduser(parent)):
-            return Path(parent, "ptxfit")
-    return None
+    from platformdirs import user_cache_path
+
+    usual = user_cache_path("ptxfit", appauthor=False, opinion=False)
+    return usual if usual.is_absolute() else None
 
 
 class DiskCache:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import Target, parse_target
 from ptxfit.toolchain.process import Runner, time_limit
-from ptxfit.toolchain.ptxas import Answer, Job, Ptxas
-from ptxfit.toolchain.search import Program, Search
+from ptxfit.toolchain.ptxas import Job, Ptxas, PtxasResult
+from ptxfit.toolchain.search import FoundTools, Program
 from ptxfit.toolchain.versions import version_in
 
 _EMPTY_KERNEL = ".version {}\n.target sm_50\n.address_size 64\n.visible .entry k() {{ ret; }}\n"
@@ -50,15 +50,15 @@ def try_nvcc(program: Program, runner: Runner) -> Tool:
     if (tool := try_tool(program, runner)).problem:
         return tool
     staged = stage(os.path.join(os.sep, "k.cu"), "__global__ void k() {}\n", Flags(), {})
-    nvcc = Nvcc(Search((program,)), runner, None)
+    nvcc = Nvcc(FoundTools((program,)), runner, None)
     failure = nvcc.compile(CompileJob(staged, (), Target(80)), threading.Event()).failure
     return replace(tool, problem=failure)
 
 
 def try_ptxas(program: Program, runner: Runner) -> Assembler:
-    ptxas = Ptxas(Search((program,)), runner, None)
+    ptxas = Ptxas(FoundTools((program,)), runner, None)
 
-    def ask(version: str, target: Target) -> Answer:
+    def ask(version: str, target: Target) -> PtxasResult:
         job = Job("", lambda: _EMPTY_KERNEL.format(version), target)
         return ptxas.ask(program, job, str(target), threading.Event())
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptxfit.toolchain.ptxas import Answer
+from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.toolchain.ptxas_log import Figures, Frame, Log
 
 _MAGIC = b"\x7fELF\x02\x01"
@@ -27,7 +27,7 @@ class _Section(NamedTuple):
     data: bytes
 
 
-def answer_in(cubin: bytes, kernel: str, reserved_shared: int, origin: str) -> Answer | None:
+def answer_in(cubin: bytes, kernel: str, reserved_shared: int, origin: str) -> PtxasResult | None:
     """None if it is damaged, or lacks the kernel. Its shared memory includes `reserved_shared`."""
     try:
         sections = _sections(cubin)
@@ -36,7 +36,7 @@ def answer_in(cubin: bytes, kernel: str, reserved_shared: int, origin: str) -> A
         return None
     version = _VERSION.search(sections.get(".note.nv.tkinfo", _Section(0, 0, b"")).data)
     tool = f"{origin}, by ptxas {version[1].decode()}" if version else origin
-    return Answer(Log((figures,)), origin=tool)
+    return PtxasResult(Log((figures,)), origin=tool)
 
 
 def _sections(cubin: bytes) -> dict[str, _Section]:

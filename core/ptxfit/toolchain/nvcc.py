@@ -12,12 +12,12 @@ from typing import NamedTuple
 from ptxfit.cuda.flags import is_plain
 from ptxfit.cuda.launches import Launch, launches_in
 from ptxfit.cuda.staging import Staged
-from ptxfit.cuda.stamps import Stamp, all_hold, stamp_of
+from ptxfit.files import Stamp, all_hold, stamp_of
 from ptxfit.hardware.gpus import Target
 from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.nvcc_output import CompileError, Paths, errors_in, failure_in
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Runner, chosen_time_limit
-from ptxfit.toolchain.search import NVCC_VARIABLE, Program, Search
+from ptxfit.toolchain.search import NVCC_VARIABLE, FoundTools, Program
 from ptxfit.toolchain.versions import Banners, version_in
 from ptxfit.wording import printable
 
@@ -60,7 +60,7 @@ class Compiled(NamedTuple):
 class Nvcc:
     """Safe to use from several threads."""
 
-    def __init__(self, search: Search, runner: Runner, cache: DiskCache | None) -> None:
+    def __init__(self, search: FoundTools, runner: Runner, cache: DiskCache | None) -> None:
         self.search = search
         self._runner = runner
         self._cache = cache

@@ -9,8 +9,8 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Generic, NamedTuple, Self, TypeVar
 
 from ptxfit.toolchain.process import Runner
-from ptxfit.toolchain.ptxas import Answer, Job, Ptxas
-from ptxfit.toolchain.search import Search
+from ptxfit.toolchain.ptxas import Job, Ptxas, PtxasResult
+from ptxfit.toolchain.search import FoundTools
 
 if TYPE_CHECKING:
     from ptxfit.toolchain.cache import DiskCache
@@ -44,7 +44,7 @@ class Pool:
         self._ptxas: Ptxas | None = None
         self._stops: set[threading.Event] = set()
 
-    def submit(self, search: Search, job: Job) -> Run[Answer]:
+    def submit(self, search: FoundTools, job: Job) -> Run[PtxasResult]:
         if self._ptxas is None or self._ptxas.search != search:
             self._ptxas = Ptxas(search, self.runner, self.cache)
         return self.start(partial(self._ptxas.answer, job))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from ptxfit.hardware.gpus import Target
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, Runner, time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
-from ptxfit.toolchain.search import Program, Search
+from ptxfit.toolchain.search import FoundTools, Program
 from ptxfit.toolchain.versions import Banners, numbers_in, version_in
 from ptxfit.wording import printable, quoted
 
@@ -65,7 +65,7 @@ class Fault(NamedTuple):
     """The part of the message that says what the program did."""
 
 
-class Answer(NamedTuple):
+class PtxasResult(NamedTuple):
     log: Log = Log()
     version: str | None = None
     fault: Fault | None = None
@@ -89,29 +89,29 @@ class Answer(NamedTuple):
         return self.origin or ("ptxas" if self.version is None else f"ptxas {self.version}")
 
 
-AnswerTo = Callable[[Job], Answer | None]
+AnswerTo = Callable[[Job], PtxasResult | None]
 """None while ptxas is at work."""
 
 
 class _NoCubin(Exception):
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: PtxasResult) -> None:
         self.answer = answer
 
 
 class Ptxas:
     """Safe to use from several threads."""
 
-    def __init__(self, search: Search, runner: Runner, cache: "DiskCache | None") -> None:
+    def __init__(self, search: FoundTools, runner: Runner, cache: "DiskCache | None") -> None:
         self.search = search
         self._runner = runner
         self._cache = cache
         self._banners = Banners(runner)
 
-    def answer(self, job: Job, stop: threading.Event) -> Answer:
+    def answer(self, job: Job, stop: threading.Event) -> PtxasResult:
         """Raises Stopped once `stop` is set."""
         if answer := answer_without_tools(self.search, job):
             return answer
-        refusals: list[Answer] = []
+        refusals: list[PtxasResult] = []
         for program in self.search.programs:
             for arch in job.target.names:
                 answer = self.ask(program, job, arch, stop)
@@ -122,7 +122,7 @@ class Ptxas:
                 refusals.append(answer)
         return max(refusals, key=_recency)._replace(chosen_by=self.search.setting)
 
-    def ask(self, program: Program, job: Job, arch: str, stop: threading.Event) -> Answer:
+    def ask(self, program: Program, job: Job, arch: str, stop: threading.Event) -> PtxasResult:
         """This ptxas alone, and under this one name of the job's target."""
         flags = ["-v", f"-arch={arch.replace('sm_', 'compute_') if job.only_checks else arch}"]
         flags += job.flags
@@ -143,7 +143,7 @@ class Ptxas:
 
     def _assemble(
         self, program: Program, job: Job, flags: list[str], stop: threading.Event
-    ) -> Answer:
+    ) -> PtxasResult:
         if self._cache is None and not job.lists and not self._banners.has(program):
             # With no key to make of its version, ptxas need not wait for that.
             with ThreadPoolExecutor(1, "version") as beside:
@@ -158,7 +158,7 @@ class Ptxas:
         if job.lists:
             return self._list(program, job, flags, key, version, stop)
         if self._cache is not None and (output := self._cache.get(key)) is not None:
-            return Answer(read_log(output), version)
+            return PtxasResult(read_log(output), version)
         ended = self._run(program, job, flags, stop)
         answer = _answer_of(program, job, ended)._replace(version=version)
         # A failure may be the machine's, such as a lack of memory.
@@ -179,7 +179,7 @@ class Ptxas:
         key: str,
         version: str | None,
         stop: threading.Event,
-    ) -> Answer:
+    ) -> PtxasResult:
         from ptxfit.toolchain.lister import Lister  # Few runs need it, and all would wait for it.
 
         def assemble() -> tuple[str, bytes]:
@@ -196,30 +196,30 @@ class Ptxas:
             log, listing = lister.listing(key, assemble, version or "", job.target, stop)
         except _NoCubin as refusal:
             return refusal.answer._replace(version=version)
-        return Answer(log, version, listing=listing)
+        return PtxasResult(log, version, listing=listing)
 
 
-def _recency(answer: Answer) -> list[int]:
+def _recency(answer: PtxasResult) -> list[int]:
     return [] if answer.fault else [1, *numbers_in(answer.version)]
 
 
-def answer_without_tools(search: Search, job: Job) -> Answer | None:
+def answer_without_tools(search: FoundTools, job: Job) -> PtxasResult | None:
     """None if those that the job needs are at hand."""
     if search.problem is not None:
-        return Answer(fault=Fault("missing", search.problem))
+        return PtxasResult(fault=Fault("missing", search.problem))
     if job.lists and search.nvdisasm is not None and search.nvdisasm.problem is not None:
-        return Answer(listing=search.nvdisasm.problem)
+        return PtxasResult(listing=search.nvdisasm.problem)
     return None
 
 
-def _answer_of(program: Program, job: Job, ended: Ended) -> Answer:
+def _answer_of(program: Program, job: Job, ended: Ended) -> PtxasResult:
     status = ended.status
     if status == "timed out":
         remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds such as 300"
         return _faulty(program, "timed out", "gave no answer in time and was stopped", remedy)
     log = read_log(ended.output)
     if status == 0 and not log.errors and (log.figures or job.only_checks):
-        return Answer(log)
+        return PtxasResult(log)
     # Windows shows the -1 that ptxas ends with as 2**32 - 1.
     if (
         isinstance(status, int)
@@ -228,7 +228,7 @@ def _answer_of(program: Program, job: Job, ended: Ended) -> Answer:
         and _blames_the_module(log)
     ):
         is_built = all(_OVER_A_SIZE_LIMIT in each.text for each in log.errors)
-        return Answer(log if is_built else log._replace(figures=()))
+        return PtxasResult(log if is_built else log._replace(figures=()))
     lines = [each.text for each in log.errors] or ended.output.strip().splitlines()
     if status in (0, "flooded"):
         what = f"printed {quoted(lines[0])}" if lines else "printed nothing"
@@ -250,5 +250,7 @@ def _faulty(
     kind: Literal["unusable", "timed out", "crashed", "unknown output"],
     what: str,
     remedy: str = "Run `ptxfit doctor` to test it, or choose another ptxas",
-) -> Answer:
-    return Answer(fault=Fault(kind, printable(f"ptxas ({program.path}) {what}. {remedy}."), what))
+) -> PtxasResult:
+    return PtxasResult(
+        fault=Fault(kind, printable(f"ptxas ({program.path}) {what}. {remedy}."), what)
+    )

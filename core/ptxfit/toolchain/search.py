@@ -40,18 +40,18 @@ class Program(NamedTuple):
     """Its real path, size and time, which change when it is replaced."""
 
 
-class Search(NamedTuple):
+class FoundTools(NamedTuple):
     programs: tuple[Program, ...]
     """The best first."""
     problem: str | None = None
     """Why there is none, and what to do."""
     setting: str | None = None
     """The one that named the program, if any did."""
-    nvdisasm: "Search | None" = None
+    nvdisasm: "FoundTools | None" = None
     """In a search for ptxas."""
 
 
-def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
+def find_ptxas(chosen: str | None = None, origin: str = "") -> FoundTools:
     """`chosen` is the user's own setting, and `origin` is what to call that setting."""
     if not chosen:
         chosen, origin = os.environ.get(PTXAS_VARIABLE), PTXAS_VARIABLE
@@ -61,21 +61,23 @@ def find_ptxas(chosen: str | None = None, origin: str = "") -> Search:
     return search._replace(nvdisasm=nvdisasm)
 
 
-def find_nvcc(ptxas: Search) -> Search:
+def find_nvcc(ptxas: FoundTools) -> FoundTools:
     """First beside a ptxas that the user named, since it must read what this nvcc writes."""
     folders = [*(_folders_of(ptxas) if ptxas.setting else ()), *_folders()]
     return _find("nvcc", os.environ.get(NVCC_VARIABLE), NVCC_VARIABLE, folders)
 
 
-def _folders_of(ptxas: Search) -> list[tuple[str, str]]:
+def _folders_of(ptxas: FoundTools) -> list[tuple[str, str]]:
     paths = (path for each in ptxas.programs for path in (each.path, each.stamp[0]))
     return [(os.path.dirname(path), "ptxas's folder") for path in paths]
 
 
-def _find(name: str, chosen: str | None, origin: str, folders: Iterable[tuple[str, str]]) -> Search:
+def _find(
+    name: str, chosen: str | None, origin: str, folders: Iterable[tuple[str, str]]
+) -> FoundTools:
     if not chosen:
         found = _programs_in(folders, name)
-        return Search(found, None if found else f"{name} was not found. {_HOW_TO_GET[name]}.")
+        return FoundTools(found, None if found else f"{name} was not found. {_HOW_TO_GET[name]}.")
     # No fallback: another version may give another count.
     path = os.path.expanduser(chosen.strip())
     if not os.path.dirname(path):
@@ -83,12 +85,14 @@ def _find(name: str, chosen: str | None, origin: str, folders: Iterable[tuple[st
     elif os.path.isabs(path):
         paths = [path, os.path.join(path, name)]
     else:
-        return Search((), f"{origin} is {printable(chosen)}, a relative path. Give a whole one.")
+        return FoundTools(
+            (), f"{origin} is {printable(chosen)}, a relative path. Give a whole one."
+        )
     for each in paths:
         if program := _program_at(each, origin) or _program_at(each + _SUFFIX, origin):
-            return Search((program,), setting=origin)
+            return FoundTools((program,), setting=origin)
     advice = f"Give the path of {name} there, or unset it."
-    return Search((), f"{origin} names {printable(chosen)}, which is not a program. {advice}")
+    return FoundTools((), f"{origin} names {printable(chosen)}, which is not a program. {advice}")
 
 
 def _programs_in(folders: Iterable[tuple[str, str]], name: str) -> tuple[Program, ...]:

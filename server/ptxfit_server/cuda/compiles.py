@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ptxfit.cuda.stamps import Stamp
+from ptxfit.files import Stamp
 from ptxfit.source.cuda_plan import Module
 from ptxfit.syntax.outline import outline_of
 from ptxfit.toolchain.nvcc import Compiled, CompileJob, Nvcc
-from ptxfit.toolchain.search import Search
+from ptxfit.toolchain.search import FoundTools
 from ptxfit_server.assembly import Slots
 from ptxfit_server.digests import DigestCache
 from ptxfit_server.progress import Progress
@@ -31,7 +31,7 @@ class Compiles:
         self._worker = worker
         self._progress = progress
         self._on_all_done = on_all_done
-        self._nvcc = Nvcc(Search(()), slots.pool.runner, slots.pool.cache)
+        self._nvcc = Nvcc(FoundTools(()), slots.pool.runner, slots.pool.cache)
         self._results: dict[CompileJob, Module] = {}
         self._running: dict[CompileJob, asyncio.Task[None]] = {}
         self._digests: dict[object, DigestCache] = {}
@@ -54,7 +54,7 @@ class Compiles:
         pause = min(max(self.last_seconds / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         self._not_before = time.monotonic() + pause
 
-    def want(self, jobs: Sequence[CompileJob], search: Search) -> None:
+    def want(self, jobs: Sequence[CompileJob], search: FoundTools) -> None:
         """Any other run is killed."""
         if search != self._nvcc.search:
             self.forget()

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from ptxfit.cuda.flags import dropped_sentences
 from ptxfit.cuda.staging import Staged
-from ptxfit.cuda.stamps import all_hold
 from ptxfit.cuda.text import cuda_text
+from ptxfit.files import all_hold
 from ptxfit.hardware.gpus import Target
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Layer
 from ptxfit.source.cuda_lines import LineFigures
 from ptxfit.source.cuda_plan import CudaPlan, Module, first_targets, plan_cuda
 from ptxfit.source.cuda_survey import CudaSurvey, failure_sentences, survey_cuda
-from ptxfit.source.recipe import Recipe, recipe_for
+from ptxfit.source.recipe import CompileOptions, recipe_for
 from ptxfit.source.texts import Texts, unsaved_among
-from ptxfit.toolchain.search import Search, find_nvcc
+from ptxfit.toolchain.search import FoundTools, find_nvcc
 from ptxfit_server.assembly import Assembly
 from ptxfit_server.baselines import BaselineWatch
 from ptxfit_server.configuration import EditorSettings
@@ -28,15 +28,15 @@ from ptxfit_server.updates import Gathering, IsCurrent, Updates
 
 
 class _Setup(NamedTuple):
-    recipe: Recipe
-    ptxas: Search
-    nvcc: Search
+    recipe: CompileOptions
+    ptxas: FoundTools
+    nvcc: FoundTools
 
 
 class _Build(NamedTuple):
     """The last that gave PTX."""
 
-    recipe: Recipe
+    recipe: CompileOptions
     modules: dict[Target, Module]
     texts: Mapping[str, str]
 
@@ -66,7 +66,7 @@ class Translation:
         self.line_figures: dict[object, LineFigures] = {}
         """Of the present plan."""
         self.host = host
-        self.ptxas = Search(())
+        self.ptxas = FoundTools(())
         self._updates = Updates(self._update)
         self._gathering = Gathering(self._show_answers)
         self.assembly = Assembly(host.slots, host.progress("ptxas"), self._note_answer)
@@ -168,7 +168,9 @@ class Translation:
         recipe = recipe_for(self._path, given, self.host.read_surroundings(), folder=folder)
         return _Setup(recipe, ptxas, find_nvcc(ptxas))
 
-    def _stage(self, recipe: Recipe, texts: dict[str, str]) -> tuple[Staged, dict[str, str]]:
+    def _stage(
+        self, recipe: CompileOptions, texts: dict[str, str]
+    ) -> tuple[Staged, dict[str, str]]:
         unsaved = unsaved_among(texts)
         return recipe.staged(texts[self.source], unsaved), unsaved
 
@@ -220,7 +222,7 @@ class Translation:
         answer_to = self.assembly.answer_to
         return self._baseline.applied_to(survey_cuda(plan, answer_to), answer_to)
 
-    def _tell_of_flags(self, recipe: Recipe) -> None:
+    def _tell_of_flags(self, recipe: CompileOptions) -> None:
         sentences = [f"Flags are from {recipe.database}."] if recipe.database else []
         sentences += dropped_sentences([*recipe.dropped, *recipe.routine])
         for sentence in (each for each in sentences if each not in self._logged):

@@ -14,7 +14,7 @@ from ptxfit.source.cuda_sweep import (
     trial_in,
     why_no_source_bounds,
 )
-from ptxfit.toolchain.ptxas import Answer, Job, answer_without_tools
+from ptxfit.toolchain.ptxas import Job, PtxasResult, answer_without_tools
 from ptxfit_server.cuda.views import Shown
 
 _log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ async def _measure(shown: Shown, fit: Fit, bound: SourceBound) -> Trial[SourceBo
     translation = shown.translation
     slots, ptxas = translation.host.slots, translation.ptxas
 
-    async def answer(job: Job) -> Answer:
+    async def answer(job: Job) -> PtxasResult:
         # Not in the file's own queue, where new diagnostics would make VS Code drop the menu.
         async with slots.free:
             return answer_without_tools(ptxas, job) or await slots.finish(

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
-from ptxfit.cuda.stamps import Stamp, stamp_of
+from ptxfit.files import Stamp, stamp_of
 from ptxfit.findings import Span
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import Surroundings
+from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer
 from ptxfit.source.texts import unsaved_among
 from ptxfit.source.triton_cache import WHY_NO_ENTRY, JitFunction, is_in_body, jit_functions
@@ -36,7 +36,7 @@ _IS_TRITONS = "Triton chooses a kernel's bounds and block size. Change num_warps
 class _Seen(NamedTuple):
     generation: int
     stamp: Stamp
-    surroundings: Surroundings
+    surroundings: ProjectSettings
 
 
 class TritonFile(SourceFile):
@@ -224,7 +224,7 @@ class TritonFile(SourceFile):
             self._show()
 
     async def _variant(
-        self, path: str, given: tuple[Layer, ...], project: Surroundings
+        self, path: str, given: tuple[Layer, ...], project: ProjectSettings
     ) -> Variant | str:
         if path not in self._read:
             self._read[path] = read = await asyncio.to_thread(read_variant, path, given, project)

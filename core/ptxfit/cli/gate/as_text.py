@@ -8,8 +8,8 @@ from ptxfit.cli.gate.change_text import change_lines
 from ptxfit.cli.gate.outcome import Finding, Outcome
 from ptxfit.cli.report_text import finding_line, is_of_the_setup
 from ptxfit.cli.terminal import leading_path, print_lines
+from ptxfit.files import read_text
 from ptxfit.findings import Diagnostic
-from ptxfit.syntax.decoding import read_text
 from ptxfit.syntax.piece import LINE_END
 from ptxfit.wording import printable
 

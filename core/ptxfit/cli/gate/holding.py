@@ -26,7 +26,7 @@ class Run(NamedTuple):
     has_failures: bool
 
 
-class Held:
+class BaselineComparison:
     def __init__(self, baseline: Baseline, files: Sequence[Checked], run: Run) -> None:
         self.baseline = baseline
         self._files, self._run = files, run
@@ -43,11 +43,11 @@ class Held:
         lost |= {name: own for each in self.entries for name, own in each.lost.items()}
         self._moved = {name for each in self.entries for name in each.take_over(lost)}
 
-    def again(self) -> "Held":
+    def again(self) -> "BaselineComparison":
         """With the file as it is now. Raises BadBaseline."""
         files = read_baseline(self.baseline.path)
         baseline = self.baseline._replace(files=files or {}, exists=files is not None)
-        return Held(baseline, self._files, self._run)
+        return BaselineComparison(baseline, self._files, self._run)
 
     def changes(self) -> Iterator[Listed]:
         return (

@@ -8,7 +8,7 @@ from ptxfit.baseline.entries import open_baseline
 from ptxfit.baseline.storage import BadBaseline, fault_of
 from ptxfit.cli.files import Files
 from ptxfit.cli.gate.checked import Checked
-from ptxfit.cli.gate.holding import Held, Run
+from ptxfit.cli.gate.holding import BaselineComparison, Run
 from ptxfit.cli.gate.notes import notes_on, notes_on_the_estimator
 from ptxfit.cli.gate.outcome import Finding, Outcome
 from ptxfit.cli.report_text import is_of_the_setup
@@ -51,7 +51,9 @@ def judge(
     return outcome
 
 
-def _held(checked: Sequence[Checked], files: Files, options: argparse.Namespace) -> Iterator[Held]:
+def _held(
+    checked: Sequence[Checked], files: Files, options: argparse.Namespace
+) -> Iterator[BaselineComparison]:
     """The files of several projects have several baselines."""
     groups: dict[str | None, list[Checked]] = {}
     for each in checked:
@@ -72,10 +74,10 @@ def _held(checked: Sequence[Checked], files: Files, options: argparse.Namespace)
                 files.fail(fault)
         else:
             baseline = open_baseline(path, os.curdir, (each.source for each in own))
-            yield Held(baseline, own, run)
+            yield BaselineComparison(baseline, own, run)
 
 
-def _updated(held: Held, files: Files, outcome: Outcome) -> Held:
+def _updated(held: BaselineComparison, files: Files, outcome: Outcome) -> BaselineComparison:
     """Against the new baseline, so that what it could not accept still fails."""
     try:
         if sentence := held.update(files.fail):

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ptxfit.cli.gate.holding import Held
+from ptxfit.cli.gate.holding import BaselineComparison
 from ptxfit.cli.gate.outcome import Listed
 from ptxfit.wording import counted, listed
 
 
-def notes_on(held: Held, is_updating: bool) -> Iterator[str]:
+def notes_on(held: BaselineComparison, is_updating: bool) -> Iterator[str]:
     sources, tools, relaunched = Counter[tuple[str, str]](), set[tuple[str, str]](), 0
     for _, change in held.changes():
         if (before := change.before) is None or (after := change.after) is None:

@@ -13,7 +13,7 @@ from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Bounds, Function
 
 
-class Needs(NamedTuple):
+class Resources(NamedTuple):
     declared: Declared
     usage: Usage
     setmaxnreg: int | None
@@ -33,7 +33,7 @@ class Needs(NamedTuple):
     grows_stack: bool
 
 
-class NeedsInUnit:
+class ResourcesInUnit:
     def __init__(
         self,
         unit: Unit,
@@ -44,7 +44,7 @@ class NeedsInUnit:
         self._calls, self._layout = CallGraph(unit, pressures), SharedLayout(unit)
         self._pressures, self._features = pressures, features
 
-    def of(self, kernel: Function) -> Needs:
+    def of(self, kernel: Function) -> Resources:
         calls, layout, pressures = self._calls, self._layout, self._pressures
         is_debug = self._is_debug
         # ptxas gathers shared memory before it drops dead code, and the rest after.
@@ -53,7 +53,7 @@ class NeedsInUnit:
         called = live and calls.reached_from(kernel, by_dead_calls=is_debug, by_address=False)
         used = [self._features[function] for function in (kernel, *live)]
         shared = layout.of(kernel, callees)
-        return Needs(
+        return Resources(
             declared=count_declared(kernel.registers),
             usage=usage_of(kernel, pressures, calls.targets_of, is_debug),
             setmaxnreg=max((each.setmaxnreg for each in used if each.setmaxnreg), default=None),

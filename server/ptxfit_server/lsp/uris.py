@@ -1,0 +1,17 @@
+"""From the editor's URIs to paths on this machine."""
+
+import os
+import re
+from urllib.parse import unquote
+
+from pygls.uris import to_fs_path
+
+_NON_ASCII_ESCAPES = re.compile(r"(?:%[89a-fA-F][0-9a-fA-F])+")
+
+
+def path_of(uri: str | None) -> str | None:
+    """Return the file's path, or None if this machine cannot open it, as Linux cannot `C:/`."""
+    # pygls would lose the bytes of a name that is not UTF-8, and take localhost for a share.
+    uri = _NON_ASCII_ESCAPES.sub(lambda run: unquote(run[0], errors="surrogateescape"), uri or "")
+    path = to_fs_path(uri.replace("://localhost/", ":///", 1)) or ""
+    return path if os.path.isabs(path) and not path.startswith("//") and "\0" not in path else None
