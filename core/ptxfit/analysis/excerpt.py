@@ -26,7 +26,7 @@ class Selection(NamedTuple):
     """Some of a unit's parts."""
 
     indexes: list[int]
-    """In order."""
+    """In ascending order."""
     fingerprint: str
     is_broken: bool
 
@@ -34,24 +34,43 @@ class Selection(NamedTuple):
 @dataclass(eq=False)
 class Excerpt:
     unit: Unit
-    common: Selection
+    shared: tuple[Selection, ...]
+    """The parts that other excerpts have too: the module's header, and perhaps callees."""
     own: Selection
-    """Its fingerprint is that of the whole excerpt."""
+    """The other parts. Its fingerprint, and whether it is broken, stand for the whole excerpt."""
     edit: Edit | None = None
+
+    @staticmethod
+    def of(
+        unit: Unit, shared: tuple[Selection, ...], own: list[int], edit: Edit | None = None
+    ) -> "Excerpt":
+        excerpt = Excerpt(unit, shared, shared[0], edit)
+        whole = hashlib.blake2b("".join([e.fingerprint for e in shared]).encode(), digest_size=20)
+        for index in own:
+            # A name must be declared before its use, so the order counts.
+            for selection in shared:
+                whole.update(b"%d " % bisect_left(selection.indexes, index))
+            whole.update(excerpt._fingerprint_of(unit.parts[index]))
+        is_broken = any(each.is_broken for each in shared)
+        is_broken |= any(unit.parts[index].part.is_broken for index in own)
+        excerpt.own = Selection(own, whole.hexdigest(), is_broken)
+        return excerpt
 
     @property
     def parts(self) -> list[PlacedPart]:
-        return [self.unit.parts[at] for at in sorted([*self.common.indexes, *self.own.indexes])]
+        selections = (*self.shared, self.own)
+        return [self.unit.parts[at] for at in sorted(at for s in selections for at in s.indexes)]
 
     @property
     def code_size(self) -> int:
         """The characters of its functions, which is what takes the tools their time."""
-        parts = (self.unit.parts[index].part for index in self.own.indexes)
+        selections = (*self.shared[1:], self.own)
+        parts = (self.unit.parts[at].part for each in selections for at in each.indexes)
         return sum(each.end - each.start for each in parts if each.reach != "debug")
 
     @property
     def is_broken(self) -> bool:
-        return self.common.is_broken or self.own.is_broken
+        return self.own.is_broken
 
     @property
     def is_past_a_limit(self) -> bool:
@@ -67,19 +86,7 @@ class Excerpt:
         return self.own.fingerprint
 
     def edited(self, edit: Edit) -> "Excerpt":
-        return Excerpt.of(self.unit, self.common, self.own.indexes, edit)
-
-    @staticmethod
-    def of(unit: Unit, common: Selection, own: list[int], edit: Edit | None = None) -> "Excerpt":
-        excerpt = Excerpt(unit, common, common, edit)
-        whole = hashlib.blake2b(common.fingerprint.encode(), digest_size=20)
-        for index in own:
-            # A name must be declared before its use, so the order counts.
-            place = bisect_left(common.indexes, index)
-            whole.update(b"%d %s" % (place, excerpt._fingerprint_of(unit.parts[index])))
-        is_broken = any(unit.parts[index].part.is_broken for index in own)
-        excerpt.own = Selection(own, whole.hexdigest(), is_broken)
-        return excerpt
+        return Excerpt.of(self.unit, self.shared, self.own.indexes, edit)
 
     def text(self) -> str:
         """With no comment, byte-order mark or NUL, any of which ptxas may refuse."""

@@ -6,9 +6,11 @@ even those that never call it. And a debug target needs its sections, which name
 """
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 
+from ptxfit.analysis.calls import reachable
 from ptxfit.analysis.excerpt import Excerpt, Selection
 from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Function
@@ -23,6 +25,7 @@ class Excerpts:
         for index, (_, part) in enumerate(unit.parts):
             for name in part.declares:
                 self._declaring.setdefault(name, []).append(index)
+        self._uses: dict[int, list[int]] = {}
         for_all = ("all", "newer") if unit.is_newer_than_our_tables else ("all",)
         roots = [index for index, each in enumerate(unit.parts) if each.part.reach in for_all]
         self._common_indexes = self._reached_from(roots)
@@ -30,8 +33,9 @@ class Excerpts:
         parts = [unit.parts[index] for index in indexes]
         digest = hashlib.blake2b(b"".join(each.fingerprint for each in parts)).hexdigest()
         self._common = Selection(indexes, digest, any(each.part.is_broken for each in parts))
-        self._alone: dict[Function, Selection] = {}
-        """Of the kernels that depend on no other kernel."""
+        self._callees: dict[frozenset[int], Selection | None] = {}
+        self._alone: dict[Function, tuple[tuple[Selection, ...], Selection]] = {}
+        """The selections of the kernels that depend on no other kernel."""
         is_comparable = earlier is not None and earlier._setting == self._setting
         self._earlier = earlier._alone if earlier is not None and is_comparable else {}
 
@@ -40,15 +44,23 @@ class Excerpts:
         return kernel in self._earlier
 
     def of_kernel(self, kernel: Function) -> Excerpt:
-        if (own := self._earlier.get(kernel)) is not None:
-            self._alone[kernel] = own
-            return Excerpt(self._unit, self._common, own)
-        reached = self._reached_from(self._declaring[kernel.name]) - self._common_indexes
-        if self._unit.is_debug or not self._by_address[1].isdisjoint(reached):
+        if (selections := self._earlier.get(kernel)) is not None:
+            self._alone[kernel] = selections
+            return Excerpt(self._unit, *selections)
+        own = set(self._declaring[kernel.name]) - self._common_indexes
+        used = frozenset(at for each in own for at in self._used_by(each)) - self._common_indexes
+        if self._unit.is_debug or not self._by_address[1].isdisjoint(own):
             return self._whole
-        excerpt = self._excerpt(reached)
-        if [*filter(None, (self._unit.parts[at].part.kernel for at in reached))] == [kernel]:
-            self._alone[kernel] = excerpt.own
+        if used and used not in self._callees:
+            self._callees[used] = self._shareable(self._reached_from(used) - self._common_indexes)
+        if used and (callees := self._callees[used]) is not None:
+            excerpt = Excerpt.of(self._unit, (self._common, callees), sorted(own))
+        elif self._by_address[1].isdisjoint(own := self._reached_from(own) - self._common_indexes):
+            excerpt = self._excerpt(own)
+        else:
+            return self._whole
+        if [*filter(None, (self._unit.parts[at].part.kernel for at in own))] == [kernel]:
+            self._alone[kernel] = excerpt.shared, excerpt.own
         return excerpt
 
     def of_the_rest(self) -> Excerpt | None:
@@ -96,14 +108,32 @@ class Excerpts:
         )
 
     def _excerpt(self, indexes: set[int]) -> Excerpt:
-        return Excerpt.of(self._unit, self._common, sorted(indexes - self._common_indexes))
+        return Excerpt.of(self._unit, (self._common,), sorted(indexes - self._common_indexes))
+
+    def _shareable(self, reached: set[int]) -> Selection | None:
+        """Return what some kernels use as one selection, unless it leads to a kernel or address."""
+        marks, broken, leading_on = self._facts_of_parts
+        if not reached.isdisjoint(leading_on):
+            return None
+        indexes = sorted(reached)
+        digest = hashlib.blake2b(b"".join(map(marks.__getitem__, indexes))).hexdigest()
+        return Selection(indexes, digest, not reached.isdisjoint(broken))
+
+    @cached_property
+    def _facts_of_parts(self) -> tuple[list[bytes], set[int], set[int]]:
+        """Each part's fingerprint and place; the broken parts; those that no selection shares."""
+        parts, common = [*enumerate(self._unit.parts)], self._common.indexes
+        marks = [b"%d %s" % (bisect_left(common, at), each.fingerprint) for at, each in parts]
+        broken = {at for at, each in parts if each.part.is_broken}
+        kernels = {at for at, each in parts if each.part.kernel}
+        return marks, broken, kernels | self._by_address[1]
 
     def _reached_from(self, roots: Iterable[int]) -> set[int]:
-        reached = set(roots)
-        pending = list(reached)
-        while pending:
-            for name in self._unit.parts[pending.pop()].part.uses:
-                found = [each for each in self._declaring.get(name, ()) if each not in reached]
-                reached.update(found)
-                pending += found
-        return reached
+        return reachable(roots, self._used_by)
+
+    def _used_by(self, index: int) -> list[int]:
+        """Return the parts that declare the names which this part uses."""
+        if (used := self._uses.get(index)) is None:
+            names = self._unit.parts[index].part.uses
+            used = self._uses[index] = [at for n in names for at in self._declaring.get(n, ())]
+        return used

@@ -13,7 +13,8 @@ _OF_INTEREST = frozenset(
 )
 
 
-@dataclass(slots=True)
+# Only `features_of` changes one.
+@dataclass(slots=True, unsafe_hash=True)
 class Features:
     barriers: int = 0
     debug_barriers: int = 0

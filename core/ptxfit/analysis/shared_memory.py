@@ -7,6 +7,7 @@ from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Function, Variable
 
 _LEAST_DYNAMIC_ALIGNMENT = 16
+_DYNAMIC_SIZE = "%dynamic_smem_size"
 
 
 class SharedMemory(NamedTuple):
@@ -23,6 +24,12 @@ class SharedLayout:
         # Any dynamic array in the module pads every kernel, whether it uses that array or not.
         dynamic = [each.alignment for each in shared if each.elements is None]
         self._end_alignment = max(_LEAST_DYNAMIC_ALIGNMENT, *dynamic) if dynamic else 1
+
+    def is_used_by(self, function: Function) -> bool:
+        """Return whether the function has any bearing on the layout of a kernel that calls it."""
+        named = (self._unit.variable(free.name) for free in function.free_names)
+        is_dynamic = _DYNAMIC_SIZE in function.special_registers
+        return bool(function.shared) or is_dynamic or any(each in self._order for each in named)
 
     def of(self, kernel: Function, callees: list[Function]) -> SharedMemory:
         functions = [kernel, *callees]
@@ -47,7 +54,7 @@ class SharedLayout:
             if variable.elements is not None:
                 size = round_up(size, variable.alignment) + variable.size
         uses_dynamic = any(each.elements is None for each in layout) or any(
-            "%dynamic_smem_size" in function.special_registers for function in functions
+            _DYNAMIC_SIZE in function.special_registers for function in functions
         )
         if uses_dynamic or not self._unit.is_debug:
             size = round_up(size, self._end_alignment)

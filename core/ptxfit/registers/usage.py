@@ -1,5 +1,6 @@
 """What a kernel asks of the register file together with its callees, on any GPU."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from ptxfit.registers.traits import Peaks, Traits
 from ptxfit.syntax.tree import Function
 
 TargetsOf = Callable[[Call], list[Function]]
+KnownPeaks = dict[Function, tuple[Peaks, bool]]
+"""For functions that several kernels call: the peaks with callees, and if any call is opaque."""
 
 _RETURN_ADDRESS = 2
 # By the calling convention, what outlives a call lies above these.
@@ -35,10 +38,11 @@ def usage_of(
     pressures: Mapping[Function, Pressure],
     targets_of: TargetsOf,
     is_debug: bool,
+    known: KnownPeaks,
 ) -> Usage:
-    peaks, has_opaque_call = _peaks_with_callees(kernel, pressures, targets_of)
+    peaks, has_opaque_call = _peaks_with_callees(kernel, pressures, targets_of, known)[kernel]
     own = pressures[kernel]
-    return Usage(own.traits, peaks[kernel], bool(own.calls), has_opaque_call, is_debug)
+    return Usage(own.traits, peaks, bool(own.calls), has_opaque_call, is_debug)
 
 
 def heaviest_calls(
@@ -47,7 +51,8 @@ def heaviest_calls(
     targets_of: TargetsOf,
 ) -> Iterator[tuple[Call, Function]]:
     """The way from the kernel down to the function in which most is live, callers included."""
-    peaks, _ = _peaks_with_callees(kernel, pressures, targets_of)
+    found = _peaks_with_callees(kernel, pressures, targets_of, {})
+    peaks = {function: own for function, (own, _) in found.items()}
     function, seen = kernel, {kernel}
     while peaks[function].plain > pressures[function].traits.peaks.plain:
         calls = pressures[function].calls
@@ -67,31 +72,39 @@ def _peaks_with_callees(
     kernel: Function,
     pressures: Mapping[Function, Pressure],
     targets_of: TargetsOf,
-) -> tuple[dict[Function, Peaks], bool]:
-    """A callee's peak stacks on what lives across the call. Also tells if any call is opaque."""
-    peaks: dict[Function, Peaks] = {}
+    known: KnownPeaks,
+) -> Mapping[Function, tuple[Peaks, bool]]:
+    """A callee's peak stacks on what lives across the call.
+
+    Where functions call each other in a circle, their peaks depend on where the kernel enters it.
+    Those, and their callers', are not added to `known`.
+    """
+    in_circles: KnownPeaks = {}
+    done = ChainMap(known, in_circles)
     in_progress: set[Function] = set()
-    has_opaque_call = False
     stack = [kernel]
     while stack:
         function = stack[-1]
+        if function in known or function in in_circles:
+            stack.pop()
+            continue
         calls = [(call, targets_of(call)) for call in pressures[function].calls]
         if function not in in_progress:
             in_progress.add(function)
             stack += {each: None for _, to in calls for each in to if each not in in_progress}
             continue
-        stack.pop()
-        if function in peaks:
-            continue
-        options = [pressures[function].traits.peaks]
+        options, has_opaque_call = [pressures[function].traits.peaks], False
         for call, targets in calls:
-            is_recursive = any(target not in peaks for target in targets)
-            if is_recursive or not targets or call.callee is None:
+            callees = [done[each] for each in targets if each in done]
+            if len(callees) < len(targets) or not targets or call.callee is None:
                 has_opaque_call = True
                 least = call.live_across + _FREE_FOR_ANY_CALLEE
                 options.append(Peaks(leanest=least, fastest=least))
             below = call.live_across + _RETURN_ADDRESS
-            for callee in [peaks[each] for each in targets if each in peaks] or [Peaks()]:
+            for callee, is_opaque in callees or [(Peaks(), False)]:
+                has_opaque_call |= is_opaque
                 options.append(Peaks(*[below + peak for peak in callee]))
-        peaks[function] = Peaks(*map(max, zip(*options, strict=True)))
-    return peaks, has_opaque_call
+        is_settled = all(each in known or each is function for _, to in calls for each in to)
+        peaks = Peaks(*map(max, zip(*options, strict=True)))
+        (known if is_settled else in_circles)[function] = peaks, has_opaque_call
+    return done
