@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import ptxfit
-from ptxfit.source.triton_cache import Index, jit_functions, origin_in
+from ptxfit.inputs.triton.cache import Index, jit_functions, origin_in
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 ENTRIES, KERNELS, RUNS = 10_000, 500, 5

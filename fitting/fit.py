@@ -11,9 +11,6 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from ptxfit.analysis.needs import Needs
-from ptxfit.syntax.decoding import text_of
-
 from benchmarks.accuracy import (
     HEADER,
     Comparison,
@@ -23,13 +20,16 @@ from benchmarks.accuracy import (
     table,
     truths_in,
 )
-from ptxfit.analysis.plan import plan_text
+from ptxfit.files import text_of
 from ptxfit.hardware.gpus import find_gpu
+from ptxfit.inputs.ptx.chunks import summarize_file
+from ptxfit.inputs.ptx.planning import Planner
+from ptxfit.model.resources import Resources
 from ptxfit.registers.cap import honoured_threads, register_cap
 from ptxfit.registers.estimate import estimate
 from ptxfit.registers.habits import Habits
 from ptxfit.settings.declaration import Settings
-from ptxfit.settings.files import Surroundings
+from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer
 
 _SHARES_OF_SPEED = (0.6, 0.7, 0.8, 0.9, 1.0)
@@ -48,7 +48,7 @@ class Example(NamedTuple):
     """`compiled` for the reference data, else `collected`."""
     family: str
     arch: str
-    needs: Needs
+    resources: Resources
     real: int
 
     @property
@@ -58,10 +58,10 @@ class Example(NamedTuple):
         return _KIN.get(first_word, first_word)
 
     def scored(self, habits: Habits) -> Comparison:
-        gpu, needs = find_gpu(self.arch), self.needs
-        cap = register_cap(gpu.architecture, needs.bounds, None)
-        ours = estimate(needs.usage, gpu, needs.bounds, cap, needs.setmaxnreg, habits)
-        threads = honoured_threads(gpu.architecture, needs.bounds)
+        gpu, own = find_gpu(self.arch), self.resources
+        cap = register_cap(gpu.architecture, own.bounds, None)
+        ours = estimate(own.usage, gpu, own.bounds, cap, own.setmaxnreg, habits)
+        threads = honoured_threads(gpu.architecture, own.bounds)
         return compared(self.family, ours, self.real, self.arch, threads)
 
 
@@ -119,9 +119,10 @@ def _loss(row: Comparison) -> float:
 
 def _of_file(origin: str, path: Path, arch: str, truths: dict[str, Truth]) -> list[Example]:
     given = Layer("argument", Settings(register_source="estimated"))
-    kernels = plan_text(text_of(path.read_bytes()), [given], Surroundings()).kernels
+    summarized = summarize_file(text_of(path.read_bytes()))
+    kernels = Planner().plan(summarized, [given], ProjectSettings()).kernels
     return [
-        Example(origin, path.parent.name, arch, each.needs, truths[each.name].registers)
+        Example(origin, path.parent.name, arch, each.resources, truths[each.name].registers)
         for each in kernels
         if each.name in truths
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from ptxfit.analysis.excerpts import Excerpts
+from ptxfit.inputs.ptx.excerpts import Excerpts
 from ptxfit.syntax.outline import Outline, outline_of
 from ptxfit.syntax.piece import parse_piece
 from ptxfit.syntax.program import join_pieces

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ptxfit
-from ptxfit.analysis.digest import ChunkSummary, digest
 from ptxfit.files import decode
 from ptxfit.hardware.banks import bank_rule
 from ptxfit.hardware.gpus import Target
+from ptxfit.inputs.ptx.chunks import ChunkSummary, summarize
 from ptxfit.reference import tables
 from ptxfit.sass.listing import read_sections
 from ptxfit.sass.printout import Unreadable
@@ -46,7 +46,7 @@ def check_ptx(data: bytes) -> None:
     # A macro that is never used turns the parser's quick patterns off.
     unused = outline.macros._replace(definitions=(*outline.macros.definitions, ("\0", "")))
     for piece in outline.pieces:
-        assert _facts(digest(piece, outline.macros)) == _facts(digest(piece, unused))
+        assert _facts(summarize(piece, outline.macros)) == _facts(summarize(piece, unused))
 
 
 def check_ptxas(data: bytes) -> None:
@@ -71,9 +71,9 @@ def check_nvdisasm(data: bytes) -> None:
                 assert each.lost_cycles >= 0
 
 
-def _facts(digested: ChunkSummary) -> object:
+def _facts(summary: ChunkSummary) -> object:
     """Of text with no fault, on which the two ways of reading must agree in full."""
-    if digested.piece.problems:
+    if summary.piece.problems:
         return None
     return [
         (
@@ -82,9 +82,9 @@ def _facts(digested: ChunkSummary) -> object:
             [(each.variable.name, each.used) for each in function.shared],
             [(each.name, each.count, each.size, each.statement_end) for each in function.registers],
             list(pressure.profile.starts),
-            digested.features[function],
+            summary.features[function],
         )
-        for function, pressure in digested.pressures.items()
+        for function, pressure in summary.pressures.items()
     ]
 
 

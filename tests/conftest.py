@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from stand_ins import StandIn, WatchedNvcc
 from support import (
     EXAMPLES,
     PINNED_NVCC,
@@ -20,6 +19,7 @@ from support import (
     real_nvdisasm,
     real_ptxas,
 )
+from support.stand_ins import StandIn, WatchedNvcc
 
 # The commands under test are this environment's, whether or not it is activated.
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]

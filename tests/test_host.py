@@ -19,7 +19,8 @@ import gc, os, signal, sys, threading
 from contextlib import closing
 
 import ptxfit
-from ptxfit.cli import digesting, files, main
+from ptxfit import runner
+from ptxfit.cli import main
 from ptxfit.toolchain.workers import WorkerProcess
 
 def state():
@@ -40,7 +41,7 @@ def watch(event, details):
     if event in ("os.putenv", "os.unsetenv", "os.chdir"):
         print(event, details, file=sys.stderr)
 
-path, digesting._LEAST_FOR_WORKERS, files.usable_cores = sys.argv[1], 0, lambda: 2
+path, runner._LEAST_FOR_WORKERS, runner.usable_cores = sys.argv[1], 0, lambda: 2
 before = state()
 sys.addaudithook(watch)
 %s

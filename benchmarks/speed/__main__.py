@@ -7,10 +7,23 @@ from awkward import awkward_text
 from growth import memory, scaling
 from latency import first_hints, hovers, keystrokes
 from peers import parsing, reporting
+from scheduling import idling, shared_callees, stalls
 
 from ptxfit.toolchain.search import find_ptxas
 
-MEASURES = (keystrokes, hovers, first_hints, parsing, reporting, scaling, memory, awkward_text)
+MEASURES = (
+    keystrokes,
+    hovers,
+    first_hints,
+    parsing,
+    reporting,
+    scaling,
+    shared_callees,
+    stalls,
+    idling,
+    memory,
+    awkward_text,
+)
 
 
 def main() -> int:

@@ -32,7 +32,7 @@ class Server:
         )
         self._ids = itertools.count()
         self.published: dict[str, Json] = {}
-        options = {"registerSource": register_source}
+        options = {"registerSource": register_source, "compileCuda": True}
         client = {"name": "Visual Studio Code"}
         self.ask(
             "initialize",
@@ -48,6 +48,10 @@ class Server:
         self.tell("exit", None)
         self._process.communicate()
         self._cache.cleanup()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     @property
     def megabytes(self) -> float:
@@ -87,11 +91,16 @@ class Tab:
 
     _numbers = itertools.count()
 
-    def __init__(self, server: Server, text: str) -> None:
+    def __init__(self, server: Server, text: str, cuda_file: Path | None = None) -> None:
         self._server = server
         self._version = 1
-        self._document = {"uri": f"untitled:{next(self._numbers)}"}
-        item = self._document | {"languageId": "ptx", "version": 1, "text": text}
+        uri = cuda_file.as_uri() if cuda_file else f"untitled:{next(self._numbers)}"
+        self._document = {"uri": uri}
+        item = self._document | {
+            "languageId": "cuda" if cuda_file else "ptx",
+            "version": 1,
+            "text": text,
+        }
         server.tell("textDocument/didOpen", {"textDocument": item})
 
     @property

@@ -55,6 +55,12 @@ def ptxas_seconds(text: str, runs: int) -> float:
         )
 
 
+def cpu_seconds(pid: int) -> float:
+    """What the process's own threads have taken so far."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def resident_megabytes(pid: int) -> float:
     return sum(_megabytes(pid, "VmRSS"))
 

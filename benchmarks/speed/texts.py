@@ -127,3 +127,16 @@ def _self_contained_kernels() -> list[tuple[str, str]]:
 
 def _text_of(kernel: Definition) -> str:
     return kernel.placed.piece.text[kernel.function.start : kernel.function.end]
+
+
+def call_tree(size: int) -> str:
+    """So many kernels that each call the root of one tree of as many functions, leaves first."""
+    parts = [".version 8.5\n.target sm_80\n.address_size 64\n"]
+    for number in reversed(range(size)):
+        callees = (each for each in (2 * number + 1, 2 * number + 2) if each < size)
+        calls = "".join(f"call f{each};\n" for each in callees)
+        parts.append(
+            f".func f{number}()\n{{\n.reg .b32 x;\nmov.b32 x, {number};\n{calls}ret;\n}}\n"
+        )
+    parts += (f".visible .entry k{number}()\n{{\ncall f0;\nret;\n}}\n" for number in range(size))
+    return "".join(parts)

@@ -1,7 +1,10 @@
-"""Reads files as text, and tells whether they have changed since."""
+"""Reads files as text, and notes what was read, so that a change on disk can be followed."""
 
+import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 _LARGEST_SMALL_FILE = 2**21
@@ -18,6 +21,45 @@ class Stamp(NamedTuple):
     changed: int = 0
     """When its content or status last changed. Unlike `modified`, no program can set it back."""
 
+    def is_current(self) -> bool:
+        return stamp_of(self.path) == self
+
+
+class Matches(NamedTuple):
+    """The paths that a glob pattern matched in a folder."""
+
+    folder: str
+    pattern: str
+    paths: tuple[str, ...]
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.folder, os.path.dirname(self.pattern.rstrip("/")))
+
+    def is_current(self) -> bool:
+        return _matches_of(self.folder, self.pattern) == self
+
+
+Observation = Stamp | Matches
+
+_observed = ContextVar[set[Observation] | None]("observed", default=None)
+
+
+@contextmanager
+def observing() -> Iterator[set[Observation]]:
+    """Gather what this thread looks at through the functions of this module."""
+    token = _observed.set(observations := set[Observation]())
+    try:
+        yield observations
+    finally:
+        _observed.reset(token)
+
+
+def observe(observations: Iterable[Observation]) -> None:
+    """Note that the work in hand depends on these."""
+    if (gathered := _observed.get()) is not None:
+        gathered.update(observations)
+
 
 def stamp_of(path: str) -> Stamp:
     try:
@@ -27,14 +69,51 @@ def stamp_of(path: str) -> Stamp:
     return Stamp(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def all_hold(stamps: Iterable[Stamp]) -> bool:
-    return all(stamp_of(each.path) == each for each in stamps)
+def observed_stamp(path: str) -> Stamp:
+    observe([stamp := stamp_of(path)])
+    return stamp
+
+
+def is_file(path: str) -> bool:
+    if _observed.get() is not None:
+        observed_stamp(path)
+    return os.path.isfile(path)
+
+
+def matching(folder: str, pattern: str) -> tuple[str, ...]:
+    """Return the paths that match a glob pattern in the folder, sorted."""
+    observe([matches := _matches_of(folder, pattern)])
+    return matches.paths
+
+
+def _matches_of(folder: str, pattern: str) -> Matches:
+    paths = sorted(glob.glob(os.path.join(glob.escape(folder), pattern)))
+    return Matches(folder, pattern, tuple(paths))
+
+
+def current_folder() -> str | None:
+    """Return the current folder, or None if it has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return None
+
+
+def shown_path(path: str) -> str:
+    """Return the path from the current folder, if it is under that, and else as it is."""
+    folder = current_folder()
+    return path if folder is None else path.removeprefix(os.path.join(folder, ""))
+
+
+def is_saved_as(text: str, saved: str) -> bool:
+    """Return whether an editor's text is the saved one. Editors change and add line ends."""
+    return saved == text or saved.rstrip().splitlines() == text.rstrip().splitlines()
 
 
 def read_text(path: str, most_bytes: int = _LARGEST_SMALL_FILE) -> str | None:
     """Return the file's text, or None if it is no regular file. Raises OSError."""
     # Opening a pipe or a device of that name could wait for ever.
-    if not os.path.isfile(path):
+    if not is_file(path):
         return None
     with open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size > most_bytes:

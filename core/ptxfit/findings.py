@@ -1,7 +1,10 @@
 """What ptxfit has to say about a place in a file."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
+
+from ptxfit.wording import listed
 
 Severity = Literal["error", "warning", "information", "hint"]
 Code = Literal[
@@ -24,7 +27,8 @@ Code = Literal[
     "bank-conflict",
     "regression",
 ]
-CODES: tuple[str, ...] = get_args(Code)
+"""The rules. Each is declared by the module of its name in `ptxfit.rules`."""
+CODES: tuple[Code, ...] = get_args(Code)
 
 
 class Span(NamedTuple):
@@ -52,22 +56,77 @@ class Diagnostic:
     file: str | None = None
     """The header that its lines are in, if it is not in the CUDA file itself."""
 
-    def in_file(self, file: str | None) -> "Diagnostic":
-        return replace(self, file=file)
 
-
-def span_of(diagnostic: Diagnostic) -> Span:
-    return Span(diagnostic.line, diagnostic.column, diagnostic.end_line, diagnostic.end_column)
-
-
-class Verdict(NamedTuple):
-    """What a rule says, apart from where."""
+class Finding(NamedTuple):
+    """What a rule or a tool says of a place. It becomes a `Diagnostic` on its way to the user."""
 
     code: Code
     severity: Severity
-    message: str
+    text: str
+    span: Span = Span(1, 1, 2, 1)
+    kernel: str | None = None
+    gpu: str | None = None
+    """The GPU that it is about, if that is exactly one."""
+    file: str | None = None
+    """The file that its span is in, if that is not the analysed file itself."""
     directive: str | None = None
-    """The kernel's directive that it is about, such as `.maxnreg`."""
+    """The kernel's directive that it belongs at, such as `.maxnreg`."""
+    names_its_gpus: bool = False
+    is_of_the_setup: bool = False
+    """Whether it is the same news for every file, as a missing tool is."""
+    labels: tuple[str, ...] = ()
+    """What stands before the message, such as "On A100" or a template's instance."""
+    subject: str = ""
+    """The kernel's name, if the message starts with it. `text` has the rest."""
+    postscript: str = ""
 
-    def at(self, span: Span, kernel: str | None, gpu: str | None) -> Diagnostic:
-        return Diagnostic(self.code, self.severity, *span, self.message, kernel, gpu)
+    @staticmethod
+    def of(diagnostic: Diagnostic) -> "Finding":
+        d = diagnostic
+        span = Span(d.line, d.column, d.end_line, d.end_column)
+        return Finding(d.code, d.severity, d.message, span, d.kernel, d.gpu, d.file)
+
+    @property
+    def message(self) -> str:
+        whole = ": ".join([*self.labels, self.subject + self.text])
+        return f"{whole} {self.postscript}" if self.postscript else whole
+
+    @property
+    def diagnostic(self) -> Diagnostic:
+        about = self.kernel, self.gpu, self.file
+        return Diagnostic(self.code, self.severity, *self.span, self.message, *about)
+
+    @property
+    def breaks_the_file(self) -> bool:
+        """Whether the file cannot be built until this is mended."""
+        return self.severity == "error" and self.code != "cannot-launch"
+
+    def at(self, span: Span, kernel: str | None, gpu: str | None = None) -> "Finding":
+        return self._replace(span=span, kernel=kernel, gpu=gpu)
+
+    def labelled(self, label: str) -> "Finding":
+        return self._replace(labels=(label, *self.labels))
+
+    def for_gpus(self, gpus: Sequence[str], gpu_count: int) -> "Finding":
+        """Return one finding for all of `gpus`. It names them, unless the kernel has no others."""
+        finding = self._replace(gpu=gpus[0] if len(gpus) == 1 else None)
+        if len(gpus) < gpu_count and not self.names_its_gpus:
+            return finding.labelled(f"On {listed(gpus)}")._replace(names_its_gpus=True)
+        return finding
+
+
+class Unavailable(NamedTuple):
+    """Stands in for an answer that cannot be given."""
+
+    reason: str
+    """Why not, and what to do, in whole sentences."""
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Return each finding once, by file and place. Those of one place keep their order."""
+    return tuple(sorted(dict.fromkeys(findings), key=lambda each: (each.file or "", each.span[:2])))
+
+
+def settings_complaint(text: str) -> Finding:
+    """Return the finding for a fault in a file of settings, which has no place in the source."""
+    return Finding("invalid-setting", "warning", text, is_of_the_setup=True)

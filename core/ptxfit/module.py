@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ptxfit.analysis.digest import collector_paused
-from ptxfit.analysis.names import display_name, find_kernel
 from ptxfit.files import text_of
 from ptxfit.findings import Diagnostic
+from ptxfit.model.names import display_name, find_kernel
 from ptxfit.registers.declared import Declared, count_declared
+from ptxfit.syntax.collector import collector_paused
 from ptxfit.syntax.outline import outline_of
 from ptxfit.syntax.piece import parse_piece
 from ptxfit.syntax.problems import problems_of

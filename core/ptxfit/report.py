@@ -3,26 +3,22 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
-from ptxfit.analysis.fit import Result
-from ptxfit.analysis.names import display_name, find_kernel
-from ptxfit.analysis.plan import plan_text
-from ptxfit.files import text_of
-from ptxfit.findings import Diagnostic
+from ptxfit.files import current_folder, text_of
+from ptxfit.findings import Diagnostic, Finding
 from ptxfit.hardware.architecture import Architecture
+from ptxfit.inputs import kind_of
+from ptxfit.inputs.base import InputFile
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.fit import Result
+from ptxfit.model.names import display_name, find_kernel
 from ptxfit.module import Kernel
-from ptxfit.settings.files import ProjectSettings, settings_around
+from ptxfit.runner import Batch, analysis_beside_baseline
 from ptxfit.settings.layers import Layer
 from ptxfit.settings.reading import read_settings
-from ptxfit.source.kinds import is_cuda
-from ptxfit.survey import Survey, survey
-from ptxfit.toolchain.batch import Batch
-from ptxfit.toolchain.pool import Pool, usable_cores
 from ptxfit.toolchain.search import find_ptxas
-
-if TYPE_CHECKING:
-    from ptxfit.source.cuda_survey import CudaSurvey
+from ptxfit.toolchain.tools import Tools, Workbench
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +58,10 @@ def analyze(
 ) -> Report:
     """Registers and occupancy of every kernel in `text`, which came from the file at `path`.
 
-    With a path, the project's settings and Triton's metadata apply, and CUDA source under a `.cu`
-    path is compiled. The other keywords are the settings of docs/settings.md. A bad one raises
-    ValueError, as does `register_source="ptxas"` with no ptxas, or CUDA with no working nvcc.
+    With a path, the project's settings and Triton's metadata apply, CUDA source is compiled, and
+    Python gets a kernel for each variant in Triton's cache. The other keywords are the settings of
+    docs/settings.md. A bad one raises ValueError, as does `register_source="ptxas"` with no ptxas,
+    or CUDA with no working nvcc.
     """
     given = {
         "gpus": gpus,
@@ -88,56 +85,40 @@ def analyze(
         complaints += [f"baseline: {fault}"] if (fault := fault_of(settings.baseline)) else []
     if complaints:
         raise ValueError(" ".join(complaints))
-    path = None if path is None else os.fspath(path)
-    surroundings = ProjectSettings() if path is None else settings_around(os.fsdecode(path))
-    text, layer = text_of(text), Layer("argument", settings)
-    with Pool(usable_cores(), is_guarded=False) as pool:
-        batch = Batch(pool, find_ptxas())
-        result: Survey | CudaSurvey
-        if path is not None and is_cuda(os.fsdecode(path), text):
-            result = _survey_cuda(os.fsdecode(path), text, layer, surroundings, pool, batch)
-        else:
-            plan = plan_text(text, [layer], surroundings)
-            batch.start(plan.jobs)
-            result = survey(plan, batch.answer_to)
-    if result.plan.insists_on_ptxas and batch.search.problem is not None:
-        raise ValueError(f"register_source is ptxas, but {batch.search.problem}")
-    return report_of(beside_its_baseline(result, path and os.fsdecode(path)), path)
+    name, folder = (None, None) if path is None else (os.fsdecode(path), current_folder())
+    file = InputFile(name, text_of(text), (Layer("argument", settings),), folder)
+    tools = Tools(Workbench(is_guarded=False), find_ptxas())
+    with Batch(tools) as batch:
+        analysis = batch.answer(
+            partial(analysis_beside_baseline, kind_of(name, file.text).load()(file))
+        )
+    if analysis.errors and not analysis.is_jit:
+        raise ValueError(" ".join(each.text for each in analysis.errors))
+    if analysis.insists_on_ptxas and tools.ptxas.problem is not None:
+        raise ValueError(f"register_source is ptxas, but {tools.ptxas.problem}")
+    return report_of(_with_findings_of_variants(analysis) if analysis.is_jit else analysis)
 
 
-def beside_its_baseline(survey: "Survey | CudaSurvey", path: str | None) -> "Survey | CudaSurvey":
-    if survey.plan.chosen.settings.baseline is None:
-        return survey
-    from ptxfit.comparison import with_baseline  # Most runs have none.
-
-    return with_baseline(survey, path, os.curdir)
-
-
-def report_of(survey: "Survey | CudaSurvey", path: str | None) -> Report:
+def report_of(analysis: FileAnalysis) -> Report:
     kernels = (
         KernelReport(
             kernel.name,
             display_name(kernel.name),
-            span.line,
+            kernel.location.name_span.line,
             kernel.resources.declared,
-            tuple(fit.result for fit in fits),
-            file,
+            tuple(fit.result for fit in kernel.fits),
+            analysis.header_of(kernel),
         )
-        for (kernel, fits, _), span, file in survey.entries
+        for kernel in analysis.kernels
     )
-    return Report(path, tuple(kernels), tuple(survey.diagnostics))
+    return Report(analysis.path, tuple(kernels), tuple(e.diagnostic for e in analysis.findings))
 
 
-def _survey_cuda(
-    path: str, text: str, given: Layer, surroundings: ProjectSettings, pool: Pool, batch: Batch
-) -> "CudaSurvey":
-    # Most callers have PTX, and should not wait for these.
-    from ptxfit.source.building import Builder
-    from ptxfit.source.cuda_survey import failure_sentences
-    from ptxfit.source.recipe import recipe_for
-
-    builder = Builder(pool, batch)
-    result = builder.survey(builder.start(recipe_for(path, [given], surroundings), text))
-    if faults := failure_sentences(result.plan, only_of_the_tool=True):
-        raise ValueError(" ".join(faults))
-    return result
+def _with_findings_of_variants(analysis: FileAnalysis) -> FileAnalysis:
+    """Add the findings on each variant's PTX, and say why if the cache has none or lacks some."""
+    troubles = (f"{each.subject}: {each.text}" for each in (*analysis.errors, *analysis.notices))
+    findings = [Finding("not-exact", "information", each) for each in troubles]
+    findings += (
+        each._replace(file=own.path) for own in analysis.by_variant() for each in own.findings
+    )
+    return analysis._replace(findings=tuple(findings))

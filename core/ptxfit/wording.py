@@ -12,9 +12,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def percent(ratio: float, decimals: int = 0) -> str:
+def percentage(ratio: float, decimals: int = 0) -> float:
     """Halves round up, as people expect: 12.5% is 13%."""
-    return f"{int(ratio * 100 * 10**decimals + 0.5) / 10**decimals:g}%"
+    scale: int = 10**decimals
+    return int(ratio * 100 * scale + 0.5) / scale
+
+
+def percent(ratio: float, decimals: int = 0) -> str:
+    return f"{percentage(ratio, decimals):g}%"
 
 
 def byte_size(size: int) -> str:

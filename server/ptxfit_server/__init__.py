@@ -20,7 +20,7 @@ def main() -> int:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 
-    # Workers import this package too, and must not wait most of a second for pygls.
+    # `--help` and `--version` need not wait most of a second for pygls.
     from ptxfit_server.lifecycle import serve
 
     return serve(requests, replies)

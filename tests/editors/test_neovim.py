@@ -3,8 +3,8 @@ import os
 import shutil
 import subprocess
 
-from cuda_support import holder, write
 from support import EXAMPLES, ROOT, tool
+from support.cuda import holder, write
 
 
 def run_neovim(tmp_path, *arguments, **environment):

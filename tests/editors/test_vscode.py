@@ -7,8 +7,8 @@ import shutil
 import subprocess
 
 from code_server import EXTENSION, code_server, put_command
-from cuda_support import holder, write
 from support import EXAMPLES, lacking, tool
+from support.cuda import holder, write
 
 
 def drive(home, script, *arguments):

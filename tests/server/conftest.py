@@ -1,6 +1,6 @@
 import pytest
 
-from editor import Editor
+from support.editor import Editor
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ptxfit.baseline.identity import likenesses
-from ptxfit.baseline.records import FileRecords
 from ptxfit.baseline.storage import read_baseline
+from ptxfit.model.records import FileRecords
 from ptxfit.syntax.source_lines import names_a_host
 
 STDIN = "-"

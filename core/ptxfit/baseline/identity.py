@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ptxfit.analysis.names import bare_name, display_name
+from ptxfit.model.names import bare_name, display_name
 
 _OF_ONE_BUILD = re.compile(
     "|".join(

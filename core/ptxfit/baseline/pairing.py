@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ptxfit.analysis.fit import Fit
-from ptxfit.baseline.change import Change, recounted, relaunched
 from ptxfit.baseline.identity import likenesses
-from ptxfit.baseline.records import Record, record_of
+from ptxfit.model.change import Change, recounted, relaunched
+from ptxfit.model.fit import Fit
+from ptxfit.model.records import Record, record_of
 
 _LIKENESSES = range(4)
 

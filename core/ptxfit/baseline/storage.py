@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Mapping
 from functools import lru_cache
 
-from ptxfit.baseline.records import FileRecords
 from ptxfit.baseline.stored_format import VERSION, Damaged, TooNew, files_in, text_of
-from ptxfit.files import Stamp, read_text, stamp_of
+from ptxfit.files import Stamp, observed_stamp, read_text
+from ptxfit.model.records import FileRecords
 from ptxfit.wording import printable
 
 _LARGEST = 2**27
@@ -24,7 +24,7 @@ class BadBaseline(Exception):
 
 def read_baseline(path: str) -> Mapping[str, FileRecords] | None:
     """None if there is no such file. Raises BadBaseline."""
-    if isinstance(found := _read(stamp_of(path)), str):
+    if isinstance(found := _read(observed_stamp(path)), str):
         raise BadBaseline(path, found)
     return found
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, get_args, get_type_hints
 
 from ptxfit.baseline.acceptance import ON
-from ptxfit.baseline.records import Accepted, FileRecords, Record
 from ptxfit.hardware.gpus import find_gpu
+from ptxfit.model.records import Accepted, FileRecords, Record
 from ptxfit.wording import quoted
 
 VERSION = 1

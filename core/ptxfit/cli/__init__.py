@@ -73,7 +73,7 @@ def _parsed(words: list[str]) -> argparse.Namespace | None:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     # Only the help, or a mistake, needs them all.
     for name in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
-        module = import_module(f"ptxfit.cli.{name}")
+        module = import_module(f"ptxfit.cli.commands.{name}")
         # An abbreviation that works today would break with the next flag.
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

@@ -4,8 +4,8 @@ import argparse
 import os
 
 from ptxfit.cli.options import WrongCall, add_ptxas_flag, add_setting_flags
-from ptxfit.cuda import DATABASE
-from ptxfit.source.kinds import is_python
+from ptxfit.inputs import kind_of
+from ptxfit.toolchain.nvcc import DATABASE
 
 
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +28,11 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_one_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="FILE", help="A PTX or CUDA file, or - for stdin.")
+    add_file_flags(parser)
+
+
 def add_many_files(parser: argparse.ArgumentParser) -> None:
     summary = "A PTX, CUDA or Triton file, a folder, or - for stdin."
     parser.add_argument("paths", nargs="*", metavar="PATH", help=summary)
@@ -43,9 +48,9 @@ def add_many_files(parser: argparse.ArgumentParser) -> None:
 
 
 def settle_paths(options: argparse.Namespace) -> None:
-    """Those of `add_many_files`. Raises WrongCall."""
+    """Sort out the arguments of `add_many_files`. Raises WrongCall."""
     # In `--triton-cache kernels.py`, argparse gives the file to the flag.
-    if is_python(options.triton_cache or "") and not os.path.isdir(options.triton_cache):
+    if kind_of(options.triton_cache, "").is_jit and not os.path.isdir(options.triton_cache):
         options.paths, options.triton_cache = [*options.paths, options.triton_cache], ""
     is_a_database = [os.path.basename(each) for each in options.paths] == [DATABASE]
     if is_a_database and options.compile_commands is None:

@@ -21,14 +21,6 @@ def print_lines(*lines: str) -> None:
     print(text.translate(spellings) if spellings else text)
 
 
-def shown_path(path: str) -> str:
-    """Relative, if it is under the current folder."""
-    try:
-        return path.removeprefix(os.path.join(os.getcwd(), ""))
-    except OSError:  # The current folder is gone.
-        return path
-
-
 def leading_path(path: str) -> str:
     """For the start of a line, where GitHub would take `::` for a command."""
     return "./" * path.lstrip().startswith("::") + printable(path)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import chain, count, islice, takewhile
 from typing import Literal, NamedTuple
 
-from ptxfit.analysis.names import short_name
 from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import Target, gpu_of_target, parse_target
+from ptxfit.model.names import short_name
 from ptxfit.navigation.declarations import declared_as
 from ptxfit.navigation.entities import Kind, blocks_outwards, kind_of, resolve
 from ptxfit.navigation.places import Place

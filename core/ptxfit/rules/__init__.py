@@ -1,32 +1,71 @@
-"""From figures to findings. Every message ends in something that the user can do."""
+"""From figures to findings. Every message ends in something that the user can do.
 
+To add a rule, add its code to `findings.Code`, and a module of that name here with its `RULE`.
+"""
+
+from collections.abc import Iterable, Iterator
+from importlib import import_module
 from weakref import WeakKeyDictionary
 
-from ptxfit.analysis.fit import Fit
-from ptxfit.findings import Verdict
-from ptxfit.rules.cannot_launch import cannot_launch
-from ptxfit.rules.ignored_directive import ignored_directives
-from ptxfit.rules.launch import partial_warp, shared_opt_in
-from ptxfit.rules.low_occupancy import low_occupancy
-from ptxfit.rules.register_cliff import register_cliff
-from ptxfit.rules.stack import local_memory, spills
+from ptxfit.findings import CODES, Code, Finding, Span, in_order
+from ptxfit.model.analysis import PtxFile
+from ptxfit.model.fit import Fit
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.rules.rule import Rule, RuleContext
+from ptxfit.syntax.program import Definition
+from ptxfit.toolchain.jobs import JobResults
 
-_known: WeakKeyDictionary[Fit, tuple[Verdict, ...]] = WeakKeyDictionary()
+RULES: dict[Code, Rule] = {
+    code: import_module(f"{__name__}.{code.replace('-', '_')}").RULE for code in CODES
+}
 
-
-def verdicts_on(fit: Fit) -> tuple[Verdict, ...]:
-    if (verdicts := _known.get(fit)) is None:
-        verdicts = _known[fit] = _judged(fit)
-    return verdicts
+_OF_A_FIT = sorted(RULES.values(), key=lambda r: CODES.index((*r.gives_way_to, r.code)[0]))
+_known: WeakKeyDictionary[Fit, tuple[Finding, ...]] = WeakKeyDictionary()
 
 
-def _judged(fit: Fit) -> tuple[Verdict, ...]:
-    verdicts = (
-        cannot_launch(fit) or low_occupancy(fit) or register_cliff(fit),
-        spills(fit),
-        *ignored_directives(fit),
-        local_memory(fit),
-        shared_opt_in(fit),
-        partial_warp(fit),
-    )
-    return tuple(filter(None, verdicts))
+def findings_on(ptx: PtxFile, results: JobResults) -> tuple[Finding, ...]:
+    """Return each finding on a file whose kernels have their fits, unless its rule is off."""
+    settings = {None: ptx.chosen.settings} | {k.name: k.chosen.settings for k in ptx.kernels}
+
+    def switched_on(found: Iterable[Finding]) -> list[Finding]:
+        about_these = (each for each in found if each.kernel in settings)
+        return [each for each in about_these if RULES[each.code].is_on(settings[each.kernel])]
+
+    shown = switched_on(each for each in ptx.problems if RULES[each.code].check_ptx is None)
+    for kernel in ptx.kernels:
+        if any(map(findings_on_a_fit, kernel.fits)):
+            shown += findings_on_a_kernel(kernel)
+    for rule in RULES.values():
+        if rule.check_ptx is not None:
+            shown += switched_on(rule.check_ptx(RuleContext(ptx, results, shown)))
+    return in_order(shown)
+
+
+def findings_on_a_kernel(kernel: AnalyzedKernel) -> Iterator[Finding]:
+    """Yield the findings on its fits. One that holds on several GPUs comes once."""
+    gpus: dict[Finding, list[str]] = {}
+    for fit in kernel.fits:
+        for finding in findings_on_a_fit(fit):
+            if RULES[finding.code].is_on(kernel.chosen.settings):
+                gpus.setdefault(finding, []).append(fit.gpu.name)
+    for finding, names in gpus.items():
+        placed = finding.at(_span_of(kernel, finding.directive), kernel.name)
+        yield placed.for_gpus(names, len(kernel.fits))
+
+
+def findings_on_a_fit(fit: Fit) -> tuple[Finding, ...]:
+    """Return what every rule says of a fit, whether or not it is switched on."""
+    if (known := _known.get(fit)) is None:
+        found: list[Finding] = []
+        for rule in _OF_A_FIT:
+            if rule.check_fit and not any(each.code in rule.gives_way_to for each in found):
+                found += rule.check_fit(fit)
+        known = _known[fit] = tuple(found)
+    return known
+
+
+def _span_of(kernel: AnalyzedKernel, directive: str | None) -> Span:
+    place = kernel.location
+    if directive and isinstance(place, Definition) and (own := place.function.directive(directive)):
+        return place.placed.span(own.start, own.end)
+    return place.name_span

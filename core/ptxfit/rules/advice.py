@@ -1,9 +1,9 @@
 """The least changes that would raise a kernel's occupancy."""
 
-from ptxfit.analysis.descriptions import register_step, shared_step
-from ptxfit.analysis.fit import Fit
 from ptxfit.hardware.limits import resident_blocks
 from ptxfit.hardware.occupancy import Occupancy, block_sizes, occupancy_of
+from ptxfit.model.fit import Fit
+from ptxfit.render.descriptions import register_step, shared_step
 from ptxfit.wording import counted, listed, percent
 
 
@@ -33,7 +33,7 @@ def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
     if "shared" in limiters:
         by_shared = occupancy_of(alone._replace(shared=demand.shared))
         if by_shared.blocks_per_sm > occupancy.blocks_per_sm:
-            changes.append("a carve-out of 100%")
+            changes.append("a carve-out of 100%" if changes else "A carve-out of 100%")
             demand = demand._replace(carveout=None)
         elif (step := by_shared.gain.shared) is not None:
             changes.append(shared_step(step))
@@ -51,7 +51,7 @@ def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
     sentence = f"{listed(changes)} would fit {counted(blocks, 'block')}"
     if "registers" in limiters and fit.result.registers.source != "declared":
         sentence += "; a cap that forces this may cause spills"
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return f"{sentence}."
 
 
 def _better_block_size(fit: Fit, occupancy: Occupancy, must_meet_target: bool) -> str | None:
@@ -69,7 +69,7 @@ def _better_block_size(fit: Fit, occupancy: Occupancy, must_meet_target: bool) -
     bounds = fit.resources.bounds
     condition = ""
     if bounds.reqntid is not None:
-        condition = ", with .reqntid changed to match"
+        condition = f", with {fit.terms.directive('.reqntid')} changed to match"
     elif bounds.maxntid is not None and size > bounds.maxntid:
-        condition = ", with .maxntid raised to match"
+        condition = f", with {fit.terms.directive('.maxntid')} raised to match"
     return f"Blocks of {size} threads would reach {percent(outcomes[size].ratio)}{condition}."

@@ -4,19 +4,25 @@ An estimate, a declared count, an assumed GPU, or a block size that is assumed o
 proves nothing; `low-occupancy` covers those.
 """
 
-from ptxfit.analysis.descriptions import SOURCES
-from ptxfit.analysis.fit import Fit
-from ptxfit.findings import Verdict
+from collections.abc import Iterator
+
+from ptxfit.findings import Finding
 from ptxfit.hardware.limits import register_budget
+from ptxfit.model.fit import Fit
+from ptxfit.render.descriptions import source_name
+from ptxfit.rules.rule import Rule
 from ptxfit.wording import byte_size
 
 
-def cannot_launch(fit: Fit) -> Verdict | None:
+def _check(fit: Fit) -> Iterator[Finding]:
     cause = _too_many_threads(fit) or _too_much_shared_memory(fit) or _too_many_registers(fit)
     if cause is None:
-        return None
-    return Verdict(
-        "cannot-launch", "error", f"This kernel cannot launch on {fit.gpu.name}: {cause}"
+        return
+    yield Finding(
+        "cannot-launch",
+        "error",
+        f"This kernel cannot launch on {fit.gpu.name}: {cause}",
+        names_its_gpus=True,
     )
 
 
@@ -25,9 +31,12 @@ def _too_many_threads(fit: Fit) -> str | None:
     limit = fit.demand.architecture.threads_per_block
     if launch.threads <= limit:
         return None
-    asked = f"{launch.threads} threads per block (from {SOURCES[launch.threads_source]})"
+    origin, maxntid = source_name(launch.threads_source, fit.terms), fit.terms.directive(".maxntid")
+    asked = f"{launch.threads} threads per block (from {origin})"
     if limit < fit.gpu.architecture.threads_per_block:
-        return f"{asked} is over its .maxntid of {limit}. Launch fewer threads, or raise .maxntid."
+        return (
+            f"{asked} is over its {maxntid} of {limit}. Launch fewer threads, or raise {maxntid}."
+        )
     return f"{asked} is over the limit of {limit}. Use {limit} threads or fewer."
 
 
@@ -41,7 +50,11 @@ def _too_much_shared_memory(fit: Fit) -> str | None:
         return (
             f"{byte_size(static)} of static shared memory is over the limit of "
             f"{byte_size(sm.shared_per_block)}. Declare {excess} less"
-            + (", or make it dynamic (.extern .shared) and opt in." if can_opt_in else ".")
+            + (
+                f", or make it dynamic ({fit.terms.dynamic_shared}) and opt in."
+                if can_opt_in
+                else "."
+            )
         )
     total, limit = fit.demand.shared, sm.shared_per_block_optin
     if total <= limit:
@@ -62,7 +75,10 @@ def _too_many_registers(fit: Fit) -> str | None:
     fewer = None if fit.resources.bounds.reqntid else occupancy.gain.threads
     return (
         f"it takes {fit.result.registers.count} registers, and a block of {launch.threads} threads "
-        f"(from {SOURCES[launch.threads_source]}) has room for {budget} each. Cap it with "
-        f".maxnreg {budget}, which may cause spills"
+        f"(from {source_name(launch.threads_source, fit.terms)}) has room for {budget} each. "
+        f"Cap it with {fit.terms.directive('.maxnreg', budget)}, which may cause spills"
         + ("." if fewer is None else f", or launch at most {fewer.value} threads.")
     )
+
+
+RULE = Rule("cannot-launch", "Not one block fits on an SM.", _check)

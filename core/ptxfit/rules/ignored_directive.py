@@ -5,35 +5,40 @@ These follow from the text, so they show without ptxas, which is silent about se
 
 from collections.abc import Iterator
 
-from ptxfit.analysis.fit import Fit
-from ptxfit.findings import Diagnostic, Verdict
+from ptxfit.findings import Finding
 from ptxfit.hardware.architecture import WARP_SIZE, warps_in
+from ptxfit.model.fit import Fit
 from ptxfit.registers.cap import honoured_min_blocks, honoured_threads
-from ptxfit.syntax.program import Definition
+from ptxfit.rules.rule import Rule, RuleContext
 from ptxfit.wording import counted
 
 _MOST_DIRECTIVES = 20
 
 
-def ignored_directives(fit: Fit) -> Iterator[Verdict]:
-    for directive, message in (
-        (".reqntid" if fit.resources.bounds.reqntid else ".maxntid", _block_size(fit)),
-        (".minnctapersm", _min_blocks(fit)),
-        (".maxnreg", _maxnreg(fit)),
-        (None, _maxrregcount(fit)),
-        (None, _setmaxnreg(fit)),
+def _check_fit(fit: Fit) -> Iterator[Finding]:
+    for directive, message, names_its_gpu in (
+        (".reqntid" if fit.resources.bounds.reqntid else ".maxntid", _block_size(fit), True),
+        (".minnctapersm", _min_blocks_with_no_size(fit), False),
+        (".minnctapersm", _too_many_blocks(fit), True),
+        (".maxnreg", _maxnreg(fit), False),
+        (None, _maxrregcount(fit), False),
+        (None, _setmaxnreg(fit), False),
     ):
         if message is not None:
-            yield Verdict("ignored-directive", "warning", message, directive)
+            finding = Finding("ignored-directive", "warning", message, directive=directive)
+            yield finding._replace(names_its_gpus=names_its_gpu)
 
 
-def repeated_directives(kernel: Definition) -> Iterator[Diagnostic]:
-    last = {each.name: each for each in kernel.function.directives}
-    for each in kernel.function.directives[:_MOST_DIRECTIVES]:
-        if each.value != last[each.name].value:
-            message = f"This {each.name} is ignored, as a later one overrides it. Remove one."
-            span = kernel.placed.span(each.start, each.end)
-            yield Diagnostic("ignored-directive", "warning", *span, message, kernel.function.name)
+def _check_for_repeats(context: RuleContext) -> Iterator[Finding]:
+    for kernel in context.ptx.kernels:
+        directives = kernel.definition.function.directives
+        last = {each.name: each for each in directives} if len(directives) > 1 else {}
+        for each in directives[:_MOST_DIRECTIVES] if last else ():
+            if each.value != last[each.name].value:
+                name = kernel.terms.directive(each.name)
+                message = f"This {name} is ignored, as a later one overrides it. Remove one."
+                span = kernel.definition.placed.span(each.start, each.end)
+                yield Finding("ignored-directive", "warning", message, span, kernel.name)
 
 
 def _block_size(fit: Fit) -> str | None:
@@ -47,48 +52,53 @@ def _block_size(fit: Fit) -> str | None:
     )
 
 
-def _min_blocks(fit: Fit) -> str | None:
-    sm, bounds = fit.gpu.architecture, fit.resources.bounds
-    if bounds.minnctapersm is None or honoured_min_blocks(sm, bounds):
+def _min_blocks_with_no_size(fit: Fit) -> str | None:
+    bounds, word = fit.resources.bounds, fit.terms.directive
+    if bounds.minnctapersm is None or bounds.reqntid is not None or bounds.maxntid is not None:
         return None
-    if bounds.reqntid is None and bounds.maxntid is None:
-        return "ptxas ignores .minnctapersm with no block size. Add .maxntid or .reqntid."
-    if (threads := honoured_threads(sm, bounds)) is None:
-        return None  # The block size is the fault.
+    return (
+        f"ptxas ignores {word('.minnctapersm')} with no block size. "
+        f"Add {word('.maxntid')} or {word('.reqntid')}."
+    )
+
+
+def _too_many_blocks(fit: Fit) -> str | None:
+    sm, bounds = fit.gpu.architecture, fit.resources.bounds
+    threads = honoured_threads(sm, bounds)
+    if bounds.minnctapersm is None or threads is None or honoured_min_blocks(sm, bounds):
+        return None
     most = min(sm.blocks_per_sm, sm.warps_per_sm // warps_in(threads))
     return (
-        f"ptxas ignores .minnctapersm {bounds.minnctapersm} on {fit.gpu.name}, where an SM holds "
-        f"at most {counted(most, 'block')} of {threads} threads. Ask for no more than {most}."
+        f"ptxas ignores {fit.terms.directive('.minnctapersm', bounds.minnctapersm)} on "
+        f"{fit.gpu.name}, where an SM holds at most {counted(most, 'block')} of {threads} threads. "
+        f"Ask for no more than {most}."
     )
 
 
 def _maxnreg(fit: Fit) -> str | None:
-    asked = fit.resources.bounds.maxnreg
-    if asked is None:
+    bounds, word = fit.resources.bounds, fit.terms.directive
+    if (asked := bounds.maxnreg) is None:
         return None
     if fit.cap.cause == ".minnctapersm" and fit.cap.registers < asked:
         return (
-            f".maxnreg {asked} is overridden, as .minnctapersm {fit.resources.bounds.minnctapersm} "
-            f"leaves {fit.cap.registers} registers per thread. Remove one of the two."
+            f"{word('.maxnreg', asked)} is overridden, as "
+            f"{word('.minnctapersm', bounds.minnctapersm)} leaves {fit.cap.registers} registers "
+            "per thread. Remove one of the two."
         )
-    return _out_of_range(fit, ".maxnreg", asked)
+    return _out_of_range(fit, word(".maxnreg"), asked)
 
 
 def _maxrregcount(fit: Fit) -> str | None:
-    asked, bounds = fit.chosen.settings.maxrregcount, fit.resources.bounds
+    asked, bounds, terms = fit.chosen.settings.maxrregcount, fit.resources.bounds, fit.terms
     if asked is None or asked == fit.cap.registers:
         return None
+    ignored = f"maxrregcount={asked} is ignored by a kernel with"
     if bounds.maxnreg is not None:
-        return (
-            f"maxrregcount={asked} is ignored by a kernel with .maxnreg. Change that directive "
-            "instead, or remove it."
-        )
+        remedy = "Change that directive instead, or remove it."
+        return f"{ignored} {terms.directive('.maxnreg')}. {remedy}"
     if honoured_threads(fit.gpu.architecture, bounds):
-        return (
-            f"maxrregcount={asked} is ignored by a kernel with "
-            f"{'.reqntid' if bounds.reqntid else '.maxntid'}. Cap this kernel with .minnctapersm "
-            "(the second argument of __launch_bounds__) or .maxnreg."
-        )
+        size = terms.directive(".reqntid" if bounds.reqntid else ".maxntid")
+        return f"{ignored} {size}. Cap this kernel with {terms.ways_to_cap}."
     return _out_of_range(fit, "maxrregcount", asked)
 
 
@@ -112,7 +122,11 @@ def _setmaxnreg(fit: Fit) -> str | None:
     is_dropped = not may_be_fixed if fit.exact is None else fit.exact.drops_setmaxnreg
     if resources.setmaxnreg is None or not is_dropped:
         return None
+    bound = fit.terms.directive(".minnctapersm", 1) if has_size else fit.terms.both_bounds
     return (
-        "ptxas drops setmaxnreg, as nothing fixes the registers that the kernel starts with. Add "
-        f"{'.minnctapersm 1' if has_size else '.maxntid and .minnctapersm'}, or .maxnreg."
+        "ptxas drops setmaxnreg, as nothing fixes the registers that the kernel starts with. "
+        f"Add {bound}, or {fit.terms.directive('.maxnreg')}."
     )
+
+
+RULE = Rule("ignored-directive", "A bound or a cap has no effect.", _check_fit, _check_for_repeats)

@@ -4,16 +4,20 @@ A refusal of PTX that is valid elsewhere belongs here, and is no error.
 """
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptxfit.analysis.exact import Exact
-from ptxfit.analysis.names import bare_name
-from ptxfit.analysis.plan import Build
+from ptxfit.findings import Finding
 from ptxfit.hardware.gpus import parse_target
+from ptxfit.model.exact import Exact
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.names import bare_name
+from ptxfit.model.ptx import Build
+from ptxfit.rules.rule import Rule, RuleContext
 from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.wording import quoted
 
-WITHOUT_PTXAS = "To do without ptxas, set register-source to estimated."
+_WITHOUT_PTXAS = "To do without ptxas, set register-source to estimated."
 
 # No ptxas of the last decade builds for an earlier target, and PTX has lost features since.
 _OLDEST_TARGET = 30
@@ -50,14 +54,33 @@ _REFUSALS = {
 }
 
 
-class Reason(NamedTuple):
-    kind: str
+class _Reason(NamedTuple):
+    kind: object
     """Kernels with one kind of reason get one finding."""
     message: str
+    is_of_the_setup: bool = False
 
 
-def why_not_exact(build: Build, answer: PtxasResult | None, exact: Exact | None) -> Reason | None:
-    """None while ptxas is at work, and where an error says why."""
+def _check(context: RuleContext) -> Iterator[Finding]:
+    affected: dict[object, tuple[_Reason, list[tuple[AnalyzedKernel, str]]]] = {}
+    for kernel in context.ptx.kernels:
+        for build, fit in zip(kernel.builds, kernel.fits, strict=True):
+            answer = None if build.job is None else context.results.peek(build.job)
+            if (reason := _why(build, answer, fit.exact)) and RULE.is_on(kernel.chosen.settings):
+                affected.setdefault(reason.kind, (reason, []))[1].append((kernel, build.gpu.name))
+    for (_, message, is_of_the_setup), pairs in affected.values():
+        finding = Finding("not-exact", "information", message, is_of_the_setup=is_of_the_setup)
+        first, gpu = pairs[0]
+        only_gpu = gpu if all(other == gpu for _, other in pairs) else None
+        name = first.location.name_span
+        if all(each is first for each, _ in pairs) or not RULE.is_on(context.ptx.chosen.settings):
+            yield finding.at(name, first.name, only_gpu)
+        else:
+            yield finding.at(first.definition.unit.target_span or name, None, only_gpu)
+
+
+def _why(build: Build, answer: PtxasResult | None, exact: Exact | None) -> _Reason | None:
+    """Return why the figures are not exact; but nothing while ptxas works, or an error says why."""
     if build.obstacle is not None:
         return _estimated(build.obstacle)
     if answer is None:
@@ -68,10 +91,9 @@ def why_not_exact(build: Build, answer: PtxasResult | None, exact: Exact | None)
     if exact is not None:
         return None if answer.missing_callee is None else _beside(answer.missing_callee)
     if answer.fault is not None:
-        message = answer.fault.message
-        if answer.fault.kind == "missing":
-            message += f" {WITHOUT_PTXAS}"
-        return _estimated(message)._replace(kind=answer.fault.kind)
+        is_missing = answer.fault.kind == "missing"
+        cause = f"{answer.fault.message} {_WITHOUT_PTXAS}" if is_missing else answer.fault.message
+        return _estimated(cause)._replace(kind=answer.fault.kind, is_of_the_setup=is_missing)
     if not answer.log.errors:
         return _estimated(f"{answer.tool} left this kernel out of its report. Run `ptxfit doctor`.")
     refusal = refusal_in(build, answer)
@@ -106,30 +128,33 @@ def own_target_number(build: Build) -> int:
     return _OLDEST_TARGET if target is None else target.number
 
 
-def _estimated(cause: str) -> Reason:
-    return Reason(cause, f"Registers are estimated: {cause}")
+def _estimated(cause: str) -> _Reason:
+    return _Reason(cause, f"Registers are estimated: {cause}")
 
 
-def _without(callee: str, kernel: str) -> Reason:
+def _without(callee: str, kernel: str) -> _Reason:
     message = (
         f"ptxas's figures leave out {quoted(bare_name(callee))}, which another object defines, so "
         "linking may raise them. Define it in this file, or read the linked kernel's figures with "
         "`cuobjdump -res-usage`."
     )
-    return Reason(kernel, message)
+    return _Reason(kernel, message)
 
 
-def _before_linking(callee: str, kernel: str) -> Reason:
+def _before_linking(callee: str, kernel: str) -> _Reason:
     message = (
         f"With -rdc, ptxas's figures leave out {quoted(bare_name(callee))}, so linking may raise "
         "them. Inline it, or read the linked kernel's figures with `cuobjdump -res-usage`."
     )
-    return Reason(kernel, message)
+    return _Reason(kernel, message)
 
 
-def _beside(callee: str) -> Reason:
+def _beside(callee: str) -> _Reason:
     message = (
         f"ptxas had to build the whole module, without {quoted(bare_name(callee))}, so linking may "
         "change even the kernels that never call it. Check them with `cuobjdump -res-usage`."
     )
-    return Reason(message, message)
+    return _Reason(message, message)
+
+
+RULE = Rule("not-exact", "ptxas gave no figure, or not the final one.", check_ptx=_check)

@@ -3,28 +3,39 @@
 An estimate is not good to a few registers, so it is never flagged.
 """
 
-from ptxfit.analysis.descriptions import register_step
-from ptxfit.analysis.fit import Fit
-from ptxfit.findings import Verdict
+from collections.abc import Iterator
+
+from ptxfit.findings import Finding
+from ptxfit.model.fit import Fit
+from ptxfit.render.descriptions import register_step
+from ptxfit.rules.rule import Rule
 from ptxfit.wording import counted
 
 _NEAR = 8
 
 
-def register_cliff(fit: Fit) -> Verdict | None:
+def _check(fit: Fit) -> Iterator[Finding]:
     occupancy, registers = fit.result.occupancy, fit.result.registers
     if (
         occupancy is None
         or registers.source == "estimated"
         or "registers" not in occupancy.limiters
     ):
-        return None
+        return
     step = occupancy.gain.registers
     if step is None or -step.change > _NEAR or fit.shares_out_registers:
-        return None
+        return
     message = (
         f"{register_step(step)} would fit {counted(step.blocks_per_sm, 'block')} per SM on "
         f"{fit.gpu.name}, not {occupancy.blocks_per_sm}. Keep fewer values live, or try a launch "
         "bound: `ptxfit sweep` shows what it would spill."
     )
-    return Verdict("register-cliff", "information", message)
+    yield Finding("register-cliff", "information", message, names_its_gpus=True)
+
+
+RULE = Rule(
+    "register-cliff",
+    "A few registers fewer would fit another block.",
+    _check,
+    gives_way_to=("cannot-launch", "low-occupancy"),
+)

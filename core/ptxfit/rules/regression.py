@@ -1,30 +1,31 @@
 """`regression`: fewer blocks per SM, or more spills, than the baseline has."""
 
-from ptxfit.analysis.descriptions import doubt_mark
-from ptxfit.analysis.fit import Fit
-from ptxfit.analysis.names import short_name
-from ptxfit.baseline.change import Change, holds_less, spills_more
-from ptxfit.baseline.records import Record
-from ptxfit.findings import Verdict
+from ptxfit.findings import Finding
+from ptxfit.model.change import Change, holds_less, spills_more
+from ptxfit.model.fit import Fit
+from ptxfit.model.names import short_name
+from ptxfit.model.records import Record
+from ptxfit.render.descriptions import doubt_mark
 from ptxfit.rules.advice import to_gain_a_block
+from ptxfit.rules.rule import Rule
 from ptxfit.wording import byte_size, counted, listed, percent, printable, shortened
 
 _LONGEST_NAME = 100
 
 
-def regression(change: Change, fit: Fit) -> Verdict | None:
+def regression(change: Change, fit: Fit) -> Finding | None:
     if change.status != "regressed" or (pair := change.pair) is None:
         return None
     before, after = pair
     fit = change.recounted or fit
-    subject, sentences = short_name(change.name, _LONGEST_NAME), []
+    sentences = []  # The first one follows the kernel's name.
     if holds_less(before, after):
-        sentences.append(f"{subject} on {after.gpu} {_loss(before, after, fit)}.")
+        sentences.append(f" on {after.gpu} {_loss(before, after, fit)}.")
         if change.is_relaunched:
             sentences.append("The baseline's blocks are worked out for today's launch.")
     if spills_more(before, after):
-        subject = "It" if sentences else f"{subject} on {after.gpu}"
-        sentences.append(f"{subject} {_more_spills(before, after)}.")
+        start = "It" if sentences else f" on {after.gpu}"
+        sentences.append(f"{start} {_more_spills(before, after)}.")
     if change.recounted is not None:
         sentences.append(
             f"This is worked out for ~{after.registers} registers, as the baseline's estimate is "
@@ -39,7 +40,8 @@ def regression(change: Change, fit: Fit) -> Verdict | None:
     if occupancy and holds_less(before, after) and (advice := to_gain_a_block(fit, occupancy)):
         sentences.append(advice)
     sentences.append("To accept it, run `ptxfit check` with --update-baseline.")
-    return Verdict("regression", "warning", printable(" ".join(sentences)))
+    subject = printable(short_name(change.name, _LONGEST_NAME))
+    return Finding("regression", "warning", printable(" ".join(sentences)), subject=subject)
 
 
 def _loss(before: Record, after: Record, fit: Fit) -> str:
@@ -56,11 +58,11 @@ def _loss(before: Record, after: Record, fit: Fit) -> str:
     if before.threads != after.threads:
         sizes = f"of {before.threads} threads per SM to {blocks[1]} of {after.threads}"
         loss = f"went from {blocks[0]} {sizes}"
-    return f"{loss} ({was} to {mark}{now} occupancy)" + f", as its {because}" * bool(because)
+    return f"{loss} ({was} to {mark}{now} occupancy)" + (f", as its {because}" if because else "")
 
 
 def _causes(before: Record, after: Record) -> dict[str, str]:
-    """By the limit that each bears on."""
+    """Return what has grown, by the limit that each bears on."""
     causes, shared = {}, []
     if after.registers > before.registers:
         mark = after.mark
@@ -93,3 +95,6 @@ def _more_spills(before: Record, after: Record) -> str:
     if after.registers != before.registers:
         registers += f" where it had {before.registers}"
     return f"spills more: {now}, up from {was}, with {registers}"
+
+
+RULE = Rule("regression", "Fewer blocks fit on an SM, or more is spilled, than in the baseline.")

@@ -48,6 +48,13 @@ def settings_in(folder: str) -> ProjectSettings:
         return ProjectSettings()
 
 
+def settings_for(path: str | None, folder: str | None) -> ProjectSettings:
+    """Those of the file at `path`. Text that is no file takes those of `folder`, if any."""
+    if path is not None:
+        return settings_around(path)
+    return ProjectSettings() if folder is None else settings_in(folder)
+
+
 def _nearest_project(folder: str) -> Layers:
     while True:
         for path in (os.path.join(folder, name) for name in PROJECT_FILES):

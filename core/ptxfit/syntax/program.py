@@ -124,6 +124,14 @@ class Definition:
         return self.placed.span(self.function.start, self.function.end)
 
     @property
+    def head_span(self) -> Span:
+        return self.placed.span(self.function.start, self.function.header_end)
+
+    @property
+    def file(self) -> None:
+        """No other file: it stands in the PTX itself."""
+
+    @property
     def lines(self) -> range:
         span = self.span
         return range(span.line, span.end_line + 1)

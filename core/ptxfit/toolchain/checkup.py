@@ -7,9 +7,14 @@ from dataclasses import dataclass, replace
 
 from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import Target, parse_target
+from ptxfit.toolchain import ptxas
+from ptxfit.toolchain.nvcc.compile import Compile
+from ptxfit.toolchain.nvcc.flags import Flags
+from ptxfit.toolchain.nvcc.staging import stage
 from ptxfit.toolchain.process import Runner, time_limit
-from ptxfit.toolchain.ptxas import Job, Ptxas, PtxasResult
+from ptxfit.toolchain.ptxas import Assemble, PtxasResult
 from ptxfit.toolchain.search import FoundTools, Program
+from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.toolchain.versions import version_in
 
 _EMPTY_KERNEL = ".version {}\n.target sm_50\n.address_size 64\n.visible .entry k() {{ ret; }}\n"
@@ -40,27 +45,21 @@ def try_tool(program: Program, runner: Runner) -> Tool:
     return Tool(program.path, program.origin, version, problem)
 
 
-def try_nvcc(program: Program, runner: Runner) -> Tool:
+def try_nvcc(program: Program, workbench: Workbench) -> Tool:
     """It also needs a host compiler that it supports, which only a compile shows."""
-    # Only this needs them, and every command would wait for them.
-    from ptxfit.cuda.flags import Flags
-    from ptxfit.cuda.staging import stage
-    from ptxfit.toolchain.nvcc import CompileJob, Nvcc
-
-    if (tool := try_tool(program, runner)).problem:
+    if (tool := try_tool(program, workbench.runner)).problem:
         return tool
+    tools = Tools(workbench, FoundTools(()))
+    tools.nvcc = FoundTools((program,))
     staged = stage(os.path.join(os.sep, "k.cu"), "__global__ void k() {}\n", Flags(), {})
-    nvcc = Nvcc(FoundTools((program,)), runner, None)
-    failure = nvcc.compile(CompileJob(staged, (), Target(80)), threading.Event()).failure
+    failure = Compile(staged, (), Target(80)).run(tools, threading.Event()).failure
     return replace(tool, problem=failure)
 
 
-def try_ptxas(program: Program, runner: Runner) -> Assembler:
-    ptxas = Ptxas(FoundTools((program,)), runner, None)
-
+def try_ptxas(program: Program, workbench: Workbench) -> Assembler:
     def ask(version: str, target: Target) -> PtxasResult:
-        job = Job("", lambda: _EMPTY_KERNEL.format(version), target)
-        return ptxas.ask(program, job, str(target), threading.Event())
+        job = Assemble("", lambda: _EMPTY_KERNEL.format(version), target)
+        return ptxas.ask(program, job, str(target), workbench, threading.Event())
 
     too_new = ask("99.0", Target(80))
     built: list[str] = []

@@ -5,8 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptxfit.toolchain.ptxas import PtxasResult
-from ptxfit.toolchain.ptxas_log import Figures, Frame, Log
+from ptxfit.toolchain.ptxas_log import Figures, Frame
 
 _MAGIC = b"\x7fELF\x02\x01"
 _SECTION = struct.Struct("<IIQQQQIIQQ")
@@ -27,16 +26,20 @@ class _Section(NamedTuple):
     data: bytes
 
 
-def answer_in(cubin: bytes, kernel: str, reserved_shared: int, origin: str) -> PtxasResult | None:
-    """None if it is damaged, or lacks the kernel. Its shared memory includes `reserved_shared`."""
+def figures_in(
+    cubin: bytes, kernel: str, reserved_shared: int
+) -> tuple[Figures, str | None] | None:
+    """Return the kernel's figures and ptxas's version, or None if the cubin does not give them.
+
+    The cubin's own count of shared memory includes `reserved_shared`.
+    """
     try:
         sections = _sections(cubin)
         figures = _figures(sections, kernel, reserved_shared)
     except (struct.error, LookupError, ValueError):
         return None
     version = _VERSION.search(sections.get(".note.nv.tkinfo", _Section(0, 0, b"")).data)
-    tool = f"{origin}, by ptxas {version[1].decode()}" if version else origin
-    return PtxasResult(Log((figures,)), origin=tool)
+    return figures, version and version[1].decode()
 
 
 def _sections(cubin: bytes) -> dict[str, _Section]:

@@ -1,23 +1,21 @@
-"""Asks ptxas about a module: the first one at hand that can build it."""
+"""The job that asks ptxas about a module: the first one at hand that can build it."""
 
 import os
 import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from itertools import product
+from typing import Literal, NamedTuple, cast
 
 from ptxfit.hardware.gpus import Target
-from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, Runner, time_limit
+from ptxfit.toolchain.jobs import Job
+from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
-from ptxfit.toolchain.search import FoundTools, Program
-from ptxfit.toolchain.versions import Banners, numbers_in, version_in
+from ptxfit.toolchain.search import Program
+from ptxfit.toolchain.tools import Tools, Workbench
+from ptxfit.toolchain.versions import numbers_in, version_in
 from ptxfit.wording import printable, quoted
-
-if TYPE_CHECKING:
-    from ptxfit.sass.listing import Listing
-    from ptxfit.toolchain.cache import DiskCache
 
 _INPUT, _CUBIN = "kernel.ptx", "kernel.cubin"
 _REFUSED = 255
@@ -33,31 +31,12 @@ _OF_THE_MODULE = re.compile(
 _OVER_A_SIZE_LIMIT = "uses too much"
 
 
-# Not frozen, which would treble the cost of making one for each kernel on each edit.
-@dataclass(slots=True, unsafe_hash=True)
-class Job:
-    fingerprint: str
-    """Of the text, which is slow to put together and seldom needed."""
-    text: Callable[[], str] = field(compare=False)
-    target: Target
-    maxrregcount: int | None = None
-    only_checks: bool = False
-    lists: bool = False
-    """Whether the machine code is wanted too."""
-    flags: tuple[str, ...] = ()
-    """Those of the build that the PTX is from."""
-    key: "JobKey" = field(init=False)
-
-    def __post_init__(self) -> None:
-        modes = self.maxrregcount, self.only_checks, self.lists, self.flags
-        self.key = self.fingerprint, self.target, *modes
-
-
-JobKey = tuple[object, ...]
+# After this many, ptxas itself is taken to hang, and no further job waits out its limit.
+_MOST_TIMEOUTS_IN_A_ROW = 2
 
 
 class Fault(NamedTuple):
-    """The tool's own, not the module's."""
+    """A failure of the tool itself, for which the module is not to blame."""
 
     kind: Literal["missing", "unusable", "timed out", "crashed", "unknown output"]
     message: str
@@ -73,12 +52,8 @@ class PtxasResult(NamedTuple):
     """The figures are without this function of another module, and any more like it."""
     chosen_by: str | None = None
     """Of a refusal: the setting that kept any other ptxas from being asked."""
-    listing: "Listing | str | None" = None
-    """For a job that lists: the machine code, or why nvdisasm gave none."""
     is_relocatable: bool = False
     """Then the figures leave callees, and most shared memory, to the linker."""
-    origin: str | None = None
-    """What to call the source of figures that no run of ours gave."""
 
     @property
     def timed_out(self) -> bool:
@@ -86,133 +61,154 @@ class PtxasResult(NamedTuple):
 
     @property
     def tool(self) -> str:
-        return self.origin or ("ptxas" if self.version is None else f"ptxas {self.version}")
+        return "ptxas" if self.version is None else f"ptxas {self.version}"
 
 
-AnswerTo = Callable[[Job], PtxasResult | None]
-"""None while ptxas is at work."""
+class Assemble(Job[PtxasResult]):
+    __slots__ = ("fingerprint", "flags", "maxrregcount", "only_checks", "target", "text")
 
+    pool = "ptxas"
+    spare_results = 256  # Enough for an undo to find its figures again.
 
-class _NoCubin(Exception):
-    def __init__(self, answer: PtxasResult) -> None:
-        self.answer = answer
-
-
-class Ptxas:
-    """Safe to use from several threads."""
-
-    def __init__(self, search: FoundTools, runner: Runner, cache: "DiskCache | None") -> None:
-        self.search = search
-        self._runner = runner
-        self._cache = cache
-        self._banners = Banners(runner)
-
-    def answer(self, job: Job, stop: threading.Event) -> PtxasResult:
-        """Raises Stopped once `stop` is set."""
-        if answer := answer_without_tools(self.search, job):
-            return answer
-        refusals: list[PtxasResult] = []
-        for program in self.search.programs:
-            for arch in job.target.names:
-                answer = self.ask(program, job, arch, stop)
-                is_unusable = answer.fault is not None and answer.fault.kind == "unusable"
-                errors = " ".join(each.text for each in answer.log.errors)
-                if not is_unusable and not _ANOTHER_MAY_BUILD_IT.search(errors):
-                    return answer
-                refusals.append(answer)
-        return max(refusals, key=_recency)._replace(chosen_by=self.search.setting)
-
-    def ask(self, program: Program, job: Job, arch: str, stop: threading.Event) -> PtxasResult:
-        """This ptxas alone, and under this one name of the job's target."""
-        flags = ["-v", f"-arch={arch.replace('sm_', 'compute_') if job.only_checks else arch}"]
-        flags += job.flags
-        if job.maxrregcount is not None:
-            flags.append(f"--maxrregcount={min(job.maxrregcount, 2**16)}")
-        try:
-            answer = self._assemble(program, job, flags, stop)
-            unresolved = (_UNRESOLVED.match(each.text) for each in answer.log.errors)
-            if callee := next((found[1] for found in unresolved if found), None):
-                # `-c` would also do, but its figures are those of a relocatable build.
-                answer = self._assemble(program, job, [*flags, "-ewp"], stop)
-            return answer._replace(missing_callee=callee, is_relocatable="--compile-only" in flags)
-        except OSError as error:
-            cause = error.strerror or str(error)
-            if error.filename not in (None, program.path):
-                cause += f" ({error.filename})"
-            return _faulty(program, "unusable", f"could not be run: {cause}")
-
-    def _assemble(
-        self, program: Program, job: Job, flags: list[str], stop: threading.Event
-    ) -> PtxasResult:
-        if self._cache is None and not job.lists and not self._banners.has(program):
-            # With no key to make of its version, ptxas need not wait for that.
-            with ThreadPoolExecutor(1, "version") as beside:
-                asked = beside.submit(self._banners.of, program, stop)
-                answer = _answer_of(program, job, self._run(program, job, flags, stop))
-                return answer._replace(version=version_in(asked.result().output))
-        banner = self._banners.of(program, stop)
-        if isinstance(banner.status, str):
-            return _answer_of(program, job, banner)
-        version = version_in(banner.output)
-        key = repr((program.stamp, banner.output, flags, job.fingerprint))
-        if job.lists:
-            return self._list(program, job, flags, key, version, stop)
-        if self._cache is not None and (output := self._cache.get(key)) is not None:
-            return PtxasResult(read_log(output), version)
-        ended = self._run(program, job, flags, stop)
-        answer = _answer_of(program, job, ended)._replace(version=version)
-        # A failure may be the machine's, such as a lack of memory.
-        if self._cache is not None and ended.status == 0 and answer.log.figures:
-            self._cache.put(key, ended.output)
-        return answer
-
-    def _run(self, program: Program, job: Job, flags: list[str], stop: threading.Event) -> Ended:
-        text = job.text()
-        command = [program.path, *flags, "-o", os.devnull, _INPUT]
-        return self._runner.run(command, {_INPUT: text}, time_limit(len(text)), stop)
-
-    def _list(
+    def __init__(
         self,
-        program: Program,
-        job: Job,
-        flags: list[str],
-        key: str,
-        version: str | None,
-        stop: threading.Event,
-    ) -> PtxasResult:
-        from ptxfit.toolchain.lister import Lister  # Few runs need it, and all would wait for it.
+        fingerprint: str,
+        text: Callable[[], str],
+        target: Target,
+        maxrregcount: int | None = None,
+        only_checks: bool = False,
+        flags: tuple[str, ...] = (),
+    ) -> None:
+        """`fingerprint` stands for the text, which is slow to put together and seldom needed."""
+        self.key = fingerprint, target, maxrregcount, only_checks, flags
+        self.fingerprint, self.text, self.target = fingerprint, text, target
+        self.maxrregcount, self.only_checks, self.flags = maxrregcount, only_checks, flags
 
-        def assemble() -> tuple[str, bytes]:
-            text = job.text()
-            command = [program.path, *flags, "-lineinfo", "-o", _CUBIN, _INPUT]
-            ended = self._runner.run(command, {_INPUT: text}, time_limit(len(text)), stop, _CUBIN)
-            if not ended.product:
-                raise _NoCubin(_answer_of(program, job, ended))
-            return ended.output, ended.product
+    def run(self, tools: Tools, stop: threading.Event) -> PtxasResult:
+        return first_answer(self, tools, stop, Invocation.cached_result)
 
-        found = self.search.nvdisasm.programs if self.search.nvdisasm else ()
-        lister = Lister(found, self._runner, self._banners, self._cache)
-        try:
-            log, listing = lister.listing(key, assemble, version or "", job.target, stop)
-        except _NoCubin as refusal:
-            return refusal.answer._replace(version=version)
-        return PtxasResult(log, version, listing=listing)
+    def result_without_running(self, tools: Tools) -> PtxasResult | None:
+        problem = tools.ptxas.problem
+        return None if problem is None else PtxasResult(fault=Fault("missing", problem))
+
+    def failed(self, reason: str) -> PtxasResult:
+        return PtxasResult(fault=Fault("unusable", reason))
+
+    def is_worth_retrying(self, result: PtxasResult) -> bool:
+        return result.fault is not None
+
+
+ResultOf = Callable[[Assemble], PtxasResult | None]
+"""Gives None while ptxas is at work."""
+
+
+class Invocation(NamedTuple):
+    """One ptxas, with one set of flags, for one module."""
+
+    program: Program
+    job: Assemble
+    flags: list[str]
+    workbench: Workbench
+    stop: threading.Event
+
+    @property
+    def banner(self) -> Ended:
+        return self.workbench.banners.of(self.program, self.stop)
+
+    @property
+    def version(self) -> str | None:
+        return version_in(self.banner.output)
+
+    @property
+    def cache_key(self) -> str:
+        return repr((self.program.stamp, self.banner.output, self.flags, self.job.fingerprint))
+
+    def run(self, with_cubin: bool = False) -> tuple[PtxasResult, Ended]:
+        text, runner = self.job.text(), self.workbench.runner
+        output = ["-lineinfo", "-o", _CUBIN] if with_cubin else ["-o", os.devnull]
+        command = [self.program.path, *self.flags, *output, _INPUT]
+        cubin = _CUBIN if with_cubin else None
+        ended = runner.run(command, {_INPUT: text}, time_limit(len(text)), self.stop, cubin)
+        return _answer_of(self.program, self.job, ended), ended
+
+    def cached_result(self) -> PtxasResult:
+        if (cache := self.workbench.cache) is None:
+            return self.run()[0]
+        if (output := cache.get(key := self.cache_key)) is not None:
+            return PtxasResult(read_log(output))
+        result, ended = self.run()
+        # A failure may be the machine's, such as a lack of memory.
+        if ended.status == 0 and result.log.figures:
+            cache.put(key, ended.output)
+        return result
+
+
+Builder = Callable[[Invocation], PtxasResult]
+
+
+def first_answer(job: Assemble, tools: Tools, stop: threading.Event, build: Builder) -> PtxasResult:
+    """Return the result of the first ptxas that takes the module, or else the newest's refusal."""
+    if len(timeouts := tools.timeouts_in_a_row) >= _MOST_TIMEOUTS_IN_A_ROW:
+        return cast(PtxasResult, timeouts[0])
+    refusals: list[PtxasResult] = []
+    for program, arch in product(tools.ptxas.programs, job.target.names):
+        answer = ask(program, job, arch, tools.workbench, stop, build)
+        if answer.timed_out:
+            timeouts.append(answer)
+        else:
+            tools.timeouts_in_a_row = []
+        is_unusable = answer.fault is not None and answer.fault.kind == "unusable"
+        errors = " ".join(each.text for each in answer.log.errors)
+        if not is_unusable and not _ANOTHER_MAY_BUILD_IT.search(errors):
+            return answer
+        refusals.append(answer)
+    return max(refusals, key=_recency)._replace(chosen_by=tools.ptxas.setting)
+
+
+def ask(
+    program: Program,
+    job: Assemble,
+    arch: str,
+    workbench: Workbench,
+    stop: threading.Event,
+    build: Builder = Invocation.cached_result,
+) -> PtxasResult:
+    """Return the result of this one ptxas, under this one name of the job's target."""
+    flags = ["-v", f"-arch={arch.replace('sm_', 'compute_') if job.only_checks else arch}"]
+    flags += job.flags
+    if job.maxrregcount is not None:
+        flags.append(f"--maxrregcount={min(job.maxrregcount, 2**16)}")
+    invocation = Invocation(program, job, flags, workbench, stop)
+    try:
+        answer = _with_version(invocation, build)
+        unresolved = (_UNRESOLVED.match(each.text) for each in answer.log.errors)
+        if callee := next((found[1] for found in unresolved if found), None):
+            # `-c` would also do, but its figures are those of a relocatable build.
+            answer = _with_version(invocation._replace(flags=[*flags, "-ewp"]), build)
+        return answer._replace(missing_callee=callee, is_relocatable="--compile-only" in flags)
+    except OSError as error:
+        cause = error.strerror or str(error)
+        if error.filename not in (None, program.path):
+            cause += f" ({error.filename})"
+        return _faulty(program, "unusable", f"could not be run: {cause}")
+
+
+def _with_version(ptxas: Invocation, build: Builder) -> PtxasResult:
+    if ptxas.workbench.cache is None and not ptxas.workbench.banners.has(ptxas.program):
+        # With no key to make of its version, ptxas need not wait for that.
+        with ThreadPoolExecutor(1, "version") as beside:
+            version = beside.submit(lambda: ptxas.version)
+            return build(ptxas)._replace(version=version.result())
+    if isinstance((banner := ptxas.banner).status, str):
+        return _answer_of(ptxas.program, ptxas.job, banner)
+    return build(ptxas)._replace(version=version_in(banner.output))
 
 
 def _recency(answer: PtxasResult) -> list[int]:
     return [] if answer.fault else [1, *numbers_in(answer.version)]
 
 
-def answer_without_tools(search: FoundTools, job: Job) -> PtxasResult | None:
-    """None if those that the job needs are at hand."""
-    if search.problem is not None:
-        return PtxasResult(fault=Fault("missing", search.problem))
-    if job.lists and search.nvdisasm is not None and search.nvdisasm.problem is not None:
-        return PtxasResult(listing=search.nvdisasm.problem)
-    return None
-
-
-def _answer_of(program: Program, job: Job, ended: Ended) -> PtxasResult:
+def _answer_of(program: Program, job: Assemble, ended: Ended) -> PtxasResult:
     status = ended.status
     if status == "timed out":
         remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds such as 300"

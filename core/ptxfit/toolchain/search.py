@@ -1,27 +1,23 @@
 """Where NVIDIA's programs are. A project's files are no input here, so they choose nothing."""
 
-import glob
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ptxfit.files import is_file, matching
 from ptxfit.wording import printable
 
 PTXAS_VARIABLE, NVDISASM_VARIABLE = "PTXFIT_PTXAS", "PTXFIT_NVDISASM"
 NVCC_VARIABLE = "PTXFIT_NVCC"
-HOW_TO_GET_TOOLS = (
-    "NVIDIA ships none for macOS"
-    if sys.platform == "darwin"
-    else "Install ptxfit with its extra, ptxfit[cuda], or a CUDA toolkit"
+_INSTALL = "Install ptxfit with its extra, ptxfit[{}], or a CUDA toolkit"
+HOW_TO_GET_TOOLS, HOW_TO_GET_NVCC = _INSTALL.format("cuda"), _INSTALL.format("nvcc")
+HOW_TO_GET_NVDISASM = (
+    f"{HOW_TO_GET_TOOLS}; or run `pip install nvidia-cuda-nvdisasm` in ptxfit's environment"
 )
-HOW_TO_GET_NVDISASM = HOW_TO_GET_TOOLS + (
-    "; or run `pip install nvidia-cuda-nvdisasm` in ptxfit's environment"
-    * (sys.platform != "darwin")
-)
-HOW_TO_GET_NVCC = HOW_TO_GET_TOOLS.replace("[cuda]", "[nvcc]")
-
+if sys.platform == "darwin":
+    HOW_TO_GET_TOOLS = HOW_TO_GET_NVCC = HOW_TO_GET_NVDISASM = "NVIDIA ships none for macOS"
 _HOW_TO_GET = {"ptxas": HOW_TO_GET_TOOLS, "nvdisasm": HOW_TO_GET_NVDISASM, "nvcc": HOW_TO_GET_NVCC}
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
@@ -106,14 +102,13 @@ def _programs_in(folders: Iterable[tuple[str, str]], name: str) -> tuple[Program
 def _folders() -> Iterator[tuple[str, str]]:
     yield from ((folder, "PATH") for folder in _path_folders())
     toolkits = [os.environ.get(variable, "") for variable in _TOOLKIT_VARIABLES]
-    toolkits += (each for pattern in _TOOLKITS for each in _newest_first(pattern))
+    toolkits += (each for pattern in _TOOLKITS for each in _newest_first(*os.path.split(pattern)))
     for toolkit in filter(os.path.isabs, toolkits):
         yield os.path.join(toolkit, "bin"), "a CUDA toolkit"
     for packages in filter(os.path.isabs, sys.path):
-        nvidia = os.path.join(packages, "nvidia")
-        if os.path.isdir(nvidia) and not _is_current_folder(packages):
+        if not _is_current_folder(packages):
             for pattern in _IN_WHEELS:
-                for wheel in _newest_first(os.path.join(glob.escape(nvidia), pattern)):
+                for wheel in _newest_first(os.path.join(packages, "nvidia"), pattern):
                     yield os.path.join(wheel, "bin"), "NVIDIA's wheel"
 
 
@@ -129,16 +124,16 @@ def _is_current_folder(folder: str) -> bool:
         return False
 
 
-def _newest_first(pattern: str) -> list[str]:
+def _newest_first(folder: str, pattern: str) -> list[str]:
     def version(path: str) -> list[int]:
         return [int(number) for number in re.findall("[0-9]+", os.path.basename(path))]
 
-    return sorted(glob.glob(pattern), key=version, reverse=True)
+    return sorted(matching(folder, pattern), key=version, reverse=True)
 
 
 def _program_at(path: str, origin: str) -> Program | None:
     try:
-        if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+        if not (is_file(path) and os.access(path, os.X_OK)):
             return None
         status = os.stat(path)
     except OSError:

@@ -1,1 +1,0 @@
-"""Joins syntax, registers, hardware and settings into figures per kernel and GPU."""

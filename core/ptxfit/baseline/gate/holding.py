@@ -1,0 +1,148 @@
+"""One baseline, held against a run."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ptxfit.baseline.entries import Baseline, is_outside
+from ptxfit.baseline.gate.entry import EntryComparison, key_in
+from ptxfit.baseline.gate.outcome import FileChange
+from ptxfit.baseline.storage import read_baseline, write_baseline
+from ptxfit.files import shown_path
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.change import Change
+from ptxfit.model.records import FileRecords
+from ptxfit.wording import counted, listed
+
+
+class GateRun(NamedTuple):
+    """What a command line asks of the gate."""
+
+    paths: Sequence[str]
+    is_a_build: bool
+    """Whether a build stands for the paths."""
+    is_filtered: bool
+    passed_over: Sequence[str]
+    """The CUDA files in its folders that were not read, as those have PTX."""
+    is_updating: bool
+    allows_empty: bool
+    failing_levels: Sequence[str]
+    has_failures: bool = False
+
+
+class BaselineComparison:
+    def __init__(self, baseline: Baseline, files: Sequence[FileAnalysis], run: GateRun) -> None:
+        self.baseline = baseline
+        self._files, self._run = files, run
+        by_key: dict[str, list[FileAnalysis]] = {}
+        for each in files:
+            by_key.setdefault(key_in(baseline, each), []).append(each)
+        self.entries = [
+            EntryComparison(baseline, k, own, run.is_filtered) for k, own in by_key.items()
+        ]
+        unclaimed = baseline.files.keys() - {each.compared.key for each in self.entries}
+        covers = _scope(baseline, run)
+        self._gone = [key for key in sorted(unclaimed) if covers(key) and baseline.is_gone(key)]
+        lost = {
+            name: own for key in self._gone for name, own in baseline.files[key].kernels.items()
+        }
+        lost |= {name: own for each in self.entries for name, own in each.lost.items()}
+        self._moved = {name for each in self.entries for name in each.take_over(lost)}
+
+    def again(self) -> "BaselineComparison":
+        """Compare again, with the baseline's file as it is now. Raises BadBaseline."""
+        files = read_baseline(self.baseline.path)
+        baseline = self.baseline._replace(files=files or {}, exists=files is not None)
+        return BaselineComparison(baseline, self._files, self._run)
+
+    def changes(self) -> Iterator[FileChange]:
+        return (
+            each for each in self._all() if each.change.after or each.change.name not in self._moved
+        )
+
+    def _all(self) -> Iterator[FileChange]:
+        for entry in self.entries:
+            first, pairing = entry.files[0], entry.compared.pairing
+            path = self._shown(entry.key) if first.variant else first.path or ""
+            yield from (FileChange(path, each) for each in (*pairing.changes, *pairing.removed))
+        for key in self._gone:
+            for name, records in self.baseline.files[key].kernels.items():
+                yield from (
+                    FileChange(self._shown(key), Change(name, each, None)) for each in records
+                )
+
+    def faults(self) -> Iterator[str]:
+        """Say where the gate would pass only because it could not compare."""
+        for path in self._run.passed_over:
+            if self.baseline.key_of(path) in self.baseline.files:
+                yield f"{path} is in the baseline, but its folder has PTX, which hides it. Name it."
+        for entry in self.entries:
+            if entry.lacks_exact_figures("ptxas"):
+                yield (
+                    f"{entry.files[0].path}: register-source is ptxas, but ptxas gave no figure "
+                    "to compare with the baseline's. Its not-exact finding says why."
+                )
+        if gpus := sorted({gpu for each in self.entries for gpu in each.gpus_left_unnamed}):
+            yield (
+                f"The baseline is for {listed(gpus)}, but no GPU is named. Give --gpu, or `gpus` "
+                "in ptxfit.toml."
+            )
+
+    def update(self, fail: Callable[[str], None]) -> str | None:
+        """Record the run in the baseline, and return a sentence on that. Raises BadBaseline."""
+        # Another run may have written it meanwhile.
+        files = dict(read_baseline(self.baseline.path) or {})
+        recorded: dict[str, FileRecords] = {}
+        for entry in self.entries:
+            # On a machine with no ptxas, an update would leave the gate nothing to compare.
+            if entry.lacks_exact_figures(None, "auto", "ptxas"):
+                fail(
+                    f"{entry.files[0].path} is not recorded: estimates would replace ptxas's "
+                    "figures. Use a ptxas that builds it, or give --register-source estimated."
+                )
+            elif entry.has_turned_debug:
+                fail(
+                    f"{entry.files[0].path} is not recorded: a debug build would replace a "
+                    "release's figures. Compile without -G, or name another baseline."
+                )
+            elif not entry.is_broken:
+                files.pop(entry.compared.key, None)
+                recorded[entry.key] = entry.updated()
+        if not recorded:
+            return None
+        kept = ((key, each) for key, each in (files | recorded).items() if key not in self._gone)
+        files = {key: each for key, each in kept if each.kernels or each.accepted}
+        is_changed = write_baseline(self.baseline.path, files)
+        kernels = counted(sum(map(_kernels_in, files.values())), "kernel")
+        state = "now has" if is_changed else "is up to date, with"
+        sentence = f"The baseline {shown_path(self.baseline.path)} {state} {kernels}."
+        if broken := sum(each.is_broken for each in self.entries):
+            sentence += f" It is as it was for {counted(broken, 'file')} with errors."
+        return sentence
+
+    def _shown(self, key: str) -> str:
+        return shown_path(self.baseline.path_of(key))
+
+
+def _kernels_in(file: FileRecords) -> int:
+    """Count a file's kernels, each of several namesakes too."""
+    on_each_gpu = (Counter(each.gpu for each in own) for own in file.kernels.values())
+    return sum(max(each.values(), default=0) for each in on_each_gpu)
+
+
+def _scope(baseline: Baseline, run: GateRun) -> Callable[[str], bool]:
+    """Return a test of whether a missing file counts as removed, and not as merely unbuilt."""
+    paths, is_a_build = run.paths, run.is_a_build
+    if run.is_filtered or run.has_failures:
+        return lambda key: False
+    folders = [os.path.abspath(each) for each in paths if os.path.isdir(each)]
+    beside = {os.path.dirname(os.path.abspath(each)) for each in paths if os.path.isfile(each)}
+    under = tuple(os.path.join(each, "") for f in folders for each in (f, os.path.realpath(f)))
+
+    def covers(key: str) -> bool:
+        path = baseline.path_of(key)
+        is_source = is_a_build and not is_outside(key) and not key.lower().endswith(".ptx")
+        return is_source or os.path.dirname(path) in beside or path.startswith(under)
+
+    return covers

@@ -1,0 +1,120 @@
+"""Decides what fails: the findings, less what the baselines accept, with their regressions."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from ptxfit.baseline.entries import open_baseline
+from ptxfit.baseline.gate.entry import source_of
+from ptxfit.baseline.gate.holding import BaselineComparison, GateRun
+from ptxfit.baseline.gate.notes import notes_on, notes_on_the_estimator
+from ptxfit.baseline.gate.outcome import JudgedFinding, Outcome
+from ptxfit.baseline.storage import BadBaseline, fault_of
+from ptxfit.files import shown_path
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.kernel import current
+from ptxfit.rules import RULES
+from ptxfit.wording import counted
+
+
+class Complaints(Protocol):
+    """Where a run tells of its troubles as they arise."""
+
+    failures: list[str]
+    cautions: list[str]
+
+    def fail(self, message: str) -> None: ...
+    def caution(self, message: str) -> None: ...
+    def mention(self, message: str) -> None: ...
+
+
+def to_check(analysis: FileAnalysis, complaints: Complaints) -> Iterator[FileAnalysis]:
+    """Yield what the gate keeps of a file. Of a JIT kernel, that is each of its newest variants."""
+    groups = [current(group) for group in analysis.groups]
+    for kernel, *_ in groups:
+        if kernel.why_stale is not None:
+            complaints.caution(
+                f"{kernel.name} is checked as it was compiled, though its source file has changed "
+                "since. Run it with an empty TRITON_CACHE_DIR for the present text alone."
+            )
+    newest = tuple(kernel for group in groups for kernel in group)
+    return analysis._replace(kernels=newest).without_code().by_variant()
+
+
+def judge(files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints) -> Outcome:
+    outcome = Outcome(complaints.failures, cautions=complaints.cautions)
+    left = {id(each): each.findings for each in files}
+    has_kernels = any(each.fits for file in files for each in file.kernels)
+    for comparison in _comparisons(files, run, complaints):
+        if comparison.baseline.exists:
+            outcome.baselines.append(shown_path(comparison.baseline.path))
+            outcome.changes += comparison.changes()
+            outcome.notes += notes_on(comparison, run.is_updating)
+        if run.is_updating and (has_kernels or comparison.baseline.exists):
+            comparison = _updated(comparison, complaints, outcome)
+        else:
+            for fault in comparison.faults():
+                complaints.fail(fault)
+        for entry in comparison.entries:
+            for file, findings, accepted in entry.findings():
+                left[id(file)] = findings
+                outcome.accepted += accepted
+    outcome.notes += notes_on_the_estimator(outcome.changes, run.is_updating)
+    outcome.files = [each._replace(findings=left[id(each)]) for each in files]
+    outcome.findings = list(_judged(outcome.files, run))
+    if not (has_kernels or outcome.failures or outcome.failing):
+        is_unable = any(file.kernels for file in files)
+        cause = "No known GPU can run these kernels" if is_unable else "No kernel was found"
+        tell = complaints.mention if run.allows_empty else complaints.fail
+        tell(f"{cause}, so nothing was checked.")
+    return outcome
+
+
+def _comparisons(
+    files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints
+) -> Iterator[BaselineComparison]:
+    """Yield one for each baseline: the files of several projects have several."""
+    groups: dict[str | None, list[FileAnalysis]] = {}
+    for each in files:
+        groups.setdefault(each.chosen.settings.baseline, []).append(each)
+    if (loose := groups.get(None)) and run.is_updating:
+        more = f" and {counted(len(loose) - 1, 'more file')}" if len(loose) > 1 else ""
+        complaints.fail(
+            f"There is no baseline to update for {loose[0].path}{more}. Name one with --baseline, "
+            "or as `baseline` in ptxfit.toml."
+        )
+    run = run._replace(has_failures=bool(complaints.failures))
+    for path, own in ((path, own) for path, own in groups.items() if path is not None):
+        if (fault := fault_of(path, must_exist=not run.is_updating)) is None:
+            yield BaselineComparison(open_baseline(path, os.curdir, map(source_of, own)), own, run)
+        elif fault not in complaints.failures:
+            complaints.fail(fault)
+
+
+def _updated(
+    comparison: BaselineComparison, complaints: Complaints, outcome: Outcome
+) -> BaselineComparison:
+    """Update the baseline, and compare with the new one: what it could not accept still fails."""
+    try:
+        if sentence := comparison.update(complaints.fail):
+            outcome.updates.append(sentence)
+        return comparison.again()
+    except BadBaseline as error:
+        complaints.fail(str(error))
+        return comparison
+
+
+def _judged(files: Sequence[FileAnalysis], run: GateRun) -> Iterator[JudgedFinding]:
+    told: set[object] = set()
+    for file in files:
+        settings = {each.name: each.chosen.settings for each in file.kernels}
+        for each in file.findings:
+            # A header's finding comes with each file that includes it.
+            news = (
+                each.message if each.is_of_the_setup else (each.file or file.path, each.diagnostic)
+            )
+            if news not in told:
+                told.add(news)
+                own = settings.get(each.kernel or "", file.chosen.settings)
+                fails = RULES[each.code].fails_check(own) and each.severity in run.failing_levels
+                yield JudgedFinding(file, each, fails)

@@ -1,0 +1,154 @@
+"""Show the tools and settings that were found, and how to get what is missing."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ptxfit.cli.formats.as_json import SCHEMA, print_json
+from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
+from ptxfit.cli.terminal import print_lines
+from ptxfit.settings.declaration import SETTINGS, Settings
+from ptxfit.settings.files import ProjectSettings, settings_around, settings_in
+from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
+from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
+from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, chosen_time_limit
+from ptxfit.toolchain.search import (
+    HOW_TO_GET_NVCC,
+    HOW_TO_GET_NVDISASM,
+    NVCC_VARIABLE,
+    NVDISASM_VARIABLE,
+    FoundTools,
+    find_nvcc,
+)
+from ptxfit.toolchain.tools import Workbench
+from ptxfit.wording import percent, printable, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class _Checkup:
+    schema: int
+    ptxas: list[Assembler]
+    nvdisasm: list[Tool]
+    cache: str | None
+    project: str | None
+    triton: str | None
+    problems: list[str]
+    nvcc: list[Tool]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path",
+        nargs="?",
+        default=os.curdir,
+        metavar="PATH",
+        help="The file or folder whose settings to show. Default: the current folder.",
+    )
+    add_ptxas_flag(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    if not os.path.exists(options.path):
+        raise WrongCall(f"{options.path}: No such file or directory")
+    if os.path.isdir(options.path):
+        surroundings = settings_in(os.path.realpath(options.path))
+    else:
+        surroundings = settings_around(options.path)
+    search, bench = search_from(options), Workbench(is_guarded=True, is_cached=False)
+    nvdisasm = search.nvdisasm or FoundTools(())
+    nvcc = find_nvcc(search)
+    try:
+        assemblers = [try_ptxas(program, bench) for program in search.programs]
+        disassemblers = [try_tool(program, bench.runner) for program in nvdisasm.programs]
+        compilers = [try_nvcc(program, bench) for program in nvcc.programs]
+    finally:
+        bench.close()
+    folder = cache_folder()
+    cache = None if folder is None else DiskCache(folder)
+    problems = [f"{search.problem} Registers are estimated."] if search.problem else []
+    problems += (
+        f"{each.path}: {each.problem} Reinstall it, or name another with --ptxas or PTXFIT_PTXAS."
+        for each in assemblers
+        if each.problem
+    )
+    if os.environ.get(NVDISASM_VARIABLE) and nvdisasm.problem:
+        problems.append(nvdisasm.problem)
+    if os.environ.get(NVCC_VARIABLE) and nvcc.problem:
+        problems.append(nvcc.problem)
+    problems += (*_environment_problems(cache), *surroundings.complaints)
+    checkup = _Checkup(
+        SCHEMA,
+        assemblers,
+        disassemblers,
+        None if folder is None else str(folder),
+        surroundings.project.path,
+        surroundings.triton.path,
+        problems,
+        compilers,
+    )
+    if options.format == "json":
+        print_json(checkup)
+    else:
+        print_lines(*map(printable, _lines(checkup, cache, surroundings)))
+    return EXIT_DONE
+
+
+def _environment_problems(cache: DiskCache | None) -> Iterator[str]:
+    if cache is None or not cache.is_writable():
+        yield f"The cache cannot be written, so ptxas runs each time. Set {CACHE_VARIABLE}."
+    if (limit := os.environ.get(TIME_LIMIT_VARIABLE)) and chosen_time_limit() is None:
+        yield f"{TIME_LIMIT_VARIABLE} is {quoted(limit)}, which is no number of seconds. Mend it."
+
+
+def _lines(
+    checkup: _Checkup, cache: DiskCache | None, surroundings: ProjectSettings
+) -> Iterator[str]:
+    yield "ptxas" + (" (the first that can build a file is used)" if checkup.ptxas[1:] else "")
+    for each in checkup.ptxas:
+        yield _tool_line(each)
+        if each.architectures:
+            yield f"    reads PTX up to {each.newest_ptx or '?'}"
+            yield f"    builds for {', '.join(each.architectures)}"
+    if not checkup.ptxas:
+        yield "  none"
+    yield "nvdisasm" + (" (the one that suits ptxas is used)" if checkup.nvdisasm[1:] else "")
+    yield from map(_tool_line, checkup.nvdisasm)
+    if not checkup.nvdisasm:
+        yield f"  none, which changes no figure; machine code needs it. {HOW_TO_GET_NVDISASM}."
+    yield "nvcc" + (" (the first that knows a GPU is used)" if checkup.nvcc[1:] else "")
+    yield from map(_tool_line, checkup.nvcc)
+    if not checkup.nvcc:
+        yield f"  none; only CUDA source needs it. {HOW_TO_GET_NVCC}."
+    yield "Cache"
+    entries, size = (0, 0) if cache is None else cache.size()
+    usage = f"{entries} answers in {size / 2**20:.1f} of {MOST_BYTES // 2**20} MiB"
+    yield f"  {checkup.cache or 'none'}: {usage}"
+    yield "Settings"
+    for source in filter(lambda each: each.path, (surroundings.triton, surroundings.project)):
+        yield f"  {source.path}"
+        for layer in reversed(source.layers):
+            if stated := " ".join(_assignments(layer.settings)):
+                yield f"    {'all kernels' if layer.match is None else layer.match}: {stated}"
+    if checkup.project is None:
+        yield "  no ptxfit.toml, and no [tool.ptxfit] in a pyproject.toml, here or above"
+    yield ""
+    yield from (f"problem: {each}" for each in checkup.problems)
+    if not checkup.problems:
+        yield "No problems found."
+
+
+def _tool_line(tool: Tool) -> str:
+    state = f", not working: {tool.problem}" if tool.problem else ""
+    return f"  {tool.version or 'unknown version'} at {tool.path}, from {tool.found_in}{state}"
+
+
+def _assignments(settings: Settings) -> Iterator[str]:
+    for setting in SETTINGS:
+        value = getattr(settings, setting.attribute)
+        if setting.is_list:
+            value = ",".join(sorted(getattr(each, "name", each) for each in value or ())) or None
+        elif isinstance(value, tuple):
+            value = quoted(" ".join(value))
+        if value is not None:
+            yield f"{setting.key}={percent(value, 2) if isinstance(value, float) else value}"

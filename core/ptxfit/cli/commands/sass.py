@@ -1,0 +1,139 @@
+"""Show the machine code by PTX line, with live registers, spills and bank conflicts."""
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+
+from ptxfit.cli.file_flags import add_one_file
+from ptxfit.cli.files import Files, opened_files
+from ptxfit.cli.formats.as_json import SCHEMA, print_json, trace_fields
+from ptxfit.cli.formats.per_kernel import (
+    Json,
+    file_fields,
+    kernel_fields,
+    note_lines,
+    print_with_findings,
+)
+from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
+from ptxfit.findings import Unavailable
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.fit import Fit
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.machine_code import MachineCode, listing_jobs, machine_code_of
+from ptxfit.render.machine_code import NO_GPU_RUNS_IT, listing_rows, no_machine_code
+from ptxfit.sass.listing import Instruction
+from ptxfit.toolchain.jobs import JobResults
+
+_Codes = list[tuple[Fit, MachineCode | Unavailable]]
+"""A kernel's machine code on each of its GPUs."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_one_file(parser)
+    parser.epilog = "It needs ptxas and nvdisasm, so the register source is always ptxas."
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.register_source not in (None, "auto", "ptxas"):
+        raise WrongCall("--register-source: only ptxas makes machine code, so sass always uses it.")
+    options.register_source = "ptxas"
+    listed: list[Json] = []
+    with opened_files(options) as files:
+        if (nvdisasm := files.tools.ptxas.nvdisasm) is not None and nvdisasm.problem:
+            raise WrongCall(f"sass shows machine code, but {nvdisasm.problem}")
+        for analysis in files.analyses_of_chosen_kernels(options.path):
+            if analysis.ptx is None:
+                cause = f"{analysis.path} is CUDA source, and sass goes by lines of PTX."
+                raise WrongCall(f"{cause} Write its PTX with `nvcc -ptx -lineinfo`, and give that.")
+            kernels = files.answer(partial(_machine_codes, analysis))
+            for kernel, codes in kernels:
+                _tell_of_failures(kernel, codes, files)
+            if options.format == "json":
+                described = (kernel_fields(analysis, each) | _as_json(own) for each, own in kernels)
+                listed.append(file_fields(analysis, described))
+            else:
+                paragraphs = (text for _, codes in kernels for text in _paragraphs(codes))
+                print_with_findings(paragraphs, analysis.path, analysis.findings)
+    if options.format == "json":
+        print_json({"schema": SCHEMA, "files": listed})
+    return files.status
+
+
+def _machine_codes(
+    analysis: FileAnalysis, results: JobResults
+) -> list[tuple[AnalyzedKernel, _Codes]]:
+    results.want(
+        job for each in analysis.kernels for own in each.builds for job in listing_jobs(own)
+    )
+
+    def codes_of(kernel: AnalyzedKernel) -> _Codes:
+        codes = (machine_code_of(kernel, build, results) for build in kernel.builds)
+        return list(zip(kernel.fits, filter(None, codes), strict=True))
+
+    return [(kernel, codes_of(kernel)) for kernel in analysis.kernels]
+
+
+def _tell_of_failures(kernel: AnalyzedKernel, codes: _Codes, files: Files) -> None:
+    failures = dict.fromkeys(code for _, code in codes if isinstance(code, Unavailable))
+    for why in failures if codes else [NO_GPU_RUNS_IT]:
+        files.mention(no_machine_code(kernel.name, why))
+        files.status = max(files.status, EXIT_ERROR_IN_FILE)
+
+
+def _paragraphs(codes: _Codes) -> Iterator[str]:
+    for fit, code in codes:
+        if isinstance(code, MachineCode):
+            yield "\n".join(row.text for row in listing_rows(code, fit))
+            yield "\n".join(note_lines([fit]))
+
+
+def _as_json(codes: _Codes) -> Json:
+    return {
+        "results": [fit.result for fit, _ in codes],
+        "listings": [
+            {"gpu": fit.gpu.name, "failure": code.reason}
+            if isinstance(code, Unavailable)
+            else {"gpu": fit.gpu.name, "failure": None} | _listing_as_json(code)
+            for fit, code in codes
+        ],
+    }
+
+
+def _listing_as_json(code: MachineCode) -> Json:
+    peak = code.peak
+    return {
+        "arch": str(code.target),
+        "tools": [code.ptxas, code.listing.tool],
+        "bank_rule": code.listing.rule,
+        "peak": peak and {"live": peak.live, "line": code.line_of(peak), "offset": peak.offset},
+        "is_recounted": code.is_recounted,
+        "why_no_counts": code.listing.why_no_counts,
+        "lines": [
+            {
+                "line": number,
+                "live": line.live,
+                "instructions": len(line.instructions),
+                "bank_conflicts": len(line.conflicts),
+                "spill_store_bytes": line.spill.stored,
+                "spill_load_bytes": line.spill.loaded,
+            }
+            for number, line in code.lines().items()
+        ],
+        "instructions": [_instruction_as_json(each, code) for each in code.whole.instructions],
+    }
+
+
+def _instruction_as_json(instruction: Instruction, code: MachineCode) -> Json:
+    trace, rule = instruction.trace, code.listing.rule
+    return {
+        "offset": instruction.offset,
+        "function": instruction.function,
+        "labels": instruction.labels,
+        "opcode": instruction.opcode,
+        "text": instruction.text,
+        "line": code.line_of(instruction),
+        "live": instruction.live,
+        "spill_store_bytes": instruction.spill.stored,
+        "spill_load_bytes": instruction.spill.loaded,
+        "trace": trace and rule and trace_fields(trace, rule),
+    }

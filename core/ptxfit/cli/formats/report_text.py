@@ -1,0 +1,161 @@
+"""`ptxfit report` as a table per file, then its findings as a compiler would print them."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ptxfit.cli.terminal import leading_path, print_lines
+from ptxfit.files import shown_path
+from ptxfit.findings import Finding
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.fit import Fit
+from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
+from ptxfit.model.names import bare_name, short_name
+from ptxfit.render.descriptions import (
+    caveats,
+    doubt_mark,
+    memory_cells,
+    outcome_cells,
+    register_figure,
+)
+from ptxfit.render.variants import VARIANT_ALIGNMENTS, VARIANT_HEADINGS, variant_cells
+from ptxfit.wording import byte_size, counted, printable, table
+
+_HASH_LENGTH = 8
+# An autotuner tries poor variants on purpose, so of their findings only these and errors are told.
+_TOLD_OF_A_VARIANT = ("not-exact", "wrong-target", "invalid-setting")
+_LONGEST_NAME = 40
+_HEADINGS = (
+    "Kernel",
+    "GPU",
+    "Registers",
+    "Spills",
+    "Stack",
+    "Threads",
+    "Shared",
+    "Blocks/SM",
+    "Occupancy",
+    "Limited by",
+)
+_LEGEND = {
+    "~": "~ rests on an estimate of the registers, which `ptxfit explain` gives with its range.",
+    "?": "? is assumed or unknown; give it with --threads or --dynamic-shared.",
+    "≤": "≤ is an upper bound.",
+    "≥": "≥ is a stack that recursion or alloca can grow.",
+}
+
+
+class TextReport:
+    def __init__(self) -> None:
+        self._marks: set[str] = set()
+        self._is_first = True
+        self._told: set[str] = set()
+
+    def print_file(self, analysis: FileAnalysis) -> None:
+        kernels = analysis.kernels
+        rows: list[tuple[str, ...]] = []
+        notes: dict[str, dict[str, None]] = {}
+        for kernel, name in zip(kernels, _short_names(kernels), strict=True):
+            rows += ((name, *_figures(fit)) for fit in kernel.fits)
+            rows += ((name, gpu, *"-------", "its target") for gpu in _gpus_without_figures(kernel))
+            for note in (note for fit in kernel.fits for note in caveats(fit)):
+                notes.setdefault(note, {})[name] = None
+        ending = "" if kernels else ": not compiled" if analysis.has_failed else ": no kernels"
+        self._start_section(leading_path(analysis.path or "") + ending, kernels)
+        if rows:
+            print_lines(table([_HEADINGS, *rows], "<<>>>>>>><"))
+        for note, names in notes.items():
+            first, *others = names
+            print_lines(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
+        self._print_findings(analysis.path, analysis.findings)
+
+    def print_variants(self, group: KernelGroup) -> None:
+        variants = [(kernel, kernel.variant) for kernel in group if kernel.variant]
+        rows, notes = [], list[str]()
+        for kernel, variant in variants:
+            entry = printable(os.path.basename(os.path.dirname(variant.path))[:_HASH_LENGTH])
+            rows += [(entry, *variant_cells(variant, fit)) for fit in kernel.fits]
+            notes += (note for fit in kernel.fits for note in caveats(fit))
+            if kernel.jobs:
+                notes.append("Where an entry has no readable cubin, its figures are from its PTX.")
+            if kernel.why_stale:
+                notes.append("A stale variant was compiled before its source file last changed.")
+        kernel, newest = max(variants, key=lambda pair: pair[1].written)
+        source = newest.compilation.source
+        place = f" ({shown_path(source.file)}:{source.line})" if source else ""
+        self._start_section(
+            printable(f"{kernel.name}{place}: {counted(len(group), 'variant')}"), group
+        )
+        print_lines(table([("Entry", *VARIANT_HEADINGS), *rows], f"<{VARIANT_ALIGNMENTS}"))
+        for note in dict.fromkeys(notes):
+            print_lines(f"note: {note}")
+        for _, variant in variants:
+            told = (
+                e for e in variant.findings if e.severity == "error" or e.code in _TOLD_OF_A_VARIANT
+            )
+            self._print_findings(variant.path, told)
+
+    def print_legend(self) -> None:
+        if lines := [line for mark, line in _LEGEND.items() if mark in self._marks]:
+            print_lines("", *lines)
+
+    def _start_section(self, title: str, kernels: KernelGroup) -> None:
+        print_lines(title if self._is_first else f"\n{title}")
+        self._is_first = False
+        self._marks.update(mark for each in kernels for fit in each.fits for mark in _marks(fit))
+
+    def _print_findings(self, path: str | None, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            if finding.message not in self._told:
+                print_lines(finding_line(path, finding))
+            if finding.is_of_the_setup:
+                self._told.add(finding.message)
+
+
+def finding_line(path: str | None, finding: Finding) -> str:
+    file = shown_path(finding.file) if finding.file else path or ""
+    place = f"{leading_path(file)}:{finding.span.line}:{finding.span.column}"
+    return f"{place}: {finding.severity}: {finding.message} [{finding.code}]"
+
+
+def _marks(fit: Fit) -> Iterator[str]:
+    """Yield the marks of the legend that the fit's row has."""
+    result, launch = fit.result, fit.result.launch
+    if result.registers.source == "estimated":
+        yield "~"
+    if launch.threads_source == "assumed" or launch.dynamic_shared is None:
+        yield "?"
+    if result.occupancy is not None:
+        yield doubt_mark(fit, result.occupancy)
+    if fit.exact is not None and fit.exact.stack_may_grow:
+        yield "≥"
+
+
+def _short_names(kernels: KernelGroup) -> list[str]:
+    """Shorten the names. Where two become alike, the line tells them apart, or the whole name."""
+    whole = [printable(bare_name(each.name, True)) for each in kernels]
+    names = [printable(short_name(each.name, _LONGEST_NAME)) for each in kernels]
+    uses = Counter(names)
+    names = [
+        name if uses[name] == 1 else f"{name} (line {kernel.location.name_span.line})"
+        for name, kernel in zip(names, kernels, strict=True)
+    ]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else own for name, own in zip(names, whole, strict=True)]
+
+
+def _gpus_without_figures(kernel: AnalyzedKernel) -> list[str]:
+    unable = [gpu.name for gpu in kernel.gpus.unable]
+    return unable if unable or kernel.fits else [str(kernel.gpus.code)]
+
+
+def _figures(fit: Fit) -> tuple[str, ...]:
+    registers, launch = fit.result.registers, fit.result.launch
+    return (
+        fit.gpu.name,
+        register_figure(registers) + (" declared" if registers.source == "declared" else ""),
+        *memory_cells(fit),
+        str(launch.threads) + ("?" if launch.threads_source == "assumed" else ""),
+        byte_size(fit.demand.shared) + (" + ?" if launch.dynamic_shared is None else ""),
+        *outcome_cells(fit),
+    )

@@ -1,1 +1,0 @@
-"""`ptxfit check`: from surveys to an outcome, and the outcome in each format."""

@@ -1,0 +1,58 @@
+"""The kinds of input. Each is a folder here and a row of KINDS, and loads when first used."""
+
+import re
+from importlib import import_module
+from typing import NamedTuple
+
+from ptxfit.inputs.base import Input
+
+_LONGEST_PREAMBLE = 20_000
+# A directive, after any comments and lines for a preprocessor.
+_STARTS_AS_PTX = re.compile(r"(?:[\s\ufeff]++|(?://|#)[^\r\n]*+|/\*.*?\*/)*+\.[a-z]", re.DOTALL)
+
+
+class Kind(NamedTuple):
+    name: str
+    """What to call such a file in a message."""
+    folder: str
+    """Its package here, whose `INPUT` is its class of `Input`."""
+    endings: tuple[str, ...]
+    languages: tuple[str, ...]
+    """What editors call it."""
+    is_jit: bool = False
+    """Whether its kernels are compiled as the user's program runs."""
+
+    def load(self) -> type[Input]:
+        found: type[Input] = import_module(f"{__name__}.{self.folder}").INPUT
+        return found
+
+
+CUDA_HEADERS = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".tpp", ".cuinl")
+PLAIN_CPP = ("c", "cpp")
+
+KINDS = (
+    PTX := Kind("PTX", "ptx", (".ptx",), ("ptx",)),
+    CUDA := Kind(
+        "CUDA source",
+        "cuda",
+        (".cu", ".c", ".cc", ".cpp", ".cxx", *CUDA_HEADERS),
+        ("cuda", "cuda-cpp", *PLAIN_CPP),
+    ),
+    TRITON := Kind("Python", "triton", (".py",), ("python",), is_jit=True),
+)
+
+
+def kind_of(path: str | None, text: str, language: str | None = None) -> Kind:
+    """Tell a file's kind by the editor's language, or else by its first words and its ending.
+
+    First words count as a caller may pass PTX under the path of its source, to have that project's
+    settings. A file that nothing speaks for is taken for PTX.
+    """
+    name = (path or "").lower()
+    if name.endswith(PTX.endings) and language in PLAIN_CPP:  # It was guessed from a comment.
+        return PTX
+    if by_language := next((each for each in KINDS if language in each.languages), None):
+        return by_language
+    if _STARTS_AS_PTX.match(text, 0, _LONGEST_PREAMBLE):
+        return PTX
+    return next((each for each in KINDS if name.endswith(each.endings)), PTX)

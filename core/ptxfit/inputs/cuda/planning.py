@@ -1,0 +1,222 @@
+"""Plans a CUDA file's PTX for each target, with what its source says of each kernel."""
+
+import os
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ptxfit.findings import CODES, Finding, Span, settings_complaint
+from ptxfit.hardware.gpus import Gpu, Target
+from ptxfit.inputs.cuda.options import CompileOptions, gpus_for
+from ptxfit.inputs.cuda.terms import CUDA_TERMS
+from ptxfit.inputs.cuda.text import CudaText, Head
+from ptxfit.inputs.cuda.texts import Texts
+from ptxfit.inputs.ptx.chunks import SummarizedFile
+from ptxfit.inputs.ptx.planning import Planner, Provenance
+from ptxfit.model.analysis import PtxFile
+from ptxfit.model.gpu_choice import GpuChoice
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.names import bare_name
+from ptxfit.model.ptx import SourceLine, source_line
+from ptxfit.model.resources import Resources
+from ptxfit.settings.comments import misplaced, read_comments
+from ptxfit.settings.declaration import Settings
+from ptxfit.settings.layers import Layer, ResolvedSettings
+from ptxfit.syntax.program import Definition, Placed, Unit
+from ptxfit.syntax.source_lines import LOC, Loc
+from ptxfit.syntax.tree import Function
+from ptxfit.toolchain.nvcc.compile import Compiled
+from ptxfit.toolchain.nvcc.launches import Sizes, WrittenLaunch, sizes_of
+
+# What our parser doubts in a compiler's PTX is left for ptxas to judge.
+_OF_COMPILED_PTX = Layer(
+    "argument", Settings(ignore=frozenset({"syntax-error", "unknown-name", "unknown-instruction"}))
+)
+# As compilers do, we keep quiet about what the user cannot mend.
+_OF_A_LIBRARY = Layer(
+    "build",
+    Settings(ignore=frozenset(CODES) - {"ptxas", "cannot-launch", "not-exact", "regression"}),
+)
+
+
+class CompiledPtx(NamedTuple):
+    """What nvcc gave for one target."""
+
+    compiled: Compiled
+    summarized: SummarizedFile
+
+
+class Home(NamedTuple):
+    """Where a kernel is defined. The instances of a template share one."""
+
+    path: str
+    name_span: Span
+    head: Head | None
+    """None if the file does not show it."""
+
+
+class CudaPlan(NamedTuple):
+    options: CompileOptions
+    texts: Texts
+    plans: dict[Target, PtxFile]
+    homes: dict[str, Home]
+    """By the kernel's name."""
+    targets: dict[Target, list[Gpu]]
+    """All that its kernels are wanted for, compiled or not."""
+    failures: dict[Target, Compiled]
+    problems: list[Finding]
+    tool: str
+
+    def ptx_of(self, kernel: AnalyzedKernel) -> PtxFile:
+        assert kernel.gpus.code is not None
+        return self.plans[kernel.gpus.code]
+
+
+def first_targets(options: CompileOptions, text: CudaText) -> list[Target]:
+    """Return the targets to compile for, as far as can be told before the kernels are known."""
+    named = [read_comments([(text, each)], None)[0].gpus or () for each in text.comments]
+    is_overruled = any(
+        each.origin in ("argument", "picker") and each.settings.gpus for each in options.layers
+    )
+    gpus = [
+        *gpus_for(options.chosen).able,
+        *(() if is_overruled else (g for e in named for g in e)),
+    ]
+    return list(dict.fromkeys(filter(None, map(options.target_of, gpus))))
+
+
+def plan_cuda(
+    options: CompileOptions,
+    modules: Mapping[Target, CompiledPtx],
+    texts: Texts,
+    is_wanted: Callable[[str], bool] | None = None,
+    files: Container[str] | None = None,
+) -> CudaPlan:
+    """Plan the kernels of each target's PTX; with `files`, only those that these files define."""
+    reader = _SourceReader(options, texts, files)
+    given = [*options.layers, _OF_COMPILED_PTX]
+    plans = {
+        target: Planner(reader.provenance(target, compiled)).plan(
+            summarized, given, options.project, is_wanted
+        )
+        for target, (compiled, summarized) in modules.items()
+        if compiled.failure is None
+    }
+    if not reader.targets:
+        reader.note_targets(options.chosen)
+    failures = {
+        target: module.compiled
+        for target, module in modules.items()
+        if module.compiled.failure is not None and target in reader.targets
+    }
+    problems = list(dict.fromkeys(reader.problems(checks_placement=bool(plans) and not is_wanted)))
+    targets = {target: list(gpus) for target, gpus in reader.targets.items()}
+    tool = next((modules[target].compiled.tool for target in plans), "nvcc")
+    return CudaPlan(options, texts, plans, reader.homes, targets, failures, problems, tool)
+
+
+def _defined_at(function: Function, placed: Placed) -> Loc | None:
+    """A function's first `.loc` is the line of its name."""
+    found = LOC.search(placed.piece.text, function.header_end, function.end)
+    return found and Loc(int(found[1]), int(found[2]))
+
+
+def _sizes_in(unit: Unit, launches: Sequence[WrittenLaunch]) -> dict[str, Sizes]:
+    kernels = {
+        item.name: (bare_name(item.name, True), (bare_name(item.name), _defined_at(item, placed)))
+        for placed, part in (unit.parts if launches else ())
+        for item in part.items
+        if isinstance(item, Function) and item.is_kernel
+    }
+    return dict(zip(kernels, sizes_of(launches, list(kernels.values())), strict=True))
+
+
+class _SourceReader:
+    """Finds what the source says of each kernel: its place, its launch and its comments."""
+
+    def __init__(self, options: CompileOptions, texts: Texts, files: Container[str] | None) -> None:
+        self.homes: dict[str, Home] = {}
+        self.targets: dict[Target, dict[Gpu, None]] = {}
+        self._options = options
+        self._source = options.source
+        self._texts = texts
+        self._files = files
+        self._sizes: dict[tuple[Unit, str], dict[str, Sizes]] = {}
+
+    def provenance(self, target: Target, compiled: Compiled) -> Provenance:
+        layers_of, gpus_of = partial(self._layers_of, compiled), partial(self._gpus_of, target)
+        return Provenance(layers_of, gpus_of, self._options.flags.ptxas, CUDA_TERMS)
+
+    def note_targets(self, chosen: ResolvedSettings) -> None:
+        for gpu in gpus_for(chosen).able:
+            if (target := self._options.target_of(gpu)) is not None:
+                self.targets.setdefault(target, {})[gpu] = None
+
+    def problems(self, checks_placement: bool) -> Iterator[Finding]:
+        yield from map(settings_complaint, self._options.project.complaints)
+        for path in dict.fromkeys([self._source, *(home.path for home in self.homes.values())]):
+            text = self._texts.of(path)
+            if not text.comments or "invalid-setting" in self._options.chosen.settings.ignore:
+                continue
+            heads = [home.head for home in self.homes.values() if home.path == path and home.head]
+            owned = {each for head in (*heads, *text.kernels) for each in text.comments_of(head)}
+            found = read_comments([(text, each) for each in sorted(owned)], None)[1]
+            strays = [(text, each) for each in text.comments if each not in owned]
+            if checks_placement and path == self._source:
+                found += misplaced(strays, "a __global__ function")
+            yield from (
+                Finding.of(each)._replace(file=self._options.as_header(path)) for each in found
+            )
+
+    def _gpus_of(self, target: Target, unit: Unit, chosen: ResolvedSettings) -> GpuChoice:
+        self.note_targets(chosen)
+        choice = gpus_for(chosen)
+        own = tuple(gpu for gpu in choice.able if self._options.target_of(gpu) == target)
+        return choice._replace(code=target, able=own)
+
+    def _layers_of(
+        self, compiled: Compiled, definition: Definition, resources: Resources
+    ) -> list[Layer] | None:
+        name = definition.function.name
+        if (home := self.homes.get(name) or self._home_of(definition)) is None:
+            return None
+        self.homes[name] = home
+        if (key := (definition.unit, home.path)) not in self._sizes:
+            near = [each for each in compiled.launches if each.file in (self._source, home.path)]
+            self._sizes[key] = _sizes_in(definition.unit, near)
+        threads, shared, is_certain = self._sizes[key].get(name, Sizes())
+        # No error may rest on a launch that could be a namesake's.
+        if not is_certain and (threads or 0) > (resources.bounds.maxntid or threads or 0):
+            threads = None
+        if shared == 0 and not resources.uses_dynamic_shared:
+            shared = None
+        layers = [Layer("source", Settings(threads=threads, dynamic_shared=shared), True)]
+        if home.path in compiled.system_files:
+            layers.append(_OF_A_LIBRARY)
+        text = self._texts.of(home.path)
+        if home.head is not None and (comments := text.comments_of(home.head)):
+            settings, _ = read_comments([(text, each) for each in comments], name)
+            layers.append(Layer("comment", settings, is_for_one_kernel=True))
+        return layers
+
+    def _home_of(self, definition: Definition) -> Home | None:
+        """Find the kernel, unless it is not wanted, or has been deleted since the compile."""
+        name = bare_name(definition.function.name).rpartition("::")[2]
+        loc = _defined_at(definition.function, definition.placed)
+        place = source_line(loc, definition.unit)
+        # A `#line` may name a file that is gone.
+        if place is None or not (place.file == self._source or os.path.isfile(place.file)):
+            place = SourceLine(self._source, 0)
+        if self._files is not None and place.file not in self._files:
+            return None
+        text = self._texts.of(place.file)
+        line, is_unchanged = self._texts.line_now(place.file, place.line)
+        head = text.head_at(line, name)
+        if head is None and not is_unchanged and place.line:
+            renamed = (each for each in text.kernels if text.position(each.name_start)[0] == line)
+            if (head := next(renamed, None)) is None and not text.has_word(line, name):
+                return None
+        head = head or text.macro_at(line)
+        line = max(line, 1)
+        span = text.span(head.name_start, head.name_end) if head else Span(line, 1, line, 1)
+        return Home(place.file, span, head)

@@ -1,0 +1,71 @@
+"""The PTX to open for a line of CUDA, made fit to be read on its own."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from ptxfit.inputs.base import PtxView
+from ptxfit.inputs.cuda.planning import CudaPlan
+from ptxfit.inputs.cuda.source import CudaSource
+from ptxfit.model.analysis import PtxFile
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.launch import launch_of
+from ptxfit.syntax.source_lines import first_line_of, source_files
+
+_LONGEST_STEM = 60
+
+
+def ptx_view(kernels: Sequence[AnalyzedKernel], line: int) -> PtxView:
+    """Return the PTX of the kernel at the line, or else of the nearest that inlines the line."""
+
+    def distance(kernel: AnalyzedKernel) -> int:
+        span = kernel.location.span
+        return max(span.line - line, line - span.end_line, 0)
+
+    ranked = sorted(kernels, key=distance)
+    inlining = (each for each in ranked if not distance(each) or line in _first_lines(each))
+    kernel = next(inlining, None)
+    firsts = _first_lines(kernel) if kernel and line != kernel.location.name_span.line else {}
+    kernel = kernel or ranked[0]
+    nearest = min((each for each in firsts if each >= line), default=max(firsts, default=0))
+    plan = _plan_of(kernel)
+    at = firsts.get(nearest, kernel.definition.name_span.line)
+    stem = re.sub(r"\W", "_", os.path.splitext(os.path.basename(plan.options.source))[0])
+    name = f"{stem[:_LONGEST_STEM]}.{kernel.gpus.code}{'.stale' if kernel.why_stale else ''}.ptx"
+    return PtxView(name, *_with_settings(plan.ptx_of(kernel), at))
+
+
+def _plan_of(kernel: AnalyzedKernel) -> CudaPlan:
+    assert isinstance(kernel.source, CudaSource)
+    return kernel.source.plan
+
+
+def _first_lines(kernel: AnalyzedKernel) -> dict[int, int]:
+    """Return the first line of PTX for each line of the kernel's file that it has code of."""
+    plan, path, definition = _plan_of(kernel), kernel.location.file or "", kernel.definition
+    functions = plan.ptx_of(kernel).program.definitions
+    callees = (each for each in functions if each.function.name in kernel.resources.callees)
+    files = {number for number, name in source_files(definition.unit).items() if name == path}
+    firsts: dict[int, int] = {}
+    for each in (definition, *callees):
+        for number, at in first_line_of(each, files).items():
+            firsts.setdefault(plan.texts.line_now(path, number)[0], at)
+    return firsts
+
+
+def _with_settings(ptx: PtxFile, line: int) -> tuple[str, int]:
+    """Return the text with what the source said of each kernel, and where `line` has moved."""
+    lines = "".join(ptx.program.outline.pieces).split("\n")
+    for kernel in reversed([each for each in ptx.kernels if each.builds]):
+        launch = launch_of(kernel.resources, kernel.chosen, kernel.builds[0].gpu.architecture)
+        settings = {
+            "gpus": ",".join(build.gpu.name for build in kernel.builds),
+            "threads": launch.threads if kernel.chosen.layer_of("threads") else None,
+            "dynamic-shared": kernel.chosen.settings.dynamic_shared,
+            "maxrregcount": kernel.chosen.settings.maxrregcount,
+        }
+        stated = " ".join(f"{key}={value}" for key, value in settings.items() if value is not None)
+        above = kernel.definition.span.line
+        lines.insert(above - 1, f"// ptxfit: {stated}")
+        line += above <= line
+    return "\n".join(lines), line

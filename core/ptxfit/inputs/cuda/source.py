@@ -1,0 +1,111 @@
+"""Edits to a kernel that is written in CUDA C++: its launch bounds, and comments of settings."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from ptxfit.findings import Unavailable
+from ptxfit.inputs.cuda.analysis import kernels_and_findings
+from ptxfit.inputs.cuda.bounds import SourceBound, source_bounds
+from ptxfit.inputs.cuda.translation import Translated, Translation
+from ptxfit.model.fit import Fit
+from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup, KernelSource, TextEdit
+from ptxfit.model.names import short_name
+from ptxfit.model.ptx import SourceLine
+from ptxfit.model.terms import Quote
+from ptxfit.queries.sweep import NO_FIGURES
+from ptxfit.settings.comments import value_spans
+from ptxfit.toolchain.jobs import JobResults
+from ptxfit.wording import shortened
+
+_LONGEST_FLAGS = 300
+
+
+class CudaSource(KernelSource):
+    """The source of all the kernels of one compile."""
+
+    def __init__(self, translated: Translated) -> None:
+        super().__init__()
+        self.plan = translated.plan
+        self.key = translated.staged, self.plan.options
+        self._texts = translated.texts
+
+    def bounds(
+        self, group: KernelGroup, kernel: AnalyzedKernel, fit: Fit
+    ) -> Sequence[Bound] | Unavailable:
+        path, _, head = self.plan.homes[kernel.name]
+        text = self.plan.texts.of(path)
+        if isinstance(found := source_bounds(text, head, group, fit), Unavailable):
+            return found
+        return [
+            Bound(
+                each.directive,
+                each.cuda,
+                TextEdit(text.span(each.start, each.end), each.text),
+                partial(self._measure, path, each, fit, {}),
+            )
+            for each in found
+        ]
+
+    def setting_edit(
+        self, kernel: AnalyzedKernel, key: str, value: object, *, replaces: bool
+    ) -> TextEdit | Unavailable:
+        path, _, head = self.plan.homes[kernel.name]
+        if head is None:
+            return Unavailable(f"This file does not show the head of {short_name(kernel.name)}.")
+        text = self.plan.texts.of(path)
+        for comment in reversed(text.comments_of(head) if replaces else ()):
+            if spans := list(value_spans(comment.text, key)):
+                return TextEdit(text.span(*(comment.start + at for at in spans[-1])), str(value))
+        line, column = text.position(head.start)
+        before = text.line(line)[: column - 1]
+        line_end = "\r\n" if "\r\n" in text.text else "\n"
+        written = f"// ptxfit: {key}={value}{line_end}"
+        # On a shared line, the comment could go to the function before.
+        inserted = line_end + written if before.strip() else written + before
+        return TextEdit(text.span(head.start, head.start), inserted)
+
+    def text_of(self, line: SourceLine) -> str:
+        return self.plan.texts.of(line.file).line(line.line)
+
+    def how_compiled(self, kernel: AnalyzedKernel, quote: Quote) -> str:
+        options, sentence = self.plan.options, f"Compiled by {self.plan.tool}"
+        if kernel.location.file != options.source:
+            sentence += f" as part of {quote(os.path.basename(options.path))}"
+        if flags := " ".join([*options.flags.nvcc, *options.flags.macros]):
+            sentence += f", with {quote(shortened(flags, _LONGEST_FLAGS))}"
+        if options.database:
+            sentence += f" ({quote(options.database)})"
+        remark = " The log names the flags that were dropped." if options.dropped else ""
+        return f"{sentence}.{remark}"
+
+    def _measure(
+        self,
+        path: str,
+        bound: SourceBound,
+        fit: Fit,
+        begun: dict[frozenset[str], Translation],
+        group: KernelGroup,
+        results: JobResults,
+    ) -> Fit | Unavailable:
+        """Compile the edited source, as nvcc writes other PTX under a bound.
+
+        `begun` keeps what has been parsed from one call to the next, until ptxas has answered.
+        """
+        text, options = self.plan.texts.of(path).text, self.plan.options
+        edited: Mapping[str, str] = {
+            **self._texts,
+            path: text[: bound.start] + bound.text + text[bound.end :],
+        }
+        names = frozenset(each.name for each in group)
+        translation = begun.setdefault(names, Translation(names.__contains__))
+        translated = translation.translate(options, edited, results, options.target_of(fit.gpu))
+        assert translated is not None, "Whoever measures a bound waits for the tools."
+        kernels, findings = kernels_and_findings(translated.plan, results)
+        del begun[names]
+        fits = [each for kernel in kernels for each in kernel.fits if each.gpu == fit.gpu]
+        if fits and all(each.exact for each in fits):
+            return max(fits, key=lambda each: each.badness)
+        causes = [each.compiled.failure for each in translated.modules.values()]
+        causes += (each.message for each in findings if each.code in ("ptxas", "not-exact"))
+        return Unavailable(next(filter(None, causes), NO_FIGURES))

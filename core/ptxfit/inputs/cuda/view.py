@@ -1,0 +1,87 @@
+"""What an editor shows in one CUDA file, of all the compiles that have kernels in it."""
+
+from collections.abc import Iterator, Sequence
+
+from ptxfit.findings import Finding, Span
+from ptxfit.inputs.cuda.text import CudaText
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, worst_first
+from ptxfit.wording import counted
+
+_NO_INSTANCE = "ptxfit has no figures for this kernel: it has no instance, or an #if leaves it out."
+_NO_INCLUDER = "A header's kernels have figures once a .cu file that includes it is open."
+
+
+def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) -> FileAnalysis:
+    """Return the kernels and findings in the file of `own`, whose text is `text`."""
+    by_place: dict[Span, list[AnalyzedKernel]] = {}
+    for kernel in (each for analysis in related for each in analysis.kernels):
+        if kernel.location.file == own.real_path:
+            by_place.setdefault(kernel.location.name_span, []).append(kernel)
+    groups = [_joined(by_place[span]) for span in sorted(by_place)]
+    names = [text.span(head.name_start, head.name_end) for head in text.kernels]
+    ranks = {each.name: rank for group in groups for rank, each in enumerate(group)}
+    found = dict.fromkeys(_findings(own, related, groups, names))
+    ranked = sorted(found, key=lambda each: ranks.get(each.kernel or "", 0))
+    view = own._replace(
+        kernels=tuple(each for group in groups for each in group),
+        findings=tuple(_once_for_a_template(ranked)),
+    )
+    if own.is_compiled and not own.is_stale:
+        view = view._replace(without_figures=tuple((each, _NO_INSTANCE) for each in names))
+    if not own.is_compiled and not groups:
+        return view._replace(remark=own.remark or _NO_INCLUDER)
+    compiling = "nvcc is compiling it." if own.is_stale and not own.has_failed else None
+    return view._replace(remark=view.why_not_exact or compiling)
+
+
+def _joined(instances: KernelGroup) -> KernelGroup:
+    """Return each instance once, the worst first. Stale figures give way to any that are not."""
+    by_name: dict[str, AnalyzedKernel] = {}
+    for each in (ranked := worst_first(current(instances))):
+        by_name.setdefault(each.name, each._replace(location=ranked[0].location))
+    return list(by_name.values())
+
+
+def _findings(
+    own: FileAnalysis, related: Sequence[FileAnalysis], groups: list[KernelGroup], names: list[Span]
+) -> Iterator[Finding]:
+    for analysis in related:
+        for each in analysis.findings:
+            if (each.file or analysis.real_path) == own.real_path:
+                here = each._replace(file=None)
+                yield _marked_stale(here) if analysis.is_stale and each.kernel else here
+        if (failure := analysis.failure) is None:
+            continue
+        sources = {each.source for each in analysis.kernels}
+        if places := [
+            group[0].location.name_span for group in groups if group[0].source in sources
+        ]:
+            state = "The figures are stale"
+        elif analysis is own and not groups:
+            places, state = names, "There are no figures"
+        for place in places[:1]:
+            finding = Finding("not-exact", "information", failure, place)
+            yield finding.labelled(state) if analysis.is_stale else finding
+
+
+def _marked_stale(finding: Finding) -> Finding:
+    """No error may rest on older text."""
+    severity = "warning" if finding.severity == "error" else finding.severity
+    return finding._replace(severity=severity).labelled("Stale")
+
+
+def _once_for_a_template(findings: list[Finding]) -> Iterator[Finding]:
+    """The first instance with a kind of finding speaks for the others."""
+    kinds: dict[object, list[Finding]] = {}
+    for each in findings:
+        kinds.setdefault((each.span[:2], each.code, each.severity, each.gpu), []).append(each)
+    for alike in kinds.values():
+        first = alike[0].kernel
+        others = len({each.kernel for each in alike} - {first, None}) if first else 0
+        for each in alike:
+            if each.kernel == first and others:
+                more = f"The hover lists {counted(others, 'more instance')} like it."
+                yield each._replace(postscript=more)
+            elif not others or each.kernel is None:
+                yield each

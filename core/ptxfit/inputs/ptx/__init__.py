@@ -1,0 +1,59 @@
+"""PTX text as an input. CUDA and Triton build on its modules for the PTX that they lead to."""
+
+from ptxfit.inputs.base import Input, InputFile
+from ptxfit.inputs.ptx.chunk_cache import ChunkCache
+from ptxfit.inputs.ptx.drafts import Drafts
+from ptxfit.inputs.ptx.fitting import Fitter, ShiftMemory
+from ptxfit.inputs.ptx.planning import Planner
+from ptxfit.model.analysis import FileAnalysis, PtxFile
+from ptxfit.rules import findings_on
+from ptxfit.toolchain.jobs import JobResults, NotYet
+
+
+class PtxInput(Input):
+    def __init__(self, file: InputFile) -> None:
+        super().__init__(file)
+        self._chunks = ChunkCache(is_edited=file.editor is not None)
+        self._planner = Planner()
+        self._fitter = Fitter()
+        self._memory = ShiftMemory()
+        self._drafts: tuple[Drafts, JobResults] | None = None
+
+    def analyze(self, results: JobResults) -> FileAnalysis:
+        file, self._drafts = self.file, self._drafts if self._chunks.has(self.file.text) else None
+        project = file.project(results)
+        if (summarized := self._chunks.summarize(file.text, results)) is None:
+            self._drafts = Drafts(*self._chunks.so_far(), file.given, project), results
+            raise NotYet
+        planned = self._planner.plan(summarized, file.given, project, file.is_wanted)
+        results.want(planned.jobs)
+        if file.editor is None:
+            return self._analysis_of(self._fitter.fitted(planned, results.peek), results)
+        self._memory.follow_renames([kernel.name for kernel in planned.kernels])
+        fitted = self._fitter.fitted(planned, results.peek, self._memory.shifts)
+        self._memory.learn_from(fitted.kernels)
+        analysis, self._drafts = self._analysis_of(fitted, results), None
+        return analysis
+
+    def draft(self, lines: range) -> FileAnalysis | None:
+        if self._drafts is None:
+            return None
+        drafts, results = self._drafts
+        if (planned := drafts.plan_for(lines)) is None:
+            return None
+        fitted = Fitter().fitted(planned, results.peek, self._memory.shifts)
+        return FileAnalysis(self.file.path, fitted.chosen, tuple(fitted.kernels), ptx=fitted)
+
+    def _analysis_of(self, ptx: PtxFile, results: JobResults) -> FileAnalysis:
+        return FileAnalysis(
+            self.file.path,
+            ptx.chosen,
+            tuple(ptx.kernels),
+            findings_on(ptx, results),
+            ptx.kernel_names,
+            ptx,
+            insists_on_ptxas=ptx.insists_on_ptxas,
+        )
+
+
+INPUT = PtxInput

@@ -1,0 +1,131 @@
+"""A file's figures and findings. The library, the commands and the editor all show this."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from ptxfit.findings import Finding, Span
+from ptxfit.model.kernel import NO_SOURCE, AnalyzedKernel, FixedLocation, KernelGroup, Variant
+from ptxfit.model.ptx import Build, PtxFunction
+from ptxfit.registers.pressure import Pressure
+from ptxfit.settings.layers import ResolvedSettings
+from ptxfit.syntax.program import Definition, Program
+from ptxfit.syntax.tree import Function
+from ptxfit.toolchain.ptxas import Assemble
+
+
+class PtxFile(NamedTuple):
+    """All that follows from PTX text and its settings."""
+
+    program: Program
+    pressures: Mapping[Function, Pressure]
+    chosen: ResolvedSettings
+    """The settings of the file as a whole."""
+    kernels: list[AnalyzedKernel]
+    checks: list[Build]
+    """The builds of the functions that no kernel uses, which ptxas only checks."""
+    problems: list[Finding]
+    """The faults of its text and its settings."""
+
+    @property
+    def builds(self) -> list[Build]:
+        return [build for kernel in self.kernels for build in kernel.builds] + self.checks
+
+    @property
+    def jobs(self) -> list[Assemble]:
+        return [build.job for build in self.builds if build.job is not None]
+
+    @property
+    def kernel_names(self) -> tuple[str, ...]:
+        return tuple([each.function.name for each in self.program.kernels])
+
+    @property
+    def insists_on_ptxas(self) -> bool:
+        choices = [kernel.chosen for kernel in self.kernels] or [self.chosen]
+        return any(chosen.settings.register_source == "ptxas" for chosen in choices)
+
+    def function(self, definition: Definition) -> PtxFunction:
+        return PtxFunction(definition, self.program, self.pressures)
+
+
+class Notice(NamedTuple):
+    """Something for stderr or the editor's log, which has no place in the file."""
+
+    subject: str
+    """The file or folder that it is about."""
+    text: str
+    when_repeated: str = ""
+    """What to say in its place once `text` has been said of another file, if anything."""
+
+
+class FileAnalysis(NamedTuple):
+    path: str | None
+    """The path as the user gave it."""
+    chosen: ResolvedSettings
+    """The settings of the file as a whole."""
+    kernels: tuple[AnalyzedKernel, ...] = ()
+    """In the order of the file. Those of one location are neighbours."""
+    findings: tuple[Finding, ...] = ()
+    kernel_names: tuple[str, ...] = ()
+    """The names of all its kernels, even those that were not asked for."""
+    ptx: PtxFile | None = None
+    """The file itself, if it is PTX."""
+    real_path: str | None = None
+    """The file's own `Location.file`. Kernels with another are in its headers."""
+    is_jit: bool = False
+    """Whether its kernels are compiled as the user's program runs, and so have variants."""
+    insists_on_ptxas: bool = False
+    has_failed: bool = False
+    """Whether a compiler's failure may have cost it kernels."""
+    errors: tuple[Notice, ...] = ()
+    """What kept it from being analysed, and is no fault of its text."""
+    notices: tuple[Notice, ...] = ()
+
+    # Only an editor has a use for the rest.
+    is_compiled: bool = False
+    """Whether it is source that has a compile of its own, as a header has not."""
+    failure: str | None = None
+    """Why the newest compile failed, for some GPUs or all."""
+    is_stale: bool = False
+    """Whether the newest text has no figures yet, or none at all."""
+    remark: str | None = None
+    """Why its figures are missing or stale."""
+    without_figures: tuple[tuple[Span, str], ...] = ()
+    """The names of the kernels that its text shows but that have no figures, each with why."""
+    prompt: str | None = None
+    """Something to tell the user once, in a message of its own."""
+
+    @property
+    def groups(self) -> list[KernelGroup]:
+        return [list(own) for _, own in groupby(self.kernels, attrgetter("location"))]
+
+    @property
+    def why_not_exact(self) -> str | None:
+        return next((each.message for each in self.findings if each.code == "not-exact"), None)
+
+    @property
+    def variant(self) -> Variant | None:
+        """The variant that this is the analysis of, if `by_variant` gave it."""
+        return self.kernels[0].variant if self.kernels else None
+
+    def header_of(self, kernel: AnalyzedKernel) -> str | None:
+        """Return the file that defines the kernel, or None if that is this file."""
+        return None if kernel.location.file == self.real_path else kernel.location.file
+
+    def by_variant(self) -> Iterator["FileAnalysis"]:
+        """Yield an analysis of each variant's own PTX, or this one if there are no variants."""
+        if not self.is_jit:
+            yield self
+        for kernel in self.kernels if self.is_jit else ():
+            if (variant := kernel.variant) is not None:
+                in_its_ptx = kernel._replace(location=FixedLocation(None, *[variant.name_span] * 3))
+                yield FileAnalysis(variant.path, self.chosen, (in_its_ptx,), variant.findings)
+
+    def without_code(self) -> "FileAnalysis":
+        """Return the figures and findings alone, as a large build's PTX would fill the memory."""
+        kernels = []
+        for each in self.kernels:
+            place = FixedLocation(each.location.file, *[each.location.name_span] * 3)
+            kernels.append(each._replace(location=place, source=NO_SOURCE, builds=(), ptx=None))
+        return self._replace(kernels=tuple(kernels), ptx=None)

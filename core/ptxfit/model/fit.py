@@ -1,0 +1,151 @@
+"""How one kernel fits one GPU."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+from ptxfit.hardware.gpus import Gpu
+from ptxfit.hardware.limits import Demand
+from ptxfit.hardware.occupancy import Occupancy, occupancy_of
+from ptxfit.model.exact import Exact
+from ptxfit.model.gpu_choice import GpuChoice, GpuSource
+from ptxfit.model.launch import Launch, launch_of
+from ptxfit.model.resources import Resources
+from ptxfit.model.terms import Terms
+from ptxfit.registers.cap import Cap, register_cap
+from ptxfit.registers.estimate import Registers, estimate, shifted
+from ptxfit.settings.layers import ResolvedSettings
+
+DEFAULT_TARGET_OCCUPANCY = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A kernel's figures on one GPU."""
+
+    gpu: str
+    arch: str
+    registers: Registers
+    static_shared: int
+    barriers: int
+    stack_bytes: int | None
+    """Only ptxas knows this and the spills; None without it."""
+    spill_store_bytes: int | None
+    spill_load_bytes: int | None
+    launch: Launch
+    occupancy: Occupancy | None
+    """None when a declared count is over the hardware's limit."""
+    callee_spill_store_bytes: int | None = None
+    """Of the functions that it calls, which its own figure leaves out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A result, with the inputs that rules and explanations need."""
+
+    result: Result
+    resources: Resources
+    chosen: ResolvedSettings
+    gpu: Gpu
+    gpu_source: GpuSource
+    cap: Cap
+    demand: Demand
+    """Its architecture takes no block larger than the kernel's `.maxntid`."""
+    exact: Exact | None
+    terms: Terms
+
+    @property
+    def spilled(self) -> int:
+        """The bytes of spill stores that are known of."""
+        return self.exact.spilled if self.exact else 0
+
+    @property
+    def target_occupancy(self) -> float:
+        target = self.chosen.settings.target_occupancy
+        return DEFAULT_TARGET_OCCUPANCY if target is None else target
+
+    @cached_property
+    def badness(self) -> tuple[float, int, int]:
+        ratio = self.result.occupancy.ratio if self.result.occupancy else -1
+        return -ratio, self.spilled, self.result.registers.count
+
+    @cached_property
+    def shift(self) -> int:
+        """How far its registers are above the plain estimate."""
+        return self.result.registers.count - _estimate(self.resources, self.gpu, self.cap).count
+
+    @property
+    def shares_out_registers(self) -> bool:
+        """Whether its warps trade registers by `setmaxnreg`, so that it takes its whole cap."""
+        is_honoured = self.cap.is_fixed if self.exact is None else not self.exact.drops_setmaxnreg
+        return self.resources.setmaxnreg is not None and is_honoured
+
+    def meets_target(self, occupancy: Occupancy) -> bool:
+        return occupancy.ratio >= self.target_occupancy
+
+    def occupancy_with(self, registers: int, threads: int | None = None) -> Occupancy:
+        threads = threads or self.demand.threads
+        return occupancy_of(self.demand._replace(registers=registers, threads=threads))
+
+
+@lru_cache(maxsize=512)
+def fit_of(
+    resources: Resources,
+    chosen: ResolvedSettings,
+    gpu: Gpu,
+    choice: GpuChoice,
+    terms: Terms,
+    exact: Exact | None,
+    shift: int = 0,
+) -> Fit:
+    """Fit a kernel to a GPU. With no `exact` figures, its estimate is moved by `shift`."""
+    sm, settings = gpu.architecture, chosen.settings
+    cap = register_cap(sm, resources.bounds, settings.maxrregcount)
+    static_shared, barriers, frame = resources.static_shared, resources.barriers, None
+    if exact is not None:
+        count, frame = exact.figures.registers, exact.figures.frame
+        static_shared = static_shared if exact.figures.shared is None else exact.figures.shared
+        barriers = barriers if exact.figures.barriers is None else exact.figures.barriers
+        registers = Registers(count, "ptxas", count, count)
+    elif settings.register_source == "declared":
+        count = resources.declared.registers
+        registers = Registers(count, "declared", count, count)
+    else:
+        registers = shifted(_estimate(resources, gpu, cap), shift, cap)
+    launch = launch_of(resources, chosen, sm)
+    built_as = gpu.builds_as(choice.code)
+    # Only an `a` target may declare more than a block gets without opting in.
+    is_specific = built_as is not None and built_as.suffix == "a"
+    maxntid = None if resources.bounds.reqntid else resources.bounds.maxntid
+    if maxntid is not None and maxntid < sm.threads_per_block:
+        sm = replace(sm, threads_per_block=maxntid)
+    demand = Demand(
+        sm,
+        launch.threads,
+        registers.count,
+        static_shared + (launch.dynamic_shared or 0),
+        barriers,
+        settings.carveout,
+        shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
+    )
+    upper_bound = launch.dynamic_shared is None or resources.clusters or resources.tensor_memory
+    is_possible = registers.count <= sm.registers_per_thread
+    spills = None if exact is not None and exact.figures.hides_spills else frame
+    result = Result(
+        gpu=gpu.name,
+        arch=sm.name if built_as is None else str(built_as),
+        registers=registers,
+        static_shared=static_shared,
+        barriers=barriers,
+        stack_bytes=None if frame is None else frame.stack,
+        spill_store_bytes=None if spills is None else spills.spill_stores,
+        spill_load_bytes=None if spills is None else spills.spill_loads,
+        launch=launch,
+        occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
+        callee_spill_store_bytes=None if exact is None else exact.spilled_by_callees,
+    )
+    return Fit(result, resources, chosen, gpu, choice.source, cap, demand, exact, terms)
+
+
+def _estimate(resources: Resources, gpu: Gpu, cap: Cap) -> Registers:
+    assert resources.usage is not None, "A kernel without PTX has exact figures."
+    return estimate(resources.usage, gpu, resources.bounds, cap, resources.setmaxnreg)

@@ -1,0 +1,195 @@
+"""A kernel with its figures, whichever kind of input it is from."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple, Protocol
+
+from ptxfit.findings import Finding, Span, Unavailable
+from ptxfit.model.change import Change
+from ptxfit.model.fit import Fit
+from ptxfit.model.gpu_choice import GpuChoice
+from ptxfit.model.ptx import Build, PtxFunction, SourceLine
+from ptxfit.model.resources import Resources
+from ptxfit.model.terms import Quote, Terms
+from ptxfit.settings.layers import ResolvedSettings
+from ptxfit.syntax.program import Definition
+from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.ptxas import Assemble
+
+
+class Location(Protocol):
+    """Where the user wrote a kernel. A template's instances share one, as do a JIT's variants."""
+
+    @property
+    def file(self) -> str | None:
+        """The real path of a source file, or None in PTX."""
+
+    @property
+    def name_span(self) -> Span: ...
+
+    @property
+    def head_span(self) -> Span:
+        """From the kernel's start to its body."""
+
+    @property
+    def span(self) -> Span: ...
+
+
+class FixedLocation(NamedTuple):
+    """A `Location` as plain values. In PTX, a `Definition` works its spans out when asked."""
+
+    file: str | None
+    name_span: Span
+    head_span: Span
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Compilation:
+    """What Triton records of a variant. The JSON has these fields."""
+
+    source: SourceLine | None
+    num_warps: int | None
+    num_stages: int | None
+    is_stale: bool
+    """Whether its source has changed since."""
+
+
+class Variant(NamedTuple):
+    """One of the builds that a JIT compiler has made of a kernel."""
+
+    path: str
+    """The path of its PTX, in the compiler's cache."""
+    name_span: Span
+    """Where that PTX names the kernel."""
+    written: int
+    """When it was compiled, in nanoseconds."""
+    compilation: Compilation
+    findings: tuple[Finding, ...]
+    """The findings on its PTX."""
+    definition: SourceLine | None = None
+    """The kernel's `def`, in the source file as that is named now."""
+    older_left_out: int = 0
+    """How many of the kernel's variants were too old to be read."""
+
+    @property
+    def configuration(self) -> str:
+        """What follows the kernel's name in a baseline."""
+        own = self.compilation
+        return f"(num_warps={own.num_warps}, num_stages={own.num_stages})"
+
+
+class TextEdit(NamedTuple):
+    span: Span
+    text: str
+
+
+class Bound(NamedTuple):
+    """A launch bound to try on a kernel."""
+
+    directive: str
+    cuda: str
+    """What says the same in CUDA C++."""
+    edit: TextEdit
+    """Writes it into the kernel's file."""
+    measure: Callable[["KernelGroup", JobResults], Fit | Unavailable]
+    """Builds the edited text, and gives the worst fit of these instances. Raises NotYet."""
+
+
+class KernelSource:
+    """What only a kernel's kind of input knows: how it is written, and how to change it.
+
+    This class itself stands for source that ptxfit cannot edit, and says why not.
+    """
+
+    key: Hashable = None
+    """Stands for the text that the kernel was compiled from, where that is not its PTX."""
+
+    def __init__(self, why_not_editable: str = "This kernel's source is not at hand.") -> None:
+        self._refusal = Unavailable(why_not_editable)
+
+    def bounds(
+        self, group: "KernelGroup", kernel: "AnalyzedKernel", fit: Fit
+    ) -> Sequence[Bound] | Unavailable:
+        """Return the bounds that would gain one kernel of a group a block, the loosest first."""
+        return self._refusal
+
+    def setting_edit(
+        self, kernel: "AnalyzedKernel", key: str, value: object, *, replaces: bool
+    ) -> TextEdit | Unavailable:
+        """Return the edit that gives the kernel a setting, in a comment.
+
+        With `replaces`, it overwrites the value that one of the kernel's comments has.
+        """
+        return self._refusal
+
+    def text_of(self, line: SourceLine) -> str:
+        """Return a line of the source that the kernel was compiled from."""
+        return ""
+
+    def how_compiled(self, kernel: "AnalyzedKernel", quote: Quote) -> str:
+        """Return a sentence on the compiler and its flags, if ptxfit compiled the kernel."""
+        return ""
+
+
+NO_SOURCE = KernelSource()
+
+
+class AnalyzedKernel(NamedTuple):
+    name: str
+    location: Location
+    resources: Resources
+    chosen: ResolvedSettings
+    gpus: GpuChoice
+    terms: Terms
+    source: KernelSource
+    builds: tuple[Build, ...] = ()
+    """One for each fit, if ptxfit has the kernel's PTX."""
+    ptx: PtxFunction | None = None
+    """The PTX for its worst GPU. None where the figures are from a cubin."""
+    fits: tuple[Fit, ...] = ()
+    """One for each GPU that can run it."""
+    changes: tuple[Change, ...] = ()
+    """How its fits differ from the baseline, if there is one."""
+    variant: Variant | None = None
+    why_stale: str | None = None
+    """Why the figures are those of earlier text, if they are."""
+
+    @property
+    def definition(self) -> Definition:
+        """Its place in its PTX, for code that only ever gets kernels that have PTX."""
+        assert self.ptx is not None
+        return self.ptx.definition
+
+    @property
+    def jobs(self) -> list[Assemble]:
+        return [build.job for build in self.builds if build.job is not None]
+
+    @property
+    def fits_worst_first(self) -> list[Fit]:
+        return sorted(self.fits, key=attrgetter("badness"), reverse=True)
+
+    @property
+    def worst_fit(self) -> Fit:
+        """The fit that its hint shows. Only a kernel that some GPU can run has one."""
+        return max(self.fits, key=attrgetter("badness"))
+
+    def build_of(self, fit: Fit) -> Build:
+        return next((each for each in self.builds if each.gpu == fit.gpu), Build(fit.gpu))
+
+    def change_of(self, fit: Fit) -> Change | None:
+        return next((each for each in self.changes if each.gpu == fit.gpu.name), None)
+
+
+KernelGroup = Sequence[AnalyzedKernel]
+"""The kernels of one location: one kernel, a template's instances, or a JIT's variants."""
+
+
+def worst_first(kernels: KernelGroup) -> list[AnalyzedKernel]:
+    return sorted(kernels, key=lambda each: each.worst_fit.badness, reverse=True)
+
+
+def current(group: KernelGroup) -> KernelGroup:
+    """Return the kernels whose figures are of the present text, or failing that all."""
+    return [each for each in group if each.why_stale is None] or group

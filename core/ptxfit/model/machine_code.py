@@ -1,0 +1,185 @@
+"""A kernel's machine code on one GPU, by the lines of its file."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+from ptxfit.findings import Span, Unavailable
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.ptx import Build, SourceLine, source_at
+from ptxfit.sass.listing import Instruction, Listing
+from ptxfit.sass.spills import NO_SPILL, Spill
+from ptxfit.toolchain.disassemble import Disassemble, Disassembly, not_built
+from ptxfit.toolchain.jobs import JobResults
+
+_NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
+_PAST_THE_END = 2**62
+
+
+class Line(NamedTuple):
+    """What one line of PTX became."""
+
+    instructions: tuple[Instruction, ...]
+    live: int | None
+    """The most at any of them."""
+    spill: Spill
+    conflicts: tuple[Instruction, ...]
+
+    @staticmethod
+    def of(instructions: Iterable[Instruction]) -> "Line":
+        own = tuple(instructions)
+        return Line(
+            own,
+            max((each.live for each in own if each.live is not None), default=None),
+            reduce(Spill.plus, (each.spill for each in own), NO_SPILL),
+            tuple(each for each in own if each.lost_cycles),
+        )
+
+
+class _Index(NamedTuple):
+    """All that holds wherever the kernel stands in its file. Numbers are the excerpt's lines."""
+
+    whole: Line
+    lines: dict[int, Line]
+    numbers: list[int]
+    peak: Instruction | None
+    is_recounted: bool
+
+
+class MachineCode:
+    """With the functions that the kernel calls."""
+
+    def __init__(self, kernel: AnalyzedKernel, build: Build, disassembly: Disassembly) -> None:
+        assert build.job is not None
+        assert build.excerpt is not None
+        self.kernel = kernel
+        self.gpu = build.gpu
+        self.target = build.job.target
+        self.listing, self.ptxas = disassembly
+        self._excerpt = build.excerpt
+        self._index = _index_of(self.listing, kernel.name, kernel.resources.callees)
+
+    @property
+    def whole(self) -> Line:
+        """All of its instructions, in their order."""
+        return self._index.whole
+
+    @property
+    def peak(self) -> Instruction | None:
+        """The first with the most live. None without counts."""
+        return self._index.peak
+
+    @property
+    def is_recounted(self) -> bool:
+        """Whether calls make any count differ from nvdisasm's own."""
+        return self._index.is_recounted
+
+    def span_of(self, instruction: Instruction) -> Span | None:
+        return None if instruction.line is None else self._excerpt.span_of(instruction.line)
+
+    def line_of(self, instruction: Instruction) -> int | None:
+        span = self.span_of(instruction)
+        return span and span.line
+
+    def text_of(self, instruction: Instruction) -> str:
+        """Its line of PTX."""
+        return "" if instruction.line is None else self._excerpt.text_of(instruction.line)
+
+    def source_of(self, instruction: Instruction) -> SourceLine | None:
+        found = None if instruction.line is None else self._excerpt.place_of(instruction.line)
+        return found and source_at(found[0], self._excerpt.unit, found[1])
+
+    def lines(
+        self, wanted: range | None = None, keep: Callable[[Line], object] = bool
+    ) -> dict[int, Line]:
+        """In order. A line that became no instruction is left out."""
+        found: dict[int, Line] = {}
+        for number in self._numbers_in(wanted):
+            if keep(own := self._index.lines[number]):
+                line = self._file_line(number)
+                # Two functions can share a line.
+                found[line] = (
+                    Line.of(found[line].instructions + own.instructions) if line in found else own
+                )
+        return found
+
+    def live_by_line(self, wanted: range | None = None) -> dict[int, int]:
+        return {at: line.live for at, line in self.lines(wanted).items() if line.live is not None}
+
+    def peak_in(self, wanted: range) -> tuple[int, int] | None:
+        """The first of these lines with the most live, and how many that is."""
+        lines = self._index.lines
+        number = max(self._numbers_in(wanted), key=lambda at: lines[at].live or 0, default=None)
+        if number is None or (live := lines[number].live) is None:
+            return None
+        return self._file_line(number), live
+
+    def _numbers_in(self, wanted: range | None) -> list[int]:
+        numbers = self._index.numbers
+        ends = (1, _PAST_THE_END) if wanted is None else (wanted.start, wanted.stop)
+        return numbers[slice(*(bisect_left(numbers, end, key=self._file_line) for end in ends))]
+
+    def _file_line(self, number: int) -> int:
+        span = self._excerpt.span_of(number)
+        return _PAST_THE_END if span is None else span.line
+
+
+def listing_jobs(build: Build) -> list[Disassemble]:
+    """Return the job that lists the build's machine code, if ptxas builds it."""
+    return [] if build.job is None else [Disassemble(build.job)]
+
+
+def machine_code_of(
+    kernel: AnalyzedKernel, build: Build, results: JobResults
+) -> MachineCode | Unavailable | None:
+    """Return the build's machine code, or None until one has asked for and run `listing_jobs`."""
+    if build.excerpt is None:
+        return Unavailable(
+            "It comes from ptxas, which register-source turns off. Set that to auto."
+        )
+    if build.job is None:
+        return Unavailable(build.obstacle or "The kernel has syntax errors. Mend them first.")
+    if not isinstance(disassembly := results.peek(Disassemble(build.job)), Disassembly):
+        return disassembly
+    if kernel.name not in disassembly.listing.sections:
+        return not_built(disassembly.ptxas, build.job.target)
+    return MachineCode(kernel, build, disassembly)
+
+
+def code_at_hand(kernel: AnalyzedKernel, results: JobResults) -> MachineCode | None:
+    """Return the machine code for the GPU that the kernel's hint names, if it has been listed."""
+    code = kernel.fits and machine_code_of(kernel, kernel.build_of(kernel.worst_fit), results)
+    return code if isinstance(code, MachineCode) else None
+
+
+@lru_cache(maxsize=32)
+def _index_of(listing: Listing, kernel: str, callees: tuple[str, ...]) -> _Index:
+    instructions = list(_reached(listing, kernel, callees))
+    by_line: dict[int, list[Instruction]] = {}
+    for each in instructions:
+        if each.line:
+            by_line.setdefault(each.line, []).append(each)
+    counted = (each for each in instructions if each.live is not None)
+    peak = max(counted, key=lambda each: (each.live, each.line is not None), default=None)
+    lines = {number: Line.of(own) for number, own in by_line.items()}
+    return _Index(
+        Line.of(instructions),
+        lines,
+        sorted(lines),
+        peak,
+        any(each.is_recounted for each in instructions),
+    )
+
+
+def _reached(listing: Listing, kernel: str, callees: tuple[str, ...]) -> Iterator[Instruction]:
+    """A debug build gives each function a section of its own."""
+    names = list(dict.fromkeys(each for each in (kernel, *callees) if each in listing.sections))
+    for name in names:
+        for each in listing.sections[name]:
+            yield each
+            if "(" in each.text and (found := _NAMED.search(each.text)):
+                other = found[1] or found[2]
+                if other in listing.sections and other not in names:
+                    names.append(other)

@@ -1,0 +1,28 @@
+"""What a kernel takes by its own code, its callees included, on any GPU."""
+
+from typing import NamedTuple
+
+from ptxfit.registers.declared import Declared
+from ptxfit.registers.usage import Usage
+from ptxfit.syntax.tree import Bounds
+
+
+class Resources(NamedTuple):
+    declared: Declared
+    bounds: Bounds
+    usage: Usage | None = None
+    """What the estimate of its registers goes by. None where its figures are from a cubin."""
+    setmaxnreg: int | None = None
+    static_shared: int = 0
+    uses_dynamic_shared: bool = False
+    barriers: int = 0
+    clusters: bool = False
+    tensor_memory: bool = False
+    warpgroup_mma: bool = False
+    is_debug: bool = False
+    unread_statements: int = 0
+    callees: tuple[str, ...] = ()
+    """The functions that it can call, without those whose address it merely stores."""
+    external_callees: tuple[str, ...] = ()
+    may_be_relocatable: bool = False
+    grows_stack: bool = False

@@ -1,0 +1,1 @@
+"""Questions about an analysed kernel: its peak, its figures by line, its sweep and its curves."""

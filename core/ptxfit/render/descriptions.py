@@ -1,0 +1,174 @@
+"""A fit in words, for the command line and the editor alike."""
+
+from ptxfit.hardware.architecture import Architecture, warps_in
+from ptxfit.hardware.occupancy import Occupancy
+from ptxfit.hardware.steps import Step
+from ptxfit.model.fit import Fit
+from ptxfit.model.gpu_choice import GpuSource
+from ptxfit.model.launch import LaunchSource
+from ptxfit.model.terms import RESOURCE_NAMES, Quote, Terms
+from ptxfit.registers.estimate import Registers
+from ptxfit.wording import byte_size, counted, listed, percent
+
+_SOURCES: dict[LaunchSource | GpuSource, str] = {
+    "argument": "an argument",
+    "picker": "the editor's picker",
+    "comment": "a ptxfit comment",
+    "triton": "Triton's metadata",
+    "project": "the project's settings",
+    "source": "its launch in the source",
+    "editor": "the editor's settings",
+    "build": "the build's flags",
+    "target": "the file's .target",
+    "assumed": "assumed",
+    "none": "the kernel uses none",
+}
+
+
+def source_name(source: LaunchSource | GpuSource, terms: Terms, quote: Quote = str) -> str:
+    """Say where a block size, a size of shared memory or a GPU came from."""
+    if source in ("reqntid", "maxntid"):
+        return terms.directive(f".{source}", quote=quote)
+    return terms.why_shared_is_unknown if source == "unknown" else _SOURCES[source]
+
+
+def register_figure(registers: Registers) -> str:
+    return f"~{registers.count}" if registers.source == "estimated" else str(registers.count)
+
+
+def register_phrase(registers: Registers) -> str:
+    noun = "declared regs" if registers.source == "declared" else "regs"
+    return f"{register_figure(registers)} {noun}"
+
+
+def register_origin(fit: Fit) -> str:
+    """The figure's source, with ptxas's version or the estimate's range."""
+    registers = fit.result.registers
+    if registers.source == "estimated":
+        return f"estimated, {registers.low} to {registers.high}"
+    return registers.source if fit.exact is None else fit.exact.tool
+
+
+def limiter_names(occupancy: Occupancy) -> str:
+    return listed([RESOURCE_NAMES[limiter] for limiter in occupancy.limiters])
+
+
+def block_range(fit: Fit) -> tuple[int, int]:
+    """The fewest and the most blocks per SM, over the range of the register figure."""
+    registers = fit.result.registers
+    fewest, most = (fit.occupancy_with(n).blocks_per_sm for n in (registers.high, registers.low))
+    return fewest, most
+
+
+def is_upper_bound(occupancy: Occupancy) -> bool:
+    return occupancy.upper_bound and occupancy.blocks_per_sm > 0
+
+
+def bound_mark(occupancy: Occupancy) -> str:
+    return "≤" if is_upper_bound(occupancy) else ""
+
+
+def doubt_mark(fit: Fit, occupancy: Occupancy) -> str:
+    """What to put before a block count or a percentage that is not certain."""
+    fewest, most = block_range(fit)
+    return bound_mark(occupancy) or ("~" if fewest != most else "")
+
+
+def outcome_cells(fit: Fit) -> tuple[str, str, str]:
+    """Blocks per SM, occupancy and limiters, for a row of a table."""
+    occupancy = fit.result.occupancy
+    if occupancy is None:
+        return "-", "-", f"over the limit of {fit.gpu.architecture.registers_per_thread}"
+    mark = doubt_mark(fit, occupancy)
+    share = percent(occupancy.ratio)
+    return f"{mark}{occupancy.blocks_per_sm}", mark + share, limiter_names(occupancy)
+
+
+def launch_sentence(fit: Fit) -> str:
+    launch = fit.result.launch
+    source = source_name(launch.threads_source, fit.terms)
+    origin = source if launch.threads_source == "assumed" else f"from {source}"
+    return f"{counted(launch.threads, 'thread')} per block ({origin})"
+
+
+def memory_cells(fit: Fit) -> tuple[str, str]:
+    """Spill stores and stack, with the callees', for a row of a table."""
+    exact = fit.exact
+    if exact is None:
+        return "-", "-"
+    stack = f"{'≥' if exact.stack_may_grow else ''}{exact.figures.whole_stack} B"
+    is_untold = exact.figures.whole_stack and not exact.figures.tells_spills
+    return "-" if is_untold else f"{exact.spilled} B", stack
+
+
+def register_step(step: Step) -> str:
+    direction = "fewer" if step.change < 0 else "more"
+    return f"{counted(step.value, 'register')} ({abs(step.change)} {direction})"
+
+
+def shared_step(step: Step) -> str:
+    direction = "less" if step.change < 0 else "more"
+    return f"{byte_size(step.value)} of shared memory ({byte_size(abs(step.change))} {direction})"
+
+
+def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
+    sentences = []
+    for verb, steps in (("Gain", occupancy.gain), ("Lose", occupancy.loss)):
+        phrases = []
+        if steps.registers is not None:
+            phrases.append(register_step(steps.registers))
+        if steps.shared is not None:
+            phrases.append(shared_step(steps.shared))
+        if steps.threads is not None:
+            # More blocks of a smaller size may well be fewer warps.
+            warps = steps.threads.blocks_per_sm * warps_in(steps.threads.value)
+            share = f" ({percent(warps / sm.warps_per_sm)} occupancy)" if verb == "Gain" else ""
+            phrases.append(counted(steps.threads.value, "thread") + share)
+        if phrases:
+            sentences.append(f"{verb} a block at {listed(phrases, 'or')}.")
+    return sentences
+
+
+def caveats(fit: Fit) -> list[str]:
+    """Why the figures may be off, each with what to do about it where anything can be done."""
+    result, resources = fit.result, fit.resources
+    notes = []
+    if result.occupancy is None:
+        limit = fit.gpu.architecture.registers_per_thread
+        notes.append(
+            f"{result.registers.count} declared registers is over the hardware's limit of {limit} "
+            "per thread, so there is no occupancy for that figure. Declared registers are virtual; "
+            "set register-source to auto for the real count."
+        )
+    if result.launch.dynamic_shared is None:
+        notes.append(
+            "The kernel uses dynamic shared memory of unknown size, so its blocks are an upper "
+            "bound. Give the size with the dynamic-shared setting."
+        )
+    uses = {"clusters": resources.clusters, "tensor memory": resources.tensor_memory}
+    if unmodelled := [name for name, is_used in uses.items() if is_used]:
+        notes.append(
+            f"The kernel uses {listed(unmodelled)}, which the model leaves out, so its blocks are "
+            "an upper bound."
+        )
+    if resources.is_debug and fit.exact is not None:
+        notes.append("This is a debug build. Compile without -G for the figures of a release.")
+    elif resources.is_debug:
+        notes.append(
+            "This is a debug build: the estimate of its registers is rougher, and its shared "
+            "memory may differ. Compile without -G for the figures of a release."
+        )
+    elif resources.may_be_relocatable and fit.exact is not None and not fit.exact.is_relocatable:
+        notes.append(
+            "The figures are for a whole-program build. The module has .visible functions, and "
+            "a relocatable build (-rdc) can take half to three times the registers."
+        )
+    if resources.unread_statements and fit.exact is None:
+        count = counted(resources.unread_statements, "statement")
+        notes.append(f"The figures leave out {count} that could not be read.")
+    if fit.gpu_source == "assumed":
+        notes.append(
+            f"{fit.gpu.name} is assumed, as {fit.terms.why_gpu_is_assumed}. "
+            "Name your GPU with the gpus setting."
+        )
+    return notes

@@ -1,0 +1,133 @@
+"""A kernel's machine code as a listing and in sentences, for the command line and the editor."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptxfit.findings import Unavailable
+from ptxfit.model.fit import Fit
+from ptxfit.model.machine_code import MachineCode
+from ptxfit.model.names import short_name
+from ptxfit.render.banks import cause_of_conflict, rule_sentence
+from ptxfit.render.peak import MOST_SINGLE_LINES, line_ranges
+from ptxfit.sass.listing import Instruction
+from ptxfit.sass.spills import Spill
+from ptxfit.wording import counted, printable, shortened
+
+AT_THE_PEAK_OF_THE_TEXT = "Only PTX names its values. At its own peak"
+RECOUNTED = ", corrected across calls"
+
+NO_GPU_RUNS_IT = Unavailable("None of the chosen GPUs can run it.")
+_CODE_WIDTH = 38
+_LONGEST_PTX = 60
+_HEADINGS = ("Line", "Offset", "Live")
+
+
+class Row(NamedTuple):
+    text: str
+    line: int | None = None
+    """Of the PTX that it came from."""
+
+
+def no_machine_code(name: str, why: Unavailable = NO_GPU_RUNS_IT) -> str:
+    return f"There is no machine code for {short_name(name)}. {why.reason}"
+
+
+def listing_rows(code: MachineCode, fit: Fit) -> Iterator[Row]:
+    """In the order of its addresses, which is seldom that of the PTX."""
+    count = counted(len(code.whole.instructions), "instruction")
+    registers = counted(fit.result.registers.count, "register")
+    yield Row(
+        f"// {short_name(code.kernel.name)} on {code.gpu.name}: {registers} ({code.ptxas}), "
+        f"{count} ({code.listing.tool})"
+    )
+    sentences = [true_peak_sentence(code)]
+    sentences += [f"The counts are nvdisasm's{RECOUNTED}."] * code.is_recounted
+    sentences += (*spill_sentences(code, fit), *_bank_sentences(code))
+    yield from (Row(f"// {each}") for each in sentences)
+    yield Row("")
+    width = max(len(str(max(code.lines(), default=0))), len(_HEADINGS[0]))
+
+    def columns(line: object, offset: str, live: object) -> str:
+        return f"{line or '':>{width}}  {offset:>6}  {'' if live is None else live:>4}"
+
+    yield Row(f"{columns(*_HEADINGS)}  Machine code")
+    previous = None
+    for each in code.whole.instructions:
+        yield from (Row(f"{printable(label)}:") for label in each.labels)
+        line = code.line_of(each)
+        notes = [f"[{note}]" for note in _notes(each, code)]
+        if line is not None and line != previous:
+            notes.append(printable(shortened(" ".join(code.text_of(each).split()), _LONGEST_PTX)))
+        text = printable(each.text)
+        text = f"{text:{_CODE_WIDTH}} // {' '.join(notes)}" if notes else text
+        yield Row(f"{columns(line, f'{each.offset:04x}', each.live)}  {text}", line)
+        previous = line
+
+
+def true_peak_sentence(code: MachineCode, source: str = "") -> str:
+    """`source` is the line of source that the peak's line came from."""
+    if (peak := code.peak) is None:
+        return code.listing.why_no_counts or "nvdisasm counts no live registers in it."
+    subject = "register is" if peak.live == 1 else "registers are"
+    place = _place_of(peak, code) + f" ({source})" * bool(source)
+    return f"At most {peak.live} {subject} live in the machine code, {place}."
+
+
+def counted_by(code: MachineCode) -> str:
+    return code.listing.tool + RECOUNTED * code.is_recounted
+
+
+def spill_sentences(code: MachineCode, fit: Fit) -> Iterator[str]:
+    placed, lines = code.whole.spill, code.lines(keep=lambda line: any(line.spill))
+    for index, kind in enumerate(("stores", "loads")):
+        if placed[index]:
+            own = [number for number, line in lines.items() if line.spill[index]]
+            yield f"Spill {kind}: {placed[index]} B {_at(own)}."
+    if fit.exact is not None and placed.stored < fit.exact.spilled:
+        missing = fit.exact.spilled - placed.stored
+        yield f"{missing} B of spill stores cannot be told from other uses of local memory."
+
+
+def spill_phrase(spill: Spill) -> str:
+    sizes = zip(("store", "load"), spill, strict=True)
+    return ", ".join(f"spill {kind} {size} B" for kind, size in sizes if size)
+
+
+def _bank_sentences(code: MachineCode) -> Iterator[str]:
+    if (rule := code.listing.rule) is None:
+        yield f"ptxfit has no bank rule for {code.target}."
+        return
+    conflicts = code.whole.conflicts
+    if conflicts:
+        lost = counted(sum(each.lost_cycles for each in conflicts), "cycle")
+        lines = list(code.lines(keep=lambda line: line.conflicts))
+        yield f"Bank conflicts: {len(conflicts)} ({lost} lost) {_at(lines)}."
+    else:
+        yield "Bank conflicts: none."
+    yield rule_sentence(rule)
+
+
+def _at(lines: list[int]) -> str:
+    if not lines:
+        return "in ptxas's own routines"
+    # Ranges of many lines take in those between them.
+    some = f"{len(lines)} of the " * (len(lines) > MOST_SINGLE_LINES)
+    return f"at {some}{line_ranges(lines)}"
+
+
+def _notes(instruction: Instruction, code: MachineCode) -> Iterator[str]:
+    if instruction is code.peak:
+        yield "peak"
+    if any(instruction.spill):
+        yield spill_phrase(instruction.spill)
+    if instruction.lost_cycles and instruction.trace and code.listing.rule:
+        cause = cause_of_conflict(instruction.trace, code.listing.rule)
+        yield f"bank conflict: {cause}, {counted(instruction.lost_cycles, 'cycle')} lost"
+
+
+def _place_of(instruction: Instruction, code: MachineCode) -> str:
+    line = code.line_of(instruction)
+    if line is None:
+        routine = instruction.function.rpartition("$")[2]
+        return f"in {printable(routine)}, which ptxas adds"
+    return f"at line {line}" + " in a callee" * (line not in code.kernel.definition.lines)

@@ -1,0 +1,55 @@
+"""A sweep as a table, and its trials as the titles of fixes."""
+
+from ptxfit.model.fit import Fit
+from ptxfit.model.kernel import Bound
+from ptxfit.queries.sweep import Sweep
+from ptxfit.render.descriptions import bound_mark, memory_cells, outcome_cells, register_figure
+from ptxfit.wording import counted
+
+_HEADINGS = ("Bound", "Registers", "Spill stores", "Spill loads", "Blocks/SM", "Occupancy")
+
+
+def sweep_table(sweep: Sweep) -> tuple[list[tuple[str, ...]], str]:
+    """Return the rows, headings first, and the columns' alignments."""
+    rows = [_HEADINGS, ("as it is", *_cells(sweep.fit))]
+    rows += ((_written(each.bound, sweep.fit), *_cells(each.fit)) for each in sweep.trials)
+    if sweep.fit.terms.is_source:
+        return rows, "<>>>>>"
+    in_cuda = ["In CUDA", "", *(each.bound.cuda for each in sweep.trials)]
+    return [(*row, last) for row, last in zip(rows, in_cuda, strict=True)], "<>>>>><"
+
+
+def failures(sweep: Sweep) -> list[str]:
+    failed = (each for each in sweep.trials if each.failure)
+    return [f"{_written(each.bound, sweep.fit)}: {each.failure}" for each in failed]
+
+
+def fix_title(bound: Bound, fit: Fit, as_it_is: Fit) -> str:
+    """Return the title of the fix that applies `bound`, under which the kernel has `fit`."""
+    title = f"Apply {_written(bound, fit)}: {outcome_of(fit)}"
+    if not fit.terms.is_source:
+        return f"{title} ({bound.cuda})"
+    is_new = fit.resources.bounds.maxntid != as_it_is.resources.bounds.maxntid
+    is_a_guess = is_new and as_it_is.result.launch.threads_source not in ("source", "comment")
+    return f"{title}; no larger block launches" if is_a_guess else title
+
+
+def outcome_of(fit: Fit) -> str:
+    occupancy = fit.result.occupancy
+    assert fit.exact is not None
+    assert occupancy is not None
+    spills = f"{fit.exact.spilled} B of spills" if fit.exact.spilled else "no spills"
+    blocks = bound_mark(occupancy) + counted(occupancy.blocks_per_sm, "block")
+    return f"{fit.result.registers.count} regs, {spills}, {blocks}/SM on {fit.gpu.name}"
+
+
+def _written(bound: Bound, fit: Fit) -> str:
+    return bound.cuda if fit.terms.is_source else bound.directive
+
+
+def _cells(fit: Fit | None) -> tuple[str, ...]:
+    if fit is None:
+        return ("-",) * 5
+    loads = "-" if fit.exact is None else f"{fit.exact.reloaded} B"
+    registers = register_figure(fit.result.registers)
+    return registers, memory_cells(fit)[0], loads, *outcome_cells(fit)[:2]

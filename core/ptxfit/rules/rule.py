@@ -1,0 +1,38 @@
+"""How a rule is declared."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from ptxfit.findings import Code, Finding
+from ptxfit.model.analysis import PtxFile
+from ptxfit.model.fit import Fit
+from ptxfit.settings.declaration import Settings
+from ptxfit.toolchain.jobs import JobResults
+
+
+class RuleContext(NamedTuple):
+    ptx: PtxFile
+    results: JobResults
+    earlier: Sequence[Finding]
+    """The findings on the text, on each fit, and of the rules that are listed earlier."""
+
+
+class Rule(NamedTuple):
+    """A rule with neither check is reported by a parser, a tool or the baseline."""
+
+    code: Code
+    summary: str
+    check_fit: Callable[[Fit], Iterable[Finding]] | None = None
+    """Judges one kernel on one GPU, for every kind of input. Its findings need no place."""
+    check_ptx: Callable[[RuleContext], Iterable[Finding]] | None = None
+    """Judges a file of PTX, or the PTX that source was compiled to."""
+    gives_way_to: tuple[Code, ...] = ()
+    """Rules that say more of the same fit. This one is told in their place, if they are silent."""
+    is_on_by_default: bool = True
+    needs_machine_code: bool = False
+    fails_check: Callable[[Settings], bool] = lambda settings: True
+    """Whether its finding on a kernel with these settings can fail `ptxfit check`."""
+
+    def is_on(self, settings: Settings) -> bool:
+        is_wanted = self.is_on_by_default or self.code in settings.enable
+        return is_wanted and self.code not in settings.ignore

@@ -1,0 +1,153 @@
+"""The driver for callers that wait for the final figures: the library and the commands."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, Generic, Self, TypeVar
+
+from ptxfit.inputs.base import Input
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.toolchain.jobs import Job, JobResults, NotYet, PoolName
+from ptxfit.toolchain.tools import Tools, usable_cores
+
+_T = TypeVar("_T")
+
+# In characters. For less, the workers would save little more than they take to start.
+_LEAST_FOR_WORKERS = 1_500_000
+
+
+def analysis_beside_baseline(source: Input, results: JobResults) -> FileAnalysis:
+    """Analyse an input, and hold it against the baseline that its settings name. Raises NotYet."""
+    analysis, file = source.analyze(results), source.file
+    # A buffer that is no file has no records.
+    if analysis.chosen.settings.baseline is None or (file.editor and file.path is None):
+        return analysis
+    from ptxfit.baseline.comparison import with_baseline  # Most runs have none.
+
+    folder = os.path.dirname(file.editor.path) if file.editor else os.curdir
+    return with_baseline(analysis, folder, results)
+
+
+class _Task(Generic[_T]):
+    """A query, and the results that it has asked for so far."""
+
+    def __init__(self, query: Callable[[JobResults], _T], path: str | None = None) -> None:
+        self.query, self.path = query, path
+        self.known: dict[Hashable, Any] = {}
+        self.awaited: dict[Hashable, Future[Any]] = {}
+        self.pool: PoolName = "disk"
+        """The pool of the jobs that it waits for."""
+        self.answers: list[_T] = []
+        """Holds the answer once there is one."""
+
+
+class Batch:
+    """Repeats "ask, and run the jobs that are missing" on every core, until there is an answer."""
+
+    def __init__(
+        self,
+        tools: Tools,
+        uses_workers: bool = False,
+        on_wait: Callable[[PoolName, str | None, int, int], None] | None = None,
+    ) -> None:
+        """`on_wait` gets a job's pool and file, and how many runs of ptxas have ended and begun."""
+        self.expected_characters = 0
+        """How much PTX is known to be coming."""
+        self._tools, self._on_wait, self._cores = tools, on_wait, usable_cores()
+        self._uses_workers = uses_workers and self._cores > 1
+        self._programs = ThreadPoolExecutor(self._cores, "tools")
+        self._parsers = ThreadPoolExecutor(self._cores, "parse")
+        self._shared: dict[Hashable, Future[Any]] = {}
+        """The runs of ptxas, which several files may need."""
+        self._running: set[threading.Event] = set()
+        self._ended = SimpleQueue[tuple[_Task[Any], Hashable]]()
+        self._characters_seen = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Return once every process and scratch folder is gone."""
+        for pool in (self._programs, self._parsers):
+            pool.shutdown(wait=False, cancel_futures=True)
+        for stop in self._running.copy():
+            stop.set()
+            self._tools.workbench.kill_the_worker_of(stop)
+        for pool in (self._programs, self._parsers):
+            pool.shutdown()
+        self._tools.workbench.close()
+
+    def answer(self, query: Callable[[JobResults], _T]) -> _T:
+        self._advance(task := _Task(query))
+        return self._finish(task)
+
+    def analyses(
+        self, inputs: Iterable[Input], analyze: Callable[[Input, JobResults], FileAnalysis]
+    ) -> Iterator[FileAnalysis]:
+        """Yield the analyses in order. The tools work on the next files while one is waited for."""
+        ahead: deque[_Task[FileAnalysis]] = deque()
+        for each in inputs:
+            self._characters_seen += len(each.file.text)
+            ahead.append(_Task(partial(analyze, each), each.file.path))
+            self._advance(ahead[-1])
+            while not self._ended.empty():
+                self._take_a_result()
+            while ahead and (ahead[0].answers or len(ahead) > each.files_ahead * self._cores):
+                yield self._finish(ahead.popleft())
+        while ahead:
+            yield self._finish(ahead.popleft())
+
+    def _finish(self, task: _Task[_T]) -> _T:
+        while not task.answers:
+            if self._on_wait is not None and task.pool != "parse":
+                begun = len(self._shared)
+                self._on_wait(task.pool, task.path, max(begun - len(self._running), 0), begun)
+            self._take_a_result()
+        return task.answers[0]
+
+    def _take_a_result(self) -> None:
+        task, key = self._ended.get()
+        task.known[key] = task.awaited.pop(key).result()
+        if not task.awaited:
+            self._advance(task)
+
+    def _advance(self, task: _Task[Any]) -> None:
+        """Ask the query until it has its answer, or has to wait for a job."""
+        while not (task.answers or task.awaited):
+            results = JobResults(
+                task.known, self._tools, self._most_to_parse_here, waits_for_tools=True
+            )
+            try:
+                task.answers.append(task.query(results))
+            except NotYet:
+                for key, job in results.missing().items():
+                    if job.pool == "disk":
+                        task.known[key] = job.run(self._tools, threading.Event())
+                    else:
+                        task.awaited[key], task.pool = self._start(job), job.pool
+                        task.awaited[key].add_done_callback(partial(self._note_end, task, key))
+
+    def _note_end(self, task: _Task[Any], key: Hashable, _: object) -> None:
+        self._ended.put((task, key))
+
+    def _start(self, job: Job[_T]) -> Future[_T]:
+        if (future := self._shared.get(job.key)) is None:
+            self._running.add(stop := threading.Event())
+            pool = self._parsers if job.pool == "parse" else self._programs
+            future = pool.submit(job.run, self._tools, stop)
+            future.add_done_callback(lambda _: self._running.discard(stop))
+            if job.pool == "ptxas":
+                self._shared[job.key] = future
+        return future
+
+    @property
+    def _most_to_parse_here(self) -> float:
+        if not self._uses_workers:
+            return math.inf
+        is_much = max(self.expected_characters, self._characters_seen) >= _LEAST_FOR_WORKERS
+        return 0 if is_much else _LEAST_FOR_WORKERS

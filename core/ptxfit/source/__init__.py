@@ -1,1 +1,0 @@
-"""Carries the figures of PTX to the CUDA C++ or Triton source that it was compiled from."""

@@ -1,0 +1,74 @@
+"""The occupancy curves as one SVG image, low enough for a hover."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+
+from ptxfit.queries.curves import Curve
+from ptxfit.registers.estimate import Registers
+
+_PANEL, _GAP, _LEFT = 204, 18, 34
+_TOP, _BOTTOM, _HEIGHT = 19, 67, 82
+# Each has a contrast of 3 or more on white and on VS Code's dark hover. The extension replaces
+# the grey with its theme's own.
+_GREY, _BLUE, _ORANGE = "#808080", "#3b82d6", "#d9690a"
+
+
+def chart_image(curves: Sequence[Curve], registers: Registers, target: float) -> str:
+    """As Markdown."""
+    width = _LEFT + len(curves) * (_PANEL + _GAP) - _GAP + 6
+    panels = (
+        f'<g transform="translate({_LEFT + index * (_PANEL + _GAP)})">'
+        f"{''.join(_panel(curve, registers, target))}</g>"
+        for index, curve in enumerate(curves)
+    )
+    scale = (_text(_LEFT - 6, _y(at) + 3.5, f"{at:.0%}", "end") for at in (0, 0.5, 1))
+    svg = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{_HEIGHT}" '
+        f'color="{_GREY}" fill="currentColor" font-size="10" '
+        'font-family="system-ui, -apple-system, Segoe UI, sans-serif">'
+        f"{''.join(scale)}{''.join(panels)}</svg>"
+    )
+    description = "Occupancy against registers, block size and shared memory"
+    return f"![{description}](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})"
+
+
+def _panel(curve: Curve, registers: Registers, target: float) -> Iterator[str]:
+    def x(value: int) -> float:
+        return round(value * _PANEL / curve.end, 1)
+
+    yield f'<path d="M0 {_TOP}H{_PANEL}V{_BOTTOM}H0Z" opacity=".08"/>'
+    is_estimate = curve.figure == "registers" and registers.source == "estimated"
+    if is_estimate:
+        band = f"M{x(registers.low)} {_TOP}H{x(registers.high)}V{_BOTTOM}H{x(registers.low)}Z"
+        yield f'<path d="{band}" fill="{_ORANGE}" opacity=".22"/>'
+    steps = list(curve.steps())
+    outline = f"M0 {_y(steps[0][1])}" + "".join(f"V{_y(ratio)}H{x(at)}" for at, ratio in steps)
+    yield f'<path d="{outline}V{_BOTTOM}H0Z" fill="{_BLUE}" opacity=".2"/>'
+    yield f'<path d="M0 {_y(target)}H{_PANEL}" stroke="currentColor" stroke-dasharray="2 3"/>'
+    yield f'<path d="{outline}" fill="none" stroke="{_BLUE}" stroke-width="1.5"/>'
+    own_x, own_y = x(curve.own), _y(curve.own_ratio)
+    yield f'<path d="M{own_x} {_BOTTOM}V{own_y}" stroke="{_ORANGE}"/>'
+    yield f'<circle cx="{own_x}" cy="{own_y}" r="3.5" fill="{_ORANGE}"/>'
+    yield f'<text y="11" font-size="12" font-weight="600">{"~" * is_estimate}{curve.label}</text>'
+    if curve.figure == "shared":
+        yield _text(_PANEL, 11, "- - target", "end")
+    yield from _ticks(curve)
+
+
+def _ticks(curve: Curve) -> Iterator[str]:
+    """At a round step, and at both ends."""
+    step = 1 << (curve.round_end // 4 - 1).bit_length() if curve.end > 8 else curve.end
+    unit = 1024 if curve.figure == "shared" and step >= 1024 else 1
+    y = _HEIGHT - 2
+    yield _text(0, y, "0", "start")
+    for value in range(step, int(curve.end * 0.78) + 1, step):
+        yield _text(round(value * _PANEL / curve.end, 1), y, str(value // unit), "middle")
+    yield _text(_PANEL, y, curve.tick(curve.end), "end")
+
+
+def _y(ratio: float) -> float:
+    return round(_BOTTOM - ratio * (_BOTTOM - _TOP), 1)
+
+
+def _text(x: float, y: float, text: str, anchor: str) -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{text}</text>'

@@ -1,0 +1,103 @@
+"""Inlay hints: the figures beside each kernel, its peak and its spills."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from lsprotocol import types
+
+from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
+from ptxfit.model.machine_code import code_at_hand
+from ptxfit.model.names import short_name
+from ptxfit.model.ptx import Build
+from ptxfit.queries.lines import figures_by_line
+from ptxfit.render.labels import label_parts
+from ptxfit.render.machine_code import spill_phrase
+from ptxfit.toolchain.jobs import JobResults
+from ptxfit_server.features.common import line_hint, shows_spills
+from ptxfit_server.features.ptx.hints import ptx_hints
+from ptxfit_server.scheduling.followed_code import is_quick_to_list
+from ptxfit_server.session.server import Server
+from ptxfit_server.session.snapshot import Snapshot
+
+_FIRST_SCREEN = 100
+# Neovim asks for the hints of the whole file. The other kernels' machine code waits for a hover.
+_MOST_LISTED_AT_ONCE = 8
+
+
+async def inlay_hints(ls: Server, params: types.InlayHintParams) -> object:
+    if (document := ls.documents.get(params.text_document.uri)) is None:
+        return []
+    lines = range(params.range.start.line + 1, params.range.end.line + 2)
+    # Neovim asks for the whole file, and asks again once that has been read.
+    is_first_look = ls.is_neovim and document.is_being_opened
+    snapshot = await document.snapshot_of(lines[:_FIRST_SCREEN] if is_first_look else lines)
+    if snapshot is None:
+        return []
+
+    def answer(results: JobResults) -> tuple[object, list[tuple[AnalyzedKernel, Build]]]:
+        groups = snapshot.groups_in(lines)
+        make = _source_hints if snapshot.analysis.ptx is None else ptx_hints
+        hints = ls.protocol.prepared(make(snapshot, groups, lines, results))
+        return hints, list(_in_need_of_machine_code(snapshot, groups))
+
+    hints, in_need = await document.live.ask(answer)
+    if in_need and document.version == snapshot.version:
+        document.code.follow(in_need)
+    return hints
+
+
+def _in_need_of_machine_code(
+    snapshot: Snapshot, groups: list[KernelGroup]
+) -> Iterator[tuple[AnalyzedKernel, Build]]:
+    """Yield the builds of the kernels that spill, or of all if every line is to have its count."""
+    built = (each for each, *_ in groups if _has_lines(each) and each.worst_fit.exact)
+    in_need = (each for each in built if snapshot.pressure_hints == "all" or shows_spills(each))
+    for kernel in islice(in_need, _MOST_LISTED_AT_ONCE):
+        if is_quick_to_list(build := kernel.build_of(kernel.worst_fit)):
+            yield kernel, build
+
+
+def _has_lines(kernel: AnalyzedKernel) -> bool:
+    """Return whether it has figures for the lines of the present text."""
+    return bool(kernel.fits) and kernel.variant is None and kernel.why_stale is None
+
+
+def _source_hints(
+    snapshot: Snapshot, groups: list[KernelGroup], lines: range, results: JobResults
+) -> list[types.InlayHint]:
+    labels = {each[0].location.name_span.line: list[str]() for each in groups}
+    heads = set(labels)
+    for group in groups:
+        labels[group[0].location.name_span.line] += label_parts(group)
+    # A kernel's lines can be in a function that it inlines, anywhere in the file.
+    for kernel in (each for each, *_ in snapshot.analysis.groups if _has_lines(each)):
+        for line, label in _line_labels(snapshot, kernel, results):
+            if line not in heads or line == kernel.location.name_span.line:
+                labels.setdefault(line, []).append(label)
+    data, text = {"uri": snapshot.uri, "version": snapshot.version}, snapshot.text
+    return [
+        line_hint(text, line, " · ".join(dict.fromkeys(labels[line])), data)
+        for line in sorted(labels)
+        if line in lines and line <= len(text.lines)
+    ]
+
+
+def _line_labels(
+    snapshot: Snapshot, kernel: AnalyzedKernel, results: JobResults
+) -> Iterator[tuple[int, str]]:
+    figures, wanted = (
+        figures_by_line(kernel, code_at_hand(kernel, results)),
+        snapshot.pressure_hints,
+    )
+    own = range(kernel.location.span.line, kernel.location.span.end_line + 1)
+    for at in sorted({*figures.live, *figures.spills}, key=lambda at: at.line):
+        parts = []
+        if at == figures.peak and wanted != "off":
+            parts.append(f"peak: {figures.count_at(at)} live")
+        elif wanted == "all" and at.line in own and at in figures.live:
+            parts.append(f"{figures.count_at(at)} live")
+        if at in figures.spills and shows_spills(kernel):
+            parts.append(spill_phrase(figures.spills[at]))
+        if parts and at.file == kernel.location.file:
+            whose = "" if at.line in own else f" for {short_name(kernel.name)}"
+            yield at.line, " · ".join(parts) + whose

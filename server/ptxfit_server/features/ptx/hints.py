@@ -1,0 +1,160 @@
+"""Inlay hints in PTX: each kernel's figures, each `.reg` line's count, live registers and spills.
+
+The live registers are the machine code's where that is at hand.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+
+from lsprotocol import types
+
+from ptxfit.model.kernel import KernelGroup
+from ptxfit.model.machine_code import MachineCode, code_at_hand
+from ptxfit.model.names import display_name, short_name
+from ptxfit.queries.peak import live_by_line, loops_in
+from ptxfit.registers.declared import count_declared
+from ptxfit.registers.profile import Profile
+from ptxfit.render.labels import label_parts
+from ptxfit.render.machine_code import spill_phrase
+from ptxfit.syntax.program import Definition, Placed
+from ptxfit.syntax.tree import Variable
+from ptxfit.toolchain.jobs import JobResults
+from ptxfit.wording import counted
+from ptxfit_server.features.common import line_hint, shows_spills
+from ptxfit_server.lsp.text import Text
+from ptxfit_server.session.snapshot import Snapshot
+
+# Neovim asks for the whole file at once, and sending more would stall it.
+_MOST_OF_ONE_KIND = 5000
+# Past this column a hint is likely off the screen, as it is after most mangled names.
+_LAST_VISIBLE_COLUMN = 72
+
+
+def ptx_hints(
+    snapshot: Snapshot, groups: list[KernelGroup], lines: range, results: JobResults
+) -> list[types.InlayHint]:
+    """Return the hints at these lines. `groups` are the kernels that have any of them."""
+    text, definitions = snapshot.text, snapshot.ptx.program.definitions_in(lines)
+    resolvable = {"uri": snapshot.uri, "version": snapshot.version}
+    hints = []
+    for group in (each for each in groups if each[0].location.name_span.line in lines):
+        hints.append(_name_hint(text, group[0].definition, label_parts(group)))
+        hints[-1].data = resolvable | {"kernel": group[0].name}
+    hints += (
+        _name_hint(text, each, ())
+        for each in definitions
+        if not each.function.is_kernel and _is_mangled(each) and each.name_span.line in lines
+    )
+    declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
+    hints += islice(declarations, _MOST_OF_ONE_KIND)
+
+    codes = {each.definition: code_at_hand(each, results) for each, *_ in groups}
+    labels, peak_lines = dict[int, str](), set()
+    for definition in definitions:
+        own, peak_line = _labels(snapshot, definition, codes.get(definition), lines)
+        labels |= own
+        peak_lines.add(peak_line)
+    for line, label in _spill_labels(snapshot, lines, results):
+        labels[line] = f"{labels[line]} · {label}" if line in labels else label
+    for line in sorted(line for line in labels if line in lines)[:_MOST_OF_ONE_KIND]:
+        hints.append(
+            line_hint(text, line, labels[line], resolvable if line in peak_lines else None)
+        )
+    return sorted(hints, key=lambda hint: (hint.position.line, hint.position.character))
+
+
+def _spill_labels(
+    snapshot: Snapshot, lines: range, results: JobResults
+) -> Iterator[tuple[int, str]]:
+    """A callee's line names the kernel, as each kernel gets a copy of its own."""
+    for kernel in filter(shows_spills, snapshot.analysis.kernels):
+        if (code := code_at_hand(kernel, results)) is not None:
+            own = kernel.definition.lines
+            for at, line in code.lines(lines, keep=lambda line: any(line.spill)).items():
+                whose = "" if at in own else f" for {short_name(kernel.name)}"
+                yield at, spill_phrase(line.spill) + whose
+
+
+def _labels(
+    snapshot: Snapshot, definition: Definition, code: MachineCode | None, lines: range
+) -> tuple[dict[int, str], int | None]:
+    """Return a function's labels by line, and its peak's line. Only a kernel has `code`."""
+    if snapshot.pressure_hints == "off":
+        return {}, None
+    profile = snapshot.ptx.pressures[definition.function].profile
+    own = definition.lines
+    every = range(max(lines.start, own.start), min(lines.stop, own.stop))
+    every = every if snapshot.pressure_hints == "all" else range(0)
+    if code is not None and (peak := code.peak_in(own)) is not None:
+        return _true_labels(definition.placed, profile, code, every, *peak), peak[0]
+    return _estimated_labels(definition.placed, profile, every)
+
+
+def _true_labels(
+    placed: Placed, profile: Profile, code: MachineCode, every: range, peak_line: int, peak: int
+) -> dict[int, str]:
+    labels = {at: f"{live} live" for at, live in code.live_by_line(every).items()}
+    for loop in loops_in(placed, profile):
+        # ptxas moves code across a loop's head, so there is no count on entry.
+        if most := code.peak_in(range(loop.first_line, loop.last_line + 1)):
+            labels[loop.line] = f"loop: up to {most[1]} live (nvdisasm)"
+    labels[peak_line] = f"peak: {peak} live (nvdisasm)"
+    if code.peak is not None and code.peak.live != peak:
+        labels[peak_line] += f" · {code.peak.live} in a callee"
+    return labels
+
+
+def _estimated_labels(
+    placed: Placed, profile: Profile, every: range
+) -> tuple[dict[int, str], int | None]:
+    ends = (placed.offset(line, 1) for line in (every.start, every.stop))
+    part = slice(*(bisect_left(profile.starts, end) for end in ends))
+    labels = {at: f"~{live} live" for at, live in live_by_line(placed, profile, part).items()}
+    peak_line = None if (start := profile.peak_start) is None else placed.line_of(start)
+    if peak_line is not None:
+        labels[peak_line] = f"peak: ~{profile.peak} live"
+    for loop in profile.loops:
+        line = placed.line_of(loop.start)
+        rise = f", up to ~{loop.peak}" if loop.peak > loop.on_entry else ""
+        ending = f" · peak: ~{profile.peak} live" if line == peak_line else rise
+        labels[line] = f"loop: ~{loop.on_entry} live{ending}"
+    return labels, peak_line
+
+
+def _name_hint(text: Text, definition: Definition, figures: Iterable[str]) -> types.InlayHint:
+    name = definition.name_span
+    plain = [short_name(definition.function.name)] if _is_mangled(definition) else []
+    end = len(text.line(name.line).rstrip()) + 1
+    is_visible = end <= _LAST_VISIBLE_COLUMN
+    return types.InlayHint(
+        text.position(name.line, end if is_visible else name.column),
+        " · ".join([*figures, *plain]),
+        padding_left=is_visible,
+        padding_right=not is_visible,
+    )
+
+
+def _is_mangled(definition: Definition) -> bool:
+    return display_name(definition.function.name) != definition.function.name
+
+
+def _declaration_hints(
+    text: Text, definition: Definition, lines: range
+) -> Iterator[types.InlayHint]:
+    def end_of(register: Variable) -> tuple[int, int]:
+        return definition.placed.position(register.statement_end)
+
+    def line_of(register: Variable) -> int:
+        return end_of(register)[0]
+
+    every = definition.function.registers
+    first, end = (bisect_left(every, line, key=line_of) for line in (lines.start, lines.stop))
+    for _, group in groupby(every[first:end], key=line_of):
+        registers = list(group)
+        declared = count_declared(registers)
+        parts = [f"{declared.registers} virtual"] if declared.registers else []
+        if declared.predicates:
+            parts.append(counted(declared.predicates, "predicate"))
+        position = text.position(*end_of(registers[-1]))
+        yield types.InlayHint(position, ", ".join(parts) or "0 virtual", padding_left=True)

@@ -1,0 +1,81 @@
+"""What the editor says that it supports, and what it takes to talk to it."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from lsprotocol import types
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from ptxfit.wording import printable
+from ptxfit_server.lsp.markup import Markup
+
+_log = logging.getLogger(__name__)
+
+# LSP has no capability for images. VS Code shows them under each of its names.
+_SHOW_IMAGES = ("visual studio code", "code-server", "code - oss", "vscodium", "vscode", "cursor")
+
+
+def client_can(server: LanguageServer, capability: str) -> Any:
+    """Return the capability at a path such as "workspace.configuration", or None if unstated."""
+    return get_capability(server.client_capabilities, capability)
+
+
+def shows_images(params: types.InitializeParams) -> bool:
+    stated = params.capabilities.experimental
+    if isinstance(stated, dict) and isinstance(stated.get("hoverImages"), bool):
+        return bool(stated["hoverImages"])
+    return params.client_info is not None and params.client_info.name.lower().startswith(
+        _SHOW_IMAGES
+    )
+
+
+def workspace_trust(server: LanguageServer) -> bool | None:
+    """Return whether the workspace is trusted, or None if the editor has no such notion."""
+    stated = client_can(server, "experimental")
+    trust = stated.get("trustedWorkspace") if isinstance(stated, dict) else None
+    return trust if isinstance(trust, bool) else None
+
+
+def markup_for(formats: Sequence[types.MarkupKind], with_images: bool = False) -> Markup:
+    if types.MarkupKind.Markdown in formats:
+        return Markup(types.MarkupKind.Markdown, with_images)
+    return Markup(types.MarkupKind.PlainText)
+
+
+def inert(message: str) -> str:
+    """VS Code makes a link of `[text](command:...)` in a message, which may quote a user's file."""
+    return message.replace("](", "] (")
+
+
+def tell(server: LanguageServer, message: str) -> str:
+    server.window_show_message(types.ShowMessageParams(types.MessageType.Info, inert(message)))
+    return message
+
+
+def log(server: LanguageServer, message: str) -> None:
+    server.window_log_message(types.LogMessageParams(types.MessageType.Warning, printable(message)))
+
+
+def refresh_hints(server: LanguageServer) -> None:
+    """Have the editor ask for its inlay hints again."""
+    if client_can(server, "workspace.inlay_hint.refresh_support"):
+        server.workspace_inlay_hint_refresh(None).add_done_callback(log_refusal)
+
+
+def failure(message: str) -> JsonRpcException:
+    """Return an error for a request, which the editor shows to the user."""
+    return JsonRpcException(inert(message), types.LSPErrorCodes.RequestFailed.value)
+
+
+def is_refusal(error: BaseException | None) -> bool:
+    """Return whether `failure` made the error, so that it is no fault of the server."""
+    return isinstance(error, JsonRpcException) and error.code == types.LSPErrorCodes.RequestFailed
+
+
+def log_refusal(request: Future[Any]) -> None:
+    if not request.cancelled() and (error := request.exception()) is not None:
+        _log.warning("The editor refused a request: %s", error)

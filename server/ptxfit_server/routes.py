@@ -1,0 +1,59 @@
+"""Routes each request and command to its feature."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from lsprotocol import types
+
+from ptxfit_server.features import (
+    actions,
+    hints,
+    hover,
+    kernel_list,
+    machine_code,
+    pickers,
+    show_ptx,
+    sweep,
+)
+from ptxfit_server.features.common import LISTING_COMMAND, PTX_COMMAND, SWEEP_COMMAND
+from ptxfit_server.features.ptx import requests
+from ptxfit_server.features.ptx.completion import TRIGGERS
+from ptxfit_server.session.server import Server
+
+Handler = Callable[[Server, Any], Awaitable[object]]
+
+_HANDLERS: dict[str, Handler] = {
+    types.TEXT_DOCUMENT_INLAY_HINT: hints.inlay_hints,
+    types.INLAY_HINT_RESOLVE: hover.resolve_hint,
+    types.TEXT_DOCUMENT_HOVER: hover.hover,
+    types.TEXT_DOCUMENT_CODE_ACTION: actions.code_actions,
+    **requests.HANDLERS,
+    "ptxfit/kernels": kernel_list.kernel_list,
+    "ptxfit/gpus": pickers.gpu_choices,
+    "ptxfit/pick": pickers.pick,
+    "ptxfit/blockSizes": pickers.block_sizes,
+    "ptxfit/recordBlockSize": pickers.record_block_size,
+    "ptxfit/sweep": sweep.sweep_request,
+    "ptxfit/machineCode": machine_code.listing_request,
+}
+_OPTIONS = {
+    types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions([types.CodeActionKind.QuickFix]),
+    types.TEXT_DOCUMENT_COMPLETION: types.CompletionOptions(TRIGGERS),
+}
+
+
+def register(server: Server) -> None:
+    for method, handler in _HANDLERS.items():
+        server.feature(method, _OPTIONS.get(method))(_bound(server, handler))
+    server.command(SWEEP_COMMAND)(sweep.sweep_command)
+    server.command(LISTING_COMMAND)(machine_code.listing_command)
+    server.command(PTX_COMMAND)(show_ptx.ptx_command)
+
+
+def _bound(server: Server, handler: Handler) -> Callable[[Any], Awaitable[object]]:
+    """pygls marks the function that it is given, so each method needs one of its own."""
+
+    async def handle(params: Any) -> object:
+        return await handler(server, params)
+
+    return handle

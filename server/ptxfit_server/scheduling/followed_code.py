@@ -1,0 +1,49 @@
+"""The kernels of one file whose machine code has been asked for, and so is kept up with edits."""
+
+from collections.abc import Iterable
+
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.machine_code import listing_jobs
+from ptxfit.model.ptx import Build
+from ptxfit_server.scheduling.job_queue import JobQueue
+from ptxfit_server.scheduling.live import FOLLOWED
+
+# A listing takes about a kilobyte for each instruction.
+_MOST_FOLLOWED = 32
+# About 25,000 lines. Five times that takes the tools minutes and a gigabyte.
+_LARGEST_UNASKED = 1_000_000
+
+
+def is_quick_to_list(build: Build) -> bool:
+    """Return whether to list a build without waiting for the user to ask."""
+    return build.excerpt is not None and build.excerpt.code_size <= _LARGEST_UNASKED
+
+
+class FollowedCode:
+    def __init__(self, queue: JobQueue) -> None:
+        self._queue = queue
+        self._followed: dict[tuple[str, str], list[Build]] = {}
+        """By kernel and GPU, the most recently asked for last."""
+
+    def follow(self, builds: Iterable[tuple[AnalyzedKernel, Build]]) -> None:
+        """Have these builds listed, now and after each edit."""
+        for kernel, build in builds:
+            self._followed.pop(key := (kernel.name, build.gpu.name), None)
+            self._followed[key] = [build]
+        self._followed = dict(list(self._followed.items())[-_MOST_FOLLOWED:])
+        self._want()
+
+    def carry_over_to(self, analysis: FileAnalysis) -> None:
+        """Follow the same kernels in a newer analysis."""
+        self._followed = {key: [] for key in self._followed}
+        for kernel in analysis.kernels if self._followed else ():
+            for build in kernel.builds:
+                self._followed.get((kernel.name, build.gpu.name), []).append(build)
+        self._want()
+
+    def _want(self) -> None:
+        jobs = (
+            job for own in self._followed.values() for each in own for job in listing_jobs(each)
+        )
+        self._queue.want(FOLLOWED, {job.key: job for job in jobs})

@@ -1,0 +1,1 @@
+"""The server's state: the open documents, the editor's settings, and the watcher of files."""

@@ -1,0 +1,98 @@
+"""The language server, with all its state."""
+
+import asyncio
+import logging
+from collections.abc import Set
+from importlib.metadata import version
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from ptxfit.files import Observation
+from ptxfit.toolchain.tools import Workbench
+from ptxfit_server.lsp.client import client_can, is_refusal, markup_for, refresh_hints
+from ptxfit_server.lsp.markup import Markup
+from ptxfit_server.lsp.protocol import Protocol
+from ptxfit_server.lsp.text import Text
+from ptxfit_server.scheduling.job_queue import Pools, usual_policies
+from ptxfit_server.session.configuration import Configuration
+from ptxfit_server.session.document import Document, Session
+from ptxfit_server.session.watcher import Watcher
+
+_log = logging.getLogger(__name__)
+
+
+class Server(LanguageServer):
+    protocol: Protocol
+
+    def __init__(self) -> None:
+        super().__init__("ptxfit", version("ptxfit"), protocol_cls=Protocol)
+        self.configuration = Configuration(self)
+        workbench = Workbench(is_guarded=True, is_in_the_background=True)
+        self._session = Session(self, self.configuration, Pools(usual_policies()), workbench)
+        self.documents = self._session.documents
+        self.is_neovim = self.shows_images = self.was_shut_down = False
+        self._watcher: Watcher | None = None
+
+    @property
+    def markup(self) -> Markup:
+        formats = client_can(self, "text_document.hover.content_format")
+        implied = [types.MarkupKind.Markdown] if self.shows_images else []
+        return markup_for(formats or implied, self.shows_images)
+
+    def open_document(self, item: types.TextDocumentItem) -> None:
+        self.close_document(item.uri)
+        encoding = types.PositionEncodingKind(self.workspace.position_encoding).value
+        # Against the specification, Neovim keeps a lone CR inside its line.
+        text = Text.of(item.text, encoding, lone_cr_ends_line=not self.is_neovim)
+        self.documents[item.uri] = Document(self._session, item, text)
+        if self._watcher is None:
+            soon = asyncio.get_running_loop().call_soon_threadsafe
+            self._watcher = Watcher(
+                self._observed, lambda own: soon(self._note_change_on_disk, own)
+            )
+
+    def close_document(self, uri: str) -> bool:
+        """Close a document, and return whether it was open."""
+        if (document := self.documents.pop(uri, None)) is not None:
+            document.close()
+            self.configuration.forget(uri)
+        return document is not None
+
+    def reload_settings(self) -> None:
+        for document in self.documents.values():
+            document.reload_settings()
+        if self.documents:
+            refresh_hints(self)
+
+    async def look_at_the_disk(self) -> None:
+        """Check every file that was read, without waiting for the watcher."""
+        observed = set[Observation]().union(*self._observed())
+        changed = await asyncio.to_thread(lambda: {e for e in observed if not e.is_current()})
+        self._note_change_on_disk(changed)
+
+    def stop_work(self) -> None:
+        """Cancel every job and stop watching. This needs the event loop."""
+        for uri in list(self.documents):
+            self.close_document(uri)
+        if self._watcher is not None:
+            self._watcher.close()
+
+    def clean_up(self) -> None:
+        """After `stop_work`, return once every process and scratch folder is gone."""
+        self._session.pools.threads.shutdown(cancel_futures=True)
+        self._session.workbench.close()
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """Write the error to the log. pygls would open a popup for each."""
+        if not is_refusal(error):
+            _log.error("%s", error)
+
+    def _observed(self) -> list[frozenset[Observation]]:
+        """Return what the open documents have read. Safe to call from any thread."""
+        queues = [each.live.queue for each in list(self.documents.values())]
+        return [own for each in queues for own in list(each.observations.values())]
+
+    def _note_change_on_disk(self, changed: Set[Observation]) -> None:
+        for document in self.documents.values():
+            document.live.note_change_on_disk(changed)

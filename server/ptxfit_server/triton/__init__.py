@@ -1,1 +1,0 @@
-"""Triton in the editor: the variants in its cache, at their functions. No Python is run."""

@@ -1,0 +1,50 @@
+import random
+import re
+
+import pytest
+from lsprotocol import types
+
+from ptxfit_server.lsp.text import Text
+
+CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+PARTS = ["a", "é", "😀", "\n", "\r", "\r\n", "\x0c", "\u2028", ""]
+
+
+def change(start, end, text):
+    return types.TextDocumentContentChangePartial(types.Range(start, end), text)
+
+
+@pytest.mark.parametrize("encoding", CODECS)
+@pytest.mark.parametrize("seed", range(5))
+def test_edits_match_the_clients_text(encoding, seed):
+    rng = random.Random(seed)
+    codec, unit = CODECS[encoding]
+    expected, text = "", Text.of("", encoding)
+
+    def position(offset):
+        lines = re.split(r"\r\n?|\n", expected[:offset])
+        return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit)
+
+    for _ in range(300):
+        places = [
+            at
+            for at in range(len(expected) + 1)
+            if expected[max(at - 1, 0) : at + 1] != "\r\n" or at == 0
+        ]
+        first = rng.randrange(len(places))
+        start, end = places[first], rng.choice(places[first : first + 4])
+        typed = "".join(rng.choices(PARTS, k=3))
+        text = text.changed(change(position(start), position(end), typed))
+        expected = expected[:start] + typed + expected[end:]
+        assert (str(text), text) == (expected, Text.of(expected, encoding))
+
+
+@pytest.mark.parametrize(("line", "expected"), [(0, "abcX\ndef"), (9, "abc\ndefX")])
+def test_a_position_past_the_end_means_the_end(line, expected):
+    past = types.Position(line, 99)
+    assert str(Text.of("abc\ndef", "utf-16").changed(change(past, past, "X"))) == expected
+
+
+def test_neovim_keeps_a_lone_cr_inside_its_line():
+    text = Text.of("a\rb\r\nc", "utf-8", lone_cr_ends_line=False)
+    assert list(text.lines) == ["a b\r\n", "c"]

@@ -1,0 +1,31 @@
+"""The real server, spoken to in raw bytes."""
+
+import json
+import subprocess
+
+import pytest
+
+from support import framed
+
+
+@pytest.mark.parametrize(
+    ("methods", "code"), [(["textDocument/hover"], -32602), (["shutdown"] * 2, -32600)]
+)
+def test_a_request_that_cannot_be_served_gets_a_reply(methods, code):
+    requests = [{"jsonrpc": "2.0", "id": n, "method": each} for n, each in enumerate(methods)]
+    stream = b"".join(framed(json.dumps(each).encode()) for each in requests)
+    run = subprocess.run(["ptxfit-server"], input=stream, capture_output=True, timeout=60)
+    reply = json.loads(run.stdout.rpartition(b"\r\n\r\n")[2])
+    assert (reply["id"], reply["error"]["code"]) == (len(methods) - 1, code)
+
+
+def test_a_header_is_read_however_it_is_spelled():
+    body = b'{"jsonrpc": "2.0", "id": 7, "method": "shutdown"}'
+    stream = b"content-length:%d\n\n%s" % (len(body), body)
+    run = subprocess.run(["ptxfit-server"], input=stream, capture_output=True, timeout=60)
+    assert json.loads(run.stdout.rpartition(b"\r\n\r\n")[2])["id"] == 7
+
+
+def test_leaving_without_a_shutdown_is_status_1():
+    run = subprocess.run(["ptxfit-server"], input=b"", capture_output=True, timeout=60)
+    assert (run.returncode, run.stdout, run.stderr) == (1, b"", b"")

@@ -1,0 +1,60 @@
+"""The driver that waits."""
+
+import os
+import sys
+
+import pytest
+
+from ptxfit import runner
+from ptxfit.inputs.ptx import chunk_cache
+from ptxfit.toolchain.workers import WorkerProcess
+from support import holding, module
+from support.inputs import idle_tools, ptx_input, without_tools
+from support.jobs import FakeJob
+from support.stand_ins import wait_until
+
+TEXT = module(*(holding(n, name=f"k{n}") for n in range(1, 30)))
+
+
+def resources_by_workers():
+    tools = idle_tools()
+    tools.ptxas = tools.ptxas._replace(problem="there is none.")
+    with runner.Batch(tools, uses_workers=True) as batch:
+        return [each.resources for each in batch.answer(ptx_input(TEXT).analyze).kernels]
+
+
+@pytest.mark.parametrize("fate", ["sound", "killed", "unable to start"])
+def test_workers_give_what_one_core_does(monkeypatch, fate):
+    monkeypatch.setattr(runner, "usable_cores", lambda: 2)
+    monkeypatch.setattr(runner, "_LEAST_FOR_WORKERS", 0)
+    monkeypatch.setattr(chunk_cache, "_BATCH", 2000)
+    calls, call = [], WorkerProcess.call
+
+    def watched(worker, *given):
+        calls.append(worker)
+        if fate == "killed" and len(calls) == 4:
+            worker.kill()
+        return call(worker, *given)
+
+    monkeypatch.setattr(WorkerProcess, "call", watched)
+    if fate == "unable to start":
+        monkeypatch.setattr(sys, "executable", os.devnull)
+    expected = [each.resources for each in without_tools(ptx_input(TEXT)).kernels]
+    assert resources_by_workers() == expected
+    assert len(calls) > 4
+
+
+def test_files_come_in_order_while_the_tools_work_ahead(monkeypatch):
+    monkeypatch.setattr(runner, "usable_cores", lambda: 2)
+    runs = []
+    jobs = {name: FakeJob(name, runs, is_held=name == "slow") for name in ("slow", "a", "b")}
+
+    def inputs():
+        yield from map(ptx_input, ["slow", "a", "a", "b"])
+        wait_until(lambda: "b" in runs)
+        jobs["slow"].gate.set()
+
+    with runner.Batch(idle_tools()) as batch:
+        answers = batch.analyses(inputs(), lambda e, results: results.need(jobs[e.file.text]))
+        assert list(answers) == ["SLOW", "A", "A", "B"]
+    assert sorted(runs) == ["a", "b", "slow"]
