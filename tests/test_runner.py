@@ -50,11 +50,13 @@ def test_files_come_in_order_while_the_tools_work_ahead(monkeypatch):
     jobs = {name: FakeJob(name, runs, is_held=name == "slow") for name in ("slow", "a", "b")}
 
     def inputs():
-        yield from map(ptx_input, ["slow", "a", "a", "b"])
+        for name in ("slow", "a", "a", "b"):
+            source = ptx_input(name)
+            source.analyze = lambda results, job=jobs[name]: results.need(job)
+            yield source
         wait_until(lambda: "b" in runs)
         jobs["slow"].gate.set()
 
     with runner.Batch(idle_tools()) as batch:
-        answers = batch.analyses(inputs(), lambda e, results: results.need(jobs[e.file.text]))
-        assert list(answers) == ["SLOW", "A", "A", "B"]
+        assert list(batch.analyses(inputs())) == ["SLOW", "A", "A", "B"]
     assert sorted(runs) == ["a", "b", "slow"]

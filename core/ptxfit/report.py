@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from ptxfit.files import current_folder, text_of
 from ptxfit.findings import Diagnostic, Finding
@@ -14,7 +13,7 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Result
 from ptxfit.model.names import display_name, find_kernel
 from ptxfit.module import Kernel
-from ptxfit.runner import Batch, analysis_beside_baseline
+from ptxfit.runner import Batch
 from ptxfit.settings.layers import Layer
 from ptxfit.settings.reading import read_settings
 from ptxfit.toolchain.search import find_ptxas
@@ -36,7 +35,7 @@ class Report:
     diagnostics: tuple[Diagnostic, ...]
 
     def kernel(self, name: str) -> KernelReport:
-        """By its name, mangled or not. Raises KeyError."""
+        """Find a kernel by its name, mangled or not. Raises KeyError."""
         return find_kernel(self.kernels, name)
 
 
@@ -56,7 +55,7 @@ def analyze(
     cuda_flags: str | Sequence[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
 ) -> Report:
-    """Registers and occupancy of every kernel in `text`, which came from the file at `path`.
+    """Return the registers and occupancy of every kernel in `text`, from the file at `path`.
 
     With a path, the project's settings and Triton's metadata apply, CUDA source is compiled, and
     Python gets a kernel for each variant in Triton's cache. The other keywords are the settings of
@@ -89,9 +88,7 @@ def analyze(
     file = InputFile(name, text_of(text), (Layer("argument", settings),), folder)
     tools = Tools(Workbench(is_guarded=False), find_ptxas())
     with Batch(tools) as batch:
-        analysis = batch.answer(
-            partial(analysis_beside_baseline, kind_of(name, file.text).load()(file))
-        )
+        (analysis,) = batch.analyses([kind_of(name, file.text).load()(file)], beside_baselines=True)
     if analysis.errors and not analysis.is_jit:
         raise ValueError(" ".join(each.text for each in analysis.errors))
     if analysis.insists_on_ptxas and tools.ptxas.problem is not None:
@@ -118,7 +115,6 @@ def _with_findings_of_variants(analysis: FileAnalysis) -> FileAnalysis:
     """Add the findings on each variant's PTX, and say why if the cache has none or lacks some."""
     troubles = (f"{each.subject}: {each.text}" for each in (*analysis.errors, *analysis.notices))
     findings = [Finding("not-exact", "information", each) for each in troubles]
-    findings += (
-        each._replace(file=own.path) for own in analysis.by_variant() for each in own.findings
-    )
+    for own in analysis.by_variant():
+        findings += (each._replace(file=own.path) for each in own.findings)
     return analysis._replace(findings=tuple(findings))

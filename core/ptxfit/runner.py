@@ -41,7 +41,6 @@ class _Task(Generic[_T]):
         self.known: dict[Hashable, Any] = {}
         self.awaited: dict[Hashable, Future[Any]] = {}
         self.pool: PoolName = "disk"
-        """The pool of the jobs that it waits for."""
         self.answers: list[_T] = []
         """Holds the answer once there is one."""
 
@@ -87,13 +86,14 @@ class Batch:
         return self._finish(task)
 
     def analyses(
-        self, inputs: Iterable[Input], analyze: Callable[[Input, JobResults], FileAnalysis]
+        self, inputs: Iterable[Input], beside_baselines: bool = False
     ) -> Iterator[FileAnalysis]:
         """Yield the analyses in order. The tools work on the next files while one is waited for."""
         ahead: deque[_Task[FileAnalysis]] = deque()
         for each in inputs:
             self._characters_seen += len(each.file.text)
-            ahead.append(_Task(partial(analyze, each), each.file.path))
+            query = partial(analysis_beside_baseline, each) if beside_baselines else each.analyze
+            ahead.append(_Task(query, each.file.path))
             self._advance(ahead[-1])
             while not self._ended.empty():
                 self._take_a_result()
@@ -119,9 +119,7 @@ class Batch:
     def _advance(self, task: _Task[Any]) -> None:
         """Ask the query until it has its answer, or has to wait for a job."""
         while not (task.answers or task.awaited):
-            results = JobResults(
-                task.known, self._tools, self._most_to_parse_here, waits_for_tools=True
-            )
+            results = JobResults(task.known, self._tools, self._most_to_parse_here)
             try:
                 task.answers.append(task.query(results))
             except NotYet:

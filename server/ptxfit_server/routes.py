@@ -16,18 +16,27 @@ from ptxfit_server.features import (
     sweep,
 )
 from ptxfit_server.features.common import LISTING_COMMAND, PTX_COMMAND, SWEEP_COMMAND
-from ptxfit_server.features.ptx import requests
-from ptxfit_server.features.ptx.completion import TRIGGERS
+from ptxfit_server.features.ptx import completion, navigation, semantic_tokens, sources, symbols
+from ptxfit_server.features.ptx.request import Handler, at_a_place, of_a_file
 from ptxfit_server.session.server import Server
-
-Handler = Callable[[Server, Any], Awaitable[object]]
 
 _HANDLERS: dict[str, Handler] = {
     types.TEXT_DOCUMENT_INLAY_HINT: hints.inlay_hints,
     types.INLAY_HINT_RESOLVE: hover.resolve_hint,
     types.TEXT_DOCUMENT_HOVER: hover.hover,
     types.TEXT_DOCUMENT_CODE_ACTION: actions.code_actions,
-    **requests.HANDLERS,
+    types.TEXT_DOCUMENT_COMPLETION: at_a_place(completion.completion_list),
+    types.TEXT_DOCUMENT_DEFINITION: at_a_place(navigation.definition),
+    types.TEXT_DOCUMENT_REFERENCES: at_a_place(navigation.references),
+    types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT: at_a_place(navigation.highlights),
+    types.TEXT_DOCUMENT_PREPARE_RENAME: at_a_place(navigation.renamable_range),
+    types.TEXT_DOCUMENT_RENAME: at_a_place(navigation.rename),
+    types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: of_a_file(symbols.outline),
+    types.TEXT_DOCUMENT_FOLDING_RANGE: of_a_file(symbols.folding_ranges),
+    types.TEXT_DOCUMENT_DOCUMENT_LINK: of_a_file(sources.source_links),
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE: of_a_file(semantic_tokens.tokens_in_range),
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: of_a_file(semantic_tokens.all_tokens),
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL_DELTA: of_a_file(semantic_tokens.all_tokens),
     "ptxfit/kernels": kernel_list.kernel_list,
     "ptxfit/gpus": pickers.gpu_choices,
     "ptxfit/pick": pickers.pick,
@@ -38,7 +47,7 @@ _HANDLERS: dict[str, Handler] = {
 }
 _OPTIONS = {
     types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions([types.CodeActionKind.QuickFix]),
-    types.TEXT_DOCUMENT_COMPLETION: types.CompletionOptions(TRIGGERS),
+    types.TEXT_DOCUMENT_COMPLETION: types.CompletionOptions(completion.TRIGGERS),
 }
 
 

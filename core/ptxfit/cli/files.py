@@ -67,11 +67,7 @@ class Files:
         self._saw_all_kernels = True
 
     def analyses(
-        self,
-        paths: Sequence[str],
-        analyze: Callable[[Input, JobResults], FileAnalysis] = lambda e, results: e.analyze(
-            results
-        ),
+        self, paths: Sequence[str], beside_baselines: bool = False
     ) -> Iterator[FileAnalysis]:
         """Yield the analyses of the files that the paths, or else the build, stand for."""
         files, self.passed_over, cautions = files_among(paths)
@@ -80,17 +76,15 @@ class Files:
                 of_the_build = [*files_of_the_build(database).values()]
             except ValueError as error:
                 raise WrongCall(f"--compile-commands: {error}") from None
-            if not paths:
-                files = of_the_build or [
-                    UnreadablePath(database, "this build compiles no CUDA file")
-                ]
+            empty = UnreadablePath(database, "this build compiles no CUDA file")
+            files = files if paths else of_the_build or [empty]
         for each in cautions:
             self.caution(each)
         names = [each for each in files if isinstance(each, str)]
         self.batch.expected_characters = sum(stamp_of(e).size for e in names if e.endswith(".ptx"))
         self.progress.show_files(0, len(names))
         inputs = self._readable(inputs_of(files, self._common, self._takes_jit))
-        for done, analysis in enumerate(self.batch.analyses(inputs, analyze), 1):
+        for done, analysis in enumerate(self.batch.analyses(inputs, beside_baselines), 1):
             self._note(analysis)
             yield analysis
             self.progress.show_files(min(done, len(names)), len(names))
@@ -168,9 +162,8 @@ class Files:
         elif path is None:
             self.progress.say(f"{pool}: compiling under each bound")
         else:
-            self.progress.say(
-                f"{pool}: {printable(shortened(os.path.basename(path), _LONGEST_NAME))}"
-            )
+            name = printable(shortened(os.path.basename(path), _LONGEST_NAME))
+            self.progress.say(f"{pool}: {name}")
 
     def _is_wanted(self, name: str) -> bool:
         return any(matches(name, pattern) for pattern in self.patterns)

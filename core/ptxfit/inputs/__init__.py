@@ -11,7 +11,7 @@ _LONGEST_PREAMBLE = 20_000
 _STARTS_AS_PTX = re.compile(r"(?:[\s\ufeff]++|(?://|#)[^\r\n]*+|/\*.*?\*/)*+\.[a-z]", re.DOTALL)
 
 
-class Kind(NamedTuple):
+class InputKind(NamedTuple):
     name: str
     """What to call such a file in a message."""
     folder: str
@@ -31,25 +31,26 @@ CUDA_HEADERS = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".tpp", ".c
 PLAIN_CPP = ("c", "cpp")
 
 KINDS = (
-    PTX := Kind("PTX", "ptx", (".ptx",), ("ptx",)),
-    CUDA := Kind(
+    PTX := InputKind("PTX", "ptx", (".ptx",), ("ptx",)),
+    CUDA := InputKind(
         "CUDA source",
         "cuda",
         (".cu", ".c", ".cc", ".cpp", ".cxx", *CUDA_HEADERS),
         ("cuda", "cuda-cpp", *PLAIN_CPP),
     ),
-    TRITON := Kind("Python", "triton", (".py",), ("python",), is_jit=True),
+    TRITON := InputKind("Python", "triton", (".py",), ("python",), is_jit=True),
 )
 
 
-def kind_of(path: str | None, text: str, language: str | None = None) -> Kind:
+def kind_of(path: str | None, text: str, language: str | None = None) -> InputKind:
     """Tell a file's kind by the editor's language, or else by its first words and its ending.
 
     First words count as a caller may pass PTX under the path of its source, to have that project's
     settings. A file that nothing speaks for is taken for PTX.
     """
     name = (path or "").lower()
-    if name.endswith(PTX.endings) and language in PLAIN_CPP:  # It was guessed from a comment.
+    # An editor that does not know PTX may take its `//` comments for C.
+    if name.endswith(PTX.endings) and language in PLAIN_CPP:
         return PTX
     if by_language := next((each for each in KINDS if language in each.languages), None):
         return by_language

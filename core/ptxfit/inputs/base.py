@@ -39,9 +39,7 @@ class InputFile(NamedTuple):
     is_wanted: Callable[[str], bool] | None = None
     """Chooses kernels by name. None stands for all."""
     database: str | None = None
-    """The compile_commands.json that the user named."""
     jit_cache: str | None = None
-    """The JIT compiler's cache that the user named."""
     editor: InEditor | None = None
 
     def project(self, results: JobResults) -> ProjectSettings:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ptxfit.files import shown_path
 from ptxfit.findings import Unavailable
-from ptxfit.inputs import CUDA, PTX, Kind, kind_of
+from ptxfit.inputs import CUDA, PTX, InputKind, kind_of
 from ptxfit.inputs.base import Input, InputFile
 from ptxfit.inputs.paths import UnreadablePath, read_source
 
@@ -50,7 +50,7 @@ def inputs_of(
         yield from whole_cache(common)
 
 
-def _opened(kind: Kind, file: InputFile, takes_jit: bool) -> Iterable[Input | UnreadablePath]:
+def _opened(kind: InputKind, file: InputFile, takes_jit: bool) -> Iterable[Input | UnreadablePath]:
     if kind.is_jit and not takes_jit:
         advice = "Give this command the PTX of a variant, which `ptxfit report` on it lists"
         return [UnreadablePath(file.path or "", f"this is {kind.name}. {advice}.", True)]

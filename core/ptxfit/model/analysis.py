@@ -53,7 +53,6 @@ class Notice(NamedTuple):
     """Something for stderr or the editor's log, which has no place in the file."""
 
     subject: str
-    """The file or folder that it is about."""
     text: str
     when_repeated: str = ""
     """What to say in its place once `text` has been said of another file, if anything."""
@@ -61,7 +60,6 @@ class Notice(NamedTuple):
 
 class FileAnalysis(NamedTuple):
     path: str | None
-    """The path as the user gave it."""
     chosen: ResolvedSettings
     """The settings of the file as a whole."""
     kernels: tuple[AnalyzedKernel, ...] = ()
@@ -74,7 +72,6 @@ class FileAnalysis(NamedTuple):
     real_path: str | None = None
     """The file's own `Location.file`. Kernels with another are in its headers."""
     is_jit: bool = False
-    """Whether its kernels are compiled as the user's program runs, and so have variants."""
     insists_on_ptxas: bool = False
     has_failed: bool = False
     """Whether a compiler's failure may have cost it kernels."""

@@ -10,17 +10,17 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.records import Record, record_of
 
 Status = Literal["regressed", "incomparable", "new", "removed", "improved", "changed", "unchanged"]
-"""In the order in which they are listed."""
+"""The kinds of change, in the order in which they are listed."""
 
 
 class Change(NamedTuple):
     name: str
-    """The stable one."""
+    """The name that stays the same from build to build."""
     before: Record | None
     after: Record | None
     former_name: str | None = None
     is_relaunched: bool = False
-    """Then `before` is worked out for today's launch, and is not as it was recorded."""
+    """Whether `before` is worked out for today's launch, and is not as it was recorded."""
     recounted: Fit | None = None
     """Where another estimator made the record: today's fit, with the recorded registers."""
 
@@ -51,7 +51,7 @@ class Change(NamedTuple):
 
 
 def holds_less(before: Record, after: Record) -> bool:
-    """In warps, as half the blocks at twice the size are no loss."""
+    """Compare resident warps, as half the blocks at twice the size are no loss."""
     return after.resident_warps < before.resident_warps
 
 
@@ -64,9 +64,9 @@ def spills_more(before: Record, after: Record) -> bool:
 
 
 def relaunched(before: Record, after: Record, fit: Fit) -> Record:
-    """A launch figure with another source is news about the launch, and no change of the kernel.
+    """Return the record under today's launch, if that now comes from another source.
 
-    So an editor that knows nothing of CI's `--threads` sees no regression.
+    Otherwise an editor that knows nothing of CI's `--threads` would see a regression.
     """
     record = before
     if before.threads_source != after.threads_source:
@@ -98,7 +98,6 @@ def recounted(fit: Fit, count: int) -> Fit:
     registers = replace(own, count=count, low=max(own.low + step, 0), high=own.high + step)
     demand = fit.demand._replace(registers=count)
     is_upper_bound = fit.result.occupancy is not None and fit.result.occupancy.upper_bound
-    result = replace(
-        fit.result, registers=registers, occupancy=occupancy_of(demand, is_upper_bound)
-    )
+    occupancy = occupancy_of(demand, is_upper_bound)
+    result = replace(fit.result, registers=registers, occupancy=occupancy)
     return replace(fit, result=result, demand=demand)

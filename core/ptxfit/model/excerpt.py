@@ -23,10 +23,9 @@ class Edit(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """Some of a unit's parts."""
+    """Some of a unit's parts, by their indexes in ascending order."""
 
     indexes: list[int]
-    """In ascending order."""
     fingerprint: str
     is_broken: bool
 
@@ -89,21 +88,21 @@ class Excerpt:
         return Excerpt.of(self.unit, self.shared, self.own.indexes, edit)
 
     def text(self) -> str:
-        """With no comment, byte-order mark or NUL, any of which ptxas may refuse."""
+        """Return the text with no comment, byte-order mark or NUL, which ptxas may refuse."""
         return "".join(f"{text}\n" for each in self.parts if (text := bare(self._code_of(each))))
 
     def span_of(self, line: int) -> Span | None:
-        """Where a line of `text` stands in the file."""
+        """Return where a line of `text` stands in the file."""
         found = self.place_of(line)
         return found and found[0].span(found[1], found[2])
 
     def text_of(self, line: int) -> str:
-        """A line of `text`, as the file has it."""
+        """Return a line of `text`, as the file has it."""
         found = self.place_of(line)
         return found[0].piece.text[found[1] : found[2]] if found else ""
 
     def place_of(self, line: int) -> tuple[Placed, int, int] | None:
-        """The piece that has a line of `text`, and where in it the line starts and ends."""
+        """Return the piece that has a line of `text`, and the offsets of that line in it."""
         firsts, parts = self._line_table
         if not 1 <= line < firsts[-1]:
             return None

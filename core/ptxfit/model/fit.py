@@ -35,7 +35,7 @@ class Result:
     occupancy: Occupancy | None
     """None when a declared count is over the hardware's limit."""
     callee_spill_store_bytes: int | None = None
-    """Of the functions that it calls, which its own figure leaves out."""
+    """The spill stores of the functions that it calls, which its own figure leaves out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Fit:
     gpu_source: GpuSource
     cap: Cap
     demand: Demand
-    """Its architecture takes no block larger than the kernel's `.maxntid`."""
+    """The launch, on an architecture that takes no block larger than the kernel's `.maxntid`."""
     exact: Exact | None
     terms: Terms
 

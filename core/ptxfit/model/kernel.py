@@ -53,7 +53,6 @@ class Compilation:
     num_warps: int | None
     num_stages: int | None
     is_stale: bool
-    """Whether its source has changed since."""
 
 
 class Variant(NamedTuple):
@@ -62,16 +61,13 @@ class Variant(NamedTuple):
     path: str
     """The path of its PTX, in the compiler's cache."""
     name_span: Span
-    """Where that PTX names the kernel."""
     written: int
     """When it was compiled, in nanoseconds."""
     compilation: Compilation
     findings: tuple[Finding, ...]
-    """The findings on its PTX."""
     definition: SourceLine | None = None
     """The kernel's `def`, in the source file as that is named now."""
     older_left_out: int = 0
-    """How many of the kernel's variants were too old to be read."""
 
     @property
     def configuration(self) -> str:
@@ -90,7 +86,6 @@ class Bound(NamedTuple):
 
     directive: str
     cuda: str
-    """What says the same in CUDA C++."""
     edit: TextEdit
     """Writes it into the kernel's file."""
     measure: Callable[["KernelGroup", JobResults], Fit | Unavailable]

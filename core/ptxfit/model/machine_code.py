@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
     instructions: tuple[Instruction, ...]
     live: int | None
-    """The most at any of them."""
+    """The most registers that are live at any of them."""
     spill: Spill
     conflicts: tuple[Instruction, ...]
 
@@ -49,7 +49,7 @@ class _Index(NamedTuple):
 
 
 class MachineCode:
-    """With the functions that the kernel calls."""
+    """A kernel's machine code, with that of the functions that it calls."""
 
     def __init__(self, kernel: AnalyzedKernel, build: Build, disassembly: Disassembly) -> None:
         assert build.job is not None
@@ -68,7 +68,7 @@ class MachineCode:
 
     @property
     def peak(self) -> Instruction | None:
-        """The first with the most live. None without counts."""
+        """The first instruction with the most live registers, or None if there are no counts."""
         return self._index.peak
 
     @property
@@ -84,7 +84,7 @@ class MachineCode:
         return span and span.line
 
     def text_of(self, instruction: Instruction) -> str:
-        """Its line of PTX."""
+        """Return the instruction's line of PTX."""
         return "" if instruction.line is None else self._excerpt.text_of(instruction.line)
 
     def source_of(self, instruction: Instruction) -> SourceLine | None:
@@ -94,22 +94,20 @@ class MachineCode:
     def lines(
         self, wanted: range | None = None, keep: Callable[[Line], object] = bool
     ) -> dict[int, Line]:
-        """In order. A line that became no instruction is left out."""
+        """Return the lines that became any instruction, in order."""
         found: dict[int, Line] = {}
         for number in self._numbers_in(wanted):
             if keep(own := self._index.lines[number]):
-                line = self._file_line(number)
-                # Two functions can share a line.
-                found[line] = (
-                    Line.of(found[line].instructions + own.instructions) if line in found else own
-                )
+                if (line := self._file_line(number)) in found:  # Two functions can share a line.
+                    own = Line.of(found[line].instructions + own.instructions)
+                found[line] = own
         return found
 
     def live_by_line(self, wanted: range | None = None) -> dict[int, int]:
         return {at: line.live for at, line in self.lines(wanted).items() if line.live is not None}
 
     def peak_in(self, wanted: range) -> tuple[int, int] | None:
-        """The first of these lines with the most live, and how many that is."""
+        """Return the first of these lines with the most live registers, and their count."""
         lines = self._index.lines
         number = max(self._numbers_in(wanted), key=lambda at: lines[at].live or 0, default=None)
         if number is None or (live := lines[number].live) is None:
@@ -164,17 +162,12 @@ def _index_of(listing: Listing, kernel: str, callees: tuple[str, ...]) -> _Index
     counted = (each for each in instructions if each.live is not None)
     peak = max(counted, key=lambda each: (each.live, each.line is not None), default=None)
     lines = {number: Line.of(own) for number, own in by_line.items()}
-    return _Index(
-        Line.of(instructions),
-        lines,
-        sorted(lines),
-        peak,
-        any(each.is_recounted for each in instructions),
-    )
+    is_recounted = any(each.is_recounted for each in instructions)
+    return _Index(Line.of(instructions), lines, sorted(lines), peak, is_recounted)
 
 
 def _reached(listing: Listing, kernel: str, callees: tuple[str, ...]) -> Iterator[Instruction]:
-    """A debug build gives each function a section of its own."""
+    """Yield all that the kernel can run. In a debug build, each function has its own section."""
     names = list(dict.fromkeys(each for each in (kernel, *callees) if each in listing.sections))
     for name in names:
         for each in listing.sections[name]:

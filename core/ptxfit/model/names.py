@@ -43,7 +43,7 @@ def display_name(name: str) -> str:
 
 @lru_cache(maxsize=8192)
 def bare_name(name: str, templates: bool = False) -> str:
-    """`void ns::scan<int>(int*)` is `ns::scan`, or `ns::scan<int>` with `templates`."""
+    """Return `ns::scan` for `void ns::scan<int>(int*)`, or `ns::scan<int>` with `templates`."""
     kept: list[str] = []
     depth = 0
     for char in _PRIVATE_SCOPE.sub("", display_name(name)):
@@ -60,7 +60,7 @@ def bare_name(name: str, templates: bool = False) -> str:
 
 @lru_cache(maxsize=8192)
 def short_name(name: str, length: int = 48) -> str:
-    """As much of `ns::scan<int, Sum<int>>` as fits: namespaces go first, then nested arguments."""
+    """Return as much of a name as fits. Namespaces go first, and then nested arguments."""
     whole = bare_name(name, True)
     if len(whole) <= length:
         return whole
@@ -81,7 +81,7 @@ def short_name(name: str, length: int = 48) -> str:
 
 
 def _to_depth(name: str, deepest: int) -> str:
-    """Arguments that nest deeper become `<…>`."""
+    """Replace the template arguments that nest deeper with `<…>`."""
     kept: list[str] = []
     depth = 0
     for char in name:
@@ -102,7 +102,7 @@ def matches(name: str, pattern: str) -> bool:
 
 
 def find_kernel(kernels: Sequence[_KernelT], name: str) -> _KernelT:
-    """By its own name, else by any spelling that is its alone. Raises KeyError."""
+    """Find a kernel by its own name, or else by a spelling that no other has. Raises KeyError."""
     found = [each for each in kernels if each.name == name]
     found = found or [each for each in kernels if name in spellings(each.name)]
     distinct = list(dict.fromkeys(each.name for each in found))

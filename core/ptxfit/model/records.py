@@ -25,7 +25,7 @@ class Record(NamedTuple):
     """The ptxas or the estimator that gave the registers. Release 0.1.0 names no estimator."""
     blocks_per_sm: int | None
     spill_store_bytes: int | None
-    """These two include the callees'."""
+    """Both figures of spills include the callees'."""
     spill_load_bytes: int | None
     threads: int
     threads_source: str
@@ -36,12 +36,12 @@ class Record(NamedTuple):
     carveout: int | None = None
     is_debug: bool = False
     is_default_gpu: bool = False
-    """No setting named it."""
+    """Whether no setting named the GPU."""
     accepted: Accepted = _NONE
 
     @property
     def kind(self) -> str:
-        """Only figures of one kind are compared."""
+        """The source and the type of build. Only figures of one kind are compared."""
         return f"{self.source} (debug build)" if self.is_debug else self.source
 
     def differs_in_estimator(self, other: "Record") -> bool:
@@ -50,7 +50,7 @@ class Record(NamedTuple):
     @property
     def mark(self) -> str:
         """What to put before a figure that rests on its registers."""
-        return "~" * (self.source == "estimated")
+        return "~" if self.source == "estimated" else ""
 
     @property
     def shared(self) -> int:
@@ -68,7 +68,7 @@ class Record(NamedTuple):
 
 class FileRecords(NamedTuple):
     kernels: Mapping[str, list[Record]] = MappingProxyType({})
-    """By stable name. Namesakes, such as one kernel of two builds, have a record each."""
+    """The records by stable name. Namesakes, as from two builds, have one each."""
     accepted: Accepted = _NONE
     """The findings that are of no kernel."""
 

@@ -30,12 +30,12 @@ class Curve(NamedTuple):
 
     @property
     def end(self) -> int:
-        """Of the axis."""
+        """The last value on the axis."""
         return max(self.limit, self.own, 1)
 
     @property
     def round_end(self) -> int:
-        """An axis of this length divides evenly."""
+        """The end, rounded up so that the axis divides evenly."""
         return round_up(self.end, _ROUND_FIGURES[self.figure])
 
     @property
@@ -47,7 +47,7 @@ class Curve(NamedTuple):
         return occupancy_of(self.varied._replace(**change)).ratio
 
     def steps(self) -> Iterator[tuple[int, float]]:
-        """Each level, with the last value that has it."""
+        """Yield each level of occupancy, with the last value that has it."""
         if self.figure == "threads":
             sizes = range(WARP_SIZE, self.limit + 1, WARP_SIZE)
             yield from ((size, self.ratio_at(size)) for size in sizes)
@@ -67,14 +67,14 @@ class Curve(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Of the launch's own place."""
+        """The label for the launch's own place on the curve."""
         if self.figure == "shared":
             return f"{byte_size(self.own)} shared"
         return counted(self.own, "register" if self.figure == "registers" else "thread")
 
 
 def curves_of(launch: Demand, most_threads: int) -> list[Curve]:
-    """`most_threads` is the hardware's limit for a block."""
+    """Return the three curves. `most_threads` is the hardware's limit for a block."""
     sm = launch.architecture
     free = launch._replace(architecture=replace(sm, threads_per_block=most_threads))
     return [

@@ -37,7 +37,7 @@ class RoleGroup(NamedTuple):
     idle: int
     names: list[str]
     opcodes: list[str]
-    """The commonest first, as are `locs`."""
+    """The opcodes that write them. Here and in `locs`, the commonest comes first."""
     writers: list[int]
     locs: list[Loc]
 
@@ -45,12 +45,12 @@ class RoleGroup(NamedTuple):
 class PeakAnswer(NamedTuple):
     loc: Loc | None
     groups: list[RoleGroup]
-    """The largest first."""
+    """The values by role, the largest group first."""
 
 
 class RegisterAnswer(NamedTuple):
     lifetime: Lifetime
-    """With offsets in place of instructions."""
+    """Its writers and readers are offsets in the text."""
     loc: Loc | None
     """The source of its first write."""
 

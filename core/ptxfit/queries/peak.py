@@ -1,12 +1,15 @@
 """A function's register peak and the values that hold it, placed in the file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+from ptxfit.findings import Unavailable
 from ptxfit.model.calls import CallGraph
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.machine_code import MachineCode, listing_jobs, machine_code_of
 from ptxfit.model.ptx import PtxFunction, SourceLine, source_line
 from ptxfit.queries.inspection import FunctionText, what_holds_the_peak
 from ptxfit.registers.holders import Role
@@ -31,7 +34,7 @@ class Holders:
 
 
 @dataclass(frozen=True, slots=True)
-class Loop:
+class LoopLines:
     line: int
     first_line: int
     last_line: int
@@ -54,6 +57,39 @@ class ExplainedPeak(NamedTuple):
     fit: Fit | None = None
     """The kernel's worst fit, if this peak is the highest that the kernel reaches."""
     held_by_callers: int = 0
+
+
+class Explanation(NamedTuple):
+    """All that `ptxfit explain` says of a kernel."""
+
+    kernel: AnalyzedKernel
+    own: ExplainedPeak
+    callee: ExplainedPeak | None
+    code: MachineCode | None
+    """The machine code for its worst GPU."""
+    why_no_code: Unavailable | None
+    """Why there is no machine code, although ptxas gave figures."""
+
+
+def explain_kernels(kernels: Sequence[AnalyzedKernel], results: JobResults) -> list[Explanation]:
+    """Explain each kernel that has PTX. Raises NotYet."""
+    exact = (each for each in kernels if each.fits and each.worst_fit.exact)
+    results.want(job for each in exact for job in listing_jobs(each.build_of(each.worst_fit)))
+    return results.side_by_side(partial(_explain, each, each.ptx) for each in kernels if each.ptx)
+
+
+def _explain(kernel: AnalyzedKernel, ptx: PtxFunction, results: JobResults) -> Explanation:
+    code = None
+    if kernel.fits and kernel.worst_fit.exact:
+        code = machine_code_of(kernel, kernel.build_of(kernel.worst_fit), results)
+    return Explanation(
+        kernel,
+        explain_peak(ptx, kernel, results),
+        # Source has most of its callees inlined, at lines of their own.
+        None if kernel.terms.is_source else _explain_heaviest_callee(ptx, results),
+        code if isinstance(code, MachineCode) else None,
+        code if isinstance(code, Unavailable) else None,
+    )
 
 
 def explain_peak(
@@ -85,7 +121,7 @@ def explain_peak(
     return ExplainedPeak(function, Peak(profile.peak, line, source, tuple(holders)), fit)
 
 
-def explain_heaviest_callee(kernel: PtxFunction, results: JobResults) -> ExplainedPeak | None:
+def _explain_heaviest_callee(kernel: PtxFunction, results: JobResults) -> ExplainedPeak | None:
     """Explain the callee in which more is live, with its callers' values, than in the kernel."""
     definition, program, pressures = kernel
     targets_of = CallGraph(definition.unit, pressures).targets_of
@@ -101,10 +137,10 @@ def lines_of(placed: Placed, offsets: Iterable[int]) -> tuple[int, ...]:
     return tuple(sorted(set(map(placed.line_of, offsets))))
 
 
-def loops_in(placed: Placed, profile: Profile) -> list[Loop]:
+def loops_in(placed: Placed, profile: Profile) -> list[LoopLines]:
     line_of = placed.line_of
     return [
-        Loop(line_of(start), line_of(first), line_of(last), on_entry, peak)
+        LoopLines(line_of(start), line_of(first), line_of(last), on_entry, peak)
         for start, (first, last), on_entry, peak in profile.loops
     ]
 

@@ -73,8 +73,6 @@ def why_no_bounds(fit: Fit) -> Unavailable | None:
 def blocks_by_budget(fit: Fit) -> dict[int, int]:
     """Return the blocks under each cap that ptxas takes and that gains one, the loosest first."""
     sm = fit.gpu.architecture
-    now, most = (
-        resident_blocks(fit.demand._replace(registers=n)) for n in (fit.demand.registers, 0)
-    )
+    now, most = resident_blocks(fit.demand), resident_blocks(fit.demand._replace(registers=0))
     budgets = {register_budget(sm, fit.demand.threads, n): n for n in range(now + 1, most + 1)}
     return {cap: blocks for cap, blocks in budgets.items() if cap >= (sm.min_register_cap or 1)}

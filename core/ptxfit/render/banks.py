@@ -26,9 +26,9 @@ def banks_of(source: Source, rule: BankRule) -> list[int]:
 def sources_phrase(trace: Trace, rule: BankRule) -> str:
     def one(source: Source) -> str:
         banks, last = banks_of(source, rule), source.registers[-1]
-        name = f"R{source.register}" + f"-R{last}" * (source.width > 1)
-        place = f"bank{'s' * (len(banks) > 1)} {'+'.join(map(str, banks))}"
-        return f"{name} {place}{' (reused)' * (source in trace.reused)}"
+        name = f"R{source.register}" + (f"-R{last}" if source.width > 1 else "")
+        place = f"{'banks' if len(banks) > 1 else 'bank'} {'+'.join(map(str, banks))}"
+        return f"{name} {place}" + (" (reused)" if source in trace.reused else "")
 
     return ", ".join(dict.fromkeys(map(one, trace.sources)))
 
@@ -47,5 +47,5 @@ def verdict(trace: Trace, rule: BankRule) -> str:
     if trace.lost_cycles:
         cause = cause_of_conflict(trace, rule)
         return f"{cycles}, {trace.lost_cycles} lost to a bank conflict: {cause}"
-    hidden = ", no longer than the instruction takes to issue" * (len(trace.reads) > 1)
+    hidden = ", no longer than the instruction takes to issue" if len(trace.reads) > 1 else ""
     return f"{cycles}{hidden}: no conflict"

@@ -13,7 +13,7 @@ _GUTTER = 6
 
 
 def curve_as_text(curve: Curve, rows: int, is_estimate: bool = False) -> str:
-    mark = "~" * (is_estimate and curve.figure == "registers")
+    mark = "~" if is_estimate and curve.figure == "registers" else ""
     own = max(-(-curve.own * _BARS // curve.round_end) - 1, 0)
     axis = f"{'0%':>{_GUTTER - 2}}  " + _axis(curve, own * _BAR_WIDTH, mark + curve.label)
     lines = [*_plot(curve, own, rows), axis]
@@ -21,10 +21,7 @@ def curve_as_text(curve: Curve, rows: int, is_estimate: bool = False) -> str:
 
 
 def _plot(curve: Curve, own: int, rows: int) -> Iterator[str]:
-    """A bar shows the end of its stretch, or the launch itself if that lies in it.
-
-    A row is labelled with its upper edge.
-    """
+    """Yield the rows. A bar shows the end of its stretch, or the launch if that lies in it."""
     ends = (min(max(curve.round_end * (bar + 1) // _BARS, 1), curve.end) for bar in range(_BARS))
     ratios = [curve.own_ratio if bar == own else curve.ratio_at(at) for bar, at in enumerate(ends)]
     heights = [max(round(ratio * rows * 8), ratio > 0) for ratio in ratios]
@@ -35,7 +32,7 @@ def _plot(curve: Curve, own: int, rows: int) -> Iterator[str]:
 
 
 def _axis(curve: Curve, column: int, label: str) -> str:
-    """The mark, and whichever ends of the axis it leaves room for."""
+    """Return the mark, and whichever ends of the axis it leaves room for."""
     fits_right = column + 2 + len(label) <= _WIDTH
     line = f"{'':{column}}▲ {label}" if fits_right else f"{label} ▲".rjust(column + 1)
     if line.startswith("   "):

@@ -42,7 +42,7 @@ def register_phrase(registers: Registers) -> str:
 
 
 def register_origin(fit: Fit) -> str:
-    """The figure's source, with ptxas's version or the estimate's range."""
+    """Return the figure's source, with ptxas's version or the estimate's range."""
     registers = fit.result.registers
     if registers.source == "estimated":
         return f"estimated, {registers.low} to {registers.high}"
@@ -54,7 +54,7 @@ def limiter_names(occupancy: Occupancy) -> str:
 
 
 def block_range(fit: Fit) -> tuple[int, int]:
-    """The fewest and the most blocks per SM, over the range of the register figure."""
+    """Return the fewest and the most blocks per SM, over the range of the register figure."""
     registers = fit.result.registers
     fewest, most = (fit.occupancy_with(n).blocks_per_sm for n in (registers.high, registers.low))
     return fewest, most
@@ -69,13 +69,13 @@ def bound_mark(occupancy: Occupancy) -> str:
 
 
 def doubt_mark(fit: Fit, occupancy: Occupancy) -> str:
-    """What to put before a block count or a percentage that is not certain."""
+    """Return what to put before a block count or a percentage that is not certain."""
     fewest, most = block_range(fit)
     return bound_mark(occupancy) or ("~" if fewest != most else "")
 
 
 def outcome_cells(fit: Fit) -> tuple[str, str, str]:
-    """Blocks per SM, occupancy and limiters, for a row of a table."""
+    """Return blocks per SM, occupancy and limiters, for a row of a table."""
     occupancy = fit.result.occupancy
     if occupancy is None:
         return "-", "-", f"over the limit of {fit.gpu.architecture.registers_per_thread}"
@@ -92,7 +92,7 @@ def launch_sentence(fit: Fit) -> str:
 
 
 def memory_cells(fit: Fit) -> tuple[str, str]:
-    """Spill stores and stack, with the callees', for a row of a table."""
+    """Return spill stores and stack, with the callees', for a row of a table."""
     exact = fit.exact
     if exact is None:
         return "-", "-"
@@ -130,7 +130,7 @@ def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
 
 
 def caveats(fit: Fit) -> list[str]:
-    """Why the figures may be off, each with what to do about it where anything can be done."""
+    """Say why the figures may be off, and what to do about it."""
     result, resources = fit.result, fit.resources
     notes = []
     if result.occupancy is None:

@@ -22,59 +22,59 @@ _LONGEST_PTX = 60
 _HEADINGS = ("Line", "Offset", "Live")
 
 
-class Row(NamedTuple):
+class ListingRow(NamedTuple):
     text: str
     line: int | None = None
-    """Of the PTX that it came from."""
+    """The line of PTX that it came from."""
 
 
 def no_machine_code(name: str, why: Unavailable = NO_GPU_RUNS_IT) -> str:
     return f"There is no machine code for {short_name(name)}. {why.reason}"
 
 
-def listing_rows(code: MachineCode, fit: Fit) -> Iterator[Row]:
-    """In the order of its addresses, which is seldom that of the PTX."""
+def listing_rows(code: MachineCode, fit: Fit) -> Iterator[ListingRow]:
+    """Yield the listing in the order of its addresses, which is seldom that of the PTX."""
     count = counted(len(code.whole.instructions), "instruction")
     registers = counted(fit.result.registers.count, "register")
-    yield Row(
+    yield ListingRow(
         f"// {short_name(code.kernel.name)} on {code.gpu.name}: {registers} ({code.ptxas}), "
         f"{count} ({code.listing.tool})"
     )
     sentences = [true_peak_sentence(code)]
-    sentences += [f"The counts are nvdisasm's{RECOUNTED}."] * code.is_recounted
+    sentences += [f"The counts are nvdisasm's{RECOUNTED}."] if code.is_recounted else []
     sentences += (*spill_sentences(code, fit), *_bank_sentences(code))
-    yield from (Row(f"// {each}") for each in sentences)
-    yield Row("")
+    yield from (ListingRow(f"// {each}") for each in sentences)
+    yield ListingRow("")
     width = max(len(str(max(code.lines(), default=0))), len(_HEADINGS[0]))
 
     def columns(line: object, offset: str, live: object) -> str:
         return f"{line or '':>{width}}  {offset:>6}  {'' if live is None else live:>4}"
 
-    yield Row(f"{columns(*_HEADINGS)}  Machine code")
+    yield ListingRow(f"{columns(*_HEADINGS)}  Machine code")
     previous = None
     for each in code.whole.instructions:
-        yield from (Row(f"{printable(label)}:") for label in each.labels)
+        yield from (ListingRow(f"{printable(label)}:") for label in each.labels)
         line = code.line_of(each)
         notes = [f"[{note}]" for note in _notes(each, code)]
         if line is not None and line != previous:
             notes.append(printable(shortened(" ".join(code.text_of(each).split()), _LONGEST_PTX)))
         text = printable(each.text)
         text = f"{text:{_CODE_WIDTH}} // {' '.join(notes)}" if notes else text
-        yield Row(f"{columns(line, f'{each.offset:04x}', each.live)}  {text}", line)
+        yield ListingRow(f"{columns(line, f'{each.offset:04x}', each.live)}  {text}", line)
         previous = line
 
 
 def true_peak_sentence(code: MachineCode, source: str = "") -> str:
-    """`source` is the line of source that the peak's line came from."""
+    """Say where the most registers are live. `source` names the line of source there."""
     if (peak := code.peak) is None:
         return code.listing.why_no_counts or "nvdisasm counts no live registers in it."
     subject = "register is" if peak.live == 1 else "registers are"
-    place = _place_of(peak, code) + f" ({source})" * bool(source)
+    place = _place_of(peak, code) + (f" ({source})" if source else "")
     return f"At most {peak.live} {subject} live in the machine code, {place}."
 
 
 def counted_by(code: MachineCode) -> str:
-    return code.listing.tool + RECOUNTED * code.is_recounted
+    return code.listing.tool + (RECOUNTED if code.is_recounted else "")
 
 
 def spill_sentences(code: MachineCode, fit: Fit) -> Iterator[str]:
@@ -111,7 +111,7 @@ def _at(lines: list[int]) -> str:
     if not lines:
         return "in ptxas's own routines"
     # Ranges of many lines take in those between them.
-    some = f"{len(lines)} of the " * (len(lines) > MOST_SINGLE_LINES)
+    some = f"{len(lines)} of the " if len(lines) > MOST_SINGLE_LINES else ""
     return f"at {some}{line_ranges(lines)}"
 
 
@@ -130,4 +130,4 @@ def _place_of(instruction: Instruction, code: MachineCode) -> str:
     if line is None:
         routine = instruction.function.rpartition("$")[2]
         return f"in {printable(routine)}, which ptxas adds"
-    return f"at line {line}" + " in a callee" * (line not in code.kernel.definition.lines)
+    return f"at line {line}" + ("" if line in code.kernel.definition.lines else " in a callee")

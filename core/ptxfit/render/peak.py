@@ -137,13 +137,13 @@ def _against_count(peak: Peak, peaks: Peaks, fit: Fit | None) -> str:
 
 
 def _is_spread_out(count: int, usage: Usage) -> bool:
-    """Whether values kept to one bank account for a count that no order of the kernel does."""
+    """Return whether only the values that are kept to one bank account for the count."""
     fastest = usage.peaks.fastest
     return 2 * usage.traits.one_bank.values > fastest and count > fastest + _A_FEW
 
 
 def line_ranges(lines: Sequence[int]) -> str:
-    """Sorted lines as a few ranges, split at the widest gaps."""
+    """Write sorted lines as a few ranges, split at the widest gaps."""
     gaps = sorted((a - b, at) for at, (a, b) in enumerate(pairwise(lines), 1))
     if len(lines) <= MOST_SINGLE_LINES:
         cuts = sorted(at for negated, at in gaps if -negated > 1)
@@ -161,7 +161,7 @@ def source_text(source: SourceLine, quote: Quote) -> str:
 
 
 def _sources_text(sources: Sequence[SourceLine], quote: Quote) -> str:
-    """The commonest lines of the commonest file."""
+    """Name the commonest lines of the commonest file."""
     first = sources[0]
     lines = sorted([each.line for each in sources if each.file == first.file][:_MOST_SOURCES])
     text = ", ".join([source_text(SourceLine(first.file, lines[0]), quote), *map(str, lines[1:])])

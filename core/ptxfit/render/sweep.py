@@ -1,22 +1,24 @@
 """A sweep as a table, and its trials as the titles of fixes."""
 
+from collections.abc import Sequence
+
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import Bound
 from ptxfit.queries.sweep import Sweep
-from ptxfit.render.descriptions import bound_mark, memory_cells, outcome_cells, register_figure
+from ptxfit.render.descriptions import bound_mark
+from ptxfit.render.tables import cells_of, tabulated
 from ptxfit.wording import counted
 
 _HEADINGS = ("Bound", "Registers", "Spill stores", "Spill loads", "Blocks/SM", "Occupancy")
 
 
-def sweep_table(sweep: Sweep) -> tuple[list[tuple[str, ...]], str]:
+def sweep_table(sweep: Sweep) -> tuple[list[Sequence[str]], str]:
     """Return the rows, headings first, and the columns' alignments."""
-    rows = [_HEADINGS, ("as it is", *_cells(sweep.fit))]
-    rows += ((_written(each.bound, sweep.fit), *_cells(each.fit)) for each in sweep.trials)
-    if sweep.fit.terms.is_source:
-        return rows, "<>>>>>"
-    in_cuda = ["In CUDA", "", *(each.bound.cuda for each in sweep.trials)]
-    return [(*row, last) for row, last in zip(rows, in_cuda, strict=True)], "<>>>>><"
+    rows = [cells_of(sweep.fit) | {"Bound": "as it is", "In CUDA": ""}]
+    for each in sweep.trials:
+        cells = {} if each.fit is None else cells_of(each.fit)
+        rows.append(cells | {"Bound": _written(each.bound, sweep.fit), "In CUDA": each.bound.cuda})
+    return tabulated(_HEADINGS if sweep.fit.terms.is_source else (*_HEADINGS, "In CUDA"), rows)
 
 
 def failures(sweep: Sweep) -> list[str]:
@@ -45,11 +47,3 @@ def outcome_of(fit: Fit) -> str:
 
 def _written(bound: Bound, fit: Fit) -> str:
     return bound.cuda if fit.terms.is_source else bound.directive
-
-
-def _cells(fit: Fit | None) -> tuple[str, ...]:
-    if fit is None:
-        return ("-",) * 5
-    loads = "-" if fit.exact is None else f"{fit.exact.reloaded} B"
-    registers = register_figure(fit.result.registers)
-    return registers, memory_cells(fit)[0], loads, *outcome_cells(fit)[:2]

@@ -18,10 +18,7 @@ from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Message
 
 # Not `unknown-instruction`: it warns of a doubt, which ptxas's error then settles.
 _OF_THE_TEXT = ("syntax-error", "unknown-name")
-_ALREADY_SAID = {
-    "syntax-error": "Parsing error",
-    "cannot-launch": "too much shared data",
-}
+_ALREADY_SAID = {"syntax-error": "Parsing error", "cannot-launch": "too much shared data"}
 # `ignored-directive` says these in its own words, and more.
 _OF_A_BOUND = re.compile(
     r"adjusting per thread register count|Too (?:many maxnreg|big maxrregcount)"

@@ -18,9 +18,8 @@ def _check(context: RuleContext) -> Iterator[Finding]:
     }
     accepted = {item for each in built for _, part in each.parts for item in part.items}
     for doubt in doubts:
-        if (
-            owner := function_at(ptx.program, doubt.span)
-        ) is None or owner.function not in accepted:
+        owner = function_at(ptx.program, doubt.span)
+        if owner is None or owner.function not in accepted:
             yield doubt
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from ptxfit.findings import Diagnostic, Span
+from ptxfit.findings import Finding, Span
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.reading import SettingsReader, folded
 from ptxfit.syntax.tree import Comment
@@ -22,10 +22,10 @@ class Spans(Protocol):
 
 def read_comments(
     comments: Iterable[tuple[Spans, Comment]], kernel: str | None
-) -> tuple[Settings, list[Diagnostic]]:
+) -> tuple[Settings, list[Finding]]:
     """Of two values the later wins, and lists add up."""
     reader = SettingsReader("key", is_for_one_kernel=True)
-    complaints: list[Diagnostic] = []
+    complaints: list[Finding] = []
     for placed, comment in comments:
         for key, value, start, end in _assignments(comment.text):
             if key is None:
@@ -35,9 +35,7 @@ def read_comments(
             else:
                 faults = reader.read(key, value)
             span = placed.span(comment.start + start, comment.start + end)
-            complaints += (
-                Diagnostic("invalid-setting", "warning", *span, fault, kernel) for fault in faults
-            )
+            complaints += (Finding("invalid-setting", "warning", e, span, kernel) for e in faults)
     return reader.settings, complaints
 
 
@@ -48,13 +46,11 @@ def value_spans(comment: str, key: str) -> Iterator[tuple[int, int]]:
             yield comment.index("=", start) + 1, end
 
 
-def misplaced(
-    comments: Iterable[tuple[Spans, Comment]], kernel: str = "an .entry"
-) -> Iterator[Diagnostic]:
+def misplaced(comments: Iterable[tuple[Spans, Comment]], kernel: str) -> Iterator[Finding]:
     message = f"This comment applies to no kernel. Move it above or inside {kernel}."
     for placed, comment in comments:
         span = placed.span(comment.start - len("ptxfit:"), comment.start + len(comment.text))
-        yield Diagnostic("invalid-setting", "warning", *span, message)
+        yield Finding("invalid-setting", "warning", message, span)
 
 
 def _assignments(text: str) -> Iterator[tuple[str | None, str, int, int]]:

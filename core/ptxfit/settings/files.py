@@ -1,5 +1,6 @@
-"""The settings that lie around a PTX file: its project's, and Triton's metadata."""
+"""The settings that lie around a file: its project's, and Triton's metadata."""
 
+import contextlib
 import os
 from typing import NamedTuple
 
@@ -25,34 +26,18 @@ class ProjectSettings(NamedTuple):
         return self.triton.complaints + self.project.complaints
 
 
-def settings_around(path: str) -> ProjectSettings:
-    """The file itself need not exist."""
+def settings_for(path: str | None, folder: str | None = None) -> ProjectSettings:
+    """Return the settings of a path, which need not exist. With none, those of `folder`, if any."""
     try:
-        path = os.path.abspath(path)
+        path, folder = path and os.path.abspath(path), folder and os.path.abspath(folder)
     except OSError:  # The current folder is gone.
         return ProjectSettings()
-    metadata = os.path.splitext(path)[0] + ".json"
-    try:
-        text = read_text(metadata)
-    except OSError:  # Nothing says that it is Triton's.
-        text = None
-    triton = Layers() if text is None else triton_layers(metadata, text)
+    if not path:
+        return ProjectSettings(_nearest_project(folder) if folder else Layers())
+    metadata, triton = os.path.splitext(path)[0] + ".json", Layers()
+    with contextlib.suppress(OSError):  # Nothing says that it is Triton's.
+        triton = triton if (text := read_text(metadata)) is None else triton_layers(metadata, text)
     return ProjectSettings(_nearest_project(os.path.dirname(path)), triton)
-
-
-def settings_in(folder: str) -> ProjectSettings:
-    """Of text that is no file, such as stdin."""
-    try:
-        return ProjectSettings(_nearest_project(os.path.abspath(folder)))
-    except OSError:  # The current folder is gone.
-        return ProjectSettings()
-
-
-def settings_for(path: str | None, folder: str | None) -> ProjectSettings:
-    """Those of the file at `path`. Text that is no file takes those of `folder`, if any."""
-    if path is not None:
-        return settings_around(path)
-    return ProjectSettings() if folder is None else settings_in(folder)
 
 
 def _nearest_project(folder: str) -> Layers:

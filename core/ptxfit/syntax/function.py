@@ -14,7 +14,7 @@ from ptxfit.syntax.limits import DEEPEST_BLOCK, LARGEST_RANGE
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
 from ptxfit.syntax.plain import STATEMENTS
-from ptxfit.syntax.recent import Layout, Parse, RecentParses
+from ptxfit.syntax.recent import EarlierParse, Layout, RecentParses
 from ptxfit.syntax.recovery import (
     end_statement,
     is_body_ahead,
@@ -65,7 +65,9 @@ class _LayoutChanged(Exception):
 
 
 class _BodyReader:
-    def __init__(self, code: str, header: Header, macros: Macros, earlier: Parse | None) -> None:
+    def __init__(
+        self, code: str, header: Header, macros: Macros, earlier: EarlierParse | None
+    ) -> None:
         self._earlier = earlier
         self._layout: Layout = []
         self._scopes: list[Scope] = []
@@ -162,16 +164,16 @@ class _BodyReader:
         )
         return ParsedFunction(function, self._body, self._problems)
 
-    def for_the_next_edit(self) -> Parse | None:
+    def for_the_next_edit(self) -> EarlierParse | None:
         """None where one declaration may hide another: a symbol then depends on its first use."""
         if self._earlier is None and any(map(has_namesakes, self._blocks)):
             return None
         variables = [*self._header.parameters, *self._variables]
         edits = 0 if self._earlier is None else self._earlier.edits + 1
         runs = self._instructions.runs
-        return Parse(self._code, self._layout, self._scopes, variables, runs, edits)
+        return EarlierParse(self._code, self._layout, self._scopes, variables, runs, edits)
 
-    def _renew_symbols(self, earlier: Parse) -> None:
+    def _renew_symbols(self, earlier: EarlierParse) -> None:
         """Point the symbols that were taken over at this parse's variables."""
         if len(self._layout) != len(earlier.layout):
             raise _LayoutChanged

@@ -19,7 +19,7 @@ _MOST_FUNCTIONS = 16
 _MOST_EDITS = 250
 
 
-class Parse(NamedTuple):
+class EarlierParse(NamedTuple):
     code: str
     layout: Layout
     scopes: list[Scope]
@@ -49,13 +49,13 @@ class RecentParses:
     """
 
     def __init__(self) -> None:
-        self._by_name: dict[str, Parse] = {}
+        self._by_name: dict[str, EarlierParse] = {}
 
-    def take(self, name: str) -> Parse | None:
+    def take(self, name: str) -> EarlierParse | None:
         parse = self._by_name.pop(name, None)
         return parse if parse is not None and parse.edits < _MOST_EDITS else None
 
-    def keep(self, name: str, parse: Parse) -> None:
+    def keep(self, name: str, parse: EarlierParse) -> None:
         parses = self._by_name
         parses[name] = parse
         while (

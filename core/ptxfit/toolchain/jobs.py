@@ -99,8 +99,7 @@ class JobResults:
         known: dict[Hashable, Any],
         tools: Tools,
         most_to_parse_here: float,
-        *,
-        waits_for_tools: bool,
+        waits_for_tools: bool = True,
     ) -> None:
         self.asked: dict[Hashable, Job[Any]] = {}
         self.tools = tools

@@ -29,8 +29,6 @@ _OF_THE_MODULE = re.compile(
     re.IGNORECASE,
 )
 _OVER_A_SIZE_LIMIT = "uses too much"
-
-
 # After this many, ptxas itself is taken to hang, and no further job waits out its limit.
 _MOST_TIMEOUTS_IN_A_ROW = 2
 
@@ -49,11 +47,11 @@ class PtxasResult(NamedTuple):
     version: str | None = None
     fault: Fault | None = None
     missing_callee: str | None = None
-    """The figures are without this function of another module, and any more like it."""
+    """A function of another module, which the figures leave out with any more like it."""
     chosen_by: str | None = None
-    """Of a refusal: the setting that kept any other ptxas from being asked."""
+    """For a refusal, the setting that kept any other ptxas from being asked."""
     is_relocatable: bool = False
-    """Then the figures leave callees, and most shared memory, to the linker."""
+    """Whether the figures leave callees, and most shared memory, to the linker."""
 
     @property
     def timed_out(self) -> bool:
@@ -217,12 +215,8 @@ def _answer_of(program: Program, job: Assemble, ended: Ended) -> PtxasResult:
     if status == 0 and not log.errors and (log.figures or job.only_checks):
         return PtxasResult(log)
     # Windows shows the -1 that ptxas ends with as 2**32 - 1.
-    if (
-        isinstance(status, int)
-        and status > 0
-        and status % 256 == _REFUSED
-        and _blames_the_module(log)
-    ):
+    is_refused = isinstance(status, int) and status > 0 and status % 256 == _REFUSED
+    if is_refused and _blames_the_module(log):
         is_built = all(_OVER_A_SIZE_LIMIT in each.text for each in log.errors)
         return PtxasResult(log if is_built else log._replace(figures=()))
     lines = [each.text for each in log.errors] or ended.output.strip().splitlines()
@@ -247,6 +241,5 @@ def _faulty(
     what: str,
     remedy: str = "Run `ptxfit doctor` to test it, or choose another ptxas",
 ) -> PtxasResult:
-    return PtxasResult(
-        fault=Fault(kind, printable(f"ptxas ({program.path}) {what}. {remedy}."), what)
-    )
+    message = printable(f"ptxas ({program.path}) {what}. {remedy}.")
+    return PtxasResult(fault=Fault(kind, message, what))

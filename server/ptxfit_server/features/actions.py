@@ -76,10 +76,8 @@ async def _measure_bounds(document: Document, wanted: types.Range, is_automatic:
 
 
 def _is_worth_compiling(document: Document, group: KernelGroup) -> bool:
-    fit, slowest = (
-        group[0].worst_fit,
-        max(e.live.queue.recent_seconds("nvcc") for e in document.related),
-    )
+    fit = group[0].worst_fit
+    slowest = max(each.live.queue.recent_seconds("nvcc") for each in document.related)
     is_low = fit.result.occupancy is not None and not fit.meets_target(fit.result.occupancy)
     return is_low and slowest < _QUICK_COMPILE_SECONDS
 
@@ -100,9 +98,7 @@ def _fixes(
     analysis, group = snapshot.analysis, _group_with_head_in(snapshot, lines)
     names = {each.name for each in group or ()}
     if analysis.ptx is None:  # The other lines of source are left to its own server.
-        findings = [
-            each for each in analysis.findings if each.kernel in names and each.code != "ptxas"
-        ]
+        findings = [e for e in analysis.findings if e.kernel in names and e.code != "ptxas"]
     else:
         findings = [each for each in analysis.findings if meets(each.span, lines)]
         yield from mending_actions(snapshot, writer, findings)
@@ -110,10 +106,8 @@ def _fixes(
         own = [each for each in findings if each.kernel in names]
         yield from (writer.action(fix, own) for fix in _bound_fixes(group, sweeps))
         if any(bounds_of(group, fit) for fit in group[0].fits):
-            title = "Sweep the launch bounds, and compare them"
-            yield types.Command(
-                title, SWEEP_COMMAND, arguments=[snapshot.uri, snapshot.id_of(group)]
-            )
+            title, kernel_id = "Sweep the launch bounds, and compare them", snapshot.id_of(group)
+            yield types.Command(title, SWEEP_COMMAND, arguments=[snapshot.uri, kernel_id])
         yield from (writer.action(fix, own) for fix in block_size_fixes(group))
     yield from _silencing_actions(snapshot, writer, findings)
 
@@ -129,18 +123,16 @@ def _bound_fixes(group: KernelGroup, sweeps: Sweeps) -> Iterator[Fix]:
 def _silencing_actions(
     snapshot: Snapshot, writer: EditWriter, findings: Sequence[Finding]
 ) -> Iterator[Action]:
-    offered = set[Fix]()
+    offered, kernels = set[Fix](), snapshot.analysis.kernels
     # Text that does not assemble is to be mended.
     for finding in (each for each in findings if each.kernel and not each.breaks_the_file):
-        named = (each for each in snapshot.analysis.kernels if each.name == finding.kernel)
+        named = (each for each in kernels if each.name == finding.kernel)
         # Of the namesakes in a dump's modules, it is the first that does not end above the finding.
         ranked = sorted(named, key=lambda each: each.location.span.end_line < finding.span.line)
         for fix in silencing_fixes(ranked[0], finding.code) if ranked else ():
             if fix not in offered:
                 offered.add(fix)
-                alike = {
-                    k.name for k in snapshot.analysis.kernels if k.location == ranked[0].location
-                }
+                alike = {each.name for each in kernels if each.location == ranked[0].location}
                 yield writer.action(fix, (each for each in findings if each.kernel in alike))
 
 

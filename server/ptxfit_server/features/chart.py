@@ -14,7 +14,7 @@ _GREY, _BLUE, _ORANGE = "#808080", "#3b82d6", "#d9690a"
 
 
 def chart_image(curves: Sequence[Curve], registers: Registers, target: float) -> str:
-    """As Markdown."""
+    """Return the image as Markdown."""
     width = _LEFT + len(curves) * (_PANEL + _GAP) - _GAP + 6
     panels = (
         f'<g transform="translate({_LEFT + index * (_PANEL + _GAP)})">'
@@ -49,14 +49,15 @@ def _panel(curve: Curve, registers: Registers, target: float) -> Iterator[str]:
     own_x, own_y = x(curve.own), _y(curve.own_ratio)
     yield f'<path d="M{own_x} {_BOTTOM}V{own_y}" stroke="{_ORANGE}"/>'
     yield f'<circle cx="{own_x}" cy="{own_y}" r="3.5" fill="{_ORANGE}"/>'
-    yield f'<text y="11" font-size="12" font-weight="600">{"~" * is_estimate}{curve.label}</text>'
+    label = f"~{curve.label}" if is_estimate else curve.label
+    yield f'<text y="11" font-size="12" font-weight="600">{label}</text>'
     if curve.figure == "shared":
         yield _text(_PANEL, 11, "- - target", "end")
     yield from _ticks(curve)
 
 
 def _ticks(curve: Curve) -> Iterator[str]:
-    """At a round step, and at both ends."""
+    """Yield a tick at each round step, and at both ends."""
     step = 1 << (curve.round_end // 4 - 1).bit_length() if curve.end > 8 else curve.end
     unit = 1024 if curve.figure == "shared" and step >= 1024 else 1
     y = _HEIGHT - 2

@@ -43,11 +43,8 @@ def text_in(params: Any, key: str) -> str:
 async def named_group(ls: Server, params: Any) -> tuple[Document, Snapshot, KernelGroup]:
     """Find the kernel that one of our own requests names, or refuse the request."""
     kernel_id, document = text_in(params, "kernel"), ls.documents.get(text_in(params, "uri"))
-    if (
-        document
-        and (snapshot := await document.snapshot())
-        and (group := snapshot.group(kernel_id))
-    ):
+    snapshot = document and await document.snapshot()
+    if document and snapshot and (group := snapshot.group(kernel_id)):
         return document, snapshot, group
     raise failure(no_kernel(kernel_id).reason)
 

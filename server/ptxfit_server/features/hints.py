@@ -85,10 +85,8 @@ def _source_hints(
 def _line_labels(
     snapshot: Snapshot, kernel: AnalyzedKernel, results: JobResults
 ) -> Iterator[tuple[int, str]]:
-    figures, wanted = (
-        figures_by_line(kernel, code_at_hand(kernel, results)),
-        snapshot.pressure_hints,
-    )
+    figures = figures_by_line(kernel, code_at_hand(kernel, results))
+    wanted = snapshot.pressure_hints
     own = range(kernel.location.span.line, kernel.location.span.end_line + 1)
     for at in sorted({*figures.live, *figures.spills}, key=lambda at: at.line):
         parts = []

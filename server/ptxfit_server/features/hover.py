@@ -53,11 +53,7 @@ def _paragraphs(
     for group in snapshot.groups_in(range(line, line + 1)):
         span = group[0].location.name_span
         is_meant = group[0].name == name or snapshot.analysis.ptx is None
-        if (
-            is_meant
-            and span.line == line
-            and span.column <= (column or span.column) <= span.end_column
-        ):
+        if is_meant and span[:2] <= (line, column or span.column) <= (span.line, span.end_column):
             return list(kernel_paragraphs(group, document.sweeps, markup))
     for span, why in snapshot.analysis.without_figures if column else ():
         if span[:2] <= (line, column or 0) <= span[2:]:

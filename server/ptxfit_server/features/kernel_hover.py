@@ -1,6 +1,7 @@
 """The hover on a kernel: the occupancy calculator, filled in. What matters most comes first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import starmap
 
 from ptxfit.hardware.architecture import REGISTER_BYTES
 from ptxfit.hardware.occupancy import Occupancy
@@ -13,6 +14,7 @@ from ptxfit.render import descriptions
 from ptxfit.render.curves import curve_as_text
 from ptxfit.render.descriptions import register_figure, source_name
 from ptxfit.render.sweep import sweep_table
+from ptxfit.render.tables import MEMORY, cells_of, tabulated
 from ptxfit.wording import byte_size, counted, listed, percent, printable
 from ptxfit_server.features.chart import chart_image
 from ptxfit_server.features.variants_hover import variant_paragraphs
@@ -23,6 +25,8 @@ _CHART_ROWS = 2
 _LONGEST_NAME = 60
 # VS Code cuts a hover at 100,000 characters.
 _MOST_INSTANCES = 500
+_OUTCOME = ("Blocks", "Occupancy", "Limited by")
+_OF_AN_INSTANCE = ("Instance", "GPU", "Registers", "Spills", "Threads", *_OUTCOME)
 
 
 def kernel_paragraphs(group: KernelGroup, sweeps: Sweeps, markup: Markup) -> Iterator[str]:
@@ -57,7 +61,7 @@ def _calculator(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:
         yield _headline(fit, occupancy, markup)
         yield _chart(fit, markup)
     if len(fits) > 1:
-        yield markup.table(_comparison(fits), "<>>>>><")
+        yield markup.table(*tabulated(("GPU", *MEMORY, *_OUTCOME), map(cells_of, fits)))
     details = [] if occupancy is None else _details(fit, occupancy, markup)
     yield markup.lines([*details, *_of_the_baseline(kernel, markup), _other_inputs(fit)])
     yield from descriptions.caveats(fit)
@@ -69,24 +73,17 @@ def _instances(group: KernelGroup, markup: Markup) -> Iterator[str]:
         return
     name = markup.code(short_name(group[0].name, _LONGEST_NAME))
     yield f"That is {name}, the worst of {len(group)} instances:"
-    rows: list[tuple[str, ...]] = [
-        ("Instance", "GPU", "Registers", "Spills", "Threads", "Blocks", "Occupancy", "Limited by")
+    rows = [
+        cells_of(each.worst_fit) | {"Instance": printable(short_name(each.name, _LONGEST_NAME))}
+        for each in group[:_MOST_INSTANCES]
     ]
-    for instance in group[:_MOST_INSTANCES]:
-        fit, name = instance.worst_fit, printable(short_name(instance.name, _LONGEST_NAME))
-        figures = register_figure(fit.result.registers), descriptions.memory_cells(fit)[0]
-        threads = str(fit.result.launch.threads)
-        rows.append((name, fit.gpu.name, *figures, threads, *descriptions.outcome_cells(fit)))
     if (rest := len(group) - _MOST_INSTANCES) > 0:
-        rows.append((f"and {rest} more", *[""] * 7))
-    yield markup.table(rows, "<<>>>>><")
+        rows.append(dict.fromkeys(_OF_AN_INSTANCE, "") | {"Instance": f"and {rest} more"})
+    yield markup.table(*tabulated(_OF_AN_INSTANCE, rows))
 
 
 def _headline(fit: Fit, occupancy: Occupancy, markup: Markup) -> str:
-    fewest, most = descriptions.block_range(fit)
-    doubt = (
-        "At most " if descriptions.is_upper_bound(occupancy) else "About " if fewest != most else ""
-    )
+    doubt = {"≤": "At most ", "~": "About ", "": ""}[descriptions.doubt_mark(fit, occupancy)]
     blocks = markup.strong(f"{doubt}{counted(occupancy.blocks_per_sm, 'block')} per SM")
     return (
         f"{blocks} on {fit.gpu.name}: "
@@ -114,9 +111,7 @@ def _details(fit: Fit, occupancy: Occupancy, markup: Markup) -> Iterator[str]:
     if fewest != most:
         yield f"Over the estimate's range, {fewest} to {most} blocks fit."
     yield from descriptions.step_sentences(occupancy, fit.gpu.architecture)
-    yield "Blocks that each allows: " + " · ".join(
-        limit(*each) for each in occupancy.limits.items()
-    )
+    yield "Blocks that each allows: " + " · ".join(starmap(limit, occupancy.limits.items()))
     yield " · ".join(_of_a_thread(fit, markup))
     yield " · ".join(_of_a_block(fit, markup))
 
@@ -154,20 +149,6 @@ def _of_a_block(fit: Fit, markup: Markup) -> Iterator[str]:
         yield "no dynamic shared"
     else:
         yield f"{dynamic} dynamic ({source_name(launch.dynamic_shared_source, fit.terms)})"
-
-
-def _comparison(fits: Sequence[Fit]) -> Sequence[Sequence[str]]:
-    rows = [("GPU", "Registers", "Spills", "Stack", "Blocks", "Occupancy", "Limited by")]
-    rows += (
-        (
-            fit.gpu.name,
-            register_figure(fit.result.registers),
-            *descriptions.memory_cells(fit),
-            *descriptions.outcome_cells(fit),
-        )
-        for fit in fits
-    )
-    return rows
 
 
 def _of_the_baseline(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:

@@ -12,7 +12,7 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.machine_code import MachineCode, listing_jobs, machine_code_of
 from ptxfit.model.names import bare_name
-from ptxfit.render.machine_code import Row, listing_rows, no_machine_code
+from ptxfit.render.machine_code import ListingRow, listing_rows, no_machine_code
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.common import LISTING_COMMAND, Json, named_group, no_kernel
 from ptxfit_server.lsp.client import failure, tell
@@ -28,7 +28,7 @@ class _Listed(NamedTuple):
     """The version of the document that the rows' lines are in."""
     title: str
     """A title that is fit to be a file's name."""
-    rows: list[Row]
+    rows: list[ListingRow]
 
     @property
     def text(self) -> str:
@@ -93,6 +93,8 @@ async def _list(
     return no_kernel(kernel_id)
 
 
-def _rows(kernel: AnalyzedKernel, fit: Fit, results: JobResults) -> list[Row] | Unavailable | None:
+def _rows(
+    kernel: AnalyzedKernel, fit: Fit, results: JobResults
+) -> list[ListingRow] | Unavailable | None:
     code = machine_code_of(kernel, kernel.build_of(fit), results)
     return list(listing_rows(code, fit)) if isinstance(code, MachineCode) else code

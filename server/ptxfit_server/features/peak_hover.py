@@ -25,12 +25,8 @@ def peak_paragraphs(
                 return found
     elif snapshot.pressure_hints != "off":
         for kernel, *_ in analysis.groups:
-            is_placed = kernel.why_stale is None and kernel.variant is None
-            if (
-                is_placed
-                and kernel.ptx
-                and (found := _in_source(kernel.ptx, kernel, line, markup, results))
-            ):
+            function = kernel.ptx if kernel.why_stale is None and kernel.variant is None else None
+            if function and (found := _in_source(function, kernel, line, markup, results)):
                 return found
     return []
 

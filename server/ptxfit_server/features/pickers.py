@@ -27,11 +27,8 @@ async def gpu_choices(ls: Server, params: Any) -> list[Json]:
     rows: list[Json] = []
     for gpu in map(find_gpu, [*(e.name for e in reversed(PRODUCTS)), *reversed(ARCHITECTURES)]):
         sm = gpu.architecture
-        facts = [
-            sm.family or "",
-            f"{sm.warps_per_sm} warps",
-            f"{byte_size(sm.shared_per_sm)} shared",
-        ]
+        shared = byte_size(sm.shared_per_sm)
+        facts = [sm.family or "", f"{sm.warps_per_sm} warps", f"{shared} shared"]
         is_product = gpu.name != sm.name
         rows.append(
             {

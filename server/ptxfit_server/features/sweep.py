@@ -13,13 +13,7 @@ from ptxfit.queries.sweep import Sweep
 from ptxfit.render.descriptions import launch_sentence
 from ptxfit.render.sweep import failures, fix_title, outcome_of, sweep_table
 from ptxfit.wording import table
-from ptxfit_server.features.common import (
-    SWEEP_COMMAND,
-    Json,
-    no_kernel,
-    text_in,
-    writer_for,
-)
+from ptxfit_server.features.common import SWEEP_COMMAND, Json, no_kernel, text_in, writer_for
 from ptxfit_server.lsp.client import client_can, failure, inert, log_refusal, tell
 from ptxfit_server.lsp.edits import EditWriter
 from ptxfit_server.session.document import Document

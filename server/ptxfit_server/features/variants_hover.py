@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ptxfit.model.kernel import KernelGroup, current
 from ptxfit.render.descriptions import caveats, register_origin
 from ptxfit.render.labels import outcome_range
-from ptxfit.render.variants import VARIANT_ALIGNMENTS, VARIANT_HEADINGS, variant_cells
+from ptxfit.render.tables import OF_A_VARIANT, cells_of, tabulated
 from ptxfit.wording import counted
 from ptxfit_server.lsp.markup import Markup
 
@@ -20,8 +20,7 @@ def variant_paragraphs(group: KernelGroup, markup: Markup) -> Iterator[str]:
             f"{markup.strong(f'{blocks} per SM')} on {gpus}, {markup.strong(share)} "
             f"occupancy, over {counted(len(newest), 'variant')}:"
         )
-    rows = [variant_cells(each.variant, each.worst_fit) for each in group if each.variant]
-    yield markup.table([VARIANT_HEADINGS, *rows], VARIANT_ALIGNMENTS)
+    yield markup.table(*tabulated(OF_A_VARIANT, (cells_of(e.worst_fit, e.variant) for e in group)))
     if worst.variant and (left_out := worst.variant.older_left_out):
         yield f"The cache has {left_out} older ones, which `ptxfit report --triton-cache` lists."
     fits = [each.worst_fit for each in group]

@@ -14,7 +14,7 @@ class _Stretch(NamedTuple):
 
 
 class Lines:
-    """It never changes. One that is spliced from it shares the stretches away from the edit."""
+    """Immutable lines. A spliced copy shares the stretches that the edit leaves alone."""
 
     def __init__(self, stretches: list[_Stretch]) -> None:
         self._stretches = stretches
@@ -42,7 +42,7 @@ class Lines:
         return "".join([each.joined for each in self._stretches])
 
     def spliced(self, first: int, last: int, replacement: list[str]) -> "Lines":
-        """With `replacement` in place of the lines from `first` to `last`, both included."""
+        """Return a copy with `replacement` for the lines `first` to `last`, both included."""
         firsts, stretches = self._firsts, self._stretches
         low, high = (bisect_right(firsts, line) - 1 for line in (first, last))
         above = stretches[low].lines[: first - firsts[low]]
@@ -52,7 +52,7 @@ class Lines:
 
 
 def _stretches_of(lines: list[str]) -> list[_Stretch]:
-    """Of one size, so that adding a line at a time leaves no trail of short ones."""
+    """Cut the lines evenly, so that adding one at a time leaves no trail of short stretches."""
     count = max(len(lines) // _LINES_IN_A_STRETCH, 1)
     cuts = pairwise(len(lines) * part // count for part in range(count + 1))
     return [_Stretch(own, "".join(own)) for start, end in cuts if (own := lines[start:end])]

@@ -22,7 +22,7 @@ class Markup(NamedTuple):
         return self._between("**", text, "**")
 
     def plain(self, text: str) -> str:
-        """For a sentence that may quote a file or a program."""
+        """Escape a sentence that may quote a file or a program."""
         return markdown_text(text) if self._is_markdown else text
 
     def code(self, text: str) -> str:
@@ -33,11 +33,11 @@ class Markup(NamedTuple):
         return self._between(f"{fence}{language}\n", text, f"\n{fence}")
 
     def table(self, rows: Sequence[Sequence[str]], alignments: str) -> str:
-        """As a code block: VS Code runs a Markdown table's columns together."""
+        """Return a table as a code block, as VS Code runs a Markdown table's columns together."""
         return self.block(table(rows, alignments))
 
     def lines(self, lines: Iterable[str]) -> str:
-        """One paragraph, which is lower than a list."""
+        """Join lines into one paragraph, which takes less height than a list."""
         return ("  \n" if self._is_markdown else "\n").join(lines)
 
     def link(self, text: str, address: str) -> str:

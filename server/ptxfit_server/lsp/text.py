@@ -27,7 +27,7 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32
 @dataclass(frozen=True, slots=True)
 class Text:
     lines: Lines
-    """With their line ends. The last has none, and may be empty."""
+    """The lines, with their line ends. The last has none, and may be empty."""
     encoding: str
     lone_cr_ends_line: bool
 
@@ -54,12 +54,12 @@ class Text:
         return Text(lines.spliced(first, last, replacement), self.encoding, self.lone_cr_ends_line)
 
     def line(self, number: int) -> str:
-        """Counted from 1, and without its line end."""
+        """Return a line, counted from 1, without its line end."""
         line = self.lines[number - 1]
         return line.rstrip("\r\n") if len(line) < _LONG_LINE else _without_line_end(line)
 
     def locate(self, position: types.Position) -> tuple[int, int]:
-        """The core's line and column. A position past an end means that end."""
+        """Return the core's line and column. A position past an end means that end."""
         if position.line >= len(self.lines):
             return len(self.lines), len(self.lines[-1]) + 1
         line = self.line(position.line + 1)
@@ -87,7 +87,7 @@ def _without_line_end(line: str) -> str:
 
 @lru_cache(maxsize=2)
 def _units_in(line: str, encoding: str) -> Sequence[int]:
-    """Ahead of each character, and of the end."""
+    """Return how many code units come before each character, and before the end."""
     codec, unit = _CODECS[encoding]
     widths = {char: len(char.encode(codec, "surrogatepass")) // unit for char in set(line)}
     return array("I", accumulate(map(widths.__getitem__, line), initial=0))

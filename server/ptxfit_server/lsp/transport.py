@@ -26,7 +26,7 @@ def converse(
 
     async def listen() -> None:
         assert isinstance(server.protocol, Protocol)
-        reader = _Reader(incoming.fileno(), server.protocol)
+        reader = _MessageReader(incoming.fileno(), server.protocol)
         try:
             await run_async(
                 threading.Event(), reader, server.protocol, None, server.report_server_error
@@ -40,7 +40,7 @@ def converse(
         asyncio.run(listen())
 
 
-class _Reader:
+class _MessageReader:
     def __init__(self, descriptor: int, protocol: Protocol) -> None:
         self._stream = asyncio.StreamReader(limit=2**31)
         self._protocol = protocol

@@ -43,7 +43,5 @@ class FollowedCode:
         self._want()
 
     def _want(self) -> None:
-        jobs = (
-            job for own in self._followed.values() for each in own for job in listing_jobs(each)
-        )
-        self._queue.want(FOLLOWED, {job.key: job for job in jobs})
+        builds = (each for own in self._followed.values() for each in own)
+        self._queue.want(FOLLOWED, {job.key: job for each in builds for job in listing_jobs(each)})

@@ -154,17 +154,14 @@ class JobQueue:
         self.tools.timeouts_in_a_row = []
         for pool, (_, shortest, longest) in self._pools.policies.items():
             lane = self._lanes[pool]
-            lane.not_before = time.monotonic() + min(
-                max(lane.recent_seconds / 2, shortest), longest
-            )
+            seconds = min(max(lane.recent_seconds / 2, shortest), longest)
+            lane.not_before = time.monotonic() + seconds
 
     def use(self, tools: Tools) -> None:
         """Run jobs with other programs from now on, and forget what the earlier ones said."""
         for pool in ("ptxas", "nvcc"):
             self._cancel_all(pool)
-        self._forget(
-            k for k, each in self._origins.items() if each.job_class.pool in ("ptxas", "nvcc")
-        )
+            self._forget(key for key, each in self._origins.items() if each.job_class.pool == pool)
         self.tools = tools
 
     def fail_all(self, pool: PoolName, reason: str) -> None:
@@ -179,9 +176,8 @@ class JobQueue:
 
     def forget_outdated(self, changed: Set[Observation]) -> bool:
         """Forget the results that rest on files which have changed. Return whether any did."""
-        if not self._forget(
-            k for k, own in self.observations.items() if not own.isdisjoint(changed)
-        ):
+        outdated = (key for key, own in self.observations.items() if not own.isdisjoint(changed))
+        if not self._forget(outdated):
             return False
         # Reading is cheap, and what one job has read may bear on how another reads its files.
         self._forget(key for key, each in self._origins.items() if each.job_class.pool == "disk")
@@ -213,10 +209,8 @@ class JobQueue:
             return
         except Exception:
             _log.exception("A job failed.")
-            result, observations = (
-                job.failed(f"{job.pool} could not be run. See ptxfit's log."),
-                set(),
-            )
+            result = job.failed(f"{job.pool} could not be run. See ptxfit's log.")
+            observations = set()
         if not stop.is_set():
             del lane.running[job.key]
             lane.recent_seconds = max(time.monotonic() - started, lane.recent_seconds / 2)
@@ -246,11 +240,8 @@ class JobQueue:
 
     def _cancel_all(self, pool: PoolName) -> list[Job[Any]]:
         lane = self._lanes[pool]
-        jobs = [
-            *lane.urgent.values(),
-            *lane.waiting.values(),
-            *(j for j, _ in lane.running.values()),
-        ]
+        running = (job for job, _ in lane.running.values())
+        jobs = [*lane.urgent.values(), *lane.waiting.values(), *running]
         for job in jobs:
             self._give_up(job)
         return jobs

@@ -61,9 +61,8 @@ class LiveAnalysis:
         self.input: Input | None = None
         self.analysis: FileAnalysis | None = None
         """The latest analysis, or None if that failed."""
-        self.queue = JobQueue(
-            pools, Tools(workbench, FoundTools(())), self._note_result, on_progress
-        )
+        tools = Tools(workbench, FoundTools(()))
+        self.queue = JobQueue(pools, tools, self._note_result, on_progress)
         self._make_input, self._describe, self._on_analysis = make_input, describe, on_analysis
         self._programs: tuple[FoundTools, FoundTools] | None = None
         self._changes = 0
@@ -173,9 +172,8 @@ class LiveAnalysis:
         if not self.queue.is_busy(job.pool):
             self._start()
         elif self._news_timer is None:
-            self._news_timer = asyncio.get_running_loop().call_later(
-                self._news_seconds, self._on_time
-            )
+            loop = asyncio.get_running_loop()
+            self._news_timer = loop.call_later(self._news_seconds, self._on_time)
 
     def _on_time(self) -> None:
         self._news_timer = None
@@ -192,9 +190,8 @@ class LiveAnalysis:
                 analysis, self._has_news = None, False
                 self.queue.forget_failures()
             if is_news:
-                self._news_seconds = max(
-                    _NEWS_SECONDS, (time.process_time() - started) / _NEWS_SHARE
-                )
+                seconds_taken = time.process_time() - started
+                self._news_seconds = max(_NEWS_SECONDS, seconds_taken / _NEWS_SHARE)
             if changes == self._changes:
                 self.analysis, self._analyzed_at = analysis, changes
                 self._signal()

@@ -33,10 +33,8 @@ class Sweeps:
                 trials = self._trials.setdefault(key := _key_of(group, fit), {})
                 task = trials.get(bound.directive)
                 if task is None or (is_asked_for and _has_failed(task)):
-                    task = trials[bound.directive] = asyncio.create_task(
-                        self._measure(bound, group)
-                    )
-                tasks.append(task)
+                    trials[bound.directive] = asyncio.create_task(self._measure(bound, group))
+                tasks.append(trials[bound.directive])
                 if is_asked_for:
                     self._asked_for.add(key)
         return tasks

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Mapping
+from os.path import join
 from typing import NamedTuple, get_args
 
 from lsprotocol import types
@@ -73,9 +73,8 @@ class Configuration:
         for complaint in complaints:
             if complaint not in already_shown:
                 message = f"ptxfit ignores one of the editor's settings. {inert(complaint)}"
-                self._server.window_show_message(
-                    types.ShowMessageParams(types.MessageType.Warning, message)
-                )
+                params = types.ShowMessageParams(types.MessageType.Warning, message)
+                self._server.window_show_message(params)
         path = None if ptxas_path is None else str(ptxas_path)
         trust = workspace_trust(self._server)
         return EditorSettings(settings, path, hints or "peaks", _consent(consent, trust))
@@ -89,19 +88,15 @@ class Configuration:
         # By path, since one folder has many spellings as a URI.
         uris = [each.uri for each in workspace.folders.values()] or [workspace.root_uri]
         folders = list(map(path_of, uris))
-        around = (
-            each for each in folders if each and (path or "").startswith(os.path.join(each, ""))
-        )
-        return max(
-            around, key=len, default=folders[0] if path is None or len(folders) == 1 else None
-        )
+        around = (each for each in folders if each and path and path.startswith(join(each, "")))
+        fallback = folders[0] if path is None or len(folders) == 1 else None
+        return max(around, key=len, default=fallback)
 
     async def _pull(self, uri: str) -> tuple[dict[str, object], dict[str, object]]:
         if not client_can(self._server, "workspace.configuration"):
             return {}, {}
-        params = types.ConfigurationParams(
-            [types.ConfigurationItem(scope, _SECTION) for scope in (uri, None)]
-        )
+        items = [types.ConfigurationItem(scope, _SECTION) for scope in (uri, None)]
+        params = types.ConfigurationParams(items)
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 answers = await self._server.workspace_configuration_async(params)

@@ -42,7 +42,6 @@ class Session:
     pools: Pools
     workbench: Workbench
     documents: dict[str, "Document"] = field(default_factory=dict)
-    """The one table of open documents, by URI."""
     prompts_told: set[str] = field(default_factory=set)
 
 
@@ -172,10 +171,8 @@ class Document:
     async def _describe(self) -> Subject:
         configuration = self._session.configuration
         while (settings := self._settings) is None:
-            reloads, settings = (
-                self._reloads,
-                await configuration.settings_for(self.uri, self.folder),
-            )
+            reloads = self._reloads
+            settings = await configuration.settings_for(self.uri, self.folder)
             self._settings = settings if reloads == self._reloads else None
         self._pressure_hints = settings.pressure_hints
 

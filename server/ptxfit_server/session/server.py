@@ -47,10 +47,8 @@ class Server(LanguageServer):
         text = Text.of(item.text, encoding, lone_cr_ends_line=not self.is_neovim)
         self.documents[item.uri] = Document(self._session, item, text)
         if self._watcher is None:
-            soon = asyncio.get_running_loop().call_soon_threadsafe
-            self._watcher = Watcher(
-                self._observed, lambda own: soon(self._note_change_on_disk, own)
-            )
+            soon, note = asyncio.get_running_loop().call_soon_threadsafe, self._note_change_on_disk
+            self._watcher = Watcher(self._observed, lambda changed: soon(note, changed))
 
     def close_document(self, uri: str) -> bool:
         """Close a document, and return whether it was open."""

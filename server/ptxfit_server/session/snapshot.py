@@ -36,9 +36,8 @@ class Snapshot(NamedTuple):
         for group in self.analysis.groups:
             name, line = group[0].name, group[0].variant and group[0].location.name_span.line
             seen[name] += 1
-            groups[
-                f"{name}:{line}" if line else name if seen[name] == 1 else f"{name}#{seen[name]}"
-            ] = group
+            numbered = name if seen[name] == 1 else f"{name}#{seen[name]}"
+            groups[f"{name}:{line}" if line else numbered] = group
         return groups
 
     def group(self, kernel_id: str) -> KernelGroup | None:

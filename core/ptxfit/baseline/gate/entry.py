@@ -34,10 +34,8 @@ class EntryComparison:
     ) -> None:
         self.key = key
         self.files = files
-        findings = (each for file in files for each in file.findings)
-        self.is_broken = any(f.has_failed for f in files) or any(
-            e.breaks_the_file for e in findings
-        )
+        has_errors = any(each.breaks_the_file for file in files for each in file.findings)
+        self.is_broken = has_errors or any(file.has_failed for file in files)
         """Whether errors may have cost it kernels, or their true figures."""
         self._is_whole = not is_filtered and not self.is_broken
         kernels = [each for file in files for each in file.kernels]
@@ -114,16 +112,13 @@ class EntryComparison:
             records.setdefault(name, []).append(record)
         accepted = self.compared.recorded.accepted
         if self._is_whole:
-            accepted = acceptance.of_other_gpus(
-                accepted, {g for f in self.files for g in _gpus_sought(f)}
-            )
+            sought = {gpu for file in self.files for gpu in _gpus_sought(file)}
+            accepted = acceptance.of_other_gpus(accepted, sought)
         of_the_file = Counter(accepted)
         for _, kernels, others in self._parts:
             of_the_file |= Counter(acceptance.counts_of_the_file(others))
             for kernel, own in kernels:
-                for name, after in (
-                    (each.name, each.after) for each in kernel.changes if each.after
-                ):
+                for name, after in ((c.name, c.after) for c in kernel.changes if c.after):
                     counts = acceptance.counts_on(after.gpu, own)
                     records.setdefault(name, []).append(after._replace(accepted=counts))
         return FileRecords(records, of_the_file)

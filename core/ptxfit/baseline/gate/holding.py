@@ -44,10 +44,9 @@ class BaselineComparison:
         unclaimed = baseline.files.keys() - {each.compared.key for each in self.entries}
         covers = _scope(baseline, run)
         self._gone = [key for key in sorted(unclaimed) if covers(key) and baseline.is_gone(key)]
-        lost = {
-            name: own for key in self._gone for name, own in baseline.files[key].kernels.items()
-        }
-        lost |= {name: own for each in self.entries for name, own in each.lost.items()}
+        losses = [baseline.files[key].kernels for key in self._gone]
+        losses += (each.lost for each in self.entries)
+        lost = {name: records for each in losses for name, records in each.items()}
         self._moved = {name for each in self.entries for name in each.take_over(lost)}
 
     def again(self) -> "BaselineComparison":
@@ -57,9 +56,7 @@ class BaselineComparison:
         return BaselineComparison(baseline, self._files, self._run)
 
     def changes(self) -> Iterator[FileChange]:
-        return (
-            each for each in self._all() if each.change.after or each.change.name not in self._moved
-        )
+        return (e for e in self._all() if e.change.after or e.change.name not in self._moved)
 
     def _all(self) -> Iterator[FileChange]:
         for entry in self.entries:
@@ -67,10 +64,8 @@ class BaselineComparison:
             path = self._shown(entry.key) if first.variant else first.path or ""
             yield from (FileChange(path, each) for each in (*pairing.changes, *pairing.removed))
         for key in self._gone:
-            for name, records in self.baseline.files[key].kernels.items():
-                yield from (
-                    FileChange(self._shown(key), Change(name, each, None)) for each in records
-                )
+            for name, own in self.baseline.files[key].kernels.items():
+                yield from (FileChange(self._shown(key), Change(name, each, None)) for each in own)
 
     def faults(self) -> Iterator[str]:
         """Say where the gate would pass only because it could not compare."""

@@ -110,9 +110,8 @@ def _judged(files: Sequence[FileAnalysis], run: GateRun) -> Iterator[JudgedFindi
         settings = {each.name: each.chosen.settings for each in file.kernels}
         for each in file.findings:
             # A header's finding comes with each file that includes it.
-            news = (
-                each.message if each.is_of_the_setup else (each.file or file.path, each.diagnostic)
-            )
+            path = each.file or file.path
+            news = each.message if each.is_of_the_setup else (path, each.diagnostic)
             if news not in told:
                 told.add(news)
                 own = settings.get(each.kernel or "", file.chosen.settings)

@@ -57,7 +57,6 @@ class Outcome:
     findings: list[JudgedFinding] = field(default_factory=list)
     """The files' findings. What every file repeats comes once."""
     baselines: list[str] = field(default_factory=list)
-    """The baselines that were compared with."""
     changes: list[FileChange] = field(default_factory=list)
     accepted: int = 0
     notes: list[str] = field(default_factory=list)

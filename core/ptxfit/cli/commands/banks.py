@@ -8,7 +8,7 @@ from ptxfit.cli.terminal import print_lines
 from ptxfit.hardware.banks import FOUR_BANKS, BankRule, Trace, bank_rule
 from ptxfit.hardware.gpus import find_gpu
 from ptxfit.inputs.paths import UnreadablePath, read_source
-from ptxfit.render.banks import names, rule_sentence, sources_phrase, verdict
+from ptxfit.render.banks import rule_sentence, sources_phrase, verdict
 from ptxfit.sass.listing import traces_of
 from ptxfit.sass.written_out import Written, instructions_in
 from ptxfit.wording import counted, printable, table
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
         lost = [trace.lost_cycles for _, trace in traces if trace.lost_cycles]
         where = f"{len(lost)} of {len(traces)} instructions"
         paragraphs.append(f"In all: {counted(sum(lost), 'cycle')} lost, in {where}.")
-    paragraphs.append(rule_sentence(rule) + " For another GPU, give --gpu." * (gpu is None))
+    paragraphs.append(rule_sentence(rule) + ("" if gpu else " For another GPU, give --gpu."))
     print_lines("\n\n".join(paragraphs))
     return EXIT_DONE
 
@@ -67,13 +67,11 @@ def _rule_of(gpus: list[str]) -> tuple[str | None, BankRule]:
 
 
 def _as_text(written: Written, trace: Trace, rule: BankRule, is_one_of_many: bool) -> str:
-    lines = [printable(written.text)] * is_one_of_many
+    lines = [printable(written.text)] if is_one_of_many else []
     lines.append(sources_phrase(trace, rule) or "No source is in the register file.")
     rows = [("Cycle", *(f"Bank {bank}" for bank in range(rule.banks)))]
     for cycle, registers in enumerate(trace.reads, 1):
-        by_bank = dict(
-            zip((each % rule.banks for each in registers), names(registers), strict=True)
-        )
+        by_bank = {each % rule.banks: f"R{each}" for each in registers}
         rows.append((str(cycle), *(by_bank.get(bank, "-") for bank in range(rule.banks))))
     if trace.reads:
         lines.append(table(rows, ">" + "<" * rule.banks))

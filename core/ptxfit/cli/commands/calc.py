@@ -43,13 +43,8 @@ def run(options: argparse.Namespace) -> int:
     if len(options.gpu) > 1:
         raise WrongCall("--gpu: calc takes one GPU.")
     sm = options.gpu[0].architecture
-    kernel = (
-        options.registers,
-        options.static_shared,
-        options.dynamic_shared,
-        options.barriers,
-        options.carveout,
-    )
+    shared = options.static_shared, options.dynamic_shared
+    kernel = options.registers, *shared, options.barriers, options.carveout
     try:
         result = occupancy(sm, options.threads, *kernel)
     except ValueError as error:
@@ -62,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _checked_by(read: Callable[[object], object]) -> Callable[[str], object]:
-    """An argparse type that keeps the reader's own message."""
+    """Return a type for argparse that keeps the reader's own message."""
 
     def convert(text: str) -> object:
         try:

@@ -9,7 +9,7 @@ from ptxfit.cli.formats.as_json import SCHEMA, print_json
 from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
 from ptxfit.cli.terminal import print_lines
 from ptxfit.settings.declaration import SETTINGS, Settings
-from ptxfit.settings.files import ProjectSettings, settings_around, settings_in
+from ptxfit.settings.files import ProjectSettings, settings_for
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, chosen_time_limit
@@ -51,10 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if not os.path.exists(options.path):
         raise WrongCall(f"{options.path}: No such file or directory")
-    if os.path.isdir(options.path):
-        surroundings = settings_in(os.path.realpath(options.path))
-    else:
-        surroundings = settings_around(options.path)
+    file = None if os.path.isdir(options.path) else options.path
+    surroundings = settings_for(file, os.path.realpath(options.path))
     search, bench = search_from(options), Workbench(is_guarded=True, is_cached=False)
     nvdisasm = search.nvdisasm or FoundTools(())
     nvcc = find_nvcc(search)

@@ -8,7 +8,6 @@ from ptxfit.cli.formats.as_json import SCHEMA, fields_of, print_json
 from ptxfit.cli.formats.report_text import TextReport
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.report import report_of
-from ptxfit.runner import analysis_beside_baseline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
-        analyses = files.analyses(options.paths, analysis_beside_baseline)
+        analyses = files.analyses(options.paths, beside_baselines=True)
         if options.format == "json":
             reports = [_as_json(own) for each in analyses for own in each.by_variant()]
             print_json({"schema": SCHEMA, "files": reports})

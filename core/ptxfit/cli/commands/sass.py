@@ -3,22 +3,17 @@
 import argparse
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from ptxfit.cli.file_flags import add_one_file
-from ptxfit.cli.files import Files, opened_files
-from ptxfit.cli.formats.as_json import SCHEMA, print_json, trace_fields
-from ptxfit.cli.formats.per_kernel import (
-    Json,
-    file_fields,
-    kernel_fields,
-    note_lines,
-    print_with_findings,
-)
-from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
+from ptxfit.cli.files import Files
+from ptxfit.cli.formats.as_json import trace_fields
+from ptxfit.cli.formats.per_kernel import Json, Output, note_lines, print_kernels
+from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall, search_from
 from ptxfit.findings import Unavailable
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.kernel import KernelGroup
 from ptxfit.model.machine_code import MachineCode, listing_jobs, machine_code_of
 from ptxfit.render.machine_code import NO_GPU_RUNS_IT, listing_rows, no_machine_code
 from ptxfit.sass.listing import Instruction
@@ -37,47 +32,32 @@ def run(options: argparse.Namespace) -> int:
     if options.register_source not in (None, "auto", "ptxas"):
         raise WrongCall("--register-source: only ptxas makes machine code, so sass always uses it.")
     options.register_source = "ptxas"
-    listed: list[Json] = []
-    with opened_files(options) as files:
-        if (nvdisasm := files.tools.ptxas.nvdisasm) is not None and nvdisasm.problem:
-            raise WrongCall(f"sass shows machine code, but {nvdisasm.problem}")
-        for analysis in files.analyses_of_chosen_kernels(options.path):
-            if analysis.ptx is None:
-                cause = f"{analysis.path} is CUDA source, and sass goes by lines of PTX."
-                raise WrongCall(f"{cause} Write its PTX with `nvcc -ptx -lineinfo`, and give that.")
-            kernels = files.answer(partial(_machine_codes, analysis))
-            for kernel, codes in kernels:
-                _tell_of_failures(kernel, codes, files)
-            if options.format == "json":
-                described = (kernel_fields(analysis, each) | _as_json(own) for each, own in kernels)
-                listed.append(file_fields(analysis, described))
-            else:
-                paragraphs = (text for _, codes in kernels for text in _paragraphs(codes))
-                print_with_findings(paragraphs, analysis.path, analysis.findings)
-    if options.format == "json":
-        print_json({"schema": SCHEMA, "files": listed})
-    return files.status
+    found = search_from(options)
+    if not found.problem and found.nvdisasm is not None and found.nvdisasm.problem:
+        raise WrongCall(f"sass shows machine code, but {found.nvdisasm.problem}")
+    return print_kernels(options, _output)
 
 
-def _machine_codes(
-    analysis: FileAnalysis, results: JobResults
-) -> list[tuple[AnalyzedKernel, _Codes]]:
-    results.want(
-        job for each in analysis.kernels for own in each.builds for job in listing_jobs(own)
-    )
+def _output(analysis: FileAnalysis, files: Files) -> Output:
+    if analysis.ptx is None:
+        cause = f"{analysis.path} is CUDA source, and sass goes by lines of PTX."
+        raise WrongCall(f"{cause} Write its PTX with `nvcc -ptx -lineinfo`, and give that.")
+    by_kernel = files.answer(partial(_machine_codes, analysis.kernels))
+    for kernel, codes in zip(analysis.kernels, by_kernel, strict=True):
+        failures = dict.fromkeys(code for _, code in codes if isinstance(code, Unavailable))
+        for why in failures if codes else [NO_GPU_RUNS_IT]:
+            files.mention(no_machine_code(kernel.name, why))
+            files.status = max(files.status, EXIT_ERROR_IN_FILE)
+    return Output(chain.from_iterable(map(_paragraphs, by_kernel)), map(_as_json, by_kernel))
 
-    def codes_of(kernel: AnalyzedKernel) -> _Codes:
+
+def _machine_codes(kernels: KernelGroup, results: JobResults) -> list[_Codes]:
+    results.want(job for each in kernels for own in each.builds for job in listing_jobs(own))
+    by_kernel: list[_Codes] = []
+    for kernel in kernels:
         codes = (machine_code_of(kernel, build, results) for build in kernel.builds)
-        return list(zip(kernel.fits, filter(None, codes), strict=True))
-
-    return [(kernel, codes_of(kernel)) for kernel in analysis.kernels]
-
-
-def _tell_of_failures(kernel: AnalyzedKernel, codes: _Codes, files: Files) -> None:
-    failures = dict.fromkeys(code for _, code in codes if isinstance(code, Unavailable))
-    for why in failures if codes else [NO_GPU_RUNS_IT]:
-        files.mention(no_machine_code(kernel.name, why))
-        files.status = max(files.status, EXIT_ERROR_IN_FILE)
+        by_kernel.append(list(zip(kernel.fits, filter(None, codes), strict=True)))
+    return by_kernel
 
 
 def _paragraphs(codes: _Codes) -> Iterator[str]:

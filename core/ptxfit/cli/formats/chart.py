@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ptxfit.queries.peak import Loop
+from ptxfit.queries.peak import LoopLines
 from ptxfit.wording import table
 
 _MOST_ROWS = 20
@@ -10,22 +10,17 @@ _LONGEST_BAR = 48
 _DEEPEST_LOOP = 4
 
 
-def chart(live: dict[int, int], loops: Sequence[Loop], peak_line: int) -> str:
+def chart(live: dict[int, int], loops: Sequence[LoopLines], peak_line: int) -> str:
     """Draw the chart. A row stands for the highest of its lines."""
     lines, peak = sorted(live), live[peak_line]
     per_row = -(-len(lines) // _MOST_ROWS)
-    rows = [("Lines", "Loop" if loops else "", "Live", "")]
+    rows = [("Lines", "LoopLines" if loops else "", "Live", "")]
     for start in range(0, len(lines), per_row):
         own = lines[start : start + per_row]
         fullest = max(own, key=live.__getitem__)
         depth = sum(each.first_line <= fullest <= each.last_line for each in loops)
         bar = "█" * -(-live[fullest] * min(_LONGEST_BAR, 2 * peak) // peak)
-        rows.append(
-            (
-                f"{own[0]}-{own[-1]}" if len(own) > 1 else str(own[0]),
-                "│" * min(depth, _DEEPEST_LOOP),
-                str(live[fullest]),
-                f"{bar} peak" if peak_line in own else bar,
-            )
-        )
+        bar += " peak" if peak_line in own else ""
+        label = f"{own[0]}-{own[-1]}" if len(own) > 1 else str(own[0])
+        rows.append((label, "│" * min(depth, _DEEPEST_LOOP), str(live[fullest]), bar))
     return table(rows, "><><")

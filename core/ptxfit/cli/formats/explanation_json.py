@@ -7,9 +7,8 @@ from ptxfit.cli.formats.per_kernel import Json, function_fields
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.machine_code import MachineCode
 from ptxfit.model.ptx import SourceLine, source_at
-from ptxfit.queries.explanation import Explanation
 from ptxfit.queries.lines import LineFigures, figures_by_line
-from ptxfit.queries.peak import ExplainedPeak, Loop, live_by_line, loops_in
+from ptxfit.queries.peak import ExplainedPeak, Explanation, LoopLines, live_by_line, loops_in
 
 
 def explanation_json(explanation: Explanation) -> Json:
@@ -59,14 +58,12 @@ def _true_counts(code: MachineCode) -> Json | None:
     }
 
 
-def _loops(kernel: AnalyzedKernel, explained: ExplainedPeak) -> Iterator[Loop]:
+def _loops(kernel: AnalyzedKernel, explained: ExplainedPeak) -> Iterator[LoopLines]:
     own, profile = kernel.definition, explained.function.pressure.profile
     for _, (first, last), on_entry, peak in profile.loops:
-        inside = (
-            source_at(own.placed, own.unit, at) for at in profile.starts if first <= at <= last
-        )
-        if lines := _lines(kernel, inside):
-            yield Loop(lines[0], lines[0], lines[-1], on_entry, peak)
+        inside = (at for at in profile.starts if first <= at <= last)
+        if lines := _lines(kernel, (source_at(own.placed, own.unit, at) for at in inside)):
+            yield LoopLines(lines[0], lines[0], lines[-1], on_entry, peak)
 
 
 def _pressure(live_at: Mapping[int, int]) -> list[Json]:

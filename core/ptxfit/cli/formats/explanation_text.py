@@ -8,9 +8,8 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.machine_code import MachineCode
 from ptxfit.model.names import short_name
-from ptxfit.queries.explanation import Explanation
 from ptxfit.queries.lines import LineFigures, figures_by_line
-from ptxfit.queries.peak import ExplainedPeak, live_by_line, loops_in
+from ptxfit.queries.peak import ExplainedPeak, Explanation, live_by_line, loops_in
 from ptxfit.render import machine_code as wording
 from ptxfit.render.descriptions import outcome_cells, register_figure, register_origin
 from ptxfit.render.peak import holders_phrase, peak_sentence, remarks, source_text
@@ -64,9 +63,7 @@ def _holders(
         if not in_source:
             yield f"No value in {'its PTX' if is_counted else 'it'} needs a register."
         return
-    rows = [
-        ("", str(each.registers), holders_phrase(each, str, in_source)) for each in peak.holders
-    ]
+    rows = [("", str(own.registers), holders_phrase(own, str, in_source)) for own in peak.holders]
     where = wording.AT_THE_PEAK_OF_THE_TEXT if is_counted else "At the peak"
     yield f"{where}, {peak_sentence(peak, str, in_source)}:\n{table(rows, '<><')}"
     yield "\n".join(remarks(explained))
@@ -86,9 +83,7 @@ def _counts_in_ptx(explained: ExplainedPeak, code: MachineCode | None) -> Iterat
             yield chart(code.live_by_line(definition.lines), loops, own_peak[0])
             sentences.append(_true_counts_sentence(code))
         source = code.peak and code.source_of(code.peak)
-        sentences.append(
-            wording.true_peak_sentence(code, source_text(source, str) if source else "")
-        )
+        sentences += [wording.true_peak_sentence(code, source_text(source, str) if source else "")]
         yield "\n".join([*sentences, *wording.spill_sentences(code, code.kernel.worst_fit)])
     if explained.peak is not None and not (code and code.peak):
         yield chart(live_by_line(definition.placed, profile), loops, explained.peak.line)
@@ -99,19 +94,16 @@ def _counts_in_source(kernel: AnalyzedKernel, code: MachineCode | None) -> Itera
     if figures.live:
         yield _source_table(kernel, figures)
     if code and code.peak:
-        where = (
-            f"at {source_text(figures.peak, str)}" if figures.peak else "in code that has no line"
-        )
+        peak = figures.peak
+        where = f"at {source_text(peak, str)}" if peak else "in code that has no line"
         most = f"At most {code.peak.live} registers are live in the machine code, {where}."
         yield f"{most}\n{_true_counts_sentence(code)}"
 
 
 def _source_table(kernel: AnalyzedKernel, figures: LineFigures) -> str:
     """Of a long kernel, it has the lines that spill and then those with the most live."""
-    ranked = sorted(
-        figures.live,
-        key=lambda at: (at != figures.peak, at not in figures.spills, -figures.live[at]),
-    )
+    live = figures.live
+    ranked = sorted(live, key=lambda at: (at != figures.peak, at not in figures.spills, -live[at]))
     rows = [("Line", "Live", "Source", "")]
     for at in sorted(ranked[:_MOST_ROWS], key=lambda at: (at.file, at.line)):
         notes = ["peak"] if at == figures.peak else []

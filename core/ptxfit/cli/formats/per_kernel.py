@@ -1,42 +1,62 @@
 """The output that the commands which go into one file's kernels share."""
 
-from collections.abc import Iterable
+import argparse
+from collections.abc import Callable, Container, Iterable
+from typing import NamedTuple
 
+from ptxfit.cli.files import Files, opened_files
+from ptxfit.cli.formats.as_json import SCHEMA, print_json
 from ptxfit.cli.formats.report_text import finding_line
 from ptxfit.cli.terminal import print_lines
-from ptxfit.findings import Finding
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.names import display_name
 from ptxfit.render.descriptions import caveats
 
 Json = dict[str, object]
 
 
-def file_fields(analysis: FileAnalysis, kernels: Iterable[Json]) -> Json:
-    diagnostics = [each.diagnostic for each in analysis.findings]
-    return {"path": analysis.path, "kernels": list(kernels), "diagnostics": diagnostics}
+class Output(NamedTuple):
+    """What a command has to say of a file, in both formats. Only one of them is worked out."""
+
+    paragraphs: Iterable[str]
+    for_each_kernel: Iterable[Json]
+    codes_left_out: Container[str] = ()
+    """The findings that the paragraphs make needless."""
+
+
+def print_kernels(
+    options: argparse.Namespace, show: Callable[[FileAnalysis, Files], Output]
+) -> int:
+    """Analyse the chosen kernels, print what `show` makes of them, and return the exit status."""
+    as_json: list[Json] = []
+    with opened_files(options) as files:
+        for analysis in files.analyses_of_chosen_kernels(options.path):
+            paragraphs, for_each_kernel, left_out = show(analysis, files)
+            if options.format == "json":
+                as_json.append(_file_fields(analysis, for_each_kernel))
+                continue
+            findings = (each for each in analysis.findings if each.code not in left_out)
+            last = "\n".join(finding_line(analysis.path, each) for each in findings)
+            if text := "\n\n".join(filter(None, [*paragraphs, last])):
+                print_lines(text)
+    if options.format == "json":
+        print_json({"schema": SCHEMA, "files": as_json})
+    return files.status
 
 
 def function_fields(name: str, line: int) -> Json:
     return {"name": name, "display_name": display_name(name), "line": line}
 
 
-def kernel_fields(analysis: FileAnalysis, kernel: AnalyzedKernel) -> Json:
-    fields = function_fields(kernel.name, kernel.location.name_span.line)
-    return fields | {"file": header} if (header := analysis.header_of(kernel)) else fields
-
-
 def note_lines(fits: Iterable[Fit]) -> list[str]:
-    return [
-        f"note: {each}" for each in dict.fromkeys(note for fit in fits for note in caveats(fit))
-    ]
+    return list(dict.fromkeys(f"note: {note}" for fit in fits for note in caveats(fit)))
 
 
-def print_with_findings(
-    paragraphs: Iterable[str], path: str | None, findings: Iterable[Finding]
-) -> None:
-    last = "\n".join(finding_line(path, each) for each in findings)
-    if text := "\n\n".join(filter(None, [*paragraphs, last])):
-        print_lines(text)
+def _file_fields(analysis: FileAnalysis, for_each_kernel: Iterable[Json]) -> Json:
+    kernels = []
+    for kernel, own in zip(analysis.kernels, for_each_kernel, strict=True):
+        place: Json = {"file": header} if (header := analysis.header_of(kernel)) else {}
+        kernels.append(function_fields(kernel.name, kernel.location.name_span.line) | place | own)
+    diagnostics = [each.diagnostic for each in analysis.findings]
+    return {"path": analysis.path, "kernels": kernels, "diagnostics": diagnostics}

@@ -11,32 +11,13 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.names import bare_name, short_name
-from ptxfit.render.descriptions import (
-    caveats,
-    doubt_mark,
-    memory_cells,
-    outcome_cells,
-    register_figure,
-)
-from ptxfit.render.variants import VARIANT_ALIGNMENTS, VARIANT_HEADINGS, variant_cells
-from ptxfit.wording import byte_size, counted, printable, table
+from ptxfit.render.descriptions import caveats, doubt_mark
+from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of, tabulated
+from ptxfit.wording import counted, printable, table
 
 _HASH_LENGTH = 8
-# An autotuner tries poor variants on purpose, so of their findings only these and errors are told.
-_TOLD_OF_A_VARIANT = ("not-exact", "wrong-target", "invalid-setting")
 _LONGEST_NAME = 40
-_HEADINGS = (
-    "Kernel",
-    "GPU",
-    "Registers",
-    "Spills",
-    "Stack",
-    "Threads",
-    "Shared",
-    "Blocks/SM",
-    "Occupancy",
-    "Limited by",
-)
+_HEADINGS = ("Kernel", "GPU", *MEMORY, "Threads", "Shared", *OUTCOME)
 _LEGEND = {
     "~": "~ rests on an estimate of the registers, which `ptxfit explain` gives with its range.",
     "?": "? is assumed or unknown; give it with --threads or --dynamic-shared.",
@@ -53,17 +34,16 @@ class TextReport:
 
     def print_file(self, analysis: FileAnalysis) -> None:
         kernels = analysis.kernels
-        rows: list[tuple[str, ...]] = []
+        rows: list[Cells] = []
         notes: dict[str, dict[str, None]] = {}
         for kernel, name in zip(kernels, _short_names(kernels), strict=True):
-            rows += ((name, *_figures(fit)) for fit in kernel.fits)
-            rows += ((name, gpu, *"-------", "its target") for gpu in _gpus_without_figures(kernel))
+            rows += (each | {"Kernel": name} for each in _rows_of(kernel))
             for note in (note for fit in kernel.fits for note in caveats(fit)):
                 notes.setdefault(note, {})[name] = None
         ending = "" if kernels else ": not compiled" if analysis.has_failed else ": no kernels"
         self._start_section(leading_path(analysis.path or "") + ending, kernels)
         if rows:
-            print_lines(table([_HEADINGS, *rows], "<<>>>>>>><"))
+            print_lines(table(*tabulated(_HEADINGS, rows)))
         for note, names in notes.items():
             first, *others = names
             print_lines(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
@@ -74,7 +54,7 @@ class TextReport:
         rows, notes = [], list[str]()
         for kernel, variant in variants:
             entry = printable(os.path.basename(os.path.dirname(variant.path))[:_HASH_LENGTH])
-            rows += [(entry, *variant_cells(variant, fit)) for fit in kernel.fits]
+            rows += [cells_of(fit, variant) | {"Entry": entry} for fit in kernel.fits]
             notes += (note for fit in kernel.fits for note in caveats(fit))
             if kernel.jobs:
                 notes.append("Where an entry has no readable cubin, its figures are from its PTX.")
@@ -83,17 +63,13 @@ class TextReport:
         kernel, newest = max(variants, key=lambda pair: pair[1].written)
         source = newest.compilation.source
         place = f" ({shown_path(source.file)}:{source.line})" if source else ""
-        self._start_section(
-            printable(f"{kernel.name}{place}: {counted(len(group), 'variant')}"), group
-        )
-        print_lines(table([("Entry", *VARIANT_HEADINGS), *rows], f"<{VARIANT_ALIGNMENTS}"))
+        title = f"{kernel.name}{place}: {counted(len(group), 'variant')}"
+        self._start_section(printable(title), group)
+        print_lines(table(*tabulated(("Entry", *OF_A_VARIANT), rows)))
         for note in dict.fromkeys(notes):
             print_lines(f"note: {note}")
         for _, variant in variants:
-            told = (
-                e for e in variant.findings if e.severity == "error" or e.code in _TOLD_OF_A_VARIANT
-            )
-            self._print_findings(variant.path, told)
+            self._print_findings(variant.path, filter(_is_told_of_a_variant, variant.findings))
 
     def print_legend(self) -> None:
         if lines := [line for mark, line in _LEGEND.items() if mark in self._marks]:
@@ -116,6 +92,11 @@ def finding_line(path: str | None, finding: Finding) -> str:
     file = shown_path(finding.file) if finding.file else path or ""
     place = f"{leading_path(file)}:{finding.span.line}:{finding.span.column}"
     return f"{place}: {finding.severity}: {finding.message} [{finding.code}]"
+
+
+def _is_told_of_a_variant(each: Finding) -> bool:
+    """An autotuner tries poor variants on purpose, so these get no advice."""
+    return each.severity == "error" or each.code in ("not-exact", "wrong-target", "invalid-setting")
 
 
 def _marks(fit: Fit) -> Iterator[str]:
@@ -144,18 +125,13 @@ def _short_names(kernels: KernelGroup) -> list[str]:
     return [name if uses[name] == 1 else own for name, own in zip(names, whole, strict=True)]
 
 
-def _gpus_without_figures(kernel: AnalyzedKernel) -> list[str]:
+def _rows_of(kernel: AnalyzedKernel) -> Iterator[Cells]:
+    for fit in kernel.fits:
+        cells, launch = cells_of(fit), fit.result.launch
+        cells["Registers"] += " declared" if fit.result.registers.source == "declared" else ""
+        cells["Threads"] += "?" if launch.threads_source == "assumed" else ""
+        cells["Shared"] += " + ?" if launch.dynamic_shared is None else ""
+        yield cells
     unable = [gpu.name for gpu in kernel.gpus.unable]
-    return unable if unable or kernel.fits else [str(kernel.gpus.code)]
-
-
-def _figures(fit: Fit) -> tuple[str, ...]:
-    registers, launch = fit.result.registers, fit.result.launch
-    return (
-        fit.gpu.name,
-        register_figure(registers) + (" declared" if registers.source == "declared" else ""),
-        *memory_cells(fit),
-        str(launch.threads) + ("?" if launch.threads_source == "assumed" else ""),
-        byte_size(fit.demand.shared) + (" + ?" if launch.dynamic_shared is None else ""),
-        *outcome_cells(fit),
-    )
+    for gpu in unable if unable or kernel.fits else [str(kernel.gpus.code)]:
+        yield {"GPU": gpu, "Limited by": "its target"}

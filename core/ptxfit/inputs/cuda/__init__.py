@@ -17,7 +17,7 @@ from ptxfit.inputs.cuda.texts import Texts
 from ptxfit.inputs.cuda.translation import Translated, Translation
 from ptxfit.inputs.cuda.view import view_of
 from ptxfit.model.analysis import FileAnalysis, Notice
-from ptxfit.settings.files import settings_around
+from ptxfit.settings.files import settings_for
 from ptxfit.settings.layers import choose_for_the_file
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.flags import dropped_sentences
@@ -46,7 +46,7 @@ class CudaInput(Input):
             return [cls(file)]
         if not (commands := commands_in(file.database).get(os.path.realpath(file.path))):
             return Unavailable(f"{file.database} has no command for this file")
-        project, by_flags = settings_around(file.path), dict[object, CompileOptions]()
+        project, by_flags = settings_for(file.path), dict[object, CompileOptions]()
         for command in commands:
             options = options_for(file.path, file.given, project, command, file.folder)
             by_flags.setdefault(options.flags, options)
@@ -103,10 +103,8 @@ class CudaInput(Input):
 
     def _analyze_in_an_editor(self, editor: InEditor, results: JobResults) -> FileAnalysis:
         """Compile errors are left to the C++ server, and a failure keeps the last good figures."""
-        file = self.file
-        empty = FileAnalysis(
-            file.path, choose_for_the_file(()), real_path=os.path.realpath(editor.path)
-        )
+        file, real_path = self.file, os.path.realpath(editor.path)
+        empty = FileAnalysis(file.path, choose_for_the_file(()), real_path=real_path)
         if not _is_compiled(editor) or editor.consent != "given":
             self._last_built, self._included = None, set()
             return _without_consent(empty, editor, file.text) if _is_compiled(editor) else empty
@@ -122,9 +120,7 @@ class CudaInput(Input):
             analysis = self._analysis_of(translated, results)
         else:
             self._included = None
-            analysis = self._stale(empty, texts, results)._replace(
-                has_failed=translated is not None
-            )
+            analysis = self._stale(empty, texts, results)._replace(has_failed=bool(translated))
         notices = [Notice(editor.path, each) for each in _for_the_log(options, failure)]
         return analysis._replace(failure=failure, notices=tuple(notices), is_compiled=True)
 

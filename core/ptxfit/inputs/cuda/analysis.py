@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.findings import Finding, Span, in_order
-from ptxfit.inputs.cuda.planning import CudaPlan, Home
+from ptxfit.inputs.cuda.planning import CudaPlan, KernelHome
 from ptxfit.inputs.ptx.fitting import Fitter
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.kernel import AnalyzedKernel, FixedLocation, KernelGroup, worst_first
@@ -23,7 +23,7 @@ def kernels_and_findings(
     by_name: dict[str, list[AnalyzedKernel]] = {}
     for kernel in (kernel for ptx in fitted for kernel in ptx.kernels if kernel.fits):
         by_name.setdefault(kernel.name, []).append(kernel)
-    by_home: dict[Home, list[AnalyzedKernel]] = {}
+    by_home: dict[KernelHome, list[AnalyzedKernel]] = {}
     for name, on_each_target in by_name.items():
         by_home.setdefault(plan.homes[name], []).append(_joined(on_each_target))
     source, groups = plan.options.source, []
@@ -67,7 +67,7 @@ def _joined(on_each_target: list[AnalyzedKernel]) -> AnalyzedKernel:
     return worst._replace(builds=builds, fits=fits, gpus=gpus)
 
 
-def _location_of(home: Home, plan: CudaPlan) -> FixedLocation:
+def _location_of(home: KernelHome, plan: CudaPlan) -> FixedLocation:
     path, name, head = home
     if head is None:
         return FixedLocation(path, name, name, name)

@@ -62,7 +62,7 @@ def _attribute_in(text: CudaText, head: Head) -> re.Match[str] | None:
 
 
 def _is_hidden(text: CudaText, head: Head, fit: Fit) -> bool:
-    """Whether its attributes are not in plain sight, where an edit could change them."""
+    """Return whether its attributes are not in plain sight, where an edit could change them."""
     bounds, written = fit.resources.bounds, _ATTRIBUTE.findall(text.code, head.start, head.body)
     has_bounds = bool(bounds.maxntid or bounds.reqntid or bounds.maxnreg)
     return head.body == head.end or len(written) != has_bounds

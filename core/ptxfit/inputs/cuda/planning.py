@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from ptxfit.findings import CODES, Finding, Span, settings_complaint
@@ -46,7 +47,7 @@ class CompiledPtx(NamedTuple):
     summarized: SummarizedFile
 
 
-class Home(NamedTuple):
+class KernelHome(NamedTuple):
     """Where a kernel is defined. The instances of a template share one."""
 
     path: str
@@ -59,7 +60,7 @@ class CudaPlan(NamedTuple):
     options: CompileOptions
     texts: Texts
     plans: dict[Target, PtxFile]
-    homes: dict[str, Home]
+    homes: dict[str, KernelHome]
     """By the kernel's name."""
     targets: dict[Target, list[Gpu]]
     """All that its kernels are wanted for, compiled or not."""
@@ -75,13 +76,9 @@ class CudaPlan(NamedTuple):
 def first_targets(options: CompileOptions, text: CudaText) -> list[Target]:
     """Return the targets to compile for, as far as can be told before the kernels are known."""
     named = [read_comments([(text, each)], None)[0].gpus or () for each in text.comments]
-    is_overruled = any(
-        each.origin in ("argument", "picker") and each.settings.gpus for each in options.layers
-    )
-    gpus = [
-        *gpus_for(options.chosen).able,
-        *(() if is_overruled else (g for e in named for g in e)),
-    ]
+    if any(each.origin in ("argument", "picker") and each.settings.gpus for each in options.layers):
+        named = []  # They overrule the comments.
+    gpus = chain(gpus_for(options.chosen).able, *named)
     return list(dict.fromkeys(filter(None, map(options.target_of, gpus))))
 
 
@@ -95,20 +92,16 @@ def plan_cuda(
     """Plan the kernels of each target's PTX; with `files`, only those that these files define."""
     reader = _SourceReader(options, texts, files)
     given = [*options.layers, _OF_COMPILED_PTX]
-    plans = {
-        target: Planner(reader.provenance(target, compiled)).plan(
-            summarized, given, options.project, is_wanted
-        )
-        for target, (compiled, summarized) in modules.items()
-        if compiled.failure is None
-    }
+    plans, failures = dict[Target, PtxFile](), dict[Target, Compiled]()
+    for target, (compiled, summarized) in modules.items():
+        if compiled.failure is None:
+            planner = Planner(reader.provenance(target, compiled))
+            plans[target] = planner.plan(summarized, given, options.project, is_wanted)
+        else:
+            failures[target] = compiled
     if not reader.targets:
         reader.note_targets(options.chosen)
-    failures = {
-        target: module.compiled
-        for target, module in modules.items()
-        if module.compiled.failure is not None and target in reader.targets
-    }
+    failures = {target: each for target, each in failures.items() if target in reader.targets}
     problems = list(dict.fromkeys(reader.problems(checks_placement=bool(plans) and not is_wanted)))
     targets = {target: list(gpus) for target, gpus in reader.targets.items()}
     tool = next((modules[target].compiled.tool for target in plans), "nvcc")
@@ -135,7 +128,7 @@ class _SourceReader:
     """Finds what the source says of each kernel: its place, its launch and its comments."""
 
     def __init__(self, options: CompileOptions, texts: Texts, files: Container[str] | None) -> None:
-        self.homes: dict[str, Home] = {}
+        self.homes: dict[str, KernelHome] = {}
         self.targets: dict[Target, dict[Gpu, None]] = {}
         self._options = options
         self._source = options.source
@@ -164,9 +157,7 @@ class _SourceReader:
             strays = [(text, each) for each in text.comments if each not in owned]
             if checks_placement and path == self._source:
                 found += misplaced(strays, "a __global__ function")
-            yield from (
-                Finding.of(each)._replace(file=self._options.as_header(path)) for each in found
-            )
+            yield from (each._replace(file=self._options.as_header(path)) for each in found)
 
     def _gpus_of(self, target: Target, unit: Unit, chosen: ResolvedSettings) -> GpuChoice:
         self.note_targets(chosen)
@@ -199,7 +190,7 @@ class _SourceReader:
             layers.append(Layer("comment", settings, is_for_one_kernel=True))
         return layers
 
-    def _home_of(self, definition: Definition) -> Home | None:
+    def _home_of(self, definition: Definition) -> KernelHome | None:
         """Find the kernel, unless it is not wanted, or has been deleted since the compile."""
         name = bare_name(definition.function.name).rpartition("::")[2]
         loc = _defined_at(definition.function, definition.placed)
@@ -219,4 +210,4 @@ class _SourceReader:
         head = head or text.macro_at(line)
         line = max(line, 1)
         span = text.span(head.name_start, head.name_end) if head else Span(line, 1, line, 1)
-        return Home(place.file, span, head)
+        return KernelHome(place.file, span, head)

@@ -1,7 +1,7 @@
 """Edits to a kernel that is written in CUDA C++: its launch bounds, and comments of settings."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from ptxfit.findings import Unavailable
@@ -37,15 +37,12 @@ class CudaSource(KernelSource):
         text = self.plan.texts.of(path)
         if isinstance(found := source_bounds(text, head, group, fit), Unavailable):
             return found
-        return [
-            Bound(
-                each.directive,
-                each.cuda,
-                TextEdit(text.span(each.start, each.end), each.text),
-                partial(self._measure, path, each, fit, {}),
-            )
-            for each in found
-        ]
+        bounds = []
+        for each in found:
+            edit = TextEdit(text.span(each.start, each.end), each.text)
+            measure = partial(self._measure, path, each, fit, {})
+            bounds.append(Bound(each.directive, each.cuda, edit, measure))
+        return bounds
 
     def setting_edit(
         self, kernel: AnalyzedKernel, key: str, value: object, *, replaces: bool
@@ -93,10 +90,7 @@ class CudaSource(KernelSource):
         `begun` keeps what has been parsed from one call to the next, until ptxas has answered.
         """
         text, options = self.plan.texts.of(path).text, self.plan.options
-        edited: Mapping[str, str] = {
-            **self._texts,
-            path: text[: bound.start] + bound.text + text[bound.end :],
-        }
+        edited = {**self._texts, path: text[: bound.start] + bound.text + text[bound.end :]}
         names = frozenset(each.name for each in group)
         translation = begun.setdefault(names, Translation(names.__contains__))
         translated = translation.translate(options, edited, results, options.target_of(fit.gpu))

@@ -47,7 +47,7 @@ class CudaText:
 
     @cached_property
     def code(self) -> str:
-        """With blanks for its comments, strings and directives."""
+        """The text, with blanks for its comments, strings and directives."""
         return _DIRECTIVE.sub(blanked, code_of(self.text))
 
     @cached_property
@@ -80,12 +80,12 @@ class CudaText:
 
     @cached_property
     def kernels(self) -> list[Head]:
-        """Those that spell out `__global__`, whether or not they are compiled."""
+        """The functions that spell out `__global__`, whether or not they are compiled."""
         heads = (self._head_after(each.end()) for each in _GLOBAL.finditer(self.code))
         return list(dict.fromkeys(filter(None, heads)))
 
     def head_at(self, line: int, name: str) -> Head | None:
-        """The definition of `name` on that line, or else the nearest kernel of that name."""
+        """Return the definition of `name` on that line, or else the nearest kernel of that name."""
 
         def distance(head: Head) -> int:
             return abs(self.position(head.name_start)[0] - line)
@@ -108,7 +108,7 @@ class CudaText:
         return by_name
 
     def macro_at(self, line: int) -> Head | None:
-        """The use of a macro that defines a kernel, as a head with no body."""
+        """Return the use of a macro that defines a kernel, as a head with no body."""
         start, end = self._ends_of(line)
         if (word := _WORD.search(self.code, start, end)) is None:
             return None
@@ -121,7 +121,7 @@ class CudaText:
         return list(self._comments()) if "ptxfit" in self.text.lower() else []
 
     def comments_of(self, head: Head) -> list[Comment]:
-        """Those above it or inside it. One that ends a line belongs to the code on that line."""
+        """Return the comments above or inside it. One after code belongs to that code."""
         first, last = (self.position(each)[0] for each in (head.after_previous, head.end))
         first = min(first + bool(head.after_previous), self.position(head.start)[0])
         lines = self._lines_of_comments

@@ -1,6 +1,6 @@
 """Takes a CUDA file and its headers through nvcc, to a plan of its PTX for each target."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
 
 from ptxfit.hardware.gpus import Target
@@ -10,6 +10,7 @@ from ptxfit.inputs.cuda.text import cuda_text
 from ptxfit.inputs.cuda.texts import Texts, unsaved_among
 from ptxfit.inputs.ptx.chunk_cache import ChunkCache
 from ptxfit.toolchain.jobs import JobResults, NotYet
+from ptxfit.toolchain.nvcc.compile import Compile
 from ptxfit.toolchain.nvcc.flags import Flags
 from ptxfit.toolchain.nvcc.staging import Staged, stage
 
@@ -43,37 +44,27 @@ class Translation:
 
         A file that is being edited keeps only the kernels that `texts` define.
         """
-        staged = results.read(
-            _stage, options.path, options.source, options.flags, (*texts.items(),)
-        )
-        first = (
-            [only_target]
-            if only_target
-            else first_targets(options, cuda_text(texts[options.source]))
-        )
+        path, source = options.path, options.source
+        staged = results.read(_stage, path, source, options.flags, (*texts.items(),))
+        first = [only_target] if only_target else first_targets(options, cuda_text(texts[source]))
         while True:
-            modules = self._compiled(options, staged, [*first, *self._further_targets], results)
-            if modules is None:
+            jobs = {each: options.job(staged, each) for each in (*first, *self._further_targets)}
+            if (modules := self._compiled(jobs, results)) is None:
                 return None
-            if not self._is_current(options, texts, modules):
+            last, now = self._last, (options, texts, modules)
+            if last is None or (last.plan.options, last.texts, last.modules) != now:
                 files: Container[str] | None = texts if self._is_edited else None
                 plan = plan_cuda(options, modules, Texts(texts, texts), self._is_wanted, files)
-                self._last = Translated(plan, modules, texts, staged)
-            assert self._last is not None
+                last = self._last = Translated(plan, modules, texts, staged)
             # A kernel's own settings can ask for more GPUs.
-            further = [each for each in self._last.plan.targets if each not in first]
-            if only_target or not self._last.plan.plans or {*further} == {*self._further_targets}:
-                return self._last
+            further = [each for each in last.plan.targets if each not in first]
+            if only_target or not last.plan.plans or {*further} == {*self._further_targets}:
+                return last
             self._further_targets = further
 
     def _compiled(
-        self,
-        options: CompileOptions,
-        staged: Staged,
-        targets: Sequence[Target],
-        results: JobResults,
+        self, jobs: Mapping[Target, Compile], results: JobResults
     ) -> dict[Target, CompiledPtx] | None:
-        jobs = {target: options.job(staged, target) for target in targets}
         results.want(jobs.values())
         modules = {}
         for target, job in jobs.items():
@@ -83,17 +74,6 @@ class Translation:
         if len(modules) < len(jobs) and results.waits_for_tools:
             raise NotYet
         return modules if len(modules) == len(jobs) else None
-
-    def _is_current(
-        self,
-        options: CompileOptions,
-        texts: Mapping[str, str],
-        modules: Mapping[Target, CompiledPtx],
-    ) -> bool:
-        last = self._last
-        return bool(
-            last and (last.plan.options, last.texts, last.modules) == (options, texts, modules)
-        )
 
 
 def _stage(path: str, source: str, flags: Flags, texts: tuple[tuple[str, str], ...]) -> Staged:

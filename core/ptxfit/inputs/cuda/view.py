@@ -54,9 +54,7 @@ def _findings(
         if (failure := analysis.failure) is None:
             continue
         sources = {each.source for each in analysis.kernels}
-        if places := [
-            group[0].location.name_span for group in groups if group[0].source in sources
-        ]:
+        if places := [first.location.name_span for first, *_ in groups if first.source in sources]:
             state = "The figures are stale"
         elif analysis is own and not groups:
             places, state = names, "There are no figures"

@@ -5,7 +5,7 @@ from ptxfit.inputs.ptx.chunk_cache import ChunkCache
 from ptxfit.inputs.ptx.drafts import Drafts
 from ptxfit.inputs.ptx.fitting import Fitter, ShiftMemory
 from ptxfit.inputs.ptx.planning import Planner
-from ptxfit.model.analysis import FileAnalysis, PtxFile
+from ptxfit.model.analysis import FileAnalysis
 from ptxfit.rules import findings_on
 from ptxfit.toolchain.jobs import JobResults, NotYet
 
@@ -28,12 +28,14 @@ class PtxInput(Input):
         planned = self._planner.plan(summarized, file.given, project, file.is_wanted)
         results.want(planned.jobs)
         if file.editor is None:
-            return self._analysis_of(self._fitter.fitted(planned, results.peek), results)
-        self._memory.follow_renames([kernel.name for kernel in planned.kernels])
-        fitted = self._fitter.fitted(planned, results.peek, self._memory.shifts)
-        self._memory.learn_from(fitted.kernels)
-        analysis, self._drafts = self._analysis_of(fitted, results), None
-        return analysis
+            ptx = self._fitter.fitted(planned, results.peek)
+        else:
+            self._memory.follow_renames([kernel.name for kernel in planned.kernels])
+            ptx = self._fitter.fitted(planned, results.peek, self._memory.shifts)
+            self._memory.learn_from(ptx.kernels)
+        findings, self._drafts = findings_on(ptx, results), None
+        analysis = FileAnalysis(file.path, ptx.chosen, (*ptx.kernels,), findings, ptx.kernel_names)
+        return analysis._replace(ptx=ptx, insists_on_ptxas=ptx.insists_on_ptxas)
 
     def draft(self, lines: range) -> FileAnalysis | None:
         if self._drafts is None:
@@ -43,17 +45,6 @@ class PtxInput(Input):
             return None
         fitted = Fitter().fitted(planned, results.peek, self._memory.shifts)
         return FileAnalysis(self.file.path, fitted.chosen, tuple(fitted.kernels), ptx=fitted)
-
-    def _analysis_of(self, ptx: PtxFile, results: JobResults) -> FileAnalysis:
-        return FileAnalysis(
-            self.file.path,
-            ptx.chosen,
-            tuple(ptx.kernels),
-            findings_on(ptx, results),
-            ptx.kernel_names,
-            ptx,
-            insists_on_ptxas=ptx.insists_on_ptxas,
-        )
 
 
 INPUT = PtxInput

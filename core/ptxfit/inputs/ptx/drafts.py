@@ -43,9 +43,8 @@ class Drafts:
             if not self._read(wanted := join_pieces(self._outline, pieces).pieces_in(lines)):
                 return None
             summaries = self._summaries()
-            names = {
-                name for at in wanted for p in summaries[at].piece.parts for name in p.declares
-            }
+            parts = (part for at in wanted for part in summaries[at].piece.parts)
+            names = {name for part in parts for name in part.declares}
             summarized = SummarizedFile(self._outline, summaries)
             plan = Planner().plan(summarized, self._given, self._project, names.__contains__)
             self._last = wanted, plan

@@ -18,14 +18,14 @@ _OF_INTEREST = frozenset(
 class Features:
     barriers: int = 0
     debug_barriers: int = 0
-    """With dead code kept, and no constant followed through a register."""
+    """The barriers of a debug build, which keeps dead code and follows no constants."""
     clusters: bool = False
     waits_for_cluster: bool = False
     tensor_memory: bool = False
     warpgroup_mma: bool = False
     grows_stack: bool = False
     setmaxnreg: int | None = None
-    """None without the instruction; else the highest count that it raises a warp to."""
+    """The highest count that `setmaxnreg` raises a warp to, or None if there is none."""
 
 
 def features_of(function: Function, body: Body, blocks: list[Block]) -> Features:

@@ -59,12 +59,8 @@ class ShiftMemory:
         self._names = names
 
     def learn_from(self, kernels: Sequence[AnalyzedKernel]) -> None:
-        self.shifts.update(
-            ((each.name, fit.gpu.name), fit.shift)
-            for each in kernels
-            for fit in each.fits
-            if fit.exact
-        )
+        exact = ((each.name, fit) for each in kernels for fit in each.fits if fit.exact)
+        self.shifts.update(((name, fit.gpu.name), fit.shift) for name, fit in exact)
         # A kernel may be gone only while its header is half typed.
         present = set(self._names)
         for key in [key for key in self.shifts if key[0] not in present][:-_SPARE_SHIFTS]:

@@ -57,25 +57,14 @@ class Planner:
         is_wanted: Callable[[str], bool] | None = None,
     ) -> PtxFile:
         """Return the file with kernels that have no fits yet. This looks at no instruction."""
-        if not (self._last and self._last[0] is summarized and self._last[1] == (given, project)):
-            planned = self._plan(summarized, given, project, is_wanted)
-            self._last = summarized, (given, project), planned
-        return self._last[2]
-
-    def _plan(
-        self,
-        summarized: SummarizedFile,
-        given: Sequence[Layer],
-        project: ProjectSettings,
-        is_wanted: Callable[[str], bool] | None,
-    ) -> PtxFile:
+        if self._last and self._last[0] is summarized and self._last[1] == (given, project):
+            return self._last[2]
         (outline, summaries), provenance = summarized, self._provenance
         program = join_pieces(outline, (each.piece for each in summaries))
         layers = [*given, *project_layers(project, program)]
         for_the_file = choose_for_the_file(layers)
         of_settings = list(map(settings_complaint, project.complaints))
-        strays = islice(misplaced(program.comments_of_no_kernel), MOST_PROBLEMS)
-        of_settings += map(Finding.of, strays)
+        of_settings += islice(misplaced(program.comments_of_no_kernel, "an .entry"), MOST_PROBLEMS)
         pressures = {key: value for each in summaries for key, value in each.pressures.items()}
         features = {key: value for each in summaries for key, value in each.features.items()}
         before = dict(zip(program.units, self._excerpts, strict=False))
@@ -99,7 +88,7 @@ class Planner:
             if definition.comments:
                 settings, complaints = read_comments(definition.comments, name)
                 own.append(Layer("comment", settings, is_for_one_kernel=True))
-                of_settings += map(Finding.of, complaints)
+                of_settings += complaints
             chosen = for_the_file if len(own) == for_all else choose(tuple(own))
             # By identity, as settings are slow to hash.
             if (key := (unit, id(chosen))) not in choices:
@@ -113,7 +102,9 @@ class Planner:
         is_whole = is_wanted is None and provenance is _PLAIN_PTX
         checks = list(builder.checks(excerpts, for_the_file)) if is_whole else []
         self._excerpts = [*excerpts.values()]
-        return PtxFile(program, pressures, for_the_file, kernels, checks, problems)
+        planned = PtxFile(program, pressures, for_the_file, kernels, checks, problems)
+        self._last = summarized, (given, project), planned
+        return planned
 
     def _earlier_resources(self, units: list[Unit]) -> dict[tuple[object, Function], Resources]:
         """Return the last plan's resources, by the unit that now stands where theirs did."""

@@ -29,9 +29,8 @@ class PtxSource(KernelSource):
         for name, value, cuda, changed in _directives(fit, kernel.gpus.able):
             edit = _with_directive(definition, name, value)
             placed = TextEdit(definition.placed.span(edit.start, edit.end), edit.text)
-            bounds.append(
-                Bound(f"{name} {value}", cuda, placed, partial(_measure, fit, changed, edit))
-            )
+            measure = partial(_measure, fit, changed, edit)
+            bounds.append(Bound(f"{name} {value}", cuda, placed, measure))
         return bounds
 
     def setting_edit(
@@ -61,12 +60,9 @@ def _measure(
     kernel = group[0]
     build = kernel.build_of(fit)
     assert build.excerpt is not None
-    job = build.job
-    assert job is not None
-    excerpt = build.excerpt.edited(edit)
-    edited = Assemble(
-        excerpt.fingerprint, excerpt.text, job.target, job.maxrregcount, flags=job.flags
-    )
+    assert build.job is not None
+    excerpt, options = build.excerpt.edited(edit), (build.job.target, build.job.maxrregcount)
+    edited = Assemble(excerpt.fingerprint, excerpt.text, *options, flags=build.job.flags)
     answer, resources = results.need(edited), kernel.resources._replace(bounds=bounds)
     if exact := exact_in(answer, kernel.name, resources):
         return fit_of(resources, kernel.chosen, fit.gpu, kernel.gpus, kernel.terms, exact)

@@ -55,10 +55,9 @@ class TritonInput(Input):
             fault = "this file has no @triton.jit function"
             empty = FileAnalysis(file.path, choose_for_the_file(()), is_jit=True)
             return empty._replace(errors=self._errors(Notice(path, fault, fault)))
-        project = file.project(results)
-        cached, names = results.read(self._read, path, functions, file.given, project)
+        cached, names = results.read(self._read, path, functions, file.given, file.project(results))
         is_unsaved = bool(file.editor) and not is_saved_as(file.text, results.read(_saved, path))
-        analysis = self._analysis_of(cached, names, project, results, is_unsaved)
+        analysis = self._analysis_of(cached, names, results, is_unsaved)
         fault = f"{self._cache} has none of its kernels. {WHY_NO_ENTRY}"
         why = self._none_in("this function")
         return analysis._replace(
@@ -70,9 +69,7 @@ class TritonInput(Input):
     def view(self, own: FileAnalysis, related: Sequence[FileAnalysis]) -> FileAnalysis:
         kernels: list[AnalyzedKernel] = []
         for group in own.groups:
-            newest_first = sorted(
-                group, key=lambda each: -each.variant.written if each.variant else 0
-            )
+            newest_first = sorted(group, key=lambda k: -k.variant.written if k.variant else 0)
             ranked = worst_first([each for each in newest_first if each.fits])
             kernels += sorted(ranked, key=lambda each: each.why_stale is not None)
         remark = None if kernels else self._none_in("this file")
@@ -95,21 +92,17 @@ class TritonInput(Input):
     ) -> tuple[list[_Cached], list[str]]:
         """Return what the cache has of each function, and the names of all those kernels."""
         (index := index_of(self._cache)).refresh()
-        found, changed = (
-            index.of_file(os.path.abspath(path), functions),
-            observed_stamp(path).modified,
-        )
+        found = index.of_file(os.path.abspath(path), functions)
+        changed = observed_stamp(path).modified
         most = _MOST_VARIANTS_IN_AN_EDITOR if self.file.editor else None
         earlier, self._entries, cached = self._entries, {}, []
         for function, paths in found.items():
             keys = [(each, given, project) for each in self._wanted(paths)[:most]]
             self._entries |= {key: earlier.get(key) or _entry(*key) for key in keys}
             name, entries = function.name_span, [self._entries[key] for key in keys]
-            whole = Span(function.line, 1, function.last_line, 1)
+            location = FixedLocation(path, name, name, Span(name.line, 1, function.last_line, 1))
             left_out = len(paths) - len(keys) if most else 0
-            cached.append(
-                _Cached(FixedLocation(path, name, name, whole), entries, changed, left_out)
-            )
+            cached.append(_Cached(location, entries, changed, left_out))
         return cached, [kernel_of(each) for paths in found.values() for each in paths]
 
     def _wanted(self, paths: list[str]) -> list[str]:
@@ -117,19 +110,14 @@ class TritonInput(Input):
         return [each for each in paths if is_wanted is None or is_wanted(kernel_of(each))]
 
     def _analysis_of(
-        self,
-        cached: list[_Cached],
-        names: list[str],
-        project: ProjectSettings,
-        results: JobResults,
-        is_unsaved: bool = False,
+        self, cached: list[_Cached], names: list[str], results: JobResults, is_unsaved: bool = False
     ) -> FileAnalysis:
         entries = [each for own in cached for each in _to_show(own.entries)]
         to_assemble = [each.content for each in entries if isinstance(each.content, PtxFile)]
         results.want(job for ptx in to_assemble for job in ptx.jobs)
         return FileAnalysis(
             self.file.path,
-            choose_for_the_file((*self.file.given, *project.project.layers)),
+            choose_for_the_file((*self.file.given, *self.file.project(results).project.layers)),
             tuple(kernel for own in cached for kernel in _kernels(own, is_unsaved, results)),
             kernel_names=tuple(dict.fromkeys(names)),
             is_jit=True,
@@ -157,9 +145,8 @@ class _CachedKernelInput(TritonInput):
         self._paths = paths
 
     def analyze(self, results: JobResults) -> FileAnalysis:
-        project = self.file.project(results)
-        cached = results.read(self._read_by_source, project)
-        analysis = self._analysis_of(cached, list(map(kernel_of, self._paths)), project, results)
+        cached = results.read(self._read_by_source, self.file.project(results))
+        analysis = self._analysis_of(cached, list(map(kernel_of, self._paths)), results)
         fault = Notice(self._cache, f"there is no compiled CUDA kernel here. {_HOW_TO_FILL}.")
         return analysis if self._paths else analysis._replace(errors=self._errors(fault))
 
@@ -204,10 +191,8 @@ def _kernels(cached: _Cached, is_unsaved: bool, results: JobResults) -> Iterator
     file = cached.location.file or ""
     for entry in _to_show(cached.entries):
         is_stale = is_unsaved or cached.changed > entry.written
-        compilation = Compilation(entry.origin, entry.warps, entry.stages, is_stale)
-        definition = (
-            SourceLine(file, entry.origin.line) if entry.origin and cached.changed else None
-        )
+        compilation = Compilation(origin := entry.origin, entry.warps, entry.stages, is_stale)
+        definition = SourceLine(file, origin.line) if origin and cached.changed else None
         kernels, findings = entry.analyzed(results)
         for kernel in kernels:
             about = entry.path, kernel.location.name_span, entry.written, compilation, findings

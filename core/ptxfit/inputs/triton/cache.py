@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,13 +28,8 @@ _DEF = re.compile(r"[ \t]*+def[ \t]++(\w++)")
 
 class JitFunction(NamedTuple):
     name: str
-    line: int
-    column: int
+    name_span: Span
     last_line: int
-
-    @property
-    def name_span(self) -> Span:
-        return Span(self.line, self.column, self.line, self.column + len(self.name))
 
 
 def default_cache() -> str:
@@ -50,9 +45,8 @@ def jit_functions(text: str) -> list[JitFunction]:
     functions, is_decorated, lines = [], False, LINE_END.split(text)
     for number, line in enumerate(lines, 1):
         if is_decorated and (found := _DEF.match(line)):
-            functions.append(
-                JitFunction(found[1], number, found.start(1) + 1, _end_of(lines, number))
-            )
+            name = Span(number, found.start(1) + 1, number, found.end(1) + 1)
+            functions.append(JitFunction(found[1], name, _end_of(lines, number)))
             is_decorated = False
         elif _JIT.match(line):
             is_decorated = True
@@ -138,27 +132,20 @@ class Index:
 
     def of_file(self, path: str, functions: Sequence[JitFunction]) -> dict[JitFunction, list[str]]:
         """Return the paths of the PTX of each function's variants, the newest first."""
-        with self._lock:
-            return self._of_file(path, functions)
-
-    def _of_file(self, path: str, functions: Sequence[JitFunction]) -> dict[JitFunction, list[str]]:
         found: dict[JitFunction, list[str]] = {each: [] for each in functions}
-        for entry, named in self._named_like(functions):
-            if entry not in self._origins:
-                self._origins[entry] = origin_in(read_entry(entry) or b"")
-            if (origin := self._origins[entry]) and (own := _owner(entry, origin, path, named)):
-                found[own].append(entry)
+        with self._lock:
+            for name, entries in self.by_name.items():
+                # With `repr=`, a kernel's name is commonly its function's and more.
+                named = [each for each in functions if name.startswith(each.name)]
+                for entry in entries if named else ():
+                    if entry not in self._origins:
+                        self._origins[entry] = origin_in(read_entry(entry) or b"")
+                    origin = self._origins[entry]
+                    if origin and (own := _owner(entry, origin, path, named)):
+                        found[own].append(entry)
         for paths in found.values():
             paths.sort(key=lambda each: -stamp_of(each).modified)
         return found
-
-    def _named_like(
-        self, functions: Sequence[JitFunction]
-    ) -> Iterator[tuple[str, list[JitFunction]]]:
-        """With `repr=`, a kernel's name is commonly its function's and more."""
-        for name, paths in self.by_name.items():
-            if named := [each for each in functions if name.startswith(each.name)]:
-                yield from ((entry, named) for entry in paths)
 
     def _list(self, folder: str) -> None:
         """Triton makes the folder first, and writes the metadata last."""
@@ -192,7 +179,7 @@ def _owner(
     entry: str, origin: SourceLine, path: str, named: list[JitFunction]
 ) -> JitFunction | None:
     """Triton's key leaves the path out, so after a move the entries go on naming the old one."""
-    on_the_line = next((each for each in named if each.line == origin.line), None)
+    on_the_line = next((each for each in named if each.name_span.line == origin.line), None)
     if os.path.basename(origin.file) != os.path.basename(path):
         return None
     if not os.path.isabs(origin.file):
@@ -206,4 +193,4 @@ def _owner(
     if not is_the_file:
         return on_the_line
     exact = [each for each in named if each.name == kernel_of(entry)]
-    return min(exact, key=lambda each: abs(each.line - origin.line), default=on_the_line)
+    return min(exact, key=lambda each: abs(each.name_span.line - origin.line), default=on_the_line)

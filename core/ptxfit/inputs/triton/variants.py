@@ -104,9 +104,8 @@ def line_in_ptx(variant: Variant, below_def: int) -> int:
     locs = list(LOC.finditer(ptx, max(ptx.find(".entry"), 0)))
     if not (locs and below_def and origin):
         return variant.name_span.line
-    own = (
-        each for each in locs if each[1] == locs[0][1] and int(each[2]) >= origin.line + below_def
-    )
+    line = origin.line + below_def
+    own = (each for each in locs if each[1] == locs[0][1] and int(each[2]) >= line)
     nearest = min(own, key=lambda each: int(each[2]), default=None)
     return variant.name_span.line if nearest is None else ptx.count("\n", 0, nearest.start()) + 1
 

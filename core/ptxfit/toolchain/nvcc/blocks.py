@@ -21,16 +21,16 @@ class BracePair:
     end: int
     parent: "BracePair | None" = None
     namespace: str = ""
-    """That it is in, or is."""
+    """The namespace that it is in, or that it opens."""
 
     @property
     def holds_statements(self) -> bool:
-        """And so is no namespace or class, whose names can be used from elsewhere."""
+        """Whether it is code, and no namespace or class, whose names can be used from elsewhere."""
         return _STATEMENTS.search(self.head) is not None
 
     @property
     def is_open_enum(self) -> bool:
-        """Its names belong to the block around it."""
+        """Whether it is an enum whose names belong to the block around it."""
         return _OPEN_ENUM.search(self.head) is not None
 
 
@@ -50,7 +50,7 @@ class BracePairs:
             self._after_brace.append(block)
 
     def at(self, offset: int) -> BracePair:
-        """The innermost; at the top level, the whole text."""
+        """Return the innermost pair around an offset. At the top level, that is the whole text."""
         return self._after_brace[bisect_left(self._braces, offset)]
 
 

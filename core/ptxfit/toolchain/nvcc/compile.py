@@ -46,7 +46,7 @@ class Compiled(NamedTuple):
     files: tuple[str, ...] = ()
     """The real paths of all that it read."""
     system_files: frozenset[str] = frozenset()
-    """Those of them that are the toolkit's, or were found through `-isystem`."""
+    """The files that are the toolkit's, or were found through `-isystem`."""
     errors: tuple[CompileError, ...] = ()
     failure: str | None = None
     """Why there is no PTX. With no `errors`, the fault is not the source's."""
@@ -115,9 +115,7 @@ class Compile(Job[Compiled]):
             parts, own, system = paths.read(preprocessed.read_bytes() if preprocessed else b"")
         if ended.status == "timed out":
             remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds."
-            return Compiled(
-                tool, failure=f"{tool} gave no answer in time and was stopped. {remedy}"
-            )
+            return self.failed(f"{tool} gave no answer in time and was stopped. {remedy}")
         errors = () if ended.product else errors_in(ended.output, paths)
         own += (each.file for each in errors if not paths.is_copied(each.file))
         # A build's own libraries come by `-isystem`, and can change as any of its headers.
@@ -160,9 +158,7 @@ def _encoded(text: str) -> bytes:
 def _stamps(paths: Iterable[str], started: int) -> tuple[Stamp, ...]:
     """Stamp the files. The stamp of one that changed during the compile is never current."""
     stamps, now = [stamp_of(each) for each in dict.fromkeys(paths)], time.time_ns()
-    return tuple(
-        each._replace(size=-1) if started < each.changed <= now else each for each in stamps
-    )
+    return tuple(own._replace(size=-1) if started < own.changed <= now else own for own in stamps)
 
 
 def _shadows(headers: list[str], missing: list[str], folders: tuple[str, ...]) -> list[str]:

@@ -49,11 +49,11 @@ class _Unknown(Exception):
 
 
 class _Name(NamedTuple):
-    """All that is spelled one way."""
+    """Every mention of one spelling."""
 
     mentions: list[tuple[int, int]]
     declarations: list[tuple[int, BracePair]]
-    """Where each starts, and its scope."""
+    """Where each declaration starts, and its scope."""
 
 
 class ConstantReader:
@@ -65,7 +65,7 @@ class ConstantReader:
         self._declared = cache(self._value_declared)
 
     def value_at(self, expression: str, offset: int, depth: int = _DEEPEST) -> int | None:
-        """Of `expression` as it stands at `offset`. A `dim3` gives its product."""
+        """Return the value that `expression` has at `offset`. A `dim3` gives its product."""
         try:
             return self._value(expression.strip(), offset, depth)
         except _Unknown:
@@ -130,7 +130,7 @@ def _name_in(blocks: BracePairs, name: str) -> _Name:
 
 
 def _initialiser(blocks: BracePairs, name: _Name, start: int, end: int) -> str | None:
-    """Of the declaration from `start` to `end`, if nothing may change or hide the name."""
+    """Return a declaration's initialiser, if nothing may change or hide the name."""
     code, scope = blocks.code, _scope(blocks, start)
     declared = _DECLARED_AS.search(_before(code, start))
     initialiser = _INITIALISER.match(code, end)
@@ -168,7 +168,7 @@ def _may_declare(blocks: BracePairs, start: int) -> bool:
 
 
 def _is_a_name(code: str, start: int) -> bool:
-    """And no end of a longer one, or a member."""
+    """Return whether a name starts here, and not a member or the end of a longer name."""
     return not re.search(r"(?:[\w.]|->|::)\Z", code[max(start - 2, 0) : start])
 
 

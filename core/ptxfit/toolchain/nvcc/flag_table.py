@@ -111,7 +111,7 @@ _REASONS = {
 
 
 def split_flag(word: str) -> tuple[str, str | None]:
-    """Its short name, and its value if the word holds that too."""
+    """Return a flag's short name, and its value if the word holds that too."""
     if word.startswith("@"):
         return "-optf", word[1:]
     if joined := _JOINED.fullmatch(word):

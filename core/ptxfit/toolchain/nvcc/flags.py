@@ -47,7 +47,7 @@ class Flags(NamedTuple):
 
 
 def is_plain(word: str) -> bool:
-    """Whether a shell, and nvcc's own splitting at commas, would leave it alone."""
+    """Return whether a shell, and nvcc's own splitting at commas, would leave it alone."""
     return _PLAIN.fullmatch(word) is not None
 
 
@@ -65,7 +65,7 @@ def dropped_sentences(dropped: Iterable[Dropped]) -> list[str]:
 
 
 class FlagReader:
-    """Of two values the later wins, and includes and defines add up."""
+    """Gathers flags. Of two values the later wins, but includes and defines add up."""
 
     def __init__(self) -> None:
         self.dropped: list[Dropped] = []
@@ -100,7 +100,7 @@ class FlagReader:
         )
 
     def read(self, words: Iterable[str], folder: str, tool: str = "nvcc") -> None:
-        """`folder` is what relative paths start from. `tool` is nvcc, ptxas or host."""
+        """Read the flags of nvcc, ptxas or the host. Relative paths start from `folder`."""
         pending = deque(map(str.strip, words))
         while pending:
             word = pending.popleft()
@@ -117,7 +117,7 @@ class FlagReader:
                 self.dropped.append(Dropped(table.PASSED_WITH[tool] + word, reason))
 
     def _take(self, name: str, value: str, folder: str, tool: str) -> str | None:
-        """Why it is dropped, if it is."""
+        """Keep a flag, or return why it is dropped."""
         if "\0" in value:
             return table.SHELL
         if name in table.OF_THE_PREPROCESSOR and tool != "ptxas":
@@ -186,7 +186,7 @@ class FlagReader:
 
 
 def _items(value: str) -> list[str]:
-    """nvcc splits a value at its commas."""
+    """Split a value at its commas, as nvcc does."""
     return [each.replace("\\,", ",").strip() for each in _LIST_ITEM.findall(value)]
 
 

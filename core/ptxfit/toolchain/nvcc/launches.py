@@ -18,7 +18,7 @@ _MOST_LAUNCHES = 500
 
 
 class WrittenLaunch(NamedTuple):
-    """A size is None where it is known only at run time."""
+    """A launch in the source. A size is None where it is known only at run time."""
 
     file: str
     namespace: str
@@ -36,16 +36,12 @@ class Sizes(NamedTuple):
 
 
 def launches_in(parts: Sequence[tuple[str, str]]) -> list[WrittenLaunch]:
-    """`parts` are the stretches of preprocessed text in order, each with its file."""
+    """Find the launches in stretches of preprocessed text, each given with its file."""
     if not any("<<<" in text for _, text in parts):
         return []
     codes = [(file, code_of(text)) for file, text in parts]
-    blocks, start, launches = (
-        BracePairs("".join(code for _, code in codes)),
-        0,
-        list[WrittenLaunch](),
-    )
-    constants = ConstantReader(blocks)
+    blocks = BracePairs("".join(code for _, code in codes))
+    constants, start, launches = ConstantReader(blocks), 0, list[WrittenLaunch]()
     for file, code in codes:
         for found in _LAUNCH.finditer(code):
             kernel, at = _kernel_before(code, found.start()), start + found.start()
@@ -53,9 +49,8 @@ def launches_in(parts: Sequence[tuple[str, str]]) -> list[WrittenLaunch]:
             if kernel and len(sizes) == 2:
                 is_in_time = len(launches) < _MOST_LAUNCHES
                 threads, shared = (constants.value_at(e, at) if is_in_time else None for e in sizes)
-                launches.append(
-                    WrittenLaunch(file, blocks.at(at).namespace, *kernel, threads or None, shared)
-                )
+                namespace = blocks.at(at).namespace
+                launches.append(WrittenLaunch(file, namespace, *kernel, threads or None, shared))
         start += len(code)
     return launches
 
@@ -63,7 +58,7 @@ def launches_in(parts: Sequence[tuple[str, str]]) -> list[WrittenLaunch]:
 def sizes_of(
     launches: Sequence[WrittenLaunch], kernels: Sequence[tuple[str, object]]
 ) -> list[Sizes]:
-    """For each kernel: its name as in `ns::scan<int, 4>`, and what stands for its definition."""
+    """Return each kernel's sizes, given its name (`ns::scan<int, 4>`) and its definition's key."""
     by_name: dict[str, list[tuple[int, str]]] = {}
     for index, (name, _) in enumerate(kernels):
         bare, _, arguments = name.removesuffix(">").partition("<")
@@ -93,7 +88,7 @@ def _sizes(
 
 
 def _names_meant(launch: WrittenLaunch, names: Collection[str]) -> list[str]:
-    """That of the nearest namespace; failing that, any that a `using` may bring in."""
+    """Return the name in the nearest namespace, or else any that a `using` may bring in."""
     kernel = launch.kernel.removeprefix("::")
     path = launch.namespace.split("::") if launch.namespace and kernel == launch.kernel else []
     nearest = ("::".join([*path[:depth], kernel]) for depth in range(len(path), -1, -1))
@@ -113,11 +108,11 @@ def _kernel_before(code: str, end: int) -> tuple[str, str] | None:
         return None
     # `::k` is not the `k` of the namespace that the launch is in.
     is_global = text[: found.start()].rstrip().endswith("::")
-    return "::" * is_global + "".join(found[1].split()), text[start + 1 : -1]
+    return ("::" if is_global else "") + "".join(found[1].split()), text[start + 1 : -1]
 
 
 def _may_be(written: str, actual: str) -> bool:
-    """Whether a launch's template arguments can be those of an instance."""
+    """Return whether a launch's template arguments can be those of an instance."""
     given, own = (arguments_in(_NUMBER.sub(r"\1", each)) for each in (written, actual))
     pairs = (
         each for each in zip(given, own, strict=False) if all(map(_COMPARABLE.fullmatch, each))

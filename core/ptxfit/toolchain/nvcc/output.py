@@ -37,7 +37,7 @@ class CompileError(NamedTuple):
 
 
 class Paths:
-    """Of one compile, in the scratch folder `folder`."""
+    """Maps the paths in one compile's scratch folder back to the user's."""
 
     def __init__(self, folder: str, staged: Staged) -> None:
         self._folder = os.path.realpath(folder)
@@ -54,7 +54,7 @@ class Paths:
         return self._originals.get(name, self.source) if folder == self._folder else path
 
     def read(self, preprocessed: bytes) -> tuple[list[tuple[str, str]], list[str], list[str]]:
-        """The user's own stretches with their files; then the user's headers, and the system's."""
+        """Return the user's own text by file, the user's headers, and the system's headers."""
         markers = list(_MARKER.finditer(preprocessed))
         paths = {each: _unescaped(each) for each in dict.fromkeys(found[1] for found in markers)}
         toolkit = next((each for each in paths.values() if each.endswith("cuda_runtime.h")), "?")
@@ -72,7 +72,7 @@ class Paths:
         return parts, own, [paths[each] for each in system]
 
     def restored(self, ptx: str) -> str:
-        """With the real files' names, and kernel names that are the same from run to run."""
+        """Return the PTX with the real files' names, and kernel names that every run shares."""
         ptx = _FILE.sub(self._file_directive, ptx)
         # nvcc marks a file's private names with its path's checksum, and at times the run's.
         copy = os.path.join(self._folder, self._copy)

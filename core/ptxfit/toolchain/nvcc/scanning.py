@@ -21,7 +21,7 @@ _BRACKET_OR_COMMA = re.compile(r"[()\[\]{},]")
 
 
 def code_of(text: str) -> str:
-    """Of the same length and lines."""
+    """Blank out comments and strings. Offsets and lines stay as they are."""
     return OPAQUE.sub(blanked, text)
 
 
@@ -30,7 +30,7 @@ def blanked(found: re.Match[str]) -> str:
 
 
 def closing_of(code: str, opening: int, limit: int | None = None) -> int:
-    """The offset past the bracket that closes this one; failing that, past the last seen."""
+    """Return the offset past the bracket that closes this one, or else past the last seen."""
     depth, end = 0, opening + 1
     for found in _PAIRS[code[opening]].finditer(code, opening, limit or len(code)):
         depth += 1 if found[0] == code[opening] else -1
@@ -41,7 +41,7 @@ def closing_of(code: str, opening: int, limit: int | None = None) -> int:
 
 
 def commas_in(code: str) -> list[int]:
-    """Those outside all brackets."""
+    """Return the offsets of the commas outside all brackets."""
     depth, commas = 0, []
     for found in _BRACKET_OR_COMMA.finditer(code):
         depth += (found[0] in "([{") - (found[0] in ")]}")

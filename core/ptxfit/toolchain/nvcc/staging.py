@@ -25,7 +25,7 @@ _FORCED, _RESPONSE_FILE = "ptxfit-forced.h", "ptxfit-flags.rsp"
 
 class Staged(NamedTuple):
     files: tuple[tuple[str, str], ...]
-    """Names and texts. The first is the source."""
+    """The name and text of each file to write. The first is the source."""
     originals: tuple[tuple[str, str], ...]
     """The name of each copy, and the real path of the file that it stands for."""
     arguments: tuple[str, ...]
@@ -34,7 +34,7 @@ class Staged(NamedTuple):
 
 
 def stage(path: str, text: str, flags: Flags, unsaved: Mapping[str, str]) -> Staged:
-    """`path` is absolute, and `unsaved` has the text of other files by their real paths."""
+    """Stage the file at an absolute path. `unsaved` has other texts, by their real paths."""
     stager = _Stager(path, text, flags, unsaved)
     copies = {name: stager.rewritten(each) for each, name in stager.names.items()}
     arguments: list[str] = []
@@ -77,7 +77,7 @@ class _Stager:
         return _INCLUDE.sub(lambda found: found[1] + self.spelled(folder, found[2]), text)
 
     def spelled(self, folder: str, written: str) -> str:
-        """What finds the same header from the scratch folder."""
+        """Return a name that finds the same header from the scratch folder."""
         if (found := self._find(folder, written)) is None:
             return written
         if (copy := self.names.get(os.path.realpath(found))) is not None:
@@ -95,7 +95,7 @@ class _Stager:
         return next((each for each in paths if is_file(each) or each in self._texts), None)
 
     def _leading_to(self, wanted: set[str], roots: list[str]) -> set[str]:
-        """Those of `wanted` that the roots include, and the files on the way."""
+        """Return those of `wanted` that the roots include, and the files on the way."""
         includers: dict[str, set[str]] = {os.path.realpath(each): set() for each in roots}
         pending = list(roots)
         while pending:

@@ -5,8 +5,8 @@ from lsprotocol import types
 from ptxfit.navigation.completion import completion_at
 from ptxfit.navigation.places import Place
 from ptxfit_server.features.ptx.reference_hover import entry_paragraphs
-from ptxfit_server.lsp.markup import Markup
-from ptxfit_server.session.snapshot import Snapshot
+from ptxfit_server.features.ptx.request import Request
+from ptxfit_server.lsp.client import client_can, markup_for
 
 TRIGGERS = [".", "%", "$", "@"]
 
@@ -24,21 +24,13 @@ _KINDS = {
 }
 
 
-def completion_list(
-    snapshot: Snapshot, place: Place, markup: Markup, can_replace: bool
-) -> types.CompletionList:
-    completion = completion_at(place)
+def completion_list(request: Request, place: Place) -> types.CompletionList:
+    ls, snapshot, completion = request.ls, request.snapshot, completion_at(place)
+    item = "text_document.completion.completion_item"
+    markup = markup_for(client_can(ls, f"{item}.documentation_format") or ())
     typed = snapshot.text.range(place.placed.span(completion.start, place.offset))
     whole = snapshot.text.range(place.placed.span(completion.start, completion.end))
-
-    def edit(text: str) -> types.TextEdit | types.InsertReplaceEdit:
-        is_mid_word = can_replace and whole != typed
-        return (
-            types.InsertReplaceEdit(text, typed, whole)
-            if is_mid_word
-            else types.TextEdit(typed, text)
-        )
-
+    is_mid_word = whole != typed and client_can(ls, f"{item}.insert_replace_support")
     items = [
         types.CompletionItem(
             each.text,
@@ -48,7 +40,9 @@ def completion_list(
             sort_text=f"{rank:04}",
             # Without it, Neovim 0.11 takes the list as filtered already.
             filter_text=each.text,
-            text_edit=edit(each.text),
+            text_edit=types.InsertReplaceEdit(each.text, typed, whole)
+            if is_mid_word
+            else types.TextEdit(typed, each.text),
         )
         for rank, each in enumerate(completion.candidates)
     ]

@@ -58,9 +58,8 @@ def ptx_hints(
     for line, label in _spill_labels(snapshot, lines, results):
         labels[line] = f"{labels[line]} · {label}" if line in labels else label
     for line in sorted(line for line in labels if line in lines)[:_MOST_OF_ONE_KIND]:
-        hints.append(
-            line_hint(text, line, labels[line], resolvable if line in peak_lines else None)
-        )
+        data = resolvable if line in peak_lines else None
+        hints.append(line_hint(text, line, labels[line], data))
     return sorted(hints, key=lambda hint: (hint.position.line, hint.position.character))
 
 

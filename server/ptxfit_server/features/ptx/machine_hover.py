@@ -99,10 +99,8 @@ def _paragraphs(code: MachineCode, lines: range, markup: Markup) -> Iterator[str
     if line.conflicts:
         facts.append(markup.strong(counted(len(line.conflicts), "bank conflict")))
     yield f"{heading}: {' · '.join(facts)}"
-    worst_first = sorted(
-        line.instructions, key=lambda each: (-each.lost_cycles, not any(each.spill))
-    )
-    shown = sorted(worst_first[:_MOST_INSTRUCTIONS], key=lambda each: each.offset)
+    ranked = sorted(line.instructions, key=lambda each: (-each.lost_cycles, not any(each.spill)))
+    shown = sorted(ranked[:_MOST_INSTRUCTIONS], key=lambda each: each.offset)
     rows = [row for each in shown for row in _rows(each, code.listing.rule)]
     if rest := len(line.instructions) - len(shown):
         rows.append(f"and {rest} more, in the kernel's listing")

@@ -15,9 +15,7 @@ def kernel_running(snapshot: Snapshot, line: int) -> AnalyzedKernel | None:
     """Return the kernel that the line is in, or else the first that calls the line's function."""
     for own in snapshot.ptx.program.definitions_in(range(line, line + 1))[:1]:
         for kernel in snapshot.analysis.kernels:
-            calls = (
-                kernel.definition.unit is own.unit and own.function.name in kernel.resources.callees
-            )
-            if kernel.definition is own or calls:
+            calls = own.function.name in kernel.resources.callees
+            if kernel.definition is own or (calls and kernel.definition.unit is own.unit):
                 return kernel
     return None

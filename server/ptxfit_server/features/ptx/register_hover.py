@@ -66,9 +66,8 @@ def _life(
 
 
 def _at_the_peak(answer: RegisterAnswer, line: int, markup: Markup) -> str:
-    live, not_live = (
-        f"{markup.strong(each)} at the peak (line {line})" for each in ("Live", "Not live")
-    )
+    where = f"at the peak (line {line})"
+    live, not_live = f"{markup.strong('Live')} {where}", f"{markup.strong('Not live')} {where}"
     return {
         "live": f"{live}.",
         "free": f"{live}, but it takes no register there.",

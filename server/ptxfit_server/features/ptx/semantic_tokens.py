@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -14,8 +15,10 @@ from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import DECLARING, NAMING, Word
 from ptxfit.syntax.piece import Piece
 from ptxfit.syntax.program import Placed, Program
+from ptxfit_server.features.ptx.request import Request
 from ptxfit_server.lsp.client import client_can
 from ptxfit_server.lsp.text import Text
+from ptxfit_server.session.document import Document
 from ptxfit_server.session.snapshot import Snapshot
 
 # About 30,000 lines. Sending more would stall the server; a request for a range has no such end.
@@ -98,7 +101,7 @@ class _Chunk(NamedTuple):
     """The kind of each name that its functions do not declare."""
 
 
-class TokenCache:
+class _TokenCache:
     """Keeps one document's tokens from edit to edit."""
 
     def __init__(self) -> None:
@@ -138,8 +141,18 @@ class TokenCache:
         return parts
 
 
-def tokens_in(snapshot: Snapshot, legend: Legend, wanted: types.Range) -> types.SemanticTokens:
-    program, text = snapshot.ptx.program, snapshot.text
+_caches: WeakKeyDictionary[Document, _TokenCache] = WeakKeyDictionary()
+
+
+def all_tokens(request: Request) -> types.SemanticTokens | types.SemanticTokensDelta:
+    previous = getattr(request.params, "previous_result_id", None)
+    known = _caches.setdefault(request.document, _TokenCache())
+    return known.tokens(request.snapshot, legend_for(request.ls), previous)
+
+
+def tokens_in_range(request: Request) -> types.SemanticTokens:
+    program, text = request.snapshot.ptx.program, request.snapshot.text
+    legend, wanted = legend_for(request.ls), request.params.range
     first, last = text.locate(wanted.start), text.locate(wanted.end)
     tokens = (
         token

@@ -9,6 +9,7 @@ from lsprotocol import types
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.sources import files_of, find_source, read_line, source_position_at
 from ptxfit.wording import printable, shortened
+from ptxfit_server.features.ptx.request import Request
 from ptxfit_server.lsp.markup import Markup
 from ptxfit_server.lsp.text import Text
 from ptxfit_server.session.snapshot import Snapshot
@@ -26,17 +27,16 @@ def source_location(
     if position is None or (file := position.file) is None:
         return None
     if (path := find_source(file.name, folders)) is None:
-        return types.Location(
-            snapshot.uri, snapshot.text.range(file.placed.span(file.start, file.end))
-        )
+        span = file.placed.span(file.start, file.end)
+        return types.Location(snapshot.uri, snapshot.text.range(span))
     line = Text.of(read_line(path, position.line) or "", snapshot.text.encoding)
     column = line.position(1, max(position.column, 1)).character
     start = types.Position(max(position.line - 1, 0), column)
     return types.Location(Path(path).as_uri(), types.Range(start, start))
 
 
-def source_links(snapshot: Snapshot, folders: Sequence[str]) -> list[types.DocumentLink]:
-    links = []
+def source_links(request: Request) -> list[types.DocumentLink]:
+    snapshot, folders, links = request.snapshot, request.document.folders, []
     for file in list(files_of(snapshot.ptx.program))[:_MOST_LINKS]:
         if (path := find_source(file.name, folders)) is not None:
             span = file.placed.span(file.start, file.end)

@@ -9,6 +9,8 @@ from ptxfit.model.names import display_name, short_name
 from ptxfit.navigation.declarations import declared_as
 from ptxfit.navigation.structure import Node, folds_of, outline_nodes
 from ptxfit.syntax.tree import Function, Prototype, Variable
+from ptxfit_server.features.ptx.request import Request
+from ptxfit_server.lsp.client import client_can
 from ptxfit_server.session.snapshot import Snapshot
 
 _LONGEST_NAME = 100
@@ -16,7 +18,13 @@ _MOST_CHILDREN = 5000
 _MOST_FOLDS = 20_000
 
 
-def symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
+def outline(request: Request) -> object:
+    tree = _symbol_tree(request.snapshot)
+    takes_a_tree = "text_document.document_symbol.hierarchical_document_symbol_support"
+    return tree if client_can(request.ls, takes_a_tree) else [*_flat(request.snapshot.uri, tree)]
+
+
+def _symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
     room = _MOST_CHILDREN
 
     def symbol_of(node: Node, parent: str = "") -> types.DocumentSymbol:
@@ -35,24 +43,19 @@ def symbol_tree(snapshot: Snapshot) -> list[types.DocumentSymbol]:
     return [symbol_of(node) for node in outline_nodes(snapshot.ptx.program)]
 
 
-def symbol_list(snapshot: Snapshot) -> list[types.SymbolInformation]:
-    """Return the symbols for a client that takes no tree."""
-
-    def flat(
-        symbols: Iterable[types.DocumentSymbol], container: str | None
-    ) -> Iterator[types.SymbolInformation]:
-        for each in symbols:
-            location = types.Location(snapshot.uri, each.range)
-            yield types.SymbolInformation(location, each.name, each.kind, container_name=container)
-            yield from flat(each.children or (), each.name)
-
-    return list(flat(symbol_tree(snapshot), None))
+def _flat(
+    uri: str, symbols: Iterable[types.DocumentSymbol], container: str | None = None
+) -> Iterator[types.SymbolInformation]:
+    for each in symbols:
+        location = types.Location(uri, each.range)
+        yield types.SymbolInformation(location, each.name, each.kind, container_name=container)
+        yield from _flat(uri, each.children or (), each.name)
 
 
-def folding_ranges(snapshot: Snapshot, limit: int | None) -> list[types.FoldingRange]:
+def folding_ranges(request: Request) -> list[types.FoldingRange]:
     """Past the client's limit, the longest are kept."""
-    folds = list(folds_of(snapshot.ptx.program))
-    folds.sort(key=lambda each: each.first_line - each.last_line)
+    limit = client_can(request.ls, "text_document.folding_range.range_limit")
+    folds = sorted(folds_of(request.snapshot.ptx.program), key=lambda f: f.first_line - f.last_line)
     kinds = {"code": None, "comment": types.FoldingRangeKind.Comment}
     return [
         types.FoldingRange(each.first_line - 1, each.last_line - 1, kind=kinds[each.kind])

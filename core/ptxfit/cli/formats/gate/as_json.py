@@ -8,12 +8,8 @@ from ptxfit.report import report_of
 
 def print_outcome(outcome: Outcome) -> None:
     files = list(map(report_of, outcome.files))
-    more = {
-        "baseline": baseline_fields(outcome),
-        "errors": outcome.failures,
-        "warnings": outcome.cautions,
-    }
-    print_json({"schema": SCHEMA, "files": files} | more)
+    troubles = {"errors": outcome.failures, "warnings": outcome.cautions}
+    print_json({"schema": SCHEMA, "files": files, "baseline": baseline_fields(outcome)} | troubles)
 
 
 def baseline_fields(outcome: Outcome) -> dict[str, object] | None:

@@ -23,14 +23,9 @@ _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
 def print_outcome(outcome: Outcome) -> None:
+    texts = ("shortDescription", "fullDescription", "help")
     rules = [
-        {
-            "id": code,
-            **{
-                key: {"text": rule.summary}
-                for key in ("shortDescription", "fullDescription", "help")
-            },
-        }
+        {"id": code, **{key: {"text": rule.summary} for key in texts}}
         for code, rule in RULES.items()
     ]
     notifications = [

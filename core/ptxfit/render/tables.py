@@ -1,0 +1,38 @@
+"""Tables of figures. Each is a choice of columns, by their headings."""
+
+from collections.abc import Iterable, Sequence
+
+from ptxfit.hardware.architecture import warps_in
+from ptxfit.model.fit import Fit
+from ptxfit.model.kernel import Variant
+from ptxfit.render.descriptions import memory_cells, outcome_cells, register_figure
+from ptxfit.wording import byte_size
+
+Cells = dict[str, str]
+
+MEMORY = ("Registers", "Spills", "Stack")
+OUTCOME = ("Blocks/SM", "Occupancy", "Limited by")
+OF_A_VARIANT = ("GPU", "Warps", "Stages", "Shared", *MEMORY, *OUTCOME, "")
+_OF_WORDS = ("Kernel", "Instance", "Entry", "Bound", "GPU", "Limited by", "In CUDA", "")
+
+
+def tabulated(headings: Sequence[str], rows: Iterable[Cells]) -> tuple[list[Sequence[str]], str]:
+    """Return the rows, headings first, and the columns' alignments. A missing cell is a dash."""
+    cells = ([row.get(each, "-") for each in headings] for row in rows)
+    return [headings, *cells], "".join("<" if each in _OF_WORDS else ">" for each in headings)
+
+
+def cells_of(fit: Fit, variant: Variant | None = None) -> Cells:
+    cells = dict(zip(OUTCOME, outcome_cells(fit), strict=True))
+    cells["Blocks"], cells["GPU"] = cells["Blocks/SM"], fit.gpu.name
+    cells["Registers"] = register_figure(fit.result.registers)
+    cells["Threads"], cells["Shared"] = str(fit.demand.threads), byte_size(fit.demand.shared)
+    if fit.exact is not None:
+        cells["Spills"], cells["Stack"] = memory_cells(fit)
+        cells["Spill stores"], cells["Spill loads"] = cells["Spills"], f"{fit.exact.reloaded} B"
+    if variant is not None:
+        stages = variant.compilation.num_stages
+        cells["Warps"] = str(warps_in(fit.demand.threads))
+        cells["Stages"] = "-" if stages is None else str(stages)
+        cells[""] = "stale" if variant.compilation.is_stale else ""
+    return cells
