@@ -19,12 +19,12 @@ _KERNEL = '#include "sizes.h"\n__global__ void k(float *x) { x[threadIdx.x] = N;
 
 
 def shared_callees() -> Iterator[Row]:
-    for size in (60, 200):
-        small, large = (_leaf_edit_seconds(each) for each in (size, 10 * size))
+    for size, has_own_callers in ((60, False), (200, False), (60, True)):
+        texts = (call_tree(each, has_own_callers) for each in (size, 10 * size))
+        small, large = map(_leaf_edit_seconds, texts)
+        kernels = f"{10 * size:,} {'own callers' if has_own_callers else 'kernels'}"
         detail = f"{ms(large)} against {ms(small)} for a tenth of it"
-        yield Row(
-            f"Edit under {10 * size:,} kernels: times the time", large / small, 15, detail, True
-        )
+        yield Row(f"Edit under {kernels}: times the time", large / small, 15, detail, True)
 
 
 def stalls() -> Iterator[Row]:
@@ -58,13 +58,13 @@ def idling() -> Iterator[Row]:
         yield Row(f"Idle, {_OPEN_FILES} CUDA files, {label}: % of a core", share, 1, "", True)
 
 
-def _leaf_edit_seconds(size: int) -> float:
+def _leaf_edit_seconds(text: str) -> float:
     def edit(tab: Tab, number: int) -> None:
         _edit_the_top(tab, number)
         tab.diagnostics()
 
     with Server("estimated") as server:
-        (tab := Tab(server, call_tree(size))).diagnostics()
+        (tab := Tab(server, text)).diagnostics()
         return statistics.median(seconds_of(partial(edit, tab, n)) for n in range(_EDITS))
 
 

@@ -129,8 +129,11 @@ def _text_of(kernel: Definition) -> str:
     return kernel.placed.piece.text[kernel.function.start : kernel.function.end]
 
 
-def call_tree(size: int) -> str:
-    """So many kernels that each call the root of one tree of as many functions, leaves first."""
+def call_tree(size: int, has_own_callers: bool = False) -> str:
+    """So many kernels that reach the root of one tree of as many functions, leaves first.
+
+    With `has_own_callers`, each gets there through a function of its own.
+    """
     parts = [".version 8.5\n.target sm_80\n.address_size 64\n"]
     for number in reversed(range(size)):
         callees = (each for each in (2 * number + 1, 2 * number + 2) if each < size)
@@ -138,5 +141,8 @@ def call_tree(size: int) -> str:
         parts.append(
             f".func f{number}()\n{{\n.reg .b32 x;\nmov.b32 x, {number};\n{calls}ret;\n}}\n"
         )
-    parts += (f".visible .entry k{number}()\n{{\ncall f0;\nret;\n}}\n" for number in range(size))
+    for number in range(size):
+        callee = f"own{number}" if has_own_callers else "f0"
+        parts += [f".func {callee}()\n{{\ncall f0;\nret;\n}}\n"] if has_own_callers else []
+        parts.append(f".visible .entry k{number}()\n{{\ncall {callee};\nret;\n}}\n")
     return "".join(parts)

@@ -52,20 +52,15 @@ def files_among(paths: Iterable[str]) -> FoundFiles:
 
 def read_source(path: str) -> str | UnreadablePath:
     """Return the text of a file, or of stdin for `-`."""
+    if path == "-" and sys.stdin is None:
+        return UnreadablePath(path, "stdin is closed")
     try:
         if path == "-":
-            return _read_stdin()
+            return _text_in(sys.stdin.buffer)
         with open(path, "rb") as file:
             return _text_in(file, os.fstat(file.fileno()).st_size)
     except OSError as error:
         return UnreadablePath(path, _reason(error))
-
-
-def _read_stdin() -> str:
-    """Read all of stdin. Raises OSError."""
-    if sys.stdin is None:
-        raise OSError(0, "stdin is closed")
-    return _text_in(sys.stdin.buffer)
 
 
 def _text_in(file: BinaryIO, size: int = 0) -> str:
@@ -98,9 +93,8 @@ def _files_in(folder: str) -> tuple[list[str | UnreadablePath], list[str]]:
     if not paths and not errors:
         is_a_build = os.path.isfile(os.path.join(folder, DATABASE))
         advice = ". To check the build in it, give it to --compile-commands" if is_a_build else ""
-        faults = [
-            UnreadablePath(folder, f"there is no .ptx file in this folder, and no .cu{advice}")
-        ]
+        reason = f"there is no .ptx file in this folder, and no .cu{advice}"
+        faults = [UnreadablePath(folder, reason)]
     return [*faults, *sorted(paths)], sorted(found[".cu"])
 
 

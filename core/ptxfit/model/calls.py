@@ -2,23 +2,41 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache, cached_property, partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from ptxfit.registers.pressure import Call, Pressure
 from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Function
 
 _Node = TypeVar("_Node", bound=Hashable)
+_MOST_SHORTCUTS = 16
 
 
-def reachable(roots: Iterable[_Node], edges: Callable[[_Node], Iterable[_Node]]) -> set[_Node]:
-    """Return the roots, and all that a chain of edges leads to from them."""
-    reached = set(roots)
-    frontier = reached
-    while frontier:
-        frontier = set().union(*map(edges, frontier)) - reached
-        reached |= frontier
-    return reached
+class Reach(Generic[_Node]):
+    """Finds all that chains of edges lead to. What many searches run into is walked only once."""
+
+    def __init__(self, edges: Callable[[_Node], Iterable[_Node]]) -> None:
+        self.edges = edges
+        self._seen: set[_Node] = set()
+        self._below: dict[_Node, set[_Node]] = {}
+
+    def of(self, roots: Iterable[_Node], takes_shortcuts: bool = True) -> set[_Node]:
+        """Return the roots, and all that they lead to."""
+        reached, frontier = set[_Node](), set(roots)
+        while frontier:
+            if takes_shortcuts and len(familiar := frontier & self._seen) <= _MOST_SHORTCUTS:
+                reached.update(*map(self._all_below, familiar))
+            reached |= (frontier := frontier - reached)
+            self._seen |= frontier
+            frontier = set().union(*map(self.edges, frontier)) - reached
+        return reached
+
+    def _all_below(self, node: _Node) -> set[_Node]:
+        if node not in self._below:
+            if len(self._below) > _MOST_SHORTCUTS:
+                self._below.clear()
+            self._below[node] = self.of([node], takes_shortcuts=False)
+        return self._below[node]
 
 
 class CallGraph:
@@ -32,11 +50,8 @@ class CallGraph:
             return self._address_taken
         return self._functions_named([call.callee])
 
-    def edges(
-        self, *, by_dead_calls: bool, by_address: bool
-    ) -> Callable[[Function], frozenset[Function]]:
-        """Return a function that gives the functions which another one brings in directly."""
-        return cache(partial(self._brought_in_by, by_dead_calls, by_address))
+    def reach(self, *, by_dead_calls: bool, by_address: bool) -> Reach[Function]:
+        return Reach(cache(partial(self._brought_in_by, by_dead_calls, by_address)))
 
     def _brought_in_by(
         self, by_dead_calls: bool, by_address: bool, function: Function

@@ -46,9 +46,7 @@ def usage_of(
 
 
 def heaviest_calls(
-    kernel: Function,
-    pressures: Mapping[Function, Pressure],
-    targets_of: TargetsOf,
+    kernel: Function, pressures: Mapping[Function, Pressure], targets_of: TargetsOf
 ) -> Iterator[tuple[Call, Function]]:
     """The way from the kernel down to the function in which most is live, callers included."""
     found = _peaks_with_callees(kernel, pressures, targets_of, {})

@@ -32,9 +32,8 @@ def _check(context: RuleContext) -> Iterator[Finding]:
         elif isinstance(code, Unavailable) and code not in told and not is_broken:
             told.add(code)
             message = f"Bank conflicts are not looked for, which takes machine code. {code.reason}"
-            yield Finding(
-                "not-exact", "information", message, kernel.location.name_span, kernel.name
-            )
+            finding = Finding("not-exact", "information", message)
+            yield finding.at(kernel.location.name_span, kernel.name)
 
 
 def _finding(line: "Line", code: "MachineCode") -> Finding:

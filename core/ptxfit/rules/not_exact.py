@@ -86,8 +86,7 @@ def _why(build: Build, answer: PtxasResult | None, exact: Exact | None) -> _Reas
     if answer is None:
         return None
     if exact is not None and exact.missing_callee is not None:
-        reason = _before_linking if exact.is_relocatable else _without
-        return reason(exact.missing_callee, exact.figures.frame.function)
+        return _without(exact.missing_callee, exact)
     if exact is not None:
         return None if answer.missing_callee is None else _beside(answer.missing_callee)
     if answer.fault is not None:
@@ -101,7 +100,7 @@ def _why(build: Build, answer: PtxasResult | None, exact: Exact | None) -> _Reas
 
 
 def refusal_in(build: Build, answer: PtxasResult) -> str | None:
-    """Why ptxas refuses a module that may well be valid, and what to do."""
+    """Say why ptxas refuses a module that may well be valid, and what to do."""
     errors = [each.text for each in answer.log.errors]
     if not errors or build.job is None:
         return None
@@ -132,21 +131,13 @@ def _estimated(cause: str) -> _Reason:
     return _Reason(cause, f"Registers are estimated: {cause}")
 
 
-def _without(callee: str, kernel: str) -> _Reason:
-    message = (
-        f"ptxas's figures leave out {quoted(bare_name(callee))}, which another object defines, so "
-        "linking may raise them. Define it in this file, or read the linked kernel's figures with "
-        "`cuobjdump -res-usage`."
-    )
-    return _Reason(kernel, message)
-
-
-def _before_linking(callee: str, kernel: str) -> _Reason:
-    message = (
-        f"With -rdc, ptxas's figures leave out {quoted(bare_name(callee))}, so linking may raise "
-        "them. Inline it, or read the linked kernel's figures with `cuobjdump -res-usage`."
-    )
-    return _Reason(kernel, message)
+def _without(callee: str, exact: Exact) -> _Reason:
+    name, how = quoted(bare_name(callee)), "Define it in this file"
+    cause = f"ptxas's figures leave out {name}, which another object defines"
+    if exact.is_relocatable:
+        cause, how = f"With -rdc, ptxas's figures leave out {name}", "Inline it"
+    remedy = f"{how}, or read the linked kernel's figures with `cuobjdump -res-usage`."
+    return _Reason(exact.figures.frame.function, f"{cause}, so linking may raise them. {remedy}")
 
 
 def _beside(callee: str) -> _Reason:

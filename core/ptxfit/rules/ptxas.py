@@ -87,10 +87,8 @@ class _Messages:
             if message.line is not None and span.line in explained - unexplained:
                 continue
             owner = function_at(self._program, span)
-            is_of_kernel = owner is not None and owner.function.is_kernel
-            yield _finding(message).at(
-                span, owner.function.name if owner and is_of_kernel else None
-            )
+            name = owner.function.name if owner and owner.function.is_kernel else None
+            yield _finding(message).at(span, name)
 
     def _place(self, message: Message, build: Build, kernel: AnalyzedKernel | None) -> Span | None:
         """Return where a message belongs, or None if it is about another kernel of the build."""

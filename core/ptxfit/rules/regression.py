@@ -47,9 +47,8 @@ def regression(change: Change, fit: Fit) -> Finding | None:
 def _loss(before: Record, after: Record, fit: Fit) -> str:
     occupancy = fit.result.occupancy
     mark = doubt_mark(fit, occupancy) if occupancy else ""
-    was, now = (
-        percent(each.resident_warps / fit.gpu.architecture.warps_per_sm) for each in (before, after)
-    )
+    most = fit.gpu.architecture.warps_per_sm
+    was, now = (percent(each.resident_warps / most) for each in (before, after))
     blocks = counted(before.blocks_per_sm or 0, "block"), f"{mark}{after.blocks_per_sm or 0}"
     causes = _causes(before, after)
     binding = [text for key, text in causes.items() if occupancy and key in occupancy.limiters]
@@ -65,18 +64,15 @@ def _causes(before: Record, after: Record) -> dict[str, str]:
     """Return what has grown, by the limit that each bears on."""
     causes, shared = {}, []
     if after.registers > before.registers:
-        mark = after.mark
         noun = "declared registers" if after.source == "declared" else "registers"
-        causes["registers"] = (
-            f"{noun} rose from {mark}{before.registers} to {mark}{after.registers}"
-        )
+        was, now = (f"{after.mark}{each.registers}" for each in (before, after))
+        causes["registers"] = f"{noun} rose from {was} to {now}"
     if after.shared > before.shared:
-        shared.append(
-            f"shared memory rose from {byte_size(before.shared)} to {byte_size(after.shared)}"
-        )
+        was, now = byte_size(before.shared), byte_size(after.shared)
+        shared.append(f"shared memory rose from {was} to {now}")
     if after.carveout != before.carveout:
-        was, now = (100 if each.carveout is None else each.carveout for each in (before, after))
-        shared.append(f"carve-out went from {was}% to {now}%")
+        was, now = (f"{100 if e.carveout is None else e.carveout}%" for e in (before, after))
+        shared.append(f"carve-out went from {was} to {now}")
     if shared:
         causes["shared"] = listed(shared)
     if after.barriers > before.barriers:

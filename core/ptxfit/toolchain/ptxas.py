@@ -96,10 +96,6 @@ class Assemble(Job[PtxasResult]):
         return result.fault is not None
 
 
-ResultOf = Callable[[Assemble], PtxasResult | None]
-"""Gives None while ptxas is at work."""
-
-
 class Invocation(NamedTuple):
     """One ptxas, with one set of flags, for one module."""
 

@@ -39,7 +39,7 @@ class WorkerProcess:
         self._running: subprocess.Popen[bytes] | None = None
 
     def call(self, stop: threading.Event, job: Callable[[*_Given], _T], *given: *_Given) -> _T:
-        """Raises NoWorker; or Stopped, if `stop` is set ahead of a `kill`."""
+        """Call the job. Raises NoWorker; or Stopped, if `stop` is set ahead of a `kill`."""
         for _ in range(_TRIES):
             if stop.is_set():
                 raise Stopped
@@ -62,12 +62,12 @@ class WorkerProcess:
         raise Stopped if stop.is_set() else NoWorker(repr(cause))
 
     def kill(self) -> None:
-        """From any thread."""
+        """Kill the process. Any thread may call this."""
         if (process := self._running) is not None:
             process.kill()
 
     def close(self) -> None:
-        """With no call under way."""
+        """End the process. No call may be under way."""
         process, self._running = self._running, None
         if process is not None:
             with contextlib.suppress(OSError), process:  # A job may be half sent.
@@ -92,7 +92,7 @@ class WorkerProcess:
 
 
 def _import_folders() -> list[str]:
-    """This process's, less the current one, which is often the workspace; but always ptxfit's."""
+    """Return `sys.path` less the current folder, often a workspace, unless ptxfit is there."""
     here = os.path.realpath(os.curdir)
     ours = os.path.realpath(os.path.join(os.path.dirname(__file__), os.pardir, os.pardir))
     return [
@@ -109,7 +109,7 @@ def _send(pipe: IO[bytes], value: object) -> None:
 
 
 def _receive(pipe: IO[bytes]) -> bytes:
-    """The next value, still pickled. Raises EOFError if the other process has ended."""
+    """Return the next value, still pickled. Raises EOFError if the other process has ended."""
     if any(line.endswith(_MARK) for line in pipe):
         size = int.from_bytes(pipe.read(_BYTES_OF_A_SIZE))
         if 0 < size == len(data := pipe.read(size)):

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from lsprotocol import types
+from lsprotocol.types import MessageType
 from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
@@ -28,9 +29,7 @@ def shows_images(params: types.InitializeParams) -> bool:
     stated = params.capabilities.experimental
     if isinstance(stated, dict) and isinstance(stated.get("hoverImages"), bool):
         return bool(stated["hoverImages"])
-    return params.client_info is not None and params.client_info.name.lower().startswith(
-        _SHOW_IMAGES
-    )
+    return (params.client_info.name if params.client_info else "").lower().startswith(_SHOW_IMAGES)
 
 
 def workspace_trust(server: LanguageServer) -> bool | None:
@@ -51,13 +50,13 @@ def inert(message: str) -> str:
     return message.replace("](", "] (")
 
 
-def tell(server: LanguageServer, message: str) -> str:
-    server.window_show_message(types.ShowMessageParams(types.MessageType.Info, inert(message)))
+def tell(ls: LanguageServer, message: str, level: MessageType = MessageType.Info) -> str:
+    ls.window_show_message(types.ShowMessageParams(level, inert(message)))
     return message
 
 
 def log(server: LanguageServer, message: str) -> None:
-    server.window_log_message(types.LogMessageParams(types.MessageType.Warning, printable(message)))
+    server.window_log_message(types.LogMessageParams(MessageType.Warning, printable(message)))
 
 
 def refresh_hints(server: LanguageServer) -> None:

@@ -26,22 +26,20 @@ class Progress:
         self.on_cancel = on_cancel
         self._server = server
         self._title = title
-        self._token: str | None = None
+        self._token = ""
         self._is_shown = False
-        self._message = ""
-        self._percentage = 0
+        self._report = types.WorkDoneProgressReport()
 
     def show(self, done: int, total: int) -> None:
         """Show how far the work has come, or with a total of 0 that it is over."""
         if total == 0:
             self._hide()
             return
-        self._message, self._percentage = f"{done} of {total}", 100 * done // total
+        message, percentage = f"{done} of {total}", 100 * done // total
+        self._report = types.WorkDoneProgressReport(message=message, percentage=percentage)
         if self._is_shown:
-            self._send(
-                types.WorkDoneProgressReport(message=self._message, percentage=self._percentage)
-            )
-        elif self._token is None and client_can(self._server, "window.work_done_progress"):
+            self._send(self._token, self._report)
+        elif not self._token and client_can(self._server, "window.work_done_progress"):
             token = self._token = next(_tokens)
             _by_token[token] = self
             params = types.WorkDoneProgressCreateParams(token)
@@ -50,9 +48,9 @@ class Progress:
 
     def _hide(self) -> None:
         if self._is_shown:
-            self._send(types.WorkDoneProgressEnd())
+            self._send(self._token, types.WorkDoneProgressEnd())
         _by_token.pop(self._token, None)
-        self._token, self._is_shown = None, False
+        self._token, self._is_shown = "", False
 
     def _begin(self, token: str, reply: Future[None]) -> None:
         if reply.cancelled() or reply.exception() is not None:
@@ -60,15 +58,14 @@ class Progress:
         begin = types.WorkDoneProgressBegin(
             self._title,
             cancellable=self.on_cancel is not None,
-            message=self._message,
-            percentage=self._percentage,
+            message=self._report.message,
+            percentage=self._report.percentage,
         )
-        self._server.progress(types.ProgressParams(token, begin))
+        self._send(token, begin)
         if token == self._token:
             self._is_shown = True
         else:  # The work is over already, but the editor keeps a token until it ends.
-            self._server.progress(types.ProgressParams(token, types.WorkDoneProgressEnd()))
+            self._send(token, types.WorkDoneProgressEnd())
 
-    def _send(self, value: object) -> None:
-        assert self._token is not None
-        self._server.progress(types.ProgressParams(self._token, value))
+    def _send(self, token: str, value: object) -> None:
+        self._server.progress(types.ProgressParams(token, value))

@@ -14,7 +14,7 @@ from ptxfit.inputs.base import Consent
 from ptxfit.settings.declaration import EDITOR_SETTINGS, PressureHints, Settings
 from ptxfit.settings.reading import read_settings
 from ptxfit.wording import quoted
-from ptxfit_server.lsp.client import client_can, inert, workspace_trust
+from ptxfit_server.lsp.client import client_can, tell, workspace_trust
 from ptxfit_server.lsp.uris import path_of
 
 _log = logging.getLogger(__name__)
@@ -70,11 +70,9 @@ class Configuration:
             complaints.append(f"pressureHints: expected off, peaks or all, not {quoted(wanted)}.")
         already_shown = {each for shown in self._complaints.values() for each in shown}
         self._complaints[uri] = complaints
-        for complaint in complaints:
-            if complaint not in already_shown:
-                message = f"ptxfit ignores one of the editor's settings. {inert(complaint)}"
-                params = types.ShowMessageParams(types.MessageType.Warning, message)
-                self._server.window_show_message(params)
+        for complaint in (each for each in complaints if each not in already_shown):
+            message = f"ptxfit ignores one of the editor's settings. {complaint}"
+            tell(self._server, message, types.MessageType.Warning)
         path = None if ptxas_path is None else str(ptxas_path)
         trust = workspace_trust(self._server)
         return EditorSettings(settings, path, hints or "peaks", _consent(consent, trust))

@@ -7,6 +7,7 @@ import pytest
 from ptxfit.inputs.ptx import chunk_cache, resources
 from ptxfit.inputs.ptx.chunks import summarize_file
 from ptxfit.inputs.ptx.planning import Planner
+from ptxfit.model.calls import Reach
 from ptxfit.registers import usage
 from ptxfit.settings.files import ProjectSettings
 from support import kernel, module
@@ -39,14 +40,37 @@ def test_a_tree_of_functions_is_walked_once_for_all_its_kernels(monkeypatch):
     tree = [function(f"f{n}", own) for n, own in enumerate(children)][::-1]
     text = module(*tree, *(kernel("call f0;", name=f"k{n}") for n in range(size)))
     walks, peaks = (
-        counting(monkeypatch, resources, "reachable"),
+        counting(monkeypatch, resources, "_Callees"),
         counting(monkeypatch, usage, "Peaks"),
     )
     kernels = without_tools(ptx_input(text)).kernels
     assert len(kernels[-1].resources.callees) == size
-    assert len(walks) == 3  # With dead calls, with addresses, and with neither.
+    assert len(walks) == 1
     assert len(peaks) < 10 * size
     assert len({id(each.builds[0].excerpt.shared[-1]) for each in kernels}) == 1
+
+
+def test_a_tree_is_walked_twice_at_most_though_each_search_enters_by_its_own_way():
+    size, asked = 100, []
+
+    def edges(node):
+        asked.append(node)
+        return [0] if node < 0 else [each for each in (2 * node + 1, 2 * node + 2) if each < size]
+
+    reach = Reach(edges)
+    for way in range(-size, 0):
+        assert reach.of([way]) == {way, *range(size)}
+    assert len(asked) == 3 * size
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_shortcuts_change_nothing_that_is_reached(seed):
+    rng = random.Random(seed)
+    edges = {node: rng.sample(range(60), rng.choice([0, 1, 1, 2])) for node in range(60)}
+    reach = Reach(edges.get)
+    for _ in range(100):
+        roots = rng.sample(range(60), rng.choice([1, 2, 20]))
+        assert reach.of(roots) == Reach(edges.get).of(roots, takes_shortcuts=False)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -22,15 +22,16 @@ from ptxfit.syntax.piece import parse_piece
 from ptxfit.syntax.recent import RecentParses
 from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tree import Body, Function
+from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.lsp.lines import Lines
 from support import EXAMPLES, estimated, kernel, module
-from support.inputs import ptx_input, without_tools
+from support.inputs import idle_tools, ptx_input, without_tools
 from support.mutations import TANGLED, mutated
 
 
 def fitted(summarized, is_wanted=None):
     planned = Planner().plan(summarized, [], ProjectSettings(), is_wanted)
-    return Fitter().fitted(planned, lambda job: None)
+    return Fitter().fitted(planned, JobResults({}, idle_tools(), 0))
 
 
 def facts(analysis):

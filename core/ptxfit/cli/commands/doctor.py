@@ -70,10 +70,8 @@ def run(options: argparse.Namespace) -> int:
         for each in assemblers
         if each.problem
     )
-    if os.environ.get(NVDISASM_VARIABLE) and nvdisasm.problem:
-        problems.append(nvdisasm.problem)
-    if os.environ.get(NVCC_VARIABLE) and nvcc.problem:
-        problems.append(nvcc.problem)
+    for variable, found in ((NVDISASM_VARIABLE, nvdisasm), (NVCC_VARIABLE, nvcc)):
+        problems += [found.problem] if found.problem and os.environ.get(variable) else []
     problems += (*_environment_problems(cache), *surroundings.complaints)
     checkup = _Checkup(
         SCHEMA,

@@ -19,7 +19,7 @@ def kernels_and_findings(
 ) -> tuple[list[AnalyzedKernel], tuple[Finding, ...]]:
     """Return the kernels, each template's worst instance first, and the findings. Raises NotYet."""
     results.want(job for ptx in plan.plans.values() for job in ptx.jobs)
-    fitted = [Fitter().fitted(ptx, results.peek) for ptx in plan.plans.values()]
+    fitted = [Fitter().fitted(ptx, results) for ptx in plan.plans.values()]
     by_name: dict[str, list[AnalyzedKernel]] = {}
     for kernel in (kernel for ptx in fitted for kernel in ptx.kernels if kernel.fits):
         by_name.setdefault(kernel.name, []).append(kernel)

@@ -28,10 +28,10 @@ class PtxInput(Input):
         planned = self._planner.plan(summarized, file.given, project, file.is_wanted)
         results.want(planned.jobs)
         if file.editor is None:
-            ptx = self._fitter.fitted(planned, results.peek)
+            ptx = self._fitter.fitted(planned, results)
         else:
             self._memory.follow_renames([kernel.name for kernel in planned.kernels])
-            ptx = self._fitter.fitted(planned, results.peek, self._memory.shifts)
+            ptx = self._fitter.fitted(planned, results, self._memory.shifts)
             self._memory.learn_from(ptx.kernels)
         findings, self._drafts = findings_on(ptx, results), None
         analysis = FileAnalysis(file.path, ptx.chosen, (*ptx.kernels,), findings, ptx.kernel_names)
@@ -43,7 +43,7 @@ class PtxInput(Input):
         drafts, results = self._drafts
         if (planned := drafts.plan_for(lines)) is None:
             return None
-        fitted = Fitter().fitted(planned, results.peek, self._memory.shifts)
+        fitted = Fitter().fitted(planned, results, self._memory.shifts)
         return FileAnalysis(self.file.path, fitted.chosen, tuple(fitted.kernels), ptx=fitted)
 
 

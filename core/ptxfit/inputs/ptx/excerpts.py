@@ -7,17 +7,16 @@ even those that never call it. And a debug target needs its sections, which name
 
 import hashlib
 from bisect import bisect_left
-from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 
-from ptxfit.model.calls import reachable
+from ptxfit.model.calls import Reach
 from ptxfit.model.excerpt import Excerpt, Selection
 from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Function
 
 
 class Excerpts:
-    """`earlier` are those of the unit before an edit."""
+    """Cuts a unit's excerpts. It takes what it can from `earlier`, those before an edit."""
 
     def __init__(self, unit: Unit, earlier: "Excerpts | None" = None) -> None:
         self._unit = unit
@@ -25,7 +24,8 @@ class Excerpts:
         for index, (_, part) in enumerate(unit.parts):
             for name in part.declares:
                 self._declaring.setdefault(name, []).append(index)
-        self._uses: dict[int, list[int]] = {}
+        self._used_by = cache(partial(_parts_used_by, unit, self._declaring))
+        self._reached_from = Reach(self._used_by).of
         for_all = ("all", "newer") if unit.is_newer_than_our_tables else ("all",)
         roots = [index for index, each in enumerate(unit.parts) if each.part.reach in for_all]
         self._common_indexes = self._reached_from(roots)
@@ -40,7 +40,7 @@ class Excerpts:
         self._earlier = earlier._alone if earlier is not None and is_comparable else {}
 
     def is_unchanged(self, kernel: Function) -> bool:
-        """Whether it, and all that it depends on, are as they were before the edit."""
+        """Return whether it, and all that it depends on, are as they were before the edit."""
         return kernel in self._earlier
 
     def of_kernel(self, kernel: Function) -> Excerpt:
@@ -64,7 +64,7 @@ class Excerpts:
         return excerpt
 
     def of_the_rest(self) -> Excerpt | None:
-        """The functions that no kernel uses, so that ptxas can check them too."""
+        """Return the functions that no kernel uses, so that ptxas can check them too."""
         parts = self._unit.parts
         kernels = [index for index, each in enumerate(parts) if each.part.kernel]
         if self._unit.is_debug and kernels:
@@ -87,9 +87,7 @@ class Excerpts:
 
     @cached_property
     def _by_address(self) -> tuple[set[str], set[int]]:
-        """The functions whose address is taken; then the parts that take one or call through one,
-        and all that those get.
-        """
+        """The functions whose address is taken, and all the parts that such addresses involve."""
         names: set[str] = set()
         takers: set[int] = set()
         for index, (_, part) in enumerate(self._unit.parts):
@@ -128,12 +126,6 @@ class Excerpts:
         kernels = {at for at, each in parts if each.part.kernel}
         return marks, broken, kernels | self._by_address[1]
 
-    def _reached_from(self, roots: Iterable[int]) -> set[int]:
-        return reachable(roots, self._used_by)
 
-    def _used_by(self, index: int) -> list[int]:
-        """Return the parts that declare the names which this part uses."""
-        if (used := self._uses.get(index)) is None:
-            names = self._unit.parts[index].part.uses
-            used = self._uses[index] = [at for n in names for at in self._declaring.get(n, ())]
-        return used
+def _parts_used_by(unit: Unit, declaring: dict[str, list[int]], index: int) -> list[int]:
+    return [at for name in unit.parts[index].part.uses for at in declaring.get(name, ())]

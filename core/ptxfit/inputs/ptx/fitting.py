@@ -8,7 +8,8 @@ from ptxfit.model.exact import exact_in
 from ptxfit.model.fit import Fit, fit_of
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.ptx import Build
-from ptxfit.toolchain.ptxas import PtxasResult, ResultOf
+from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.ptxas import PtxasResult
 
 Shifts = Mapping[tuple[str, str], int]
 """By kernel and GPU, how far the last exact count of registers was above the estimate."""
@@ -23,11 +24,11 @@ class Fitter:
     def __init__(self) -> None:
         self._fits: dict[object, tuple[PtxasResult | None, Fit, object]] = {}
 
-    def fitted(self, ptx: PtxFile, result_of: ResultOf, shifts: Shifts = _NO_SHIFTS) -> PtxFile:
+    def fitted(self, ptx: PtxFile, results: JobResults, shifts: Shifts = _NO_SHIFTS) -> PtxFile:
         earlier, self._fits = self._fits, {}
 
         def fit(kernel: AnalyzedKernel, build: Build) -> Fit:
-            answer = None if build.job is None else result_of(build.job)
+            answer = None if build.job is None else results.peek(build.job)
             shift = 0 if build.excerpt is None else shifts.get((kernel.name, build.gpu.name), 0)
             resources, chosen = kernel.resources, kernel.chosen
             # By identity, as these are slow to hash. The entry keeps them alive.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ptxfit.inputs.ptx.features import Features
 from ptxfit.inputs.ptx.shared_memory import SharedLayout
-from ptxfit.model.calls import CallGraph, reachable
+from ptxfit.model.calls import CallGraph, Reach
 from ptxfit.model.resources import Resources
 from ptxfit.registers.declared import count_declared
 from ptxfit.registers.pressure import Pressure
@@ -41,10 +41,10 @@ class ResourcesInUnit:
         self._pressures, self._features = pressures, features
         self._calls, self._layout = CallGraph(unit, pressures), SharedLayout(unit)
         # ptxas gathers shared memory before it drops dead code, and the rest after.
-        self._edges = (
-            self._calls.edges(by_dead_calls=True, by_address=not unit.is_debug),
-            self._calls.edges(by_dead_calls=unit.is_debug, by_address=True),
-            self._calls.edges(by_dead_calls=unit.is_debug, by_address=False),
+        self._reaches = (
+            self._calls.reach(by_dead_calls=True, by_address=not unit.is_debug),
+            self._calls.reach(by_dead_calls=unit.is_debug, by_address=True),
+            self._calls.reach(by_dead_calls=unit.is_debug, by_address=False),
         )
         self._callees: dict[tuple[frozenset[Function], ...], _Callees] = {}
         self._known_peaks: KnownPeaks = {}
@@ -75,19 +75,19 @@ class ResourcesInUnit:
         )
 
     def _callees_of(self, kernel: Function) -> _Callees:
-        direct = tuple(edges(kernel) for edges in self._edges)
+        direct = tuple(frozenset(each.edges(kernel)) for each in self._reaches)
         if not any(direct):
             return _NO_CALLEES
         if direct not in self._callees:
-            built_in, live, called = map(reachable, direct, self._edges)
+            built_in, live, called = map(Reach.of, self._reaches, direct)
             in_order = self._in_order(called)
-            external = chain.from_iterable(map(self._external_names_of.__getitem__, in_order))
+            callers = self._in_order(called & self._callers_of_externals)
             self._callees[direct] = _Callees(
-                set(map(self._features.__getitem__, live)),
+                {each for each, users in self._users_of.items() if not users.isdisjoint(live)},
                 self._in_order(built_in & self._shared_memory_users),
                 sum(map(attrgetter("unread_statements"), built_in)),
                 tuple(map(attrgetter("name"), in_order)),
-                tuple(dict.fromkeys(external)),
+                tuple(dict.fromkeys(chain.from_iterable(map(self._external_names, callers)))),
             )
         return self._callees[direct]
 
@@ -107,8 +107,15 @@ class ResourcesInUnit:
         return {each: at for at, each in functions if each is not None and not each.is_kernel}
 
     @cached_property
-    def _external_names_of(self) -> dict[Function, list[str]]:
-        return {each: self._external_names(each) for each in self._functions}
+    def _users_of(self) -> dict[Features, set[Function]]:
+        users: dict[Features, set[Function]] = {}
+        for each in self._functions:
+            users.setdefault(self._features[each], set()).add(each)
+        return users
+
+    @cached_property
+    def _callers_of_externals(self) -> set[Function]:
+        return set(filter(self._external_names, self._functions))
 
     @cached_property
     def _shared_memory_users(self) -> set[Function]:

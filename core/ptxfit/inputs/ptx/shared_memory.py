@@ -53,9 +53,8 @@ class SharedLayout:
         for variable in layout:
             if variable.elements is not None:
                 size = round_up(size, variable.alignment) + variable.size
-        uses_dynamic = any(each.elements is None for each in layout) or any(
-            _DYNAMIC_SIZE in function.special_registers for function in functions
-        )
+        uses_dynamic = any(each.elements is None for each in layout)
+        uses_dynamic |= any(_DYNAMIC_SIZE in each.special_registers for each in functions)
         if uses_dynamic or not self._unit.is_debug:
             size = round_up(size, self._end_alignment)
         return SharedMemory(size, uses_dynamic)

@@ -68,7 +68,7 @@ class CacheEntry(NamedTuple):
         """Return its kernels, at their places in its PTX, and the findings on that PTX."""
         if not isinstance(self.content, PtxFile):
             return [self.content[0]], self.content[1]
-        fitted = Fitter().fitted(self.content, results.peek)
+        fitted = Fitter().fitted(self.content, results)
         return fitted.kernels, findings_on(fitted, results)
 
 
