@@ -14,7 +14,7 @@ def chart(live: dict[int, int], loops: Sequence[LoopLines], peak_line: int) -> s
     """Draw the chart. A row stands for the highest of its lines."""
     lines, peak = sorted(live), live[peak_line]
     per_row = -(-len(lines) // _MOST_ROWS)
-    rows = [("Lines", "LoopLines" if loops else "", "Live", "")]
+    rows = [("Lines", "Loop" if loops else "", "Live", "")]
     for start in range(0, len(lines), per_row):
         own = lines[start : start + per_row]
         fullest = max(own, key=live.__getitem__)
