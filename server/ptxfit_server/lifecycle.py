@@ -107,6 +107,7 @@ def _did_change_configuration(ls: Server, params: types.DidChangeConfigurationPa
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
 def _did_change_folders(ls: Server, params: types.DidChangeWorkspaceFoldersParams) -> None:
+    ls.configuration.folders_have_changed = True
     ls.reload_settings()
 
 

@@ -111,9 +111,9 @@ class JobQueue:
         for spares in self._spares.values():
             for key in spares.keys() & jobs.keys():
                 del spares[key]
-        for key in earlier.keys() - jobs.keys():
-            if not any(key in own for own in self._wanted.values()):
-                self._give_up(earlier[key])
+        for key, job in earlier.items():
+            if key not in jobs and not any(key in own for own in self._wanted.values()):
+                self._give_up(job)
         new: dict[PoolName, dict[Hashable, Job[Any]]] = {}
         for key, job in jobs.items():
             is_known = key in self.results or key in self._lanes[job.pool]

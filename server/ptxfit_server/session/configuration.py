@@ -37,6 +37,7 @@ class Configuration:
     def __init__(self, server: LanguageServer) -> None:
         self.picks = Settings()
         """What the user has chosen in our own clients' pickers."""
+        self.folders_have_changed = False
         self._server = server
         self._initial: dict[str, object] = {}
         self._pushed: dict[str, object] = {}
@@ -84,7 +85,8 @@ class Configuration:
         """
         workspace = self._server.workspace
         # By path, since one folder has many spellings as a URI.
-        uris = [each.uri for each in workspace.folders.values()] or [workspace.root_uri]
+        root = None if self.folders_have_changed else workspace.root_uri
+        uris = [each.uri for each in workspace.folders.values()] or [root]
         folders = list(map(path_of, uris))
         around = (each for each in folders if each and path and path.startswith(join(each, "")))
         fallback = folders[0] if path is None or len(folders) == 1 else None

@@ -9,6 +9,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Set
+from pathlib import Path
 
 from ptxfit.files import Observation
 
@@ -43,31 +44,34 @@ class Watcher:
         while not self._is_closed.wait(_TICK_SECONDS):
             self._look(set())
             watched, self._next_full_look = self._all_folders(), 0
+            on_the_way = watched | {str(above) for each in watched for above in Path(each).parents}
             try:
-                for touched in self._events(watched):
-                    if self._look(touched) and not self._all_folders() <= watched:
+                for paths in self._events(watched):
+                    is_news = self._look({*paths, *map(os.path.dirname, paths)})
+                    # A watch stays with its folder, even once another has taken that one's place.
+                    if is_news or not paths.isdisjoint(on_the_way):
                         break
             except OSError as error:  # A folder has just gone, or the system can watch no more.
                 _log.info("Looking at every file, as they cannot be watched: %s", error)
 
     def _events(self, folders: Set[str]) -> Iterator[set[str]]:
-        """Yield the folders in which something happened, and an empty set at each quiet tick."""
+        """Yield the paths at which something happened, and an empty set at each quiet tick."""
         from watchfiles import watch
 
         for events in watch(
             *folders,
             recursive=False,
             watch_filter=None,
-            step=100,
+            step=200,
             rust_timeout=round(_TICK_SECONDS * 1000),
             yield_on_timeout=True,
             ignore_permission_denied=True,
             stop_event=self._is_closed,
         ):
-            yield {each for _, path in events for each in (path, os.path.dirname(path))}
+            yield {path for _, path in events}
 
     def _look(self, touched: Set[str]) -> bool:
-        """Check what is new, touched or overdue. Return whether the folders to watch differ."""
+        """Check what is new, touched or overdue. Return whether the watch may be out of date."""
         started, due = time.thread_time(), set[Observation]()
         sets = list(self._observed())
         if list(map(id, sets)) != list(map(id, self._sets)):
@@ -88,7 +92,7 @@ class Watcher:
             self._next_full_look = time.monotonic() + max(_SECONDS_BETWEEN_FULL_LOOKS, rest)
         elif touched and not changed:  # Something else is busy there, as a build may be.
             self._is_closed.wait(min(rest, _SECONDS_BETWEEN_FULL_LOOKS))
-        return is_different
+        return is_different or bool(changed)
 
     def _all_folders(self) -> set[str]:
         return set[str]().union(*self._folders.values())

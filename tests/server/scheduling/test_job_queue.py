@@ -118,6 +118,12 @@ async def test_a_few_results_are_kept_for_an_undo(scene):
     assert sorted(scene.queue.results) == ["b", "e", "f"]
 
 
+async def test_of_results_that_are_given_up_together_the_last_wanted_are_kept(scene):
+    await scene.queue.wait_for(scene.want(*"abcdefgh"))
+    scene.want()
+    assert list(scene.queue.results) == ["g", "h"]
+
+
 async def test_an_exception_is_a_failure_that_can_be_retried(scene):
     await scene.queue.wait_for(scene.want("raises", "sound"))
     assert scene.queue.results["raises"] == "failed: ptxas could not be run. See ptxfit's log."

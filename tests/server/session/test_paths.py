@@ -101,6 +101,29 @@ async def test_a_file_outside_several_roots_takes_no_roots_include_folder(tmp_pa
     await tab.hint_matching("regs")
     assert "96 threads" in await tab.hover("k()")
 
+    removed = [*added, *(types.WorkspaceFolder(each, "root") for each in roots)]
+    editor.client.workspace_did_change_workspace_folders(
+        types.DidChangeWorkspaceFoldersParams(types.WorkspaceFoldersChangeEvent([], removed))
+    )
+    assert "sizes.h: No such file" in (await tab.diagnostics_with("not-exact"))[0].message
+
+
+async def test_a_fault_of_the_settings_is_told_where_it_makes_the_compile_fail(
+    tmp_path, start_in, nvcc
+):
+    write(tmp_path / "include", sizes_h="#define THREADS 96")
+    settings = write(tmp_path, ptxfit_toml='cuda-flag = "-Iinclude"')
+    editor = await start_in(tmp_path.as_uri(), options={"compileCuda": True})
+    tab = await editor.open_file(write(tmp_path, k_cu=CUDA), "cuda")
+    never_built = await tab.diagnostics_with("not-exact")
+    assert any("Did you mean 'cuda-flags'?" in each.message for each in never_built)
+
+    settings.write_text('cuda-flags = "-Iinclude"')
+    await tab.hint_matching("regs")
+    settings.write_text('cuda-flags = ["-Iinclude"')
+    await tab.hint_matching("stale")
+    assert any("not valid TOML" in e.message for e in await tab.diagnostics_with("invalid-setting"))
+
 
 async def test_cuda_and_its_links_under_an_awkward_name(project, start_in, nvcc):
     editor = await start_in(project.as_uri(), options={"compileCuda": True})

@@ -1,6 +1,7 @@
 """The watcher tells of changes to what was read, wherever that is."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -24,6 +25,7 @@ def watch(monkeypatch):
         with files.observing() as observed:
             read()
         changed, looks = set(), []
+        start.looks = looks
 
         def what_was_read():
             looks.append(None)
@@ -56,6 +58,23 @@ def test_a_file_whose_folders_do_not_exist_yet(tmp_path, watch):
     path = tmp_path / "a" / "b" / "ptxfit.toml"
     changed = watch(lambda: files.read_text(str(path)))
     write(path.parent, ptxfit_toml="threads = 96")
+    wait_until(lambda: paths_of(changed) == {str(path)})
+
+
+@pytest.mark.parametrize("replaced", ["build", "build/debug"])
+@pytest.mark.parametrize("clear", [shutil.rmtree, lambda path: path.rename(f"{path}.old")])
+def test_a_folder_that_another_has_replaced(tmp_path, watch, replaced, clear):
+    def read():
+        return [files.read_text(str(each / "k.h")) for each in (tmp_path, *folders)]
+
+    folders = [tmp_path / "build", tmp_path / "build/debug"]
+    write(folders[1], other_h="")
+    changed = watch(read)
+    clear(tmp_path / replaced)
+    folders[1].mkdir(parents=True)
+    before = len(watch.looks)
+    wait_until(lambda: len(watch.looks) > before + 6)
+    path = write(folders[1], k_h="1")
     wait_until(lambda: paths_of(changed) == {str(path)})
 
 

@@ -103,9 +103,9 @@ class CudaInput(Input):
 
     def _analyze_in_an_editor(self, editor: InEditor, results: JobResults) -> FileAnalysis:
         """Compile errors are left to the C++ server, and a failure keeps the last good figures."""
-        file, real_path = self.file, os.path.realpath(editor.path)
-        empty = FileAnalysis(file.path, choose_for_the_file(()), real_path=real_path)
         if not _is_compiled(editor) or editor.consent != "given":
+            file, real_path = self.file, os.path.realpath(editor.path)
+            empty = FileAnalysis(file.path, choose_for_the_file(()), real_path=real_path)
             self._last_built, self._included = None, set()
             return _without_consent(empty, editor, file.text) if _is_compiled(editor) else empty
         options, texts = self._options_near(editor.path, results), editor.open_texts()
@@ -120,17 +120,21 @@ class CudaInput(Input):
             analysis = self._analysis_of(translated, results)
         else:
             self._included = None
-            analysis = self._stale(empty, texts, results)._replace(has_failed=bool(translated))
+            analysis = self._stale(options, texts, results)._replace(has_failed=bool(translated))
         notices = [Notice(editor.path, each) for each in _for_the_log(options, failure)]
         return analysis._replace(failure=failure, notices=tuple(notices), is_compiled=True)
 
     def _stale(
-        self, empty: FileAnalysis, texts: Mapping[str, str], results: JobResults
+        self, options: CompileOptions, texts: Mapping[str, str], results: JobResults
     ) -> FileAnalysis:
         """Return the last good figures, at the places where the edits have left their kernels."""
         if (built := self._last_built) is None:
-            return empty._replace(is_stale=True)
-        moved = plan_cuda(built.plan.options, built.modules, Texts(built.texts, texts), files=texts)
+            problems = tuple(plan_cuda(options, {}, Texts(texts, texts)).problems)
+            empty = FileAnalysis(self.file.path, choose_for_the_file(()), findings=problems)
+            return empty._replace(real_path=options.source, is_stale=True)
+        # The faults of the settings are those of now, as they may be why the compile fails.
+        earlier = built.plan.options._replace(complaints=options.complaints)
+        moved = plan_cuda(earlier, built.modules, Texts(built.texts, texts), files=texts)
         analysis = self._analysis_of(built._replace(plan=moved), results)
         why = self._last_failure or "nvcc is compiling the new text."
         kernels = tuple(each._replace(why_stale=why) for each in analysis.kernels)

@@ -9,7 +9,7 @@ from ptxfit.inputs.cuda.database import BadDatabase, Command, commands_in, datab
 from ptxfit.model.gpu_choice import ASSUMED_GPU, GpuChoice
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import ProjectSettings
-from ptxfit.settings.layers import Layer, Layers, ResolvedSettings, choose_for_the_file
+from ptxfit.settings.layers import Layer, ResolvedSettings, choose_for_the_file
 from ptxfit.toolchain.nvcc import flag_table
 from ptxfit.toolchain.nvcc.compile import Compile
 from ptxfit.toolchain.nvcc.flags import Dropped, FlagReader, Flags
@@ -28,6 +28,8 @@ class CompileOptions(NamedTuple):
     flags: Flags
     layers: tuple[Layer, ...]
     project: ProjectSettings
+    complaints: tuple[str, ...]
+    """The faults of the project's settings and of its build."""
     database: str | None
     dropped: tuple[Dropped, ...]
     routine: tuple[Dropped, ...]
@@ -113,13 +115,13 @@ def options_for(
     of_the_build = Settings(
         gpus=tuple(filter(None, gpus.values())) or None, maxrregcount=flags.maxrregcount
     )
-    complaints = [*project.complaints, *complaints, *reader.complaints]
     return CompileOptions(
         path,
         os.path.realpath(path),
         flags,
         (*given, Layer("build", of_the_build)),
-        ProjectSettings(Layers(project.layers, tuple(complaints), project.path)),
+        ProjectSettings(project._replace(complaints=())),
+        (*project.complaints, *complaints, *reader.complaints),
         command and command.database,
         (*(each for each in reader.dropped if each not in routine), *unknown),
         tuple(routine),

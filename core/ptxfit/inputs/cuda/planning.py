@@ -146,7 +146,7 @@ class _SourceReader:
                 self.targets.setdefault(target, {})[gpu] = None
 
     def problems(self, checks_placement: bool) -> Iterator[Finding]:
-        yield from map(settings_complaint, self._options.project.complaints)
+        yield from map(settings_complaint, self._options.complaints)
         for path in dict.fromkeys([self._source, *(home.path for home in self.homes.values())]):
             text = self._texts.of(path)
             if not text.comments or "invalid-setting" in self._options.chosen.settings.ignore:
