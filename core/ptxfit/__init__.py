@@ -1,13 +1,7 @@
 """Registers and occupancy of PTX kernels, with no GPU. Only the names in `__all__` are public."""
 
-from ptxfit.findings import Diagnostic
-from ptxfit.hardware.architecture import Architecture
-from ptxfit.hardware.banks import collect_operands
-from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
-from ptxfit.hardware.textbook import simple_occupancy
-from ptxfit.model.fit import Result
-from ptxfit.module import Kernel, Module, parse
-from ptxfit.report import KernelReport, Report, analyze
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = [
     "Architecture",
@@ -25,3 +19,26 @@ __all__ = [
     "parse",
     "simple_occupancy",
 ]
+
+# Each loads when a name first needs it, so a program that only asks for occupancy gets no parser.
+_LIGHTEST_FIRST = ("hardware.occupancy", "hardware.textbook", "hardware.banks", "module", "report")
+
+if TYPE_CHECKING:
+    from ptxfit.findings import Diagnostic
+    from ptxfit.hardware.architecture import Architecture
+    from ptxfit.hardware.banks import collect_operands
+    from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
+    from ptxfit.hardware.textbook import simple_occupancy
+    from ptxfit.model.fit import Result
+    from ptxfit.module import Kernel, Module, parse
+    from ptxfit.report import KernelReport, Report, analyze
+else:
+
+    def __getattr__(name: str) -> object:
+        for each in _LIGHTEST_FIRST if name in __all__ else ():
+            if name in (names := vars(import_module(f"{__name__}.{each}"))):
+                return globals().setdefault(name, names[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -13,6 +13,8 @@ from ptxfit.cli.terminal import complain
 _COMMANDS = ("report", "check", "explain", "sweep", "sass", "banks", "calc", "gpus", "doctor")
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
+# More than loading ptxfit makes, as none of those are garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,9 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed before we started.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-    # What is loaded stays to the end, so no collection need look at it, nor the last one.
-    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 1, 1)
     status = _status_of(sys.argv[1:])
+    gc.freeze()  # Or Python would collect once more as it exits.
     if status in (_EXIT_PIPE_CLOSED, EXIT_WRONG_CALL):
         _drop_the_output()
     return status

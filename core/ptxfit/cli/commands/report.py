@@ -1,13 +1,12 @@
 """Show every kernel's registers and occupancy, and the findings."""
 
 import argparse
+from collections.abc import Iterable
 
 from ptxfit.cli.file_flags import add_many_files
 from ptxfit.cli.files import opened_files
-from ptxfit.cli.formats.as_json import SCHEMA, fields_of, print_json
 from ptxfit.cli.formats.report_text import TextReport
 from ptxfit.model.analysis import FileAnalysis
-from ptxfit.report import report_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +17,7 @@ def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
         analyses = files.analyses(options.paths, beside_baselines=True)
         if options.format == "json":
-            reports = [_as_json(own) for each in analyses for own in each.by_variant()]
-            print_json({"schema": SCHEMA, "files": reports})
+            _print_as_json(own for each in analyses for own in each.by_variant())
         else:
             text = TextReport()
             for each in analyses:
@@ -32,6 +30,12 @@ def run(options: argparse.Namespace) -> int:
     return files.status
 
 
-def _as_json(analysis: FileAnalysis) -> object:
-    fields, variant = fields_of(report_of(analysis)), analysis.variant
-    return fields if variant is None else fields | {"triton": variant.compilation}
+def _print_as_json(analyses: Iterable[FileAnalysis]) -> None:
+    from ptxfit.cli.formats.as_json import SCHEMA, fields_of, print_json  # Text need not wait.
+    from ptxfit.report import report_of
+
+    reports = [
+        fields_of(report_of(each)) | ({"triton": each.variant.compilation} if each.variant else {})
+        for each in analyses
+    ]
+    print_json({"schema": SCHEMA, "files": reports})
