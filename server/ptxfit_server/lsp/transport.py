@@ -5,6 +5,7 @@ pygls's own reader goes to a thread and back three times for each message.
 
 import asyncio
 import contextlib
+import io
 import os
 import threading
 from collections.abc import Callable
@@ -32,6 +33,8 @@ def converse(
                 threading.Event(), reader, server.protocol, None, server.report_server_error
             )
         finally:
+            # Nobody reads the replies to the requests that this cancels.
+            server.protocol.set_writer(StdoutWriter(io.BytesIO()))
             at_the_end()
 
     server.protocol.set_writer(StdoutWriter(replies))
