@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import framed
+from support import EXAMPLES, framed
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,20 @@ def test_a_header_is_read_however_it_is_spelled():
     stream = b"content-length:%d\n\n%s" % (len(body), body)
     run = subprocess.run(["ptxfit-server"], input=stream, capture_output=True, timeout=60)
     assert json.loads(run.stdout.rpartition(b"\r\n\r\n")[2])["id"] == 7
+
+
+def test_leaving_with_a_request_unanswered_logs_nothing():
+    text = (EXAMPLES / "sgemm.ptx").read_text()
+    document = {"uri": "untitled:k", "languageId": "ptx", "version": 1, "text": text}
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"capabilities": {}}},
+        {"method": "textDocument/didOpen", "params": {"textDocument": document}},
+        {"id": 2, "method": "ptxfit/sweep", "params": {"uri": "untitled:k", "kernel": "sgemm"}},
+        {"method": "exit"},
+    ]
+    stream = b"".join(framed(json.dumps({"jsonrpc": "2.0"} | each).encode()) for each in messages)
+    run = subprocess.run(["ptxfit-server"], input=stream, capture_output=True, timeout=60)
+    assert run.stderr == b""
 
 
 def test_leaving_without_a_shutdown_is_status_1():
