@@ -26,8 +26,6 @@ class Stamp(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """The paths that a glob pattern matched in a folder."""
-
     folder: str
     pattern: str
     paths: tuple[str, ...]

@@ -27,7 +27,6 @@ class Compared(NamedTuple):
 
 
 def recorded_name(kernel: AnalyzedKernel) -> str:
-    """Return the name under which a baseline has the kernel."""
     return stable_name(kernel.name) + (kernel.variant.configuration if kernel.variant else "")
 
 

@@ -8,7 +8,7 @@ from ptxfit.inputs.base import Input
 
 _LONGEST_PREAMBLE = 20_000
 # A directive, after any comments and lines for a preprocessor.
-_STARTS_AS_PTX = re.compile(r"(?:[\s\ufeff]++|(?://|#)[^\r\n]*+|/\*.*?\*/)*+\.[a-z]", re.DOTALL)
+_STARTS_AS_PTX = re.compile(r"(?>(?:[\s\ufeff]+|(?://|#)[^\r\n]*|/\*.*?\*/)*)\.[a-z]", re.DOTALL)
 
 
 class InputKind(NamedTuple):

@@ -55,7 +55,6 @@ class Fit:
 
     @property
     def spilled(self) -> int:
-        """The bytes of spill stores that are known of."""
         return self.exact.spilled if self.exact else 0
 
     @property

@@ -30,7 +30,6 @@ class PtxFunction(NamedTuple):
     definition: Definition
     program: Program
     pressures: Mapping[Function, Pressure]
-    """The live registers in each function of the program."""
 
     @property
     def pressure(self) -> Pressure:

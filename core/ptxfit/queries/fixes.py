@@ -13,7 +13,6 @@ class Fix(NamedTuple):
     title: str
     edit: TextEdit
     codes: tuple[Code, ...]
-    """The codes of the findings that it answers."""
 
 
 def block_size_fixes(group: KernelGroup) -> Iterator[Fix]:

@@ -34,7 +34,6 @@ class Sweep(NamedTuple):
     fit: Fit
     trials: Sequence[Trial]
     refusal: Unavailable | None = None
-    """Why no bound was tried, if none was."""
 
 
 def sweep_query(

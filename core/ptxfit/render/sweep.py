@@ -13,7 +13,6 @@ _HEADINGS = ("Bound", "Registers", "Spill stores", "Spill loads", "Blocks/SM", "
 
 
 def sweep_table(sweep: Sweep) -> tuple[list[Sequence[str]], str]:
-    """Return the rows, headings first, and the columns' alignments."""
     rows = [cells_of(sweep.fit) | {"Bound": "as it is", "In CUDA": ""}]
     for each in sweep.trials:
         cells = {} if each.fit is None else cells_of(each.fit)

@@ -64,6 +64,5 @@ def line_hint(text: Text, line: int, label: str, data: object) -> types.InlayHin
 
 
 def shows_spills(kernel: AnalyzedKernel) -> bool:
-    """Return whether the lines at which the kernel spills get hints."""
     is_wanted = not kernel.resources.is_debug and "spills" not in kernel.chosen.settings.ignore
     return is_wanted and bool(kernel.fits) and kernel.worst_fit.spilled > 0

@@ -68,7 +68,6 @@ def _calculator(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:
 
 
 def _instances(group: KernelGroup, markup: Markup) -> Iterator[str]:
-    """Yield a table of a template's instances, if it has several."""
     if len(group) == 1:
         return
     name = markup.code(short_name(group[0].name, _LONGEST_NAME))

@@ -60,7 +60,6 @@ def log(server: LanguageServer, message: str) -> None:
 
 
 def refresh_hints(server: LanguageServer) -> None:
-    """Have the editor ask for its inlay hints again."""
     if client_can(server, "workspace.inlay_hint.refresh_support"):
         server.workspace_inlay_hint_refresh(None).add_done_callback(log_refusal)
 

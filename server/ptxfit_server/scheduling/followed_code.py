@@ -35,7 +35,6 @@ class FollowedCode:
         self._want()
 
     def carry_over_to(self, analysis: FileAnalysis) -> None:
-        """Follow the same kernels in a newer analysis."""
         self._followed = {key: [] for key in self._followed}
         for kernel in analysis.kernels if self._followed else ():
             for build in kernel.builds:

@@ -41,11 +41,8 @@ ANALYSIS, FOLLOWED = "analysis", "followed"
 
 
 class Subject(NamedTuple):
-    """What to analyse now."""
-
     file: InputFile
     ptxas_path: str | None = None
-    """The ptxas that the user has chosen."""
 
 
 class LiveAnalysis:

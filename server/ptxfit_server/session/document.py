@@ -35,8 +35,6 @@ _CANCELLED = "The compile was cancelled. Save the file to try again."
 
 @dataclass
 class Session:
-    """What all documents share."""
-
     client: LanguageServer
     configuration: Configuration
     pools: Pools

@@ -50,7 +50,6 @@ class Snapshot(NamedTuple):
         return next(key for key, own in self.groups_by_id.items() if own[0] is group[0])
 
     def groups_in(self, lines: range) -> list[KernelGroup]:
-        """Return the groups whose definitions have any of these lines."""
         if (ptx := self.analysis.ptx) is None:
             return [each for each in self.analysis.groups if meets(each[0].location.span, lines)]
         in_view = set(ptx.program.definitions_in(lines))

@@ -20,7 +20,6 @@ from ptxfit.sass.listing import Instruction
 from ptxfit.toolchain.jobs import JobResults
 
 _Codes = list[tuple[Fit, MachineCode | Unavailable]]
-"""A kernel's machine code on each of its GPUs."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

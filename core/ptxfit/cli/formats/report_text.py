@@ -100,7 +100,6 @@ def _is_told_of_a_variant(each: Finding) -> bool:
 
 
 def _marks(fit: Fit) -> Iterator[str]:
-    """Yield the marks of the legend that the fit's row has."""
     result, launch = fit.result, fit.result.launch
     if result.registers.source == "estimated":
         yield "~"

@@ -33,7 +33,6 @@ class Texts:
 
 
 def unsaved_among(texts: Mapping[str, str]) -> dict[str, str]:
-    """Return the texts that differ from their files on disk."""
     saved = {path: _on_disk(stamp_of(path)).text for path in texts}
     return {path: text for path, text in texts.items() if not is_saved_as(text, saved[path])}
 

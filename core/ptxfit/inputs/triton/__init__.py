@@ -33,8 +33,6 @@ _WHY_STALE = (
 
 
 class _Cached(NamedTuple):
-    """What the cache has of one function."""
-
     location: FixedLocation
     entries: list[CacheEntry | Notice]
     changed: int

@@ -104,7 +104,6 @@ class Index:
         self._origins: dict[str, SourceLine | None] = {}
 
     def refresh(self) -> None:
-        """Take in the entries that have come or gone."""
         with self._lock:
             self._refresh()
             newest = sorted(self._unfinished.values(), key=lambda each: -each.modified)
