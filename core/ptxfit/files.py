@@ -119,6 +119,14 @@ def read_text(path: str, most_bytes: int = _LARGEST_SMALL_FILE) -> str | None:
         return decode(file.read())
 
 
+def read_or_nothing(path: str, most_bytes: int) -> str:
+    """Return the file's text, or an empty one if it cannot be read."""
+    try:
+        return read_text(path, most_bytes) or ""
+    except OSError:
+        return ""
+
+
 def text_of(source: str | bytes) -> str:
     """Return what a caller of the library passed as text. Raises ValueError."""
     if isinstance(source, bytes):

@@ -79,12 +79,7 @@ class Finding(NamedTuple):
     subject: str = ""
     """The kernel's name, if the message starts with it. `text` has the rest."""
     postscript: str = ""
-
-    @staticmethod
-    def of(diagnostic: Diagnostic) -> "Finding":
-        d = diagnostic
-        span = Span(d.line, d.column, d.end_line, d.end_column)
-        return Finding(d.code, d.severity, d.message, span, d.kernel, d.gpu, d.file)
+    lacks_a_semicolon: bool = False
 
     @property
     def message(self) -> str:

@@ -48,4 +48,4 @@ def parse(text: str | bytes) -> Module:
         )
         for each in program.kernels
     )
-    return Module(tuple(kernels), tuple(problems_of(program)))
+    return Module(tuple(kernels), tuple(each.diagnostic for each in problems_of(program)))

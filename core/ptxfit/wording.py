@@ -31,6 +31,11 @@ def listed(words: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def listed_up_to(most: int, words: Sequence[str]) -> str:
+    """List the first words, and count the rest."""
+    return listed([*words[:most], f"{len(words) - most} more"] if len(words) > most else words)
+
+
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey.
 
@@ -49,8 +54,13 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
-def quoted(text: object) -> str:
-    return f"'{printable(shortened(str(text), _LONGEST_QUOTE))}'"
+def clipped(text: str, length: int) -> str:
+    """Return text from a file or a program as it may be shown: printable, and not too long."""
+    return printable(shortened(text, length))
+
+
+def quoted(text: object, length: int = _LONGEST_QUOTE) -> str:
+    return f"'{clipped(str(text), length)}'"
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

@@ -4,6 +4,7 @@ import ptxfit
 from ptxfit.navigation.corrections import mends_of
 from ptxfit.navigation.declaring import declarations_for
 from ptxfit.navigation.places import place_at
+from ptxfit.syntax.problems import problems_of
 from support import kernel, module, ptxas_figures
 from support.marks import place_in, program_of, unmarked, with_edits
 
@@ -88,7 +89,7 @@ def test_what_is_no_missing_register_gets_none(body):
 )
 def test_a_slip_is_corrected(slip, meant):
     text = module(kernel(slip))
-    (finding,) = ptxfit.parse(text).problems
-    place = place_at(program_of(text), finding.line, finding.column)
+    (finding,) = problems_of(program := program_of(text))
+    place = place_at(program, *finding.span[:2])
     _, start, end, new = mends_of(finding, place)[0]
     assert with_edits(text, [(place.placed.span(start, end), new)]) == module(kernel(meant))

@@ -61,7 +61,7 @@ def _file_text(file: FileRecords) -> str:
         f"{_json(name)}: {_block('[]', map(_record_text, sorted(own, key=_order)))}"
         for name, own in sorted(file.kernels.items())
     )
-    accepted = [f'"accepted": {_json(_sorted(file.accepted))}'] * bool(file.accepted)
+    accepted = [f'"accepted": {_json(_sorted(file.accepted))}'] if file.accepted else []
     return _block("{}", [*accepted, f'"kernels": {_block("{}", kernels)}'])
 
 

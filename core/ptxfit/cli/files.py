@@ -28,7 +28,7 @@ from ptxfit.settings.layers import Layer
 from ptxfit.toolchain.jobs import JobResults, PoolName
 from ptxfit.toolchain.nvcc import DATABASE
 from ptxfit.toolchain.tools import Tools, Workbench
-from ptxfit.wording import listed, printable, shortened
+from ptxfit.wording import clipped, listed, shortened
 
 _T = TypeVar("_T")
 
@@ -162,7 +162,7 @@ class Files:
         elif path is None:
             self.progress.say(f"{pool}: compiling under each bound")
         else:
-            name = printable(shortened(os.path.basename(path), _LONGEST_NAME))
+            name = clipped(os.path.basename(path), _LONGEST_NAME)
             self.progress.say(f"{pool}: {name}")
 
     def _is_wanted(self, name: str) -> bool:

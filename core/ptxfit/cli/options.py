@@ -56,6 +56,13 @@ def settings_from(options: argparse.Namespace) -> Settings:
     return settings
 
 
+def insist_on_ptxas(options: argparse.Namespace, why: str) -> None:
+    """Set the register source for a command that can use no other. Raises WrongCall."""
+    if options.register_source not in (None, "auto", "ptxas"):
+        raise WrongCall(f"--register-source: {why}")
+    options.register_source = "ptxas"
+
+
 def add_ptxas_flag(parser: argparse.ArgumentParser) -> None:
     summary = f"The ptxas to use. Default: {PTXAS_VARIABLE}, else PATH, the toolkit and the wheels."
     parser.add_argument("--ptxas", metavar="PATH", help=summary)

@@ -23,7 +23,7 @@ def print_lines(*lines: str) -> None:
 
 def leading_path(path: str) -> str:
     """For the start of a line, where GitHub would take `::` for a command."""
-    return "./" * path.lstrip().startswith("::") + printable(path)
+    return printable(f"./{path}" if path.lstrip().startswith("::") else path)
 
 
 def complain(message: str) -> None:
@@ -52,7 +52,7 @@ class ProgressLine:
         has_many = self._files[1] > 1
         done, total = self._files if has_many else self._runs
         bar = "#" * (_BAR_WIDTH * done // max(total, 1))
-        parts = [f"[{bar:-<{_BAR_WIDTH}}]", f"{done}/{total} files" * has_many, activity]
+        parts = [f"[{bar:-<{_BAR_WIDTH}}]", f"{done}/{total} files" if has_many else "", activity]
         # A line that wraps could not be written over.
         columns = os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS
         line = "  ".join(filter(None, parts)).ljust(self._width)[: columns - 1]

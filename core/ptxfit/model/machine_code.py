@@ -7,6 +7,7 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from ptxfit.findings import Span, Unavailable
+from ptxfit.grouping import grouped
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.ptx import Build, SourceLine, source_at
 from ptxfit.sass.listing import Instruction, Listing
@@ -155,10 +156,7 @@ def code_at_hand(kernel: AnalyzedKernel, results: JobResults) -> MachineCode | N
 @lru_cache(maxsize=32)
 def _index_of(listing: Listing, kernel: str, callees: tuple[str, ...]) -> _Index:
     instructions = list(_reached(listing, kernel, callees))
-    by_line: dict[int, list[Instruction]] = {}
-    for each in instructions:
-        if each.line:
-            by_line.setdefault(each.line, []).append(each)
+    by_line = grouped((each.line, each) for each in instructions if each.line)
     counted = (each for each in instructions if each.live is not None)
     peak = max(counted, key=lambda each: (each.live, each.line is not None), default=None)
     lines = {number: Line.of(own) for number, own in by_line.items()}

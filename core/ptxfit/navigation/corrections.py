@@ -3,20 +3,19 @@
 import difflib
 from collections.abc import Iterator
 
-from ptxfit.findings import Diagnostic
+from ptxfit.findings import Finding
 from ptxfit.navigation import candidates
 from ptxfit.navigation.declaring import Mend, declarations_for
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import Word
 from ptxfit.syntax.opcodes import OPCODE_NAMES, SPECIAL_REGISTERS
-from ptxfit.syntax.recovery import MISSING_SEMICOLON
 from ptxfit.wording import nearest, shortened
 
 _LONGEST_NAME = 60
 _LEAST_LIKENESS = 0.75
 
 
-def mends_of(finding: Diagnostic, place: Place) -> list[Mend]:
+def mends_of(finding: Finding, place: Place) -> list[Mend]:
     """The likeliest first. `place` is where the finding starts."""
     word = place.word
     corrections = list(_corrections(finding, place, word))
@@ -26,8 +25,8 @@ def mends_of(finding: Diagnostic, place: Place) -> list[Mend]:
     return declarations + corrections if is_new else corrections + declarations
 
 
-def _corrections(finding: Diagnostic, place: Place, word: Word | None) -> Iterator[Mend]:
-    if finding.message == MISSING_SEMICOLON:
+def _corrections(finding: Finding, place: Place, word: Word | None) -> Iterator[Mend]:
+    if finding.lacks_a_semicolon:
         yield Mend("Add the missing ';'", place.offset + 1, place.offset + 1, ";")
     elif word is None:
         return

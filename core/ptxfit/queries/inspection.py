@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from ptxfit.grouping import grouped
 from ptxfit.model.ptx import PtxFunction
 from ptxfit.registers.holders import Holder, Role, holders_of
 from ptxfit.registers.inspection import Inspection
@@ -59,9 +60,7 @@ def what_holds_the_peak(subject: FunctionText) -> PeakAnswer:
     inspection, sources = _inspected(subject)
     if inspection.peak is None:
         return PeakAnswer(None, [])
-    by_role: dict[Role, list[Holder]] = {}
-    for holder in holders_of(inspection):
-        by_role.setdefault(holder.role, []).append(holder)
+    by_role = grouped((each.role, each) for each in holders_of(inspection))
     groups = [_group(each, inspection.body, sources) for each in by_role.values()]
     groups.sort(key=lambda group: -group.registers)
     return PeakAnswer(sources.at(inspection.body.instructions[inspection.peak].start), groups)

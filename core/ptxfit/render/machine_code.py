@@ -11,7 +11,7 @@ from ptxfit.render.banks import cause_of_conflict, rule_sentence
 from ptxfit.render.peak import MOST_SINGLE_LINES, line_ranges
 from ptxfit.sass.listing import Instruction
 from ptxfit.sass.spills import Spill
-from ptxfit.wording import counted, printable, shortened
+from ptxfit.wording import clipped, counted, printable
 
 AT_THE_PEAK_OF_THE_TEXT = "Only PTX names its values. At its own peak"
 RECOUNTED = ", corrected across calls"
@@ -57,7 +57,7 @@ def listing_rows(code: MachineCode, fit: Fit) -> Iterator[ListingRow]:
         line = code.line_of(each)
         notes = [f"[{note}]" for note in _notes(each, code)]
         if line is not None and line != previous:
-            notes.append(printable(shortened(" ".join(code.text_of(each).split()), _LONGEST_PTX)))
+            notes.append(clipped(" ".join(code.text_of(each).split()), _LONGEST_PTX))
         text = printable(each.text)
         text = f"{text:{_CODE_WIDTH}} // {' '.join(notes)}" if notes else text
         yield ListingRow(f"{columns(line, f'{each.offset:04x}', each.live)}  {text}", line)

@@ -11,7 +11,7 @@ from ptxfit.queries.peak import ExplainedPeak, Holders, Peak
 from ptxfit.registers.holders import Role
 from ptxfit.registers.traits import Peaks
 from ptxfit.registers.usage import Usage
-from ptxfit.wording import listed, printable, shortened
+from ptxfit.wording import clipped, listed, listed_up_to, shortened
 
 MOST_SINGLE_LINES = 6
 
@@ -76,7 +76,8 @@ def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False) -> s
         phrase += f" at {line_ranges(holders.lines)}"
     if holders.sources:
         phrase += f" ({_sources_text(holders.sources, quote)})"
-    return f"{phrase}: {_some_names(holders.names, quote)}"
+    names = [quote(shortened(each, _LONGEST_NAME)) for each in holders.names]
+    return f"{phrase}: {listed_up_to(_MOST_NAMES, names)}"
 
 
 def remarks(explained: ExplainedPeak) -> list[str]:
@@ -157,7 +158,7 @@ def line_ranges(lines: Sequence[int]) -> str:
 
 def source_text(source: SourceLine, quote: Quote) -> str:
     name = re.split(r"[/\\]", source.file)[-1]
-    return quote(f"{printable(shortened(name, _LONGEST_NAME))}:{source.line}")
+    return quote(f"{clipped(name, _LONGEST_NAME)}:{source.line}")
 
 
 def _sources_text(sources: Sequence[SourceLine], quote: Quote) -> str:
@@ -166,8 +167,3 @@ def _sources_text(sources: Sequence[SourceLine], quote: Quote) -> str:
     lines = sorted([each.line for each in sources if each.file == first.file][:_MOST_SOURCES])
     text = ", ".join([source_text(SourceLine(first.file, lines[0]), quote), *map(str, lines[1:])])
     return f"{text}, ..." if len(sources) > len(lines) else text
-
-
-def _some_names(names: Sequence[str], quote: Quote) -> str:
-    shown = [quote(shortened(each, _LONGEST_NAME)) for each in names[:_MOST_NAMES]]
-    return listed([*shown, f"{len(names) - len(shown)} more"] if len(names) > len(shown) else shown)

@@ -8,6 +8,7 @@ from importlib import import_module
 from weakref import WeakKeyDictionary
 
 from ptxfit.findings import CODES, Code, Finding, Span, in_order
+from ptxfit.grouping import grouped
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
@@ -43,14 +44,11 @@ def findings_on(ptx: PtxFile, results: JobResults) -> tuple[Finding, ...]:
 
 def findings_on_a_kernel(kernel: AnalyzedKernel) -> Iterator[Finding]:
     """Yield the findings on its fits. One that holds on several GPUs comes once."""
-    gpus: dict[Finding, list[str]] = {}
-    for fit in kernel.fits:
-        for finding in findings_on_a_fit(fit):
-            if RULES[finding.code].is_on(kernel.chosen.settings):
-                gpus.setdefault(finding, []).append(fit.gpu.name)
+    gpus = grouped((each, fit.gpu.name) for fit in kernel.fits for each in findings_on_a_fit(fit))
     for finding, names in gpus.items():
-        placed = finding.at(_span_of(kernel, finding.directive), kernel.name)
-        yield placed.for_gpus(names, len(kernel.fits))
+        if RULES[finding.code].is_on(kernel.chosen.settings):
+            placed = finding.at(_span_of(kernel, finding.directive), kernel.name)
+            yield placed.for_gpus(names, len(kernel.fits))
 
 
 def findings_on_a_fit(fit: Fit) -> tuple[Finding, ...]:

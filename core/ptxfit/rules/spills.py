@@ -6,7 +6,7 @@ from ptxfit.findings import Finding
 from ptxfit.model.fit import Fit
 from ptxfit.model.names import bare_name
 from ptxfit.rules.rule import Rule
-from ptxfit.wording import byte_size, listed, quoted
+from ptxfit.wording import byte_size, listed_up_to, quoted
 
 # ptxas may stay this far under a cap that binds it.
 _REGISTER_STEP = 8
@@ -21,9 +21,7 @@ def _check(fit: Fit) -> Iterator[Finding]:
     names = [
         quoted(bare_name(each.function)) for each in exact.figures.callees if each.spill_stores
     ]
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
-    where = f", counting calls of {listed(names)}" if names else ""
+    where = f", counting calls of {listed_up_to(_MOST_NAMED, names)}" if names else ""
     message = (
         f"ptxas spills registers on {fit.gpu.name} ({byte_size(exact.spilled)} of stores and "
         f"{byte_size(exact.reloaded)} of loads per thread{where}), {_cause_and_remedy(fit)}"

@@ -131,7 +131,7 @@ class _Solver:
         labels = _LOCAL_LABEL.findall(f"{row.text} {row.notes}") if is_jump else []
         targets = [self._section.labels[each] for each in labels if each in self._section.labels]
         is_conditional = operation.is_guarded or _CONDITION.search(row.text.partition("`")[0])
-        return targets + [at + 1] * bool(is_conditional or (is_jump and not targets))
+        return [*targets, at + 1] if is_conditional or (is_jump and not targets) else targets
 
     def _effect_of_call(self, at: int) -> _Summary:
         callee, by_the_abi = self._callees[at], self._marks[at].written

@@ -39,11 +39,21 @@ def read_comments(
     return reader.settings, complaints
 
 
-def value_spans(comment: str, key: str) -> Iterator[tuple[int, int]]:
-    """Where a comment's text gives `key` a value, from behind the `=`."""
-    for written, _, start, end in _assignments(comment):
-        if written is not None and folded(written) == folded(key):
-            yield comment.index("=", start) + 1, end
+def last_value_span(text: Spans, comments: Iterable[Comment], key: str) -> Span | None:
+    """Return where the comments last give `key` a value, from behind the `=`."""
+    span = None
+    for offset, comment in comments:
+        for written, _, start, end in _assignments(comment):
+            if written is not None and folded(written) == folded(key):
+                span = text.span(offset + comment.index("=", start) + 1, offset + end)
+    return span
+
+
+def new_comment(key: str, value: object, indent: str | None, line_end: str) -> str:
+    """Return the text to insert at a kernel's start. One that follows code has no `indent`."""
+    comment = f"// ptxfit: {key}={value}{line_end}"
+    # On a shared line, the comment could go to the function before.
+    return line_end + comment if indent is None else comment + indent
 
 
 def misplaced(comments: Iterable[tuple[Spans, Comment]], kernel: str) -> Iterator[Finding]:

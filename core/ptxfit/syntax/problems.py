@@ -1,10 +1,9 @@
-"""The faults in a program's text, as diagnostics."""
+"""The faults in a program's text, as findings."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
-from ptxfit.findings import Diagnostic, Severity, Span
+from ptxfit.findings import Finding, Severity, Span
 from ptxfit.syntax.limits import MOST_PROBLEMS
 from ptxfit.syntax.opcodes import SPECIAL_REGISTERS
 from ptxfit.syntax.program import Definition, Placed, Program, Unit
@@ -15,33 +14,33 @@ from ptxfit.wording import nearest, quoted
 _MOST_OF_ONE_FAMILY = 3
 
 
-def problems_of(program: Program) -> list[Diagnostic]:
+def problems_of(program: Program) -> list[Finding]:
     if program.outline.foreign_format is not None:
-        return [Diagnostic("syntax-error", "error", 1, 1, 1, 2, program.outline.foreign_format)]
+        return [Finding("syntax-error", "error", program.outline.foreign_format, Span(1, 1, 1, 2))]
     found = list(islice(_all_problems(program), MOST_PROBLEMS + 1))
-    found.sort(key=lambda each: (each.line, each.column))
+    found.sort(key=lambda each: each.span[:2])
     has_header = any(unit.version or unit.target for unit in program.units)
     if len(found) > 1 and not has_header and not program.definitions:
-        message = "This is not a PTX module: it has no .version, .target or function. "
-        return [replace(found[0], message=message + found[0].message)]
+        message = "This is not a PTX module: it has no .version, .target or function."
+        return [found[0]._replace(text=message, postscript=found[0].text, lacks_a_semicolon=False)]
     if len(found) > MOST_PROBLEMS:
         message = f"More than {MOST_PROBLEMS} problems; the rest show once these are mended."
-        found[-1] = replace(found[-1], message=message)
+        found[-1] = found[-1]._replace(text=message, lacks_a_semicolon=False)
     return found
 
 
-def _all_problems(program: Program) -> Iterator[Diagnostic]:
+def _all_problems(program: Program) -> Iterator[Finding]:
     for placed, unit in program.pieces:
         for problem in placed.piece.problems:
             if not (problem.may_be_newer_ptx and unit.is_newer_than_our_tables):
                 span = placed.span(problem.start, problem.end)
-                yield _diagnostic(problem, span, _function_at(placed, problem.start))
+                yield _finding(problem, span, _function_at(placed, problem.start))
     if not program.outline.macros.has_includes:
         for definition in program.definitions:
             yield from _unknown_names(definition)
 
 
-def _unknown_names(definition: Definition) -> Iterator[Diagnostic]:
+def _unknown_names(definition: Definition) -> Iterator[Finding]:
     families: dict[str, list[FreeName]] = {}
     for free in definition.function.free_names:
         if _is_unknown(free, definition.unit):
@@ -57,7 +56,7 @@ def _unknown_names(definition: Definition) -> Iterator[Diagnostic]:
             message = _explain(free, subject, family)
             problem = Problem(free.start, free.start + len(free.name), message, "unknown-name")
             span = definition.placed.span(problem.start, problem.end)
-            yield _diagnostic(problem, span, definition.function)
+            yield _finding(problem, span, definition.function)
 
 
 def _is_unknown(free: FreeName, unit: Unit) -> bool:
@@ -91,7 +90,8 @@ def _function_at(placed: Placed, offset: int) -> Function | None:
     return next((each for each in functions if each.start <= offset <= each.end), None)
 
 
-def _diagnostic(problem: Problem, span: Span, function: Function | None) -> Diagnostic:
+def _finding(problem: Problem, span: Span, function: Function | None) -> Finding:
     severity: Severity = "warning" if problem.code == "unknown-instruction" else "error"
     kernel = function.name if function is not None and function.is_kernel else None
-    return Diagnostic(problem.code, severity, *span, problem.message, kernel or None)
+    finding = Finding(problem.code, severity, problem.message, span, kernel or None)
+    return finding._replace(lacks_a_semicolon=problem.lacks_a_semicolon)

@@ -8,8 +8,6 @@ from ptxfit.syntax.scanning import NAME
 from ptxfit.syntax.tokens import Tokens
 from ptxfit.syntax.tree import Problem
 
-MISSING_SEMICOLON = "Expected ';' at the end of this statement."
-
 _STATEMENT_START = re.compile(
     rf"""[ \t]*+(?:
         @ | \.[a-z] | {NAME}[ \t]*+: | [a-z]\w*+(?:\.\w|[ \t]++[\w%$\[{{(.]|[ \t]*+;)
@@ -41,7 +39,8 @@ def end_statement(tokens: Tokens, problems: list[Problem], wanted: str = "';'") 
     )
     if not follows and tokens.kind != "end":
         raise tokens.unexpected(wanted)
-    problems.append(tokens.problem_behind(MISSING_SEMICOLON))
+    problem = tokens.problem_behind("Expected ';' at the end of this statement.")
+    problems.append(problem._replace(lacks_a_semicolon=True))
     return tokens.previous_end
 
 

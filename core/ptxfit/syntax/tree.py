@@ -20,6 +20,7 @@ class Problem(NamedTuple):
     may_be_newer_ptx: bool = False
     is_past_a_limit: bool = False
     """Then ptxas is not asked, even where syntax errors are ignored."""
+    lacks_a_semicolon: bool = False
 
 
 class Comment(NamedTuple):

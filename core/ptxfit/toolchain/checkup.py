@@ -67,7 +67,7 @@ def try_ptxas(program: Program, workbench: Workbench) -> Assembler:
     for name in ARCHITECTURES:
         if fault is None and (target := parse_target(name)) is not None:
             answer = ask("4.0", target)
-            built += [name] * bool(answer.log.figures)
+            built += [name] if answer.log.figures else []
             fault = answer.fault
     problem = None if built else "It builds nothing."
     newest = _NEWEST_PTX.search(" ".join(each.text for each in too_new.log.errors))

@@ -1,11 +1,11 @@
 """Reads a kernel's figures from a cubin, which is an ELF file with NVIDIA's attributes."""
 
-import re
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptxfit.toolchain.ptxas_log import Figures, Frame
+from ptxfit.toolchain.versions import version_in
 
 _MAGIC = b"\x7fELF\x02\x01"
 _SECTION = struct.Struct("<IIQQQQIIQQ")
@@ -17,7 +17,6 @@ _STORE, _LOAD = 0x387, 0x983
 _ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
 _MOST_REGISTERS = 255
 _UNBOUNDED = 2**32 - 1
-_VERSION = re.compile(rb"release [0-9.]++, V([0-9.]{1,20})")
 
 
 class _Section(NamedTuple):
@@ -38,8 +37,8 @@ def figures_in(
         figures = _figures(sections, kernel, reserved_shared)
     except (struct.error, LookupError, ValueError):
         return None
-    version = _VERSION.search(sections.get(".note.nv.tkinfo", _Section(0, 0, b"")).data)
-    return figures, version and version[1].decode()
+    note = sections.get(".note.nv.tkinfo")
+    return figures, note and version_in(note.data.decode(errors="replace"))
 
 
 def _sections(cubin: bytes) -> dict[str, _Section]:

@@ -58,27 +58,16 @@ class Runner:
         seconds: float,
         stop: threading.Event,
         product: str | None = None,
+        folder: str | None = None,
     ) -> Ended:
-        """`product` names a file to bring back.
+        """Run a program in a `scratch_folder`, a new one unless given, and bring back `product`.
 
         Raises Stopped once `stop` is set, and OSError if the program cannot start.
         """
-        with self.scratch_folder() as folder:
-            return self.run_in(folder, command, files, seconds, stop, product)
-
-    def run_in(
-        self,
-        folder: str,
-        command: Sequence[str],
-        files: Mapping[str, str | bytes],
-        seconds: float,
-        stop: threading.Event,
-        product: str | None = None,
-    ) -> Ended:
-        """The same, in a `scratch_folder` that the caller will look through."""
         if stop.is_set():
             raise Stopped
         with (
+            contextlib.nullcontext(folder) if folder else self.scratch_folder() as folder,
             tempfile.TemporaryFile(dir=folder) as output,
             open(os.path.join(folder, STDOUT), "wb") as apart,
         ):

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ptxfit.findings import Severity
-from ptxfit.wording import printable, shortened
+from ptxfit.wording import clipped
 
 NO_COUNT_AT_ENTRY = "unable to determine register count at entry"
 
@@ -111,7 +111,7 @@ def read_log(output: str) -> Log:
         elif not _ROUTINE.match(text):
             severity = _SEVERITIES.get(level, "error")
             if len(messages) < _MOST_MESSAGES * (2 if severity == "error" else 1):
-                text = printable(shortened(text, _LONGEST_MESSAGE))
+                text = clipped(text, _LONGEST_MESSAGE)
                 messages[Message(severity, int(place) if place else None, text)] = None
     figures = [
         each._replace(callees=tuple(f)) for each, f in zip(figures, callees[1:], strict=True)

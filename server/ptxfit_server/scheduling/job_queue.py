@@ -22,6 +22,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ptxfit.files import Observation, observing
+from ptxfit.grouping import grouped
 from ptxfit.toolchain.jobs import Job, PoolName
 from ptxfit.toolchain.process import Stopped
 from ptxfit.toolchain.tools import Tools, usable_cores
@@ -114,14 +115,11 @@ class JobQueue:
         for key, job in earlier.items():
             if key not in jobs and not any(key in own for own in self._wanted.values()):
                 self._give_up(job)
-        new: dict[PoolName, dict[Hashable, Job[Any]]] = {}
-        for key, job in jobs.items():
-            is_known = key in self.results or key in self._lanes[job.pool]
-            if not is_known and job.result_without_running(self.tools) is None:
-                new.setdefault(job.pool, {})[key] = job
-        for pool, own in new.items():
+        lacking = (e for key, e in jobs.items() if not (key in self.results or self.is_pending(e)))
+        new = (each for each in lacking if each.result_without_running(self.tools) is None)
+        for pool, own in grouped((each.pool, each) for each in new).items():
             lane = self._lanes[pool]
-            lane.waiting = own | lane.waiting
+            lane.waiting = {each.key: each for each in own} | lane.waiting
             lane.workers = {each for each in lane.workers if not each.done()}
             while len(lane.workers) < min(self._pools.policies[pool].slots, len(lane)):
                 lane.workers.add(asyncio.create_task(self._work(pool)))

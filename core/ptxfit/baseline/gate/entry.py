@@ -8,6 +8,7 @@ from ptxfit.baseline import acceptance
 from ptxfit.baseline.comparison import compare, due_to_the_estimator, regressions
 from ptxfit.baseline.entries import TRITON, Baseline, is_outside
 from ptxfit.findings import Finding, in_order
+from ptxfit.grouping import grouped
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.change import Change
 from ptxfit.model.kernel import AnalyzedKernel
@@ -46,12 +47,9 @@ class EntryComparison:
     @property
     def lost(self) -> dict[str, list[Record]]:
         """The kernels that it no longer has."""
-        pairing, lost = self.compared.pairing, dict[str, list[Record]]()
-        measured = {each.name for each in pairing.changes}
-        for name, before, *_ in pairing.removed:
-            if before is not None and name not in measured:
-                lost.setdefault(name, []).append(before)
-        return lost
+        measured = {each.name for each in self.compared.pairing.changes}
+        lost = (each for each in self.compared.pairing.removed if each.name not in measured)
+        return grouped((each.name, each.before) for each in lost if each.before)
 
     def take_over(self, lost: Mapping[str, list[Record]]) -> set[str]:
         """Give its new kernels the records that other files have lost, and return their names."""
@@ -107,9 +105,7 @@ class EntryComparison:
 
     def updated(self) -> FileRecords:
         """Return today's records, with those of the kernels and GPUs that this run left out."""
-        records: dict[str, list[Record]] = {}
-        for name, record in self.compared.pairing.unchecked:
-            records.setdefault(name, []).append(record)
+        records = list(self.compared.pairing.unchecked)
         accepted = self.compared.recorded.accepted
         if self._is_whole:
             sought = {gpu for file in self.files for gpu in _gpus_sought(file)}
@@ -120,8 +116,8 @@ class EntryComparison:
             for kernel, own in kernels:
                 for name, after in ((c.name, c.after) for c in kernel.changes if c.after):
                     counts = acceptance.counts_on(after.gpu, own)
-                    records.setdefault(name, []).append(after._replace(accepted=counts))
-        return FileRecords(records, of_the_file)
+                    records.append((name, after._replace(accepted=counts)))
+        return FileRecords(grouped(records), of_the_file)
 
     @cached_property
     def _parts(self) -> list[tuple[FileAnalysis, _Kernels, list[Finding]]]:

@@ -10,6 +10,7 @@ from ptxfit.baseline.gate.entry import EntryComparison, key_in
 from ptxfit.baseline.gate.outcome import FileChange
 from ptxfit.baseline.storage import read_baseline, write_baseline
 from ptxfit.files import shown_path
+from ptxfit.grouping import grouped
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.change import Change
 from ptxfit.model.records import FileRecords
@@ -35,9 +36,7 @@ class BaselineComparison:
     def __init__(self, baseline: Baseline, files: Sequence[FileAnalysis], run: GateRun) -> None:
         self.baseline = baseline
         self._files, self._run = files, run
-        by_key: dict[str, list[FileAnalysis]] = {}
-        for each in files:
-            by_key.setdefault(key_in(baseline, each), []).append(each)
+        by_key = grouped((key_in(baseline, each), each) for each in files)
         self.entries = [
             EntryComparison(baseline, k, own, run.is_filtered) for k, own in by_key.items()
         ]

@@ -11,6 +11,7 @@ from ptxfit.baseline.gate.notes import notes_on, notes_on_the_estimator
 from ptxfit.baseline.gate.outcome import JudgedFinding, Outcome
 from ptxfit.baseline.storage import BadBaseline, fault_of
 from ptxfit.files import shown_path
+from ptxfit.grouping import grouped
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.kernel import current
 from ptxfit.rules import RULES
@@ -74,9 +75,7 @@ def _comparisons(
     files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints
 ) -> Iterator[BaselineComparison]:
     """Yield one for each baseline: the files of several projects have several."""
-    groups: dict[str | None, list[FileAnalysis]] = {}
-    for each in files:
-        groups.setdefault(each.chosen.settings.baseline, []).append(each)
+    groups = grouped((each.chosen.settings.baseline, each) for each in files)
     if (loose := groups.get(None)) and run.is_updating:
         more = f" and {counted(len(loose) - 1, 'more file')}" if len(loose) > 1 else ""
         complaints.fail(

@@ -9,7 +9,7 @@ from ptxfit.cli.file_flags import add_one_file
 from ptxfit.cli.files import Files
 from ptxfit.cli.formats.as_json import trace_fields
 from ptxfit.cli.formats.per_kernel import Json, Output, note_lines, print_kernels
-from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall, search_from
+from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall, insist_on_ptxas, search_from
 from ptxfit.findings import Unavailable
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
@@ -28,9 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.register_source not in (None, "auto", "ptxas"):
-        raise WrongCall("--register-source: only ptxas makes machine code, so sass always uses it.")
-    options.register_source = "ptxas"
+    insist_on_ptxas(options, "only ptxas makes machine code, so sass always uses it.")
     found = search_from(options)
     if not found.problem and found.nvdisasm is not None and found.nvdisasm.problem:
         raise WrongCall(f"sass shows machine code, but {found.nvdisasm.problem}")

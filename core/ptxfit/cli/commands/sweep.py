@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ptxfit.cli.file_flags import add_one_file
 from ptxfit.cli.files import Files
 from ptxfit.cli.formats.per_kernel import Json, Output, note_lines, print_kernels
-from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall
+from ptxfit.cli.options import EXIT_ERROR_IN_FILE, insist_on_ptxas
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.names import bare_name
 from ptxfit.queries.sweep import Sweep, sweep_query
@@ -23,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.register_source not in (None, "auto", "ptxas"):
-        raise WrongCall("--register-source: only ptxas knows spills, so sweep always uses it.")
-    options.register_source = "ptxas"
+    insist_on_ptxas(options, "only ptxas knows spills, so sweep always uses it.")
     return print_kernels(options, _output)
 
 

@@ -13,7 +13,7 @@ from ptxfit.queries.peak import ExplainedPeak, Explanation, live_by_line, loops_
 from ptxfit.render import machine_code as wording
 from ptxfit.render.descriptions import outcome_cells, register_figure, register_origin
 from ptxfit.render.peak import holders_phrase, peak_sentence, remarks, source_text
-from ptxfit.wording import counted, printable, shortened, table
+from ptxfit.wording import clipped, counted, printable, table
 
 _LONGEST_NAME, _LONGEST_LINE = 60, 70
 _MOST_ROWS = 40
@@ -109,7 +109,7 @@ def _source_table(kernel: AnalyzedKernel, figures: LineFigures) -> str:
         notes = ["peak"] if at == figures.peak else []
         if at in figures.spills:
             notes.append(wording.spill_phrase(figures.spills[at]))
-        text = printable(shortened(" ".join(kernel.source.text_of(at).split()), _LONGEST_LINE))
+        text = clipped(" ".join(kernel.source.text_of(at).split()), _LONGEST_LINE)
         rows.append((source_text(at, str), figures.count_at(at), text, ", ".join(notes)))
     rest = len(ranked) - _MOST_ROWS
     return table(rows, "<><<") + (f"\nand {rest} more lines" if rest > 0 else "")

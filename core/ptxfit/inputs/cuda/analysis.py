@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.findings import Finding, Span, in_order
+from ptxfit.grouping import grouped
 from ptxfit.inputs.cuda.planning import CudaPlan, KernelHome
 from ptxfit.inputs.ptx.fitting import Fitter
 from ptxfit.model.analysis import PtxFile
@@ -11,6 +12,7 @@ from ptxfit.model.names import short_name
 from ptxfit.model.ptx import source_at
 from ptxfit.rules import findings_on
 from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.nvcc.compile import Compiled
 from ptxfit.wording import listed
 
 
@@ -20,12 +22,8 @@ def kernels_and_findings(
     """Return the kernels, each template's worst instance first, and the findings. Raises NotYet."""
     results.want(job for ptx in plan.plans.values() for job in ptx.jobs)
     fitted = [Fitter().fitted(ptx, results) for ptx in plan.plans.values()]
-    by_name: dict[str, list[AnalyzedKernel]] = {}
-    for kernel in (kernel for ptx in fitted for kernel in ptx.kernels if kernel.fits):
-        by_name.setdefault(kernel.name, []).append(kernel)
-    by_home: dict[KernelHome, list[AnalyzedKernel]] = {}
-    for name, on_each_target in by_name.items():
-        by_home.setdefault(plan.homes[name], []).append(_joined(on_each_target))
+    by_name = grouped((each.name, each) for ptx in fitted for each in ptx.kernels if each.fits)
+    by_home = grouped((plan.homes[name], _joined(own)) for name, own in by_name.items())
     source, groups = plan.options.source, []
     for home in sorted(by_home, key=lambda home: (home.path != source, home.path, home.name_span)):
         location = _location_of(home, plan)
@@ -35,10 +33,7 @@ def kernels_and_findings(
 
 
 def compile_errors(plan: CudaPlan) -> Iterator[Finding]:
-    gpus: dict[tuple[str, int, str], list[str]] = {}
-    for target, compiled in plan.failures.items():
-        for error in compiled.errors:
-            gpus.setdefault(error[:3], []).extend(gpu.name for gpu in plan.targets[target])
+    gpus = grouped((error[:3], gpu) for each, gpu in _failures(plan) for error in each.errors)
     count = sum(map(len, plan.targets.values()))
     for (file, line, text), names in gpus.items():
         span, header = plan.texts.of(file).span_of_line(line), plan.options.as_header(file)
@@ -47,15 +42,17 @@ def compile_errors(plan: CudaPlan) -> Iterator[Finding]:
 
 def failure_sentences(plan: CudaPlan, only_of_the_tool: bool = False) -> list[str]:
     """Say why nvcc failed, once for each cause. A sentence names its GPUs if others compiled."""
-    gpus: dict[str, list[str]] = {}
-    for target, compiled in plan.failures.items():
-        if not (only_of_the_tool and compiled.errors):
-            names = gpus.setdefault(compiled.failure or "", [])
-            names += (gpu.name for gpu in plan.targets[target])
+    told = (pair for pair in _failures(plan) if not (only_of_the_tool and pair[0].errors))
+    gpus = grouped((compiled.failure or "", gpu) for compiled, gpu in told)
     return [
         f"There are no figures for {listed(names)}: {cause}" if plan.plans else cause
         for cause, names in gpus.items()
     ]
+
+
+def _failures(plan: CudaPlan) -> list[tuple[Compiled, str]]:
+    """Return each failed compile with the name of each GPU that it was for."""
+    return [(each, gpu.name) for key, each in plan.failures.items() for gpu in plan.targets[key]]
 
 
 def _joined(on_each_target: list[AnalyzedKernel]) -> AnalyzedKernel:

@@ -12,7 +12,7 @@ from ptxfit.model.kernel import KernelGroup
 from ptxfit.queries.sweep import blocks_by_budget, why_no_bounds
 from ptxfit.registers.cap import honoured_min_blocks, register_cap
 from ptxfit.toolchain.nvcc.scanning import closing_of, commas_in
-from ptxfit.wording import printable, shortened
+from ptxfit.wording import clipped
 
 _ATTRIBUTE = re.compile(r"\b(__launch_bounds__|__maxnreg__)\s*+\(")
 _QUALIFIERS = re.compile(r"\b(?:\w++\s*+::\s*+)+\Z")
@@ -95,7 +95,7 @@ def _written(text: CudaText, head: Head, threads: int, blocks: int) -> SourceBou
     first, closing = written.end(), closing_of(text.code, written.end() - 1) - 1
     commas = [first + each for each in commas_in(_without_templates(text.code[first:closing]))]
     start, end, *_ = *commas, closing, closing
-    size = printable(shortened(" ".join(text.code[first:start].split()), _LONGEST_SIZE))
+    size = clipped(" ".join(text.code[first:start].split()), _LONGEST_SIZE)
     return SourceBound(directive, f"__launch_bounds__({size}, {blocks})", start, end, f", {blocks}")
 
 

@@ -10,14 +10,13 @@ from ptxfit.model.gpu_choice import ASSUMED_GPU, GpuChoice
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, ResolvedSettings, choose_for_the_file
-from ptxfit.toolchain.nvcc import flag_table
 from ptxfit.toolchain.nvcc.compile import Compile
+from ptxfit.toolchain.nvcc.flag_table import Reason
 from ptxfit.toolchain.nvcc.flags import Dropped, FlagReader, Flags
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.wording import printable
 
-OTHER_COMPILER = "ptxfit runs the nvcc that it finds itself"
-_OF_EVERY_COMMAND = (flag_table.NO_EFFECT, flag_table.WRITES)
+_OF_EVERY_COMMAND = (Reason.NO_EFFECT, Reason.WRITES)
 
 
 class CompileOptions(NamedTuple):
@@ -101,7 +100,8 @@ def options_for(
             reader.read(words, command.folder)
             routine = [each for each in reader.dropped if each.reason in _OF_EVERY_COMMAND]
             is_nvcc = os.path.basename(compiler).lower() in ("nvcc", "nvcc.exe")
-            (routine if is_nvcc else reader.dropped).append(Dropped(compiler, OTHER_COMPILER))
+            dropped = Dropped(compiler, Reason.OTHER_COMPILER)
+            (routine if is_nvcc else reader.dropped).append(dropped)
         except BadDatabase as error:
             complaints.append(_unread(error))
     project = around.project
@@ -111,7 +111,7 @@ def options_for(
         reader.read(layer.settings.cuda_flags or (), start)
     flags = reader.flags
     gpus = {real: gpu_of_target(real) for real, _ in flags.architectures}
-    unknown = (Dropped(str(real), "ptxfit knows no such GPU") for real in gpus if not gpus[real])
+    unknown = (Dropped(str(real), Reason.UNKNOWN_GPU) for real in gpus if not gpus[real])
     of_the_build = Settings(
         gpus=tuple(filter(None, gpus.values())) or None, maxrregcount=flags.maxrregcount
     )

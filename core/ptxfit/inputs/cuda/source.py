@@ -14,7 +14,7 @@ from ptxfit.model.names import short_name
 from ptxfit.model.ptx import SourceLine
 from ptxfit.model.terms import Quote
 from ptxfit.queries.sweep import NO_FIGURES
-from ptxfit.settings.comments import value_spans
+from ptxfit.settings.comments import last_value_span, new_comment
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.wording import shortened
 
@@ -51,15 +51,12 @@ class CudaSource(KernelSource):
         if head is None:
             return Unavailable(f"This file does not show the head of {short_name(kernel.name)}.")
         text = self.plan.texts.of(path)
-        for comment in reversed(text.comments_of(head) if replaces else ()):
-            if spans := list(value_spans(comment.text, key)):
-                return TextEdit(text.span(*(comment.start + at for at in spans[-1])), str(value))
+        if replaces and (span := last_value_span(text, text.comments_of(head), key)):
+            return TextEdit(span, str(value))
         line, column = text.position(head.start)
-        before = text.line(line)[: column - 1]
         line_end = "\r\n" if "\r\n" in text.text else "\n"
-        written = f"// ptxfit: {key}={value}{line_end}"
-        # On a shared line, the comment could go to the function before.
-        inserted = line_end + written if before.strip() else written + before
+        before = text.line(line)[: column - 1]
+        inserted = new_comment(key, value, None if before.strip() else before, line_end)
         return TextEdit(text.span(head.start, head.start), inserted)
 
     def text_of(self, line: SourceLine) -> str:

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ptxfit.findings import Span
+from ptxfit.grouping import grouped
 from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.scanning import SETTINGS_COMMENT
 from ptxfit.syntax.tree import Comment
@@ -102,10 +103,7 @@ class CudaText:
 
     @cached_property
     def _kernels_by_name(self) -> dict[str, list[Head]]:
-        by_name: dict[str, list[Head]] = {}
-        for each in self.kernels:
-            by_name.setdefault(self.name_of(each), []).append(each)
-        return by_name
+        return grouped((self.name_of(each), each) for each in self.kernels)
 
     def macro_at(self, line: int) -> Head | None:
         """Return the use of a macro that defines a kernel, as a head with no body."""

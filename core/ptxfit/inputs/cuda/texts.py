@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from ptxfit.files import Stamp, is_saved_as, observing, read_text, stamp_of
+from ptxfit.files import Stamp, is_saved_as, observing, read_or_nothing, stamp_of
 from ptxfit.inputs.cuda.text import CudaText, cuda_text
 
 _LARGEST_FILE = 2**24
@@ -39,11 +39,8 @@ def unsaved_among(texts: Mapping[str, str]) -> dict[str, str]:
 
 @lru_cache(maxsize=64)
 def _on_disk(stamp: Stamp) -> CudaText:
-    try:
-        with observing():  # Which would note the file only when it is not in this cache.
-            return CudaText(read_text(stamp.path, _LARGEST_FILE) or "")
-    except OSError:
-        return CudaText("")
+    with observing():  # Which would note the file only when it is not in this cache.
+        return CudaText(read_or_nothing(stamp.path, _LARGEST_FILE))
 
 
 @lru_cache(maxsize=8)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ptxfit.findings import Finding, Span
+from ptxfit.grouping import grouped
 from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, worst_first
@@ -14,10 +15,9 @@ _NO_INCLUDER = "A header's kernels have figures once a .cu file that includes it
 
 def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) -> FileAnalysis:
     """Return the kernels and findings in the file of `own`, whose text is `text`."""
-    by_place: dict[Span, list[AnalyzedKernel]] = {}
-    for kernel in (each for analysis in related for each in analysis.kernels):
-        if kernel.location.file == own.real_path:
-            by_place.setdefault(kernel.location.name_span, []).append(kernel)
+    kernels = (each for analysis in related for each in analysis.kernels)
+    here = (each for each in kernels if each.location.file == own.real_path)
+    by_place = grouped((each.location.name_span, each) for each in here)
     groups = [_joined(by_place[span]) for span in sorted(by_place)]
     names = [text.span(head.name_start, head.name_end) for head in text.kernels]
     ranks = {each.name: rank for group in groups for rank, each in enumerate(group)}
@@ -71,9 +71,7 @@ def _marked_stale(finding: Finding) -> Finding:
 
 def _once_for_a_template(findings: list[Finding]) -> Iterator[Finding]:
     """The first instance with a kind of finding speaks for the others."""
-    kinds: dict[object, list[Finding]] = {}
-    for each in findings:
-        kinds.setdefault((each.span[:2], each.code, each.severity, each.gpu), []).append(each)
+    kinds = grouped(((e.span[:2], e.code, e.severity, e.gpu), e) for e in findings)
     for alike in kinds.values():
         first = alike[0].kernel
         others = len({each.kernel for each in alike} - {first, None}) if first else 0

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from ptxfit.grouping import grouped
 from ptxfit.inputs.ptx.chunks import ChunkSummary, SummarizedFile, summarize, summarize_without_text
 from ptxfit.syntax.macros import Macros
 from ptxfit.syntax.outline import Outline, outline_of
@@ -63,9 +64,7 @@ class ChunkCache:
 
     def _fill_from(self, summaries: Iterable[ChunkSummary]) -> list[str]:
         """Give each summary to one piece with its text. Return the pieces that still lack one."""
-        by_text: dict[str, list[ChunkSummary]] = {}
-        for each in summaries:
-            by_text.setdefault(each.piece.text, []).append(each)
+        by_text = grouped((each.piece.text, each) for each in summaries)
         self._summaries = [
             known or (own.pop(0) if (own := by_text.get(piece)) else None)
             for piece, known in zip(self._outline.pieces, self._summaries, strict=True)

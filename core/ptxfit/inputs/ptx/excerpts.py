@@ -9,6 +9,7 @@ import hashlib
 from bisect import bisect_left
 from functools import cache, cached_property, partial
 
+from ptxfit.grouping import grouped
 from ptxfit.model.calls import Reach
 from ptxfit.model.excerpt import Excerpt, Selection
 from ptxfit.syntax.program import Unit
@@ -20,10 +21,8 @@ class Excerpts:
 
     def __init__(self, unit: Unit, earlier: "Excerpts | None" = None) -> None:
         self._unit = unit
-        self._declaring: dict[str, list[int]] = {}
-        for index, (_, part) in enumerate(unit.parts):
-            for name in part.declares:
-                self._declaring.setdefault(name, []).append(index)
+        declared = enumerate(each.part.declares for each in unit.parts)
+        self._declaring = grouped((name, index) for index, names in declared for name in names)
         self._used_by = cache(partial(_parts_used_by, unit, self._declaring))
         self._reached_from = Reach(self._used_by).of
         for_all = ("all", "newer") if unit.is_newer_than_our_tables else ("all",)

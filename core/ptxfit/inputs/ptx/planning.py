@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ptxfit.findings import Finding, settings_complaint
+from ptxfit.findings import settings_complaint
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.inputs.ptx.chunks import SummarizedFile
 from ptxfit.inputs.ptx.excerpts import Excerpts
@@ -98,7 +98,7 @@ class Planner:
             ptx = PtxFunction(definition, program, pressures)
             about = name, definition, resources, chosen, gpus
             kernels.append(AnalyzedKernel(*about, provenance.terms, PTX_SOURCE, builds, ptx))
-        problems = [*map(Finding.of, problems_of(program)), *of_settings[:MOST_PROBLEMS]]
+        problems = [*problems_of(program), *of_settings[:MOST_PROBLEMS]]
         is_whole = is_wanted is None and provenance is _PLAIN_PTX
         checks = list(builder.checks(excerpts, for_the_file)) if is_whole else []
         self._excerpts = [*excerpts.values()]

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ptxfit.grouping import grouped
 from ptxfit.inputs.ptx.chunks import ChunkSummary
 from ptxfit.syntax.macros import Macros
-from ptxfit.syntax.parts import Part
 from ptxfit.syntax.piece import Piece, parse_piece
 from ptxfit.syntax.scanning import NAME
 from ptxfit.syntax.tree import Alias, Function, Prototype
@@ -58,11 +58,10 @@ def yet_to_summarize(wanted: range, pieces: Sequence[ChunkSummary | Skim | None]
     read = [each.summary.piece if isinstance(each, Skim) else each.piece for each in pieces if each]
     # Without the function that a comment of settings is for, it would go to a later one.
     needed = {at for at in skimmed if at and _ends_in_settings(read[at - 1])}
-    declaring: dict[str, list[Part]] = {}
+    parts = [part for piece in read for part in piece.parts]
+    declaring = grouped((name, part) for part in parts for name in part.declares)
     functions = {each.callee for each in skimmed.values()}
-    for part in (part for piece in read for part in piece.parts):
-        for name in part.declares:
-            declaring.setdefault(name, []).append(part)
+    for part in parts:
         if any(isinstance(item, Function | Prototype | Alias) for item in part.items):
             functions.update(part.declares)
     used: set[str] = set()

@@ -11,7 +11,7 @@ from ptxfit.model.fit import Fit, fit_of
 from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup, KernelSource, TextEdit
 from ptxfit.queries.sweep import NO_FIGURES, blocks_by_budget, why_no_bounds
 from ptxfit.registers.cap import honoured_min_blocks, honoured_threads, register_cap
-from ptxfit.settings.comments import value_spans
+from ptxfit.settings.comments import last_value_span, new_comment
 from ptxfit.syntax.program import Definition
 from ptxfit.syntax.scanning import REST_OF_LINE_IS_BLANK
 from ptxfit.syntax.tree import Bounds
@@ -38,15 +38,13 @@ class PtxSource(KernelSource):
     ) -> TextEdit:
         definition = kernel.definition
         placed, start = definition.placed, definition.function.start
-        for own, comment in reversed(definition.comments if replaces else ()):
-            if own is placed and (spans := list(value_spans(comment.text, key))):
-                return TextEdit(placed.span(*(comment.start + at for at in spans[-1])), str(value))
-        column, line_end = definition.span.column, placed.piece.line_end
-        before = placed.piece.text[max(start - column + 1, 0) : start]
-        is_first_on_line = len(before) == column - 1 and not before.strip()
-        written = f"// ptxfit: {key}={value}{line_end}"
-        # On a shared line, the comment could go to the function before.
-        inserted = written + before if is_first_on_line else line_end + written
+        comments = (comment for own, comment in definition.comments if own is placed)
+        if replaces and (span := last_value_span(placed, comments, key)):
+            return TextEdit(span, str(value))
+        line_start = start - definition.span.column + 1
+        before = placed.piece.text[line_start:start]
+        indent = None if line_start < 0 or before.strip() else before
+        inserted = new_comment(key, value, indent, placed.piece.line_end)
         return TextEdit(placed.span(start, start), inserted)
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ptxfit.files import is_saved_as, observed_stamp, read_text, stamp_of
+from ptxfit.files import is_saved_as, observed_stamp, read_or_nothing, stamp_of
 from ptxfit.findings import Span, Unavailable
 from ptxfit.inputs.base import Input, InputFile, PtxView
 from ptxfit.inputs.triton.cache import (
@@ -54,8 +54,8 @@ class TritonInput(Input):
             empty = FileAnalysis(file.path, choose_for_the_file(()), is_jit=True)
             return empty._replace(errors=self._errors(Notice(path, fault, fault)))
         cached, names = results.read(self._read, path, functions, file.given, file.project(results))
-        is_unsaved = bool(file.editor) and not is_saved_as(file.text, results.read(_saved, path))
-        analysis = self._analysis_of(cached, names, results, is_unsaved)
+        saved = results.read(read_or_nothing, path, _LARGEST_SOURCE) if file.editor else file.text
+        analysis = self._analysis_of(cached, names, results, not is_saved_as(file.text, saved))
         fault = f"{self._cache} has none of its kernels. {WHY_NO_ENTRY}"
         why = self._none_in("this function")
         return analysis._replace(
@@ -169,13 +169,6 @@ def _entry(path: str, given: tuple[Layer, ...], project: ProjectSettings) -> Cac
     if isinstance(entry := cache_entry(path, given, project), Unavailable):
         return Notice(f"{path} is left out", entry.reason, entry.reason)
     return entry
-
-
-def _saved(path: str) -> str:
-    try:
-        return read_text(path, _LARGEST_SOURCE) or ""
-    except OSError:
-        return ""
 
 
 def _to_show(entries: list[CacheEntry | Notice]) -> list[CacheEntry]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ptxfit.files import Stamp, observe, stamp_of
 from ptxfit.findings import Span
+from ptxfit.grouping import grouped
 from ptxfit.model.ptx import SourceLine
 from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
@@ -122,9 +123,8 @@ class Index:
             self._list(folder)
         if self._entries == before:
             return
-        self.by_name = {}
-        for path in sorted(path for each in self._entries.values() for path in each):
-            self.by_name.setdefault(kernel_of(path), []).append(path)
+        paths = sorted(path for each in self._entries.values() for path in each)
+        self.by_name = grouped((kernel_of(each), each) for each in paths)
         self._origins = {
             k: v for k, v in self._origins.items() if os.path.dirname(k) in self._entries
         }

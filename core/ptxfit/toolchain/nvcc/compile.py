@@ -109,7 +109,7 @@ class Compile(Job[Compiled]):
                 return Compiled(tool, failure=f"{cause} Set TMPDIR to a plainer folder.")
             files = {name: _encoded(text) for name, text in self._staged.files}
             seconds = chosen_time_limit() or _SECONDS
-            ended = bench.runner.run_in(folder, command, files, seconds, stop, _OUTPUT)
+            ended = bench.runner.run(command, files, seconds, stop, _OUTPUT, folder)
             paths = Paths(folder, self._staged)
             preprocessed = next(Path(folder).glob("*.cpp1.ii"), None)
             parts, own, system = paths.read(preprocessed.read_bytes() if preprocessed else b"")

@@ -1,15 +1,25 @@
 """The flags of nvcc, ptxas and host compilers that ptxfit knows, and why it drops the others."""
 
 import re
+from enum import Enum
 
-PROGRAM = "a project may not choose or load a program"
-WRITES = "ptxfit writes no file of the build's"
-SHELL = "nvcc hands its arguments to a shell, which would act on a character there"
-SHELL_BUT_DEFINED = (
-    "only from nvcc's command line, which goes to a shell; the definition still applies"
-)
-NO_EFFECT = "no figure depends on that"
-UNLISTED = "not on ptxfit's allow-list"
+
+class Reason(Enum):
+    """Why a flag is dropped. The value is what the user is told."""
+
+    PROGRAM = "a project may not choose or load a program"
+    OTHER_COMPILER = "ptxfit runs the nvcc that it finds itself"
+    WRITES = "ptxfit writes no file of the build's"
+    SHELL = "nvcc hands its arguments to a shell, which would act on a character there"
+    SHELL_BUT_DEFINED = (
+        "only from nvcc's command line, which goes to a shell; the definition still applies"
+    )
+    NO_EFFECT = "no figure depends on that"
+    UNLISTED = "not on ptxfit's allow-list"
+    UNKNOWN_VALUE = "ptxfit does not know that value"
+    UNKNOWN_GPU = "ptxfit knows no such GPU"
+    NO_ARCHITECTURE = "it names no architecture, so give yours with the gpus setting"
+
 
 OF_THE_PREPROCESSOR = ("-D", "-U", "-I", "-isystem", "-iquote", "-include")
 OF_ARCHITECTURES = ("-arch", "-code", "-gencode")
@@ -99,14 +109,15 @@ _OTHERS_WITH_A_VALUE = re.compile(
     r"-(?:optf|ccbin|arbin|o|odir|x|M[FT]|X\w++|(?:linker|nvlink|archive)-options|keep-dir|time)"
 )
 _REASONS = {
-    PROGRAM: r"-(?:ccbin|arbin|archiver-binary|ldir|libdevice-directory|target-dir\w*|run.*|B.*"
-    r"|fplugin.*|fpass-plugin|wrapper|specs|load|X(?:cicc|cudafe|clang|preprocessor)|Wp,.*|optf)",
-    WRITES: r"-(?:o|odir|output-directory|M[A-Z]*|keep.*|save-temps|time|fdevice-time-trace"
+    Reason.PROGRAM: r"-(?:ccbin|arbin|archiver-binary|ldir|libdevice-directory|target-dir\w*|run.*"
+    r"|B.*|fplugin.*|fpass-plugin|wrapper|specs|load|X(?:cicc|cudafe|clang|preprocessor)|Wp,.*"
+    r"|optf)",
+    Reason.WRITES: r"-(?:o|odir|output-directory|M[A-Z]*|keep.*|save-temps|time|fdevice-time-trace"
     r"|objtemp|fdump-.*|dependency-output|generate-.*dependencies.*)",
-    NO_EFFECT: r"-(?:c|g[0-3]?|w|v|x|t|m64|[Llm].*|W.*|fPI[CE]|fpi[ce]|pthread|ptx|cubin|shared"
+    Reason.NO_EFFECT: r"-(?:c|g[0-3]?|w|v|x|t|m64|[Llm].*|W.*|fPI[CE]|fpi[ce]|pthread|ptx|cubin"
     r"|forward-unknown.*|generate-line-info|diag-.*|threads|verbose|warn-.*|res-usage|compress.*"
     r"|fvisibility.*|fopenmp|f(?:no-)?(?:strict-aliasing|omit-frame-pointer)|default-stream|cudart"
-    r"|X(?:linker|nvlink|fatbin|archive))",
+    r"|shared|X(?:linker|nvlink|fatbin|archive))",
 }
 
 
@@ -128,10 +139,10 @@ def takes_a_value(name: str, tool: str) -> bool:
     return bool(ALLOWED.get(tool, {}).get(name))
 
 
-def why_not(name: str, value: str, tool: str) -> str:
+def why_not(name: str, value: str, tool: str) -> Reason:
     is_of_warnings = name == "-Xcudafe" and re.match("-*(?:diag|display)_", value)
     if is_of_warnings or (tool == "host" and name in ("-O", "-std")):
-        return NO_EFFECT
+        return Reason.NO_EFFECT
     changes_the_code = name in ("-lto", "-maxntid", "-minnctapersm")
     reasons = (reason for reason, names in _REASONS.items() if re.fullmatch(names, name, re.S))
-    return UNLISTED if changes_the_code else next(reasons, UNLISTED)
+    return Reason.UNLISTED if changes_the_code else next(reasons, Reason.UNLISTED)

@@ -10,10 +10,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ptxfit.files import read_text
+from ptxfit.grouping import grouped
 from ptxfit.hardware.gpus import Target, parse_target
 from ptxfit.settings.shell_words import split_words
 from ptxfit.toolchain.nvcc import flag_table as table
-from ptxfit.wording import listed, printable, quoted, shortened
+from ptxfit.toolchain.nvcc.flag_table import Reason
+from ptxfit.wording import listed_up_to, printable, quoted
 
 _MOST_RESPONSE_FILES = 32
 _MOST_LOGGED = 20
@@ -29,7 +31,7 @@ _LIST_ITEM = re.compile(r'(?:"[^"]*+"|\\,|[^,])+')
 
 class Dropped(NamedTuple):
     flag: str
-    reason: str
+    reason: Reason
 
 
 class Flags(NamedTuple):
@@ -52,16 +54,11 @@ def is_plain(word: str) -> bool:
 
 
 def dropped_sentences(dropped: Iterable[Dropped]) -> list[str]:
-    by_reason: dict[str, dict[str, None]] = {}
-    for flag, reason in dropped:
-        by_reason.setdefault(reason, {})[f"'{printable(shortened(flag, _LONGEST_LOGGED))}'"] = None
-    sentences = []
-    for reason, flags in by_reason.items():
-        names = list(flags)
-        if len(names) > _MOST_LOGGED:
-            names[_MOST_LOGGED:] = [f"{len(names) - _MOST_LOGGED} more"]
-        sentences.append(f"Dropped {listed(names)}: {reason}.")
-    return sentences
+    named = ((reason, quoted(flag, _LONGEST_LOGGED)) for flag, reason in dropped)
+    return [
+        f"Dropped {listed_up_to(_MOST_LOGGED, flags)}: {reason.value}."
+        for reason, flags in grouped(dict.fromkeys(named)).items()
+    ]
 
 
 class FlagReader:
@@ -116,10 +113,10 @@ class FlagReader:
             ):
                 self.dropped.append(Dropped(table.PASSED_WITH[tool] + word, reason))
 
-    def _take(self, name: str, value: str, folder: str, tool: str) -> str | None:
+    def _take(self, name: str, value: str, folder: str, tool: str) -> Reason | None:
         """Keep a flag, or return why it is dropped."""
         if "\0" in value:
-            return table.SHELL
+            return Reason.SHELL
         if name in table.OF_THE_PREPROCESSOR and tool != "ptxas":
             items = _items(value) if tool == "nvcc" else [value]
             reasons = [self._take_for_preprocessor(name, each, folder) for each in items]
@@ -128,7 +125,7 @@ class FlagReader:
             try:
                 words = [word for each in _items(value.strip('"')) for word in split_words(each)]
             except ValueError:
-                return table.SHELL
+                return Reason.SHELL
             self.read(words, folder, table.PASSING_ON[name])
             return None
         if name in table.OF_ARCHITECTURES and tool == "nvcc":
@@ -138,16 +135,16 @@ class FlagReader:
         if (pattern := table.ALLOWED.get(tool, {}).get(name)) is None:
             return table.why_not(name, value, tool)
         if not re.fullmatch(pattern, value):
-            return "ptxfit does not know that value" if is_plain(value) else table.SHELL
+            return Reason.UNKNOWN_VALUE if is_plain(value) else Reason.SHELL
         self._kept[tool][name] = value.replace("gnu++", "c++")
         return None
 
-    def _take_for_preprocessor(self, name: str, value: str, folder: str) -> str | None:
+    def _take_for_preprocessor(self, name: str, value: str, folder: str) -> Reason | None:
         if name in ("-D", "-U"):
             if not _MACRO.fullmatch(value) or _EXPANDS.search(value) or value.endswith("\\"):
-                return table.SHELL
+                return Reason.SHELL
             self._macros.append(name + value)
-            return None if is_plain(value) else table.SHELL_BUT_DEFINED
+            return None if is_plain(value) else Reason.SHELL_BUT_DEFINED
         if name == "-include":
             self._forced.append((folder, value))
         else:
@@ -155,10 +152,10 @@ class FlagReader:
             folders[os.path.join(folder, value)] = None
         return None
 
-    def _take_architecture(self, name: str, value: str) -> str | None:
+    def _take_architecture(self, name: str, value: str) -> Reason | None:
         named = list(filter(None, map(parse_target, _ARCHITECTURE.findall(value))))
         if not named:
-            return "it names no architecture, so give yours with the gpus setting"
+            return Reason.NO_ARCHITECTURE
         if name == "-arch":
             self._arch = named[0]
         elif name == "-code":

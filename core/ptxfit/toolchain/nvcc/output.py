@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.process import Ended
 from ptxfit.toolchain.search import HOW_TO_GET_NVCC
-from ptxfit.wording import printable, quoted, shortened
+from ptxfit.wording import clipped, printable, quoted
 
 _MOST_ERRORS = 20
 _LONGEST_MESSAGE = 300
@@ -100,7 +100,7 @@ def errors_in(output: str, paths: Paths) -> tuple[CompileError, ...]:
     for found in _ERROR.finditer(output.replace("\0", "")):
         missing = _MISSING.match(found[4])
         header = missing and next(filter(None, missing.groups()), None)
-        text = printable(shortened(found[4].strip(), _LONGEST_MESSAGE))
+        text = clipped(found[4].strip(), _LONGEST_MESSAGE)
         if header and _OF_THE_TOOLKIT.fullmatch(header):
             text += f". {HOW_TO_GET_NVCC}"
         elif header:
@@ -108,7 +108,7 @@ def errors_in(output: str, paths: Paths) -> tuple[CompileError, ...]:
         line = max(int(found[2] or found[3]), 1)
         errors[CompileError(paths.real(found[1]), line, text, header)] = None
     if not errors and (found_at_the_end := _AT_THE_END.search(output)):
-        text = printable(shortened(found_at_the_end[1].strip(), _LONGEST_MESSAGE))
+        text = clipped(found_at_the_end[1].strip(), _LONGEST_MESSAGE)
         return (CompileError(paths.source, paths.last_line, text),)
     return tuple(errors)[:_MOST_ERRORS]
 
@@ -128,7 +128,7 @@ def failure_in(ended: Ended, errors: tuple[CompileError, ...], tool: str) -> str
     said = next(
         (each for each in lines if re.search("error|fatal", each, re.I)), "".join(lines[:1])
     )
-    words = f": {printable(shortened(said, _LONGEST_MESSAGE)).rstrip('.')}" if said else ""
+    words = f": {clipped(said, _LONGEST_MESSAGE).rstrip('.')}" if said else ""
     return f"{tool} failed ({ended.cause}){words}."
 
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ptxfit.files import is_file, read_text
+from ptxfit.files import is_file, read_or_nothing
 from ptxfit.toolchain.nvcc.flags import Flags, is_plain
 from ptxfit.toolchain.nvcc.scanning import DIRECTIVE_START
 
@@ -113,10 +113,7 @@ class _Stager:
 
     def _headers_of(self, file: str) -> Iterator[str]:
         if file not in self._texts:
-            try:
-                self._texts[file] = read_text(file, _LARGEST_HEADER) or ""
-            except OSError:  # The compiler says so, if it needs the file.
-                return
+            self._texts[file] = read_or_nothing(file, _LARGEST_HEADER)
         for found in _INCLUDE.finditer(self._texts[file]):
             if (header := self._find(self._folders[file], found[2])) is not None:
                 yield header

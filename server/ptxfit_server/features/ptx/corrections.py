@@ -21,7 +21,7 @@ def mending_actions(
     offered = set[str]()
     for finding in findings[:_MOST_TO_MEND]:
         place = place_at(snapshot.ptx.program, *finding.span[:2])
-        for rank, mend in enumerate(mends_of(finding.diagnostic, place) if place else ()):
+        for rank, mend in enumerate(mends_of(finding, place) if place else ()):
             if place and mend.title not in offered:
                 offered.add(mend.title)
                 edit = TextEdit(place.placed.span(mend.start, mend.end), mend.text)

@@ -12,7 +12,7 @@ from ptxfit.registers.declared import slots_of
 from ptxfit.render.peak import line_ranges
 from ptxfit.syntax.program import Program
 from ptxfit.syntax.tree import Variable
-from ptxfit.wording import byte_size, counted, printable, shortened
+from ptxfit.wording import byte_size, clipped, counted, shortened
 from ptxfit_server.lsp.markup import Markup
 
 LONGEST_NAME = 60
@@ -50,9 +50,7 @@ def _header(place: Place, name: str) -> str:
     written = statements.code[slice(*statements.around(place.offset))].partition(".loc ")[0]
     lines = (" ".join(line.split()) for line in written.replace(name, short_name(name)).split("\n"))
     kept = (f"  {line}" if line.startswith((".param", ".reg")) else line for line in lines if line)
-    return "\n".join(
-        printable(shortened(line, _LONGEST_LINE)) for line in islice(kept, _MOST_LINES)
-    )
+    return "\n".join(clipped(line, _LONGEST_LINE) for line in islice(kept, _MOST_LINES))
 
 
 def _kind_and_size(entity: Entity, variable: Variable, markup: Markup) -> str:

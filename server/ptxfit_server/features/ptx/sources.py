@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from ptxfit.navigation.places import Place
 from ptxfit.navigation.sources import files_of, find_source, read_line, source_position_at
-from ptxfit.wording import printable, shortened
+from ptxfit.wording import clipped, shortened
 from ptxfit_server.features.ptx.request import Request
 from ptxfit_server.lsp.markup import Markup
 from ptxfit_server.lsp.text import Text
@@ -56,4 +56,4 @@ def source_paragraphs(place: Place, folders: Sequence[str], markup: Markup) -> I
     yield where if path else f"{where}, which is not on this machine"
     if path and (line := read_line(path, position.line)) and line.strip():
         language = _LANGUAGES.get(os.path.splitext(path)[1], "cpp")
-        yield markup.block(printable(shortened(" ".join(line.split()), _LONGEST_SHOWN)), language)
+        yield markup.block(clipped(" ".join(line.split()), _LONGEST_SHOWN), language)

@@ -9,7 +9,7 @@ from ptxfit.baseline.gate.outcome import JudgedFinding, Outcome
 from ptxfit.cli.formats.gate.change_text import change_lines
 from ptxfit.cli.formats.report_text import finding_line
 from ptxfit.cli.terminal import leading_path, print_lines
-from ptxfit.files import read_text
+from ptxfit.files import read_or_nothing
 from ptxfit.findings import Finding
 from ptxfit.wording import printable
 
@@ -58,8 +58,5 @@ def _excerpt(path: str, finding: Finding, texts: Mapping[str, str]) -> Iterator[
 
 @lru_cache(maxsize=4)
 def _lines_of(path: str, text: str | None) -> list[str]:
-    try:
-        text = read_text(path, _LARGEST_FILE) if text is None else text
-    except OSError:
-        text = None
-    return [] if text is None else re.split(r"\r\n?|\n", text)
+    text = read_or_nothing(path, _LARGEST_FILE) if text is None else text
+    return re.split(r"\r\n?|\n", text) if text else []
