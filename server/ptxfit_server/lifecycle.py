@@ -64,6 +64,7 @@ def _initialized(ls: Server, params: types.InitializedParams) -> None:
     if registrations:
         request = ls.client_register_capability(types.RegistrationParams(registrations))
         request.add_done_callback(log_refusal)
+    ls.protocol.get_ready_for(types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_INLAY_HINT)
 
 
 @server.feature(types.SHUTDOWN)

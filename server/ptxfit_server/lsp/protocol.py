@@ -4,6 +4,7 @@ Every use of a member that pygls keeps private is in this file. `pyproject.toml`
 version for that reason.
 """
 
+import json
 from typing import Any, NamedTuple
 
 from lsprotocol import types
@@ -16,12 +17,13 @@ _OUR_OWN = (
     types.TEXT_DOCUMENT_DID_CLOSE,
     types.WINDOW_WORK_DONE_PROGRESS_CANCEL,
 )
+_SLICE = 100
 
 
 class Prepared(NamedTuple):
-    """A result as plain lists and dictionaries, which is quick to send."""
+    """A result that is JSON already, and so is quick to send."""
 
-    value: object
+    body: bytes
 
 
 class Protocol(LanguageServerProtocol):
@@ -29,11 +31,26 @@ class Protocol(LanguageServerProtocol):
 
     def prepared(self, result: object) -> Prepared:
         """Convert a result for sending. A long one takes a while, so call this on a thread."""
-        return Prepared(self._converter.unstructure(result))
+        return Prepared(self._as_json(self._converter.unstructure(result)).encode())
 
     def state_options(self, method: str, options: object) -> None:
         """Set the options of a feature, which may depend on what the client has said."""
         self.fm.feature_options[method] = options
+
+    def get_ready_for(self, *methods: str) -> None:
+        """Compile the readers of these messages, which otherwise adds to the first one's time."""
+        for method in methods:
+            self._converter.get_structure_hook(self.get_message_type(method))
+
+    def _as_json(self, value: object) -> str:
+        """Encode a long list in slices, since no other thread runs during a call of `dumps`."""
+        if isinstance(value, dict):
+            members = (f"{json.dumps(key)}:{self._as_json(each)}" for key, each in value.items())
+            return f"{{{','.join(members)}}}"
+        if isinstance(value, list) and len(value) > _SLICE:
+            slices = (value[at : at + _SLICE] for at in range(0, len(value), _SLICE))
+            return f"[{','.join(self._as_json(each)[1:-1] for each in slices)}]"
+        return json.dumps(value, separators=(",", ":"), default=self._serialize_message)
 
     def _register_builtin_features(self) -> None:
         super()._register_builtin_features()  # type: ignore[no-untyped-call]
@@ -43,8 +60,9 @@ class Protocol(LanguageServerProtocol):
     def _send_response(
         self, msg_id: MsgId, result: Any = None, error: types.ResponseError | None = None
     ) -> None:
-        if isinstance(result, Prepared):
-            self._send_data({"jsonrpc": self.VERSION, "id": msg_id, "result": result.value})
+        if isinstance(result, Prepared) and self.writer is not None:
+            body = b'{"jsonrpc":"2.0","id":%s,"result":%s}' % (json.dumps(msg_id).encode(), *result)
+            self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         else:
             super()._send_response(msg_id, result, error)
 

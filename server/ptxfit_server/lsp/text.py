@@ -16,9 +16,7 @@ from lsprotocol import types
 from ptxfit.findings import Span
 from ptxfit_server.lsp.lines import Lines
 
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)")
 _LONG_LINE = 1000
-_ENDS_LINES_FOR_PYTHON = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _LONE_CR = re.compile(r"\r(?!\n)")
 # For each position encoding: a codec, and the bytes in one of its units.
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -27,13 +25,12 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32
 @dataclass(frozen=True, slots=True)
 class Text:
     lines: Lines
-    """The lines, with their line ends. The last has none, and may be empty."""
     encoding: str
     lone_cr_ends_line: bool
 
     @staticmethod
     def of(text: str, encoding: str, lone_cr_ends_line: bool = True) -> "Text":
-        return Text(Lines.of(_split(text, lone_cr_ends_line)), encoding, lone_cr_ends_line)
+        return Text(Lines.of(_for_the_core(text, lone_cr_ends_line)), encoding, lone_cr_ends_line)
 
     def __str__(self) -> str:
         return str(self.lines)
@@ -48,9 +45,7 @@ class Text:
         if first and lines[first - 1].endswith("\r"):  # It may join an LF that now follows it.
             first -= 1
             middle = lines[first] + middle
-        replacement = _split(middle, self.lone_cr_ends_line)
-        if last + 1 < len(lines):
-            replacement.pop()
+        replacement = _for_the_core(middle, self.lone_cr_ends_line)
         return Text(lines.spliced(first, last, replacement), self.encoding, self.lone_cr_ends_line)
 
     def line(self, number: int) -> str:
@@ -61,7 +56,7 @@ class Text:
     def locate(self, position: types.Position) -> tuple[int, int]:
         """Return the core's line and column. A position past an end means that end."""
         if position.line >= len(self.lines):
-            return len(self.lines), len(self.lines[-1]) + 1
+            return len(self.lines), len(self.line(len(self.lines))) + 1
         line = self.line(position.line + 1)
         if line.isascii():
             return position.line + 1, min(position.character, len(line)) + 1
@@ -93,12 +88,6 @@ def _units_in(line: str, encoding: str) -> Sequence[int]:
     return array("I", accumulate(map(widths.__getitem__, line), initial=0))
 
 
-def _split(text: str, lone_cr_ends_line: bool) -> list[str]:
-    if not lone_cr_ends_line:
-        # The core counts a lone CR as a line end, so it must not see this one.
-        text = _LONE_CR.sub(" ", text)
-    if not any(map(text.__contains__, _ENDS_LINES_FOR_PYTHON)):
-        lines = text.splitlines(keepends=True)
-        return [*lines, ""] if text[-1:] in "\r\n" else lines
-    last_line_start = max(text.rfind("\n"), text.rfind("\r")) + 1
-    return [*_LINE.findall(text, 0, last_line_start), text[last_line_start:]]
+def _for_the_core(text: str, lone_cr_ends_line: bool) -> str:
+    """The core counts a lone CR as a line end, so it must not see one that is none."""
+    return text if lone_cr_ends_line or "\r" not in text else _LONE_CR.sub(" ", text)

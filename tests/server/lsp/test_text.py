@@ -4,10 +4,16 @@ import re
 import pytest
 from lsprotocol import types
 
+from ptxfit_server.lsp import lines
 from ptxfit_server.lsp.text import Text
 
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 PARTS = ["a", "é", "😀", "\n", "\r", "\r\n", "\x0c", "\u2028", ""]
+LINE_END = re.compile(r"\r\n?|\n")
+
+
+def lines_of(text):
+    return [text.line(number + 1) for number in range(len(text.lines))]
 
 
 def change(start, end, text):
@@ -16,14 +22,15 @@ def change(start, end, text):
 
 @pytest.mark.parametrize("encoding", CODECS)
 @pytest.mark.parametrize("seed", range(5))
-def test_edits_match_the_clients_text(encoding, seed):
+def test_edits_match_the_clients_text(encoding, seed, monkeypatch):
+    monkeypatch.setattr(lines, "_CHARACTERS_IN_A_STRETCH", 1 + seed**3)
     rng = random.Random(seed)
     codec, unit = CODECS[encoding]
     expected, text = "", Text.of("", encoding)
 
     def position(offset):
-        lines = re.split(r"\r\n?|\n", expected[:offset])
-        return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit)
+        *above, last = LINE_END.split(expected[:offset])
+        return types.Position(len(above), len(last.encode(codec)) // unit)
 
     for _ in range(300):
         places = [
@@ -36,7 +43,8 @@ def test_edits_match_the_clients_text(encoding, seed):
         typed = "".join(rng.choices(PARTS, k=3))
         text = text.changed(change(position(start), position(end), typed))
         expected = expected[:start] + typed + expected[end:]
-        assert (str(text), text) == (expected, Text.of(expected, encoding))
+        assert str(text) == expected
+        assert lines_of(text) == LINE_END.split(expected)
 
 
 @pytest.mark.parametrize(("line", "expected"), [(0, "abcX\ndef"), (9, "abc\ndefX")])
@@ -47,4 +55,4 @@ def test_a_position_past_the_end_means_the_end(line, expected):
 
 def test_neovim_keeps_a_lone_cr_inside_its_line():
     text = Text.of("a\rb\r\nc", "utf-8", lone_cr_ends_line=False)
-    assert list(text.lines) == ["a b\r\n", "c"]
+    assert lines_of(text) == ["a b", "c"]

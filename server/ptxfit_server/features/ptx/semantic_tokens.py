@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -95,7 +96,7 @@ class _Chunk(NamedTuple):
 
     first: _Token | None
     last: _Token | None
-    rest: list[int]
+    rest: Sequence[int]
     """All but the first, encoded."""
     from_the_module: dict[str, str]
     """The kind of each name that its functions do not declare."""
@@ -106,7 +107,7 @@ class _TokenCache:
 
     def __init__(self) -> None:
         self._chunks: dict[tuple[Piece, int], _Chunk] = {}
-        self._sent: tuple[str, list[list[int]]] = "", []
+        self._sent: tuple[str, list[Sequence[int]]] = "", []
 
     def tokens(
         self, snapshot: Snapshot, legend: Legend, previous: str | None = None
@@ -118,10 +119,10 @@ class _TokenCache:
             return types.SemanticTokens(list(itertools.chain(*parts)), result_id)
         return types.SemanticTokensDelta(_edits(old, parts), result_id)
 
-    def _parts(self, snapshot: Snapshot, legend: Legend) -> list[list[int]]:
+    def _parts(self, snapshot: Snapshot, legend: Legend) -> list[Sequence[int]]:
         program, text = snapshot.ptx.program, snapshot.text
         chunks: dict[tuple[Piece, int], _Chunk] = {}
-        parts: list[list[int]] = []
+        parts: list[Sequence[int]] = []
         last, room = _Token(0, 0, 0, 0, 0), _MOST_TOKENS
         for placed, unit in program.pieces:
             start = text.position(placed.line, placed.column)
@@ -224,18 +225,18 @@ def _kind(entity: Entity | None) -> str:
     return "unknown" if entity is None else entity.kind
 
 
-def _encoded(tokens: Sequence[_Token], before: _Token) -> list[int]:
-    data: list[int] = []
+def _encoded(tokens: Sequence[_Token], before: _Token) -> Sequence[int]:
+    data = array("I")  # The garbage collector would go through a list, and hold up all threads.
     line, character = before[:2]
     for token in tokens:
         step = token.character - character if token.line == line else token.character
-        data += (token.line - line, step, *token[2:])
+        data.extend((token.line - line, step, *token[2:]))
         line, character = token[:2]
     return data
 
 
-def _edits(old: list[list[int]], new: list[list[int]]) -> list[types.SemanticTokensEdit]:
-    def same_at_start(these: list[list[int]], those: list[list[int]]) -> int:
+def _edits(old: list[Sequence[int]], new: list[Sequence[int]]) -> list[types.SemanticTokensEdit]:
+    def same_at_start(these: list[Sequence[int]], those: list[Sequence[int]]) -> int:
         pairs = enumerate(zip(these, those, strict=False))
         return next((at for at, (a, b) in pairs if a != b), min(len(these), len(those)))
 
