@@ -17,6 +17,7 @@ _CAPABILITIES = {
     "textDocument": {"hover": {"contentFormat": ["markdown"]}},
 }
 _SCREEN = 60
+_UNREAD = "not to be decoded"
 
 
 class Server:
@@ -32,6 +33,7 @@ class Server:
         )
         self._ids = itertools.count()
         self.published: dict[str, Json] = {}
+        self.has_long_reply = False
         options = {"registerSource": register_source, "compileCuda": True}
         client = {"name": "Visual Studio Code"}
         self.ask(
@@ -70,10 +72,19 @@ class Server:
             pass
         return message["result"]
 
+    def ask_without_waiting(self, method: str, params: object) -> None:
+        """The reply sets `has_long_reply` and is not decoded, which would take the client long."""
+        self.has_long_reply = False
+        self._send({"id": _UNREAD, "method": method, "params": params})
+
     def receive(self) -> Json:
         stream = self._process.stdout
         headers = dict(each.split(b": ") for each in iter(lambda: stream.readline().strip(), b""))
-        message = json.loads(stream.read(int(headers[b"Content-Length"])))
+        body = stream.read(int(headers[b"Content-Length"]))
+        if _UNREAD.encode() in body[:100]:
+            self.has_long_reply = True
+            return {"id": _UNREAD}
+        message = json.loads(body)
         if message.get("method") == "textDocument/publishDiagnostics":
             self.published[message["params"]["uri"]] = message["params"]
         elif "method" in message and "id" in message:
@@ -130,6 +141,10 @@ class Tab:
     def hover(self, line: int, column: int) -> str:
         params = {"textDocument": self._document, "position": _position(line, column)}
         return self._server.ask("textDocument/hover", params)["contents"]["value"]
+
+    def ask_about_all_of_it(self, method: str) -> None:
+        span = {"start": _position(0, 0), "end": _position(2**30, 0)}
+        self._server.ask_without_waiting(method, {"textDocument": self._document, "range": span})
 
     def close(self) -> None:
         self._server.tell("textDocument/didClose", {"textDocument": self._document})

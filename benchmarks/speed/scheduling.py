@@ -15,6 +15,7 @@ from texts import call_tree, many_kernels, one_kernel
 _EDITS = 5
 _OPEN_FILES, _BUILDS, _COMMANDS_IN_A_BUILD = 30, 9, 2000
 _SETTLING_SECONDS, _IDLE_SECONDS = 5, 30
+_OF_A_WHOLE_FILE = "documentSymbol", "semanticTokens/full", "foldingRange", "inlayHint"
 _KERNEL = '#include "sizes.h"\n__global__ void k(float *x) { x[threadIdx.x] = N; }\n'
 
 
@@ -35,7 +36,7 @@ def stalls() -> Iterator[Row]:
     }
     for label, text in files.items():
         longest = statistics.median(_longest_wait(text) for _ in range(3))
-        detail = "the longest wait for a trivial request, while it is opened, edited and assembled"
+        detail = "the longest wait for a trivial request, from opening it to listing its hints"
         yield Row(f"Event loop held, {label}: ms", 1000 * longest, 50, detail, True)
 
 
@@ -95,6 +96,9 @@ def _longest_wait(text: str) -> float:
             probe_until(lambda: tab.has_diagnostics)
         end = time.monotonic() + 3
         probe_until(lambda: time.monotonic() > end)
+        for request in _OF_A_WHOLE_FILE:
+            tab.ask_about_all_of_it(f"textDocument/{request}")
+            probe_until(lambda: server.has_long_reply)
     return max(waits)
 
 
