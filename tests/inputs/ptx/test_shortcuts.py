@@ -23,7 +23,6 @@ from ptxfit.syntax.recent import RecentParses
 from ptxfit.syntax.scanning import code_of
 from ptxfit.syntax.tree import Body, Function
 from ptxfit.toolchain.jobs import JobResults
-from ptxfit_server.lsp.lines import Lines
 from support import EXAMPLES, estimated, kernel, module
 from support.inputs import idle_tools, ptx_input, without_tools
 from support.mutations import TANGLED, mutated
@@ -169,21 +168,6 @@ def test_working_ahead_gives_what_a_piece_finds_when_asked(seed):
     assert ahead.fingerprints == asked.fingerprints
     starts = [0, *(each.end() for each in re.finditer(r"\r\n?|\n", text)), len(text) + 1]
     assert [ahead.start_of(line) for line in range(len(starts))] == starts
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_lines_in_stretches_splice_as_a_list_does(seed, monkeypatch):
-    monkeypatch.setattr("ptxfit_server.lsp.lines._LINES_IN_A_STRETCH", 3)
-    rng, expected = random.Random(seed), [f"{n}\n" for n in range(20)]
-    lines = Lines.of(expected)
-    for step in range(200):
-        first = rng.randrange(len(expected))
-        last = min(first + rng.choice([0, 0, 1, 9]), len(expected) - 1)
-        new = [f"{step}.{n}\n" for n in range(rng.choice([0, 1, 2, 9]) + (first == 0))]
-        lines = lines.spliced(first, last, new)
-        expected[first : last + 1] = new
-        assert [lines[at] for at in range(len(lines))] == list(lines) == expected
-        assert str(lines) == "".join(expected)
 
 
 def drafted(text):

@@ -47,6 +47,21 @@ def test_edits_match_the_clients_text(encoding, seed, monkeypatch):
         assert lines_of(text) == LINE_END.split(expected)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_lines_in_stretches_splice_as_a_list_does(seed, monkeypatch):
+    monkeypatch.setattr(lines, "_CHARACTERS_IN_A_STRETCH", 10)
+    rng, expected = random.Random(seed), [*(f"{n}\n" for n in range(20)), ""]
+    text = lines.Lines.of("".join(expected))
+    for step in range(200):
+        first = rng.randrange(len(expected) - 1)
+        last = min(first + rng.choice([0, 0, 1, 9]), len(expected) - 2)
+        new = [f"{step}.{n}\n" for n in range(rng.choice([0, 1, 2, 9]) + (first == 0))]
+        text = text.spliced(first, last, "".join(new))
+        expected[first : last + 1] = new
+        assert [text[at] for at in range(len(text))] == expected
+        assert str(text) == "".join(expected)
+
+
 @pytest.mark.parametrize(("line", "expected"), [(0, "abcX\ndef"), (9, "abc\ndefX")])
 def test_a_position_past_the_end_means_the_end(line, expected):
     past = types.Position(line, 99)

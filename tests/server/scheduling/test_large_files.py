@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import select
 import signal
 
 import pytest
@@ -38,6 +39,12 @@ async def held_worker(editor):
             os.kill(pid, signal.SIGCONT)
 
 
+async def until_it_has_a_job(pid):
+    """Waits for a job to lie unread in the held worker's input."""
+    with open(f"/proc/{pid}/fd/0", "rb") as pipe:
+        await until(lambda: select.select([pipe], [], [], 0)[0])
+
+
 async def test_the_lines_in_view_are_answered_before_the_rest_is_read(editor):
     line = LARGE[: LARGE.index("k40(")].count("\n")
     async with held_worker(editor):
@@ -62,7 +69,7 @@ async def test_neovim_gets_its_first_screen_early(start_editor):
 async def test_a_worker_that_is_killed_at_work_is_replaced(editor):
     async with held_worker(editor) as pid:
         editor.start_opening(LARGE)
-        await editor.hints(0, 9)
+        await until_it_has_a_job(pid)
         os.kill(pid, signal.SIGKILL)
     await editor.diagnostics()
     assert len(await editor.hints()) == 180
@@ -72,7 +79,7 @@ async def test_a_worker_that_is_killed_at_work_is_replaced(editor):
 async def test_an_edit_stops_the_work_on_the_text_before_it(editor):
     async with held_worker(editor) as pid:
         editor.start_opening(HUGE)
-        await editor.hints(0, 1)
+        await until_it_has_a_job(pid)
         editor.splice(HUGE.index("//"), HUGE.rindex("ret;"), "")
         await editor.diagnostics()
         await until(lambda: pid not in workers_of(editor.pid))
@@ -86,8 +93,7 @@ async def test_a_cancelled_request_stops_its_work(editor):
         params = types.HoverParams(document, editor.position(HUGE.index("%r1,")))
         request = editor.client.protocol.send_request_async("textDocument/hover", params, "mine")
         reply = asyncio.create_task(request)
-        await asyncio.sleep(0)
-        await editor.hints(0, 9)
+        await until_it_has_a_job(pid)
         editor.client.cancel_request(types.CancelParams("mine"))
         with pytest.raises(JsonRpcRequestCancelled):
             await reply
