@@ -84,7 +84,8 @@ def analyze(
         complaints += [f"baseline: {fault}"] if (fault := fault_of(settings.baseline)) else []
     if complaints:
         raise ValueError(" ".join(complaints))
-    name, folder = (None, None) if path is None else (os.fsdecode(path), current_folder())
+    name = None if path is None else os.fsdecode(path)
+    folder = current_folder() if name else None
     file = InputFile(name, text_of(text), (Layer("argument", settings),), folder)
     tools = Tools(Workbench(is_guarded=False), find_ptxas())
     with Batch(tools) as batch:

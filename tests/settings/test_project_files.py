@@ -27,6 +27,13 @@ def launches(report):
     return [(each.threads, each.threads_source) for each in launches]
 
 
+@pytest.mark.parametrize(("path", "threads"), [(None, 256), ("", 256), ("k.ptx", 32)])
+def test_only_a_path_brings_the_projects_settings(tmp_path, monkeypatch, path, threads):
+    (tmp_path / "ptxfit.toml").write_text("threads = 32")
+    monkeypatch.chdir(tmp_path)
+    assert launches(estimated(TEXT, path=path))[0][0] == threads
+
+
 def test_each_layer_beats_the_next(report_with):
     files = {"ptxfit.toml": "threads = 32"}
     assert launches(report_with(files))[1] == (32, "project")

@@ -70,8 +70,9 @@ def failure(message: str) -> JsonRpcException:
 
 
 def is_refusal(error: BaseException | None) -> bool:
-    """Return whether `failure` made the error, so that it is no fault of the server."""
-    return isinstance(error, JsonRpcException) and error.code == types.LSPErrorCodes.RequestFailed
+    """Return whether the error is our answer to a request, and so no fault of the server."""
+    codes = types.LSPErrorCodes.RequestFailed, types.ErrorCodes.InvalidParams
+    return isinstance(error, JsonRpcException) and error.code in codes
 
 
 def log_refusal(request: Future[Any]) -> None:

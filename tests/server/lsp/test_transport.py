@@ -19,6 +19,20 @@ def test_a_request_that_cannot_be_served_gets_a_reply(methods, code):
     assert (reply["id"], reply["error"]["code"]) == (len(methods) - 1, code)
 
 
+@pytest.mark.parametrize(
+    ("params", "code"), [({}, -32602), ({"uri": "untitled:k", "kernel": "k"}, -32803)]
+)
+def test_a_refusal_goes_to_the_client_and_not_to_the_log(params, code):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "ptxfit/sweep", "params": params}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(["ptxfit-server"], **pipes) as server:
+        server.stdin.write(framed(json.dumps(request).encode()))
+        server.stdin.flush()
+        reply = server.stdout.peek()
+        _, log = server.communicate(timeout=60)
+    assert (json.loads(reply.partition(b"\r\n\r\n")[2])["error"]["code"], log) == (code, b"")
+
+
 def test_a_header_is_read_however_it_is_spelled():
     body = b'{"jsonrpc": "2.0", "id": 7, "method": "shutdown"}'
     stream = b"content-length:%d\n\n%s" % (len(body), body)
