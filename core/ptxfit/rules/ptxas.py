@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ptxfit.findings import Finding, Span
+from ptxfit.grouping import grouped
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.ptx import Build
 from ptxfit.rules.not_exact import own_target_number, refusal_in
@@ -48,10 +49,12 @@ def _check(context: RuleContext) -> Iterator[Finding]:
     messages = _Messages(ptx.program, context.earlier)
     groups = [(kernel, kernel.builds) for kernel in ptx.kernels]
     for kernel, builds in [*groups, *((None, (check,)) for check in ptx.checks)]:
-        gpus: dict[Finding, list[str]] = {}
-        for build, answer in (answers := list(answered(builds, context.results))):
-            for each in dict.fromkeys(messages.of(build, answer, kernel)):
-                gpus.setdefault(each, []).append(build.gpu.name)
+        answers = list(answered(builds, context.results))
+        gpus = grouped(
+            (finding, build.gpu.name)
+            for build, answer in answers
+            for finding in dict.fromkeys(messages.of(build, answer, kernel))
+        )
         # A callee's message comes with each of its callers.
         for each in [each for each in gpus if each not in told]:
             told.add(each)

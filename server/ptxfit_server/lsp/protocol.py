@@ -61,7 +61,8 @@ class Protocol(LanguageServerProtocol):
         self, msg_id: MsgId, result: Any = None, error: types.ResponseError | None = None
     ) -> None:
         if isinstance(result, Prepared) and self.writer is not None:
-            body = b'{"jsonrpc":"2.0","id":%s,"result":%s}' % (json.dumps(msg_id).encode(), *result)
+            request_id = json.dumps(msg_id).encode()
+            body = b'{"jsonrpc":"2.0","id":%s,"result":%s}' % (request_id, result.body)
             self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         else:
             super()._send_response(msg_id, result, error)

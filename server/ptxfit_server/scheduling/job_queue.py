@@ -115,8 +115,9 @@ class JobQueue:
         for key, job in earlier.items():
             if key not in jobs and not any(key in own for own in self._wanted.values()):
                 self._give_up(job)
-        lacking = (e for key, e in jobs.items() if not (key in self.results or self.is_pending(e)))
-        new = (each for each in lacking if each.result_without_running(self.tools) is None)
+        lacking = (job for key, job in jobs.items() if key not in self.results)
+        unqueued = (job for job in lacking if not self.is_pending(job))
+        new = (job for job in unqueued if job.result_without_running(self.tools) is None)
         for pool, own in grouped((each.pool, each) for each in new).items():
             lane = self._lanes[pool]
             lane.waiting = {each.key: each for each in own} | lane.waiting
