@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -119,3 +122,11 @@ def test_gpus():
     assert {"name": "T4", "arch": "sm_75", "sm_count": 40} in listing["gpus"]
     table = ptxfit("gpus").stdout
     assert all(each["name"] in table for each in listing["gpus"] + listing["architectures"])
+
+
+def test_the_version_is_printed_with_no_command_loaded():
+    command = [sys.executable, "-v", "-m", "ptxfit", "--version"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert run.stdout == f"ptxfit {version('ptxfit')}\n"
+    assert "ptxfit.cli.options" in run.stderr
+    assert "ptxfit.cli.commands" not in run.stderr

@@ -73,8 +73,7 @@ def _parsed(words: list[str]) -> argparse.Namespace | None:
     )
     parser.add_argument("--version", action=PrintVersion)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    # Only the help, or a mistake, needs them all.
-    for name in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
+    for name in _commands_needed_by(words):
         module = import_module(f"ptxfit.cli.commands.{name}")
         # An abbreviation that works today would break with the next flag.
         command = commands.add_parser(
@@ -89,6 +88,13 @@ def _parsed(words: list[str]) -> argparse.Namespace | None:
         parser.print_help(sys.stderr)
         return None
     return options
+
+
+def _commands_needed_by(words: list[str]) -> Sequence[str]:
+    """Loading a command takes time. Only the help, or a mistake, needs them all."""
+    if words == ["--version"]:
+        return ()
+    return words[:1] if words and words[0] in _COMMANDS else _COMMANDS
 
 
 def _joined(arguments: Sequence[str]) -> list[str]:
