@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from importlib.metadata import version
 
 import pytest
@@ -125,8 +123,8 @@ def test_gpus():
 
 
 def test_the_version_is_printed_with_no_command_loaded():
-    command = [sys.executable, "-v", "-m", "ptxfit", "--version"]
-    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    run = ptxfit("--version", PYTHONVERBOSE="1")
+    assert run.returncode == 0
     assert run.stdout == f"ptxfit {version('ptxfit')}\n"
     assert "ptxfit.cli.options" in run.stderr
     assert "ptxfit.cli.commands" not in run.stderr
