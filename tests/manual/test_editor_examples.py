@@ -136,8 +136,11 @@ def test_helix(example, home):
     with subprocess.Popen(command, stdin=its, stdout=its, start_new_session=True) as helix:
         try:
             while b"blocks/SM" not in screen and time.monotonic() < deadline:
-                if select.select([ours], [], [], 0.1)[0]:
+                if select.select([ours], [], [], 1)[0]:
                     screen += os.read(ours, 65536)
+                else:
+                    # Helix asks for hints in the pause after a key, not when the server is ready.
+                    os.write(ours, b"j")
         finally:
             helix.kill()
             os.close(ours)
