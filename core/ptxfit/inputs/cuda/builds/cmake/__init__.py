@@ -13,8 +13,10 @@ from ptxfit.inputs.cuda.builds.cmake.words import linked_to, words_for
 from ptxfit.inputs.cuda.builds.command import Guess, Version
 
 _MOST_SIDE_FOLDERS = 24
+_MOST_STEPS_WITHOUT_A_CLUE = 3000
+_MAY_DEFINE_ONE = re.compile(r"(library|lib|subdirectory)\s*+\(", re.IGNORECASE)
 _OF_THE_SYSTEM = re.compile(
-    rf"[-/].*|.*{UNKNOWN}.*|(CUDA|Threads|OpenMP|MPI)::.*|m|dl|rt|pthread|gomp|stdc\+\+.*|nvidia-ml"
+    rf"[-/].*|.*{UNKNOWN}.*|CUDA::.*|m|dl|rt|pthread|gomp|stdc\+\+.*|nvidia-ml"
     r"|(cuda|cudart|cudadevrt|cublas(Lt)?|cudnn|cufft|curand|cusolver|cusparse|nvrtc)(_static)?"
 )
 
@@ -94,12 +96,17 @@ def _seek_libraries(target: Target) -> None:
         missing = [
             name
             for name, found in linked_to(target).items()
-            if not found and not _OF_THE_SYSTEM.fullmatch(name)
+            if not (found or _OF_THE_SYSTEM.fullmatch(name))
+            and name.upper().rpartition("::")[0] not in project.packages
         ][:_MOST_SIDE_FOLDERS]
-        if not missing or not (texts := _texts_put_off(project)):
+        texts = _texts_put_off(project) if missing else {}
+        if not (texts := {x: text for x, text in texts.items() if _MAY_DEFINE_ONE.search(text)}):
             return
         ranks = {x: _promise(os.path.relpath(x, project.root), texts[x], missing) for x in texts}
-        enter(project.put_off.pop(max(ranks, key=ranks.__getitem__)))
+        best = max(ranks, key=ranks.__getitem__)
+        if not any(ranks[best][:2]) and project.steps > _MOST_STEPS_WITHOUT_A_CLUE:
+            return
+        enter(project.put_off.pop(best))
 
 
 def _promise(folder: str, text: str, missing: Iterable[str]) -> tuple[bool, int, int]:

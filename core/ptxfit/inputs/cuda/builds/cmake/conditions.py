@@ -9,7 +9,7 @@ from contextlib import suppress
 from ptxfit.files import is_file, matching
 from ptxfit.inputs.cuda.builds.cmake.patterns import pattern_for
 from ptxfit.inputs.cuda.builds.cmake.state import Scope
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN, Argument, Call, expand
+from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN, Argument, Call
 
 _FALSE = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
 _ORDERS = {
@@ -59,8 +59,7 @@ def holds(scope: Scope, call: Call) -> bool:
             inner = _joined(scope, groups.pop())
             groups[-1].append(Argument(str(int(inner)), "quoted"))
         else:
-            values = expand(argument, scope.value_of)
-            scope.project.spend(len(values) // 4)
+            values = scope.expanded(argument)
             groups[-1] += (Argument(each.replace(UNKNOWN, ""), argument.kind) for each in values)
     return _joined(scope, groups[0])
 

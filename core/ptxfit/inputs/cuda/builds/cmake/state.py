@@ -9,6 +9,7 @@ from ptxfit.files import read_or_nothing
 from ptxfit.inputs.cuda.builds.cmake.syntax import (
     LONGEST_VALUE,
     UNKNOWN,
+    Argument,
     Call,
     expand,
     items_of,
@@ -61,16 +62,21 @@ class Project:
     guarded: set[str] = field(default_factory=set)
     texts: dict[str, str] = field(default_factory=dict)
     steps: int = 0
-    started: float = field(default_factory=time.thread_time)
+    deadline: float = field(default_factory=lambda: time.thread_time() + _MOST_SECONDS)
 
     def spend(self, steps: int) -> None:
         self.steps += steps
-        if self.steps > _MOST_STEPS or time.thread_time() > self.started + _MOST_SECONDS:
+        if self.steps > _MOST_STEPS or (steps and time.thread_time() > self.deadline):
             raise OutOfSteps
+
+    def paid_for(self, values: list[str]) -> list[str]:
+        """Return the values, having spent steps for their number and size."""
+        self.spend(len(values) // 8 + sum(map(len, values)) // 512)
+        return values
 
     def renew(self) -> None:
         """Give the next stage steps of its own, so that a runaway loop does not lose all."""
-        self.steps, self.started = 0, time.thread_time()
+        self.steps, self.deadline = 0, time.thread_time() + _MOST_SECONDS
 
     def read(self, path: str) -> str:
         if path not in self.texts and is_under(path, self.root):
@@ -100,7 +106,7 @@ class Scope:
         return self.variables.get(name, self.project.cache.get(name))
 
     def items(self, name: str) -> list[str]:
-        return items_of(self.get(name) or "")
+        return self.project.paid_for(items_of(self.get(name) or ""))
 
     def set(self, name: str, *values: str) -> None:
         size = sum(map(len, values))
@@ -115,11 +121,10 @@ class Scope:
         return UNKNOWN if is_foreign or UNKNOWN in name else ""
 
     def words_of(self, call: Call) -> list[str]:
-        words = list[str]()
-        for argument in call.arguments:
-            words += (values := expand(argument, self.value_of))
-            self.project.spend((len(values) + sum(map(len, values)) // 64) // 8)
-        return words
+        return [word for each in call.arguments for word in self.expanded(each)]
+
+    def expanded(self, argument: Argument) -> list[str]:
+        return self.project.paid_for(expand(argument, self.value_of))
 
     def absolute(self, path: str) -> str:
         if UNKNOWN in path or "$<" in path:

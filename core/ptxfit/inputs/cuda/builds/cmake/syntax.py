@@ -89,6 +89,8 @@ def expand(argument: Argument, value_of: Callable[[str], str]) -> list[str]:
 
 def items_of(value: str) -> list[str]:
     """Split a list, and leave out its empty items."""
+    if ";" not in value:
+        return [value] if value else []
     return [each.replace("\\;", ";") for each in _SEPARATOR.split(value) if each]
 
 

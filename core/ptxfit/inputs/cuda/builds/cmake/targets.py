@@ -49,7 +49,6 @@ def run(scope: Scope, name: str, words: list[str]) -> None:
         case _ if name in _OF_FOLDERS:
             scope.properties[_OF_FOLDERS[name]] += words
         case ["include_directories" | "cuda_include_directories", *_]:
-            project.spend(len(project.targets) * len(words) // 16)
             here = [
                 x.properties for x in project.targets.values() if x.scope.folder == scope.folder
             ]
@@ -64,7 +63,7 @@ def run(scope: Scope, name: str, words: list[str]) -> None:
         case ["set_property", kind, *rest]:
             names, (key, *values) = sections(rest, ("PROPERTY",)).values()
             for properties in _properties_of(scope, kind, names):
-                project.spend(len(values) + len(properties[key]) // 16)
+                project.paid_for(properties[key] + values)
                 if "APPEND_STRING" in names:
                     properties[key] = [";".join(properties[key]) + ";".join(values)]
                 else:
@@ -94,8 +93,7 @@ def _add_target(scope: Scope, command: str, name: str, words: list[str]) -> None
     if scope.project.targets.setdefault(name, target) is not target:
         return
     for key in (_INCLUDES, f"SYSTEM_{_INCLUDES}", "COMPILE_OPTIONS", "LINK_LIBRARIES"):
-        properties[key] = list(scope.properties[key])
-        scope.project.spend(len(properties[key]) // 16)
+        properties[key] = list(scope.project.paid_for(scope.properties[key]))
     properties.update((key, scope.items(f"CMAKE_{key}")) for key in _FROM_VARIABLES)
     kind = "SHARED" if is_true(scope.get("BUILD_SHARED_LIBS") or "") else "STATIC"
     kind = next(
@@ -140,5 +138,6 @@ def _extend(
         values = [x if x.startswith("$<") else os.path.join(scope.folder, x) for x in values]
         if "SYSTEM" in how:
             properties[key.replace(_INCLUDES, f"SYSTEM_{_INCLUDES}")] += values
+    scope.project.paid_for(values)
     place = 0 if "BEFORE" in how else len(properties[key])
     properties[key][place:place] = values

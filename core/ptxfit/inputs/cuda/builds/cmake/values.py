@@ -65,7 +65,6 @@ def _assign(scope: Scope, variable: str, values: list[str]) -> None:
 
 def _list(scope: Scope, variable: str, words: list[str]) -> None:
     items = scope.items(variable)
-    scope.project.spend(len(items) // 32)
     if words[-2:-1] == ["OUTPUT_VARIABLE"]:
         variable, words = words[-1], words[:-2]
     match words:
@@ -148,7 +147,7 @@ def _string_result(scope: Scope, words: list[str]) -> tuple[str, str]:
             found = list(pattern_for(pattern, text := "".join(parts)).finditer(text))
             note_match(scope, found[0] if found else None)
             return variable, ";".join(x[0] for x in (found[:1] if action == "MATCH" else found))
-    return words[-1], UNKNOWN
+    return words[1 if words[0].startswith(("TIMESTAMP", "MD5", "SHA")) else -1], UNKNOWN
 
 
 def _has(scope: Scope, pattern: str, text: str) -> bool:

@@ -103,7 +103,7 @@ def _standard(target: Target, features: list[str], language: str) -> str | None:
     own = "".join(target.properties[f"{language}_STANDARD"])
     if own in _STANDARDS:
         return _STANDARDS[max(_STANDARDS.index(own), *asked, 1)]
-    return _STANDARDS[asked[-1]] if asked and asked[-1] >= _COMPILERS_OWN_STANDARD else None
+    return _STANDARDS[asked[-1]] if asked and asked[-1] > _COMPILERS_OWN_STANDARD else None
 
 
 def _shell_words(text: str) -> list[str]:
