@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "Architecture",
+    "CudaReport",
     "Diagnostic",
     "Kernel",
     "KernelReport",
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from ptxfit.hardware.textbook import simple_occupancy
     from ptxfit.model.fit import Result
     from ptxfit.module import Kernel, Module, parse
-    from ptxfit.report import KernelReport, Report, analyze
+    from ptxfit.report import CudaReport, KernelReport, Report, analyze
 else:
 
     def __getattr__(name: str) -> object:

@@ -59,6 +59,11 @@ def observe(observations: Iterable[Observation]) -> None:
         gathered.update(observations)
 
 
+def is_observing() -> bool:
+    """Return whether anything will follow the changes of what this thread reads."""
+    return _observed.get() is not None
+
+
 def stamp_of(path: str) -> Stamp:
     try:
         status = os.stat(path)
@@ -73,7 +78,7 @@ def observed_stamp(path: str) -> Stamp:
 
 
 def is_file(path: str) -> bool:
-    if _observed.get() is not None:
+    if is_observing():
         observed_stamp(path)
     return os.path.isfile(path)
 
@@ -87,6 +92,13 @@ def matching(folder: str, pattern: str) -> tuple[str, ...]:
 def _matches_of(folder: str, pattern: str) -> Matches:
     paths = sorted(glob.glob(os.path.join(glob.escape(folder), pattern)))
     return Matches(folder, pattern, tuple(paths))
+
+
+def folders_up_from(folder: str, last: str | None = None) -> Iterator[str]:
+    """Yield an absolute folder and those above it, up to `last` or the top."""
+    yield folder
+    while folder not in (last, parent := os.path.dirname(folder)):
+        yield (folder := parent)
 
 
 def current_folder() -> str | None:

@@ -9,7 +9,7 @@ from ptxfit.findings import Diagnostic, Finding
 from ptxfit.hardware.architecture import Architecture
 from ptxfit.inputs import kind_of
 from ptxfit.inputs.base import InputFile
-from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.analysis import FileAnalysis, FlagsSource
 from ptxfit.model.fit import Result
 from ptxfit.model.names import display_name, find_kernel
 from ptxfit.module import Kernel
@@ -37,6 +37,13 @@ class Report:
     def kernel(self, name: str) -> KernelReport:
         """Find a kernel by its name, mangled or not. Raises KeyError."""
         return find_kernel(self.kernels, name)
+
+
+@dataclass(frozen=True, slots=True)
+class CudaReport(Report):
+    flags_source: FlagsSource
+    flags_path: str | None
+    """The file that gave the flags."""
 
 
 def analyze(
@@ -109,7 +116,9 @@ def report_of(analysis: FileAnalysis) -> Report:
         )
         for kernel in analysis.kernels
     )
-    return Report(analysis.path, tuple(kernels), tuple(e.diagnostic for e in analysis.findings))
+    fields = analysis.path, tuple(kernels), tuple(each.diagnostic for each in analysis.findings)
+    flags = analysis.flags
+    return Report(*fields) if flags is None else CudaReport(*fields, flags.source, flags.path)
 
 
 def _with_findings_of_variants(analysis: FileAnalysis) -> FileAnalysis:

@@ -19,8 +19,8 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--compile-commands",
         metavar="FILE",
-        help="The build whose flags apply; with no PATH, all of its CUDA files. Default: the "
-        "nearest compile_commands.json that has the file.",
+        help="The build whose flags apply; with no PATH, all of its CUDA files. Default: a "
+        "compile_commands.json or build.ninja near the file, or else a guess.",
     )
     add_ptxas_flag(parser)
     parser.add_argument(

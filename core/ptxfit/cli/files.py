@@ -73,11 +73,12 @@ class Files:
         files, self.passed_over, cautions = files_among(paths)
         if (database := self._common.database) is not None:
             try:
-                of_the_build = [*files_of_the_build(database).values()]
+                of_the_build, unread = files_of_the_build(database)
             except ValueError as error:
                 raise WrongCall(f"--compile-commands: {error}") from None
             empty = UnreadablePath(database, "this build compiles no CUDA file")
-            files = files if paths else of_the_build or [empty]
+            files = files if paths else [*of_the_build.values()] or [empty]
+            cautions += () if paths else unread
         for each in cautions:
             self.caution(each)
         names = [each for each in files if isinstance(each, str)]

@@ -41,6 +41,8 @@ class InputFile(NamedTuple):
     database: str | None = None
     jit_cache: str | None = None
     editor: InEditor | None = None
+    is_a_checkup: bool = False
+    """Whether only the flags are wanted, which a compile for one GPU shows."""
 
     def project(self, results: JobResults) -> ProjectSettings:
         """Return the settings that lie around the file. Raises NotYet."""

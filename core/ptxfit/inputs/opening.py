@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from ptxfit.files import shown_path
 from ptxfit.findings import Unavailable
@@ -12,12 +13,25 @@ from ptxfit.inputs.paths import UnreadablePath, read_source
 _GONE = "the build names this file, but there is none. Configure and build it again"
 
 
-def files_of_the_build(database: str) -> dict[str, str | UnreadablePath]:
-    """Return the CUDA files that a build compiles, by real path. Raises ValueError."""
-    from ptxfit.inputs.cuda.database import commands_in  # Most runs have only PTX.
+class BuiltFiles(NamedTuple):
+    files: dict[str, str | UnreadablePath]
+    """The CUDA files that a build compiles, by real path."""
+    cautions: list[str]
+    """One for each other entry that cannot be read."""
 
-    paths = {real: shown_path(own[0].file) for real, own in commands_in(database).items()}
-    return {r: p if os.path.isfile(p) else UnreadablePath(p, _GONE) for r, p in paths.items()}
+
+def files_of_the_build(database: str) -> BuiltFiles:
+    """Raises ValueError."""
+    from ptxfit.inputs.cuda.builds.reading import build_in  # Most runs have only PTX.
+
+    build, files = build_in(database), dict[str, str | UnreadablePath]()
+    for real, (command, *_) in build.commands.items():
+        path = shown_path(command.file)
+        files[real] = path if os.path.isfile(path) else UnreadablePath(path, _GONE)
+    for file, fault in build.faults:
+        if file is not None:
+            files.setdefault(file, UnreadablePath(shown_path(file), fault))
+    return BuiltFiles(files, [fault for file, fault in build.faults if file is None])
 
 
 def inputs_of(
@@ -28,7 +42,7 @@ def inputs_of(
     `common` has all that the files share. Its `jit_cache` with no JIT file stands for every kernel
     in that cache.
     """
-    built = {} if common.database is None else files_of_the_build(common.database)
+    built = {} if common.database is None else files_of_the_build(common.database).files
     of_jit_kernels: list[Input | UnreadablePath] = []
     for path in paths:
         if isinstance(path, UnreadablePath):

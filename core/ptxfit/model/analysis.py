@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ptxfit.findings import Finding, Span
 from ptxfit.model.kernel import NO_SOURCE, AnalyzedKernel, FixedLocation, KernelGroup, Variant
@@ -58,6 +58,28 @@ class Notice(NamedTuple):
     """What to say in its place once `text` has been said of another file, if anything."""
 
 
+FlagsSource = Literal["build", "setting", "guessed", "none"]
+
+
+class FlagsOrigin(NamedTuple):
+    """Where the compiler's flags came from."""
+
+    source: FlagsSource
+    path: str | None
+    """The file that gave them."""
+    sentences: tuple[str, ...]
+    """The same in words, with how to make them sure if they are not."""
+    flags: str = ""
+    """Those that were kept, as on a command line."""
+
+
+class IncludedKernels(NamedTuple):
+    """The kernels that come by one `#include`."""
+
+    span: Span
+    groups: list[KernelGroup]
+
+
 class FileAnalysis(NamedTuple):
     path: str | None
     chosen: ResolvedSettings
@@ -78,12 +100,17 @@ class FileAnalysis(NamedTuple):
     errors: tuple[Notice, ...] = ()
     """What kept it from being analysed, and is no fault of its text."""
     notices: tuple[Notice, ...] = ()
+    flags: FlagsOrigin | None = None
+    """None unless ptxfit compiles it."""
 
     # Only an editor has a use for the rest.
     is_compiled: bool = False
-    """Whether it is source that has a compile of its own, as a header has not."""
+    """Whether it is source that is compiled, on its own or through a file that includes it."""
+    included: tuple[IncludedKernels, ...] = ()
     failure: str | None = None
     """Why the newest compile failed, for some GPUs or all."""
+    failure_place: tuple[str, Span] | None = None
+    """The file and the line of its first error."""
     is_stale: bool = False
     """Whether the newest text has no figures yet, or none at all."""
     remark: str | None = None

@@ -6,15 +6,22 @@ from ptxfit.model.resources import Resources
 from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Figures
 
+BY_POINTER = "*"
+"""As a missing callee: any function that the kernel can call through a pointer."""
+
 
 class Exact(NamedTuple):
     figures: Figures
     tool: str
     missing_callee: str | None = None
+    """A function that the figures leave out, so that they are a lower bound."""
     drops_setmaxnreg: bool = False
     stack_may_grow: bool = False
     """Whether recursion or `alloca` can grow it. Then `whole_stack` is its least size."""
     is_relocatable: bool = False
+    is_doubted: bool = False
+    """Whether the user's build is known to differ from the compile that gave these figures."""
+    is_linked: bool = False
 
     @property
     def spilled_by_callees(self) -> int:

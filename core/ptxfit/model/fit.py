@@ -104,7 +104,9 @@ def fit_of(
         count, frame = exact.figures.registers, exact.figures.frame
         static_shared = static_shared if exact.figures.shared is None else exact.figures.shared
         barriers = barriers if exact.figures.barriers is None else exact.figures.barriers
-        registers = Registers(count, "ptxas", count, count)
+        is_open = exact.is_doubted or exact.missing_callee is not None
+        most = max(cap.registers, count) if is_open else count
+        registers = Registers(count, "ptxas", 1 if exact.is_doubted else count, most)
     elif settings.register_source == "declared":
         count = resources.declared.registers
         registers = Registers(count, "declared", count, count)
@@ -127,6 +129,7 @@ def fit_of(
         shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
     )
     upper_bound = launch.dynamic_shared is None or resources.clusters or resources.tensor_memory
+    upper_bound |= exact is not None and exact.missing_callee is not None
     is_possible = registers.count <= sm.registers_per_thread
     spills = None if exact is not None and exact.figures.hides_spills else frame
     result = Result(

@@ -150,6 +150,10 @@ class AnalyzedKernel(NamedTuple):
     variant: Variant | None = None
     why_stale: str | None = None
     """Why the figures are those of earlier text, if they are."""
+    marks: tuple[str, ...] = ()
+    """A few words on each thing that the figures rest on or lack, such as "flags guessed"."""
+    remarks: tuple[str, ...] = ()
+    """Where its flags came from, and what each mark means, in whole sentences."""
 
     @property
     def definition(self) -> Definition:

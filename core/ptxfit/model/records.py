@@ -95,5 +95,5 @@ def record_of(fit: Fit) -> Record:
         barriers=result.barriers,
         carveout=fit.chosen.settings.carveout,
         is_debug=fit.resources.is_debug,
-        is_default_gpu=fit.gpu_source in ("target", "assumed"),
+        is_default_gpu=fit.gpu_source in ("target", "assumed", "guess"),
     )

@@ -19,6 +19,7 @@ _SOURCES: dict[LaunchSource | GpuSource, str] = {
     "source": "its launch in the source",
     "editor": "the editor's settings",
     "build": "the build's flags",
+    "guess": "a guess at the build's flags",
     "target": "the file's .target",
     "assumed": "assumed",
     "none": "the kernel uses none",
@@ -33,7 +34,9 @@ def source_name(source: LaunchSource | GpuSource, terms: Terms, quote: Quote = s
 
 
 def register_figure(registers: Registers) -> str:
-    return f"~{registers.count}" if registers.source == "estimated" else str(registers.count)
+    if registers.source == "estimated" or registers.low < registers.count:
+        return f"~{registers.count}"
+    return f"≥{registers.count}" if registers.count < registers.high else str(registers.count)
 
 
 def register_phrase(registers: Registers) -> str:
@@ -46,7 +49,11 @@ def register_origin(fit: Fit) -> str:
     registers = fit.result.registers
     if registers.source == "estimated":
         return f"estimated, {registers.low} to {registers.high}"
-    return registers.source if fit.exact is None else fit.exact.tool
+    if (exact := fit.exact) is None:
+        return registers.source
+    if exact.missing_callee is not None:
+        return f"{exact.tool}, a lower bound until it is linked"
+    return f"{exact.tool} and nvlink" if exact.is_linked else exact.tool
 
 
 def limiter_names(occupancy: Occupancy) -> str:

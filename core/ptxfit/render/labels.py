@@ -1,6 +1,6 @@
 """The line of figures that an editor shows beside a kernel."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.model.change import Change
 from ptxfit.model.fit import Fit
@@ -17,7 +17,14 @@ def label_parts(group: KernelGroup) -> list[str]:
     if len(group) > 1 and worst.variant is None:
         rest.append(f"worst of {len(group)}: {short_name(worst.name)}")
     # Early, since VS Code cuts a long hint short.
-    return [registers, "stale", *rest] if worst.why_stale else [registers, *rest]
+    return [registers, *(["stale"] if worst.why_stale else []), *worst.marks, *rest]
+
+
+def included_parts(groups: Sequence[KernelGroup]) -> list[str]:
+    """Return the figures for an `#include` line, given the kernels that it brings, worst first."""
+    count, worst = sum(map(len, groups)), groups[0][0]
+    whose = short_name(worst.name) if count == 1 else f"worst of {count}: {short_name(worst.name)}"
+    return [f"includes {counted(count, 'kernel')}", *label_parts([worst]), whose]
 
 
 def outcome_range(fits: list[Fit]) -> tuple[str, str, str] | None:

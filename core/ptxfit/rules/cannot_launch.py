@@ -1,7 +1,7 @@
 """`cannot-launch`: not one block fits, by figures that are known.
 
-An estimate, a declared count, an assumed GPU, or a block size that is assumed or only a `.maxntid`
-proves nothing; `low-occupancy` covers those.
+An estimate, a declared count, an assumed or guessed GPU, or a block size that is assumed or only a
+`.maxntid` proves nothing; `low-occupancy` covers those.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from ptxfit.model.fit import Fit
 from ptxfit.render.descriptions import source_name
 from ptxfit.rules.rule import Rule
 from ptxfit.wording import byte_size
+
+_UNKNOWN_GPU = ("assumed", "guess")
 
 
 def _check(fit: Fit) -> Iterator[Finding]:
@@ -41,7 +43,7 @@ def _too_many_threads(fit: Fit) -> str | None:
 
 
 def _too_much_shared_memory(fit: Fit) -> str | None:
-    if fit.gpu_source == "assumed":
+    if fit.gpu_source in _UNKNOWN_GPU:
         return None
     sm, static = fit.gpu.architecture, fit.result.static_shared
     if not fit.demand.shared_opt_in:
@@ -68,8 +70,9 @@ def _too_much_shared_memory(fit: Fit) -> str | None:
 
 def _too_many_registers(fit: Fit) -> str | None:
     launch, occupancy = fit.result.launch, fit.result.occupancy
-    is_known = fit.gpu_source != "assumed" and launch.threads_source not in ("assumed", "maxntid")
-    if fit.exact is None or not is_known or occupancy is None or occupancy.limits.registers != 0:
+    if fit.gpu_source in _UNKNOWN_GPU or launch.threads_source in ("assumed", "maxntid"):
+        return None
+    if fit.exact is None or occupancy is None or occupancy.limits.registers != 0:
         return None
     budget = register_budget(fit.gpu.architecture, launch.threads, 1)
     fewer = None if fit.resources.bounds.reqntid else occupancy.gain.threads

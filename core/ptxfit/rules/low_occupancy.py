@@ -21,7 +21,8 @@ def _check(fit: Fit) -> Iterator[Finding]:
     registers, launch = fit.result.registers, fit.result.launch
     is_assumed = launch.threads_source == "assumed"
     sizes = block_sizes(fit.demand.architecture.threads_per_block) if is_assumed else [None]
-    could_reach = any(fit.meets_target(fit.occupancy_with(registers.low, size)) for size in sizes)
+    fewest = registers.low if fit.exact is None else registers.count
+    could_reach = any(fit.meets_target(fit.occupancy_with(fewest, size)) for size in sizes)
 
     cause = limiter_names(occupancy)
     if "registers" in occupancy.limiters:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ptxfit.findings import Finding
 from ptxfit.hardware.gpus import parse_target
-from ptxfit.model.exact import Exact
+from ptxfit.model.exact import BY_POINTER, Exact
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.names import bare_name
 from ptxfit.model.ptx import Build
@@ -132,9 +132,17 @@ def _estimated(cause: str) -> _Reason:
 
 
 def _without(callee: str, exact: Exact) -> _Reason:
-    name, how = quoted(bare_name(callee)), "Define it in this file"
+    name = (
+        "the functions that a pointer can reach"
+        if callee == BY_POINTER
+        else quoted(bare_name(callee))
+    )
+    how = "Define it in this file"
     cause = f"ptxas's figures leave out {name}, which another object defines"
-    if exact.is_relocatable:
+    if exact.is_linked:
+        cause = f"The figures are a lower bound: they leave out {name}"
+        how = "Configure the build, so that ptxfit finds the file that defines it"
+    elif exact.is_relocatable:
         cause, how = f"With -rdc, ptxas's figures leave out {name}", "Inline it"
     remedy = f"{how}, or read the linked kernel's figures with `cuobjdump -res-usage`."
     return _Reason(exact.figures.frame.function, f"{cause}, so linking may raise them. {remedy}")

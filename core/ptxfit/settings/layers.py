@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple, get_args
 
 from ptxfit.settings.declaration import SETTINGS, Settings
 
-Origin = Literal["argument", "picker", "comment", "triton", "project", "source", "editor", "build"]
+Origin = Literal[
+    "argument", "picker", "comment", "triton", "project", "source", "editor", "build", "guess"
+]
 """The strongest first."""
 
 _OF_ONE_LAUNCH = ("threads", "dynamic_shared")

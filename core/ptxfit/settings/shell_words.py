@@ -11,9 +11,9 @@ _PIECE = re.compile(
 _ESCAPE_IN_QUOTES = re.compile(r'\\(["\\])')
 
 
-def split_words(command: str) -> list[str]:
-    """Nothing is expanded. Raises ValueError."""
-    if os.name == "nt":
+def split_words(command: str, is_of_windows: bool = os.name == "nt") -> list[str]:
+    """Nothing is expanded. On Windows a backslash is part of a path. Raises ValueError."""
+    if is_of_windows:
         command = re.sub(r'\\(?!")', r"\\\\", command)
     words: list[list[str]] = [[]]
     for found in _PIECE.finditer(command):

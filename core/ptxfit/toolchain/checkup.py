@@ -9,6 +9,7 @@ from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import Target, parse_target
 from ptxfit.toolchain import ptxas
 from ptxfit.toolchain.nvcc.compile import Compile
+from ptxfit.toolchain.nvcc.compilers import Compilers
 from ptxfit.toolchain.nvcc.flags import Flags
 from ptxfit.toolchain.nvcc.staging import stage
 from ptxfit.toolchain.process import Runner, time_limit
@@ -52,7 +53,7 @@ def try_nvcc(program: Program, workbench: Workbench) -> Tool:
     tools = Tools(workbench, FoundTools(()))
     tools.nvcc = FoundTools((program,))
     staged = stage(os.path.join(os.sep, "k.cu"), "__global__ void k() {}\n", Flags(), {})
-    failure = Compile(staged, (), Target(80)).run(tools, threading.Event()).failure
+    failure = Compile(staged, (), Target(80), Compilers()).run(tools, threading.Event()).failure
     return replace(tool, problem=failure)
 
 

@@ -70,6 +70,13 @@ class Read(Job[_T]):
         return self._call()
 
 
+class Search(Read[_T]):
+    """A `Read` of more than can be watched. If it finds nothing, a save repeats it."""
+
+    def is_worth_retrying(self, result: _T) -> bool:
+        return isinstance(result, Crash) or not result
+
+
 class Parse(Job[_T]):
     """Calls a function that parses much text in a worker, which has an interpreter of its own."""
 

@@ -59,10 +59,12 @@ class Runner:
         stop: threading.Event,
         product: str | None = None,
         folder: str | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> Ended:
         """Run a program in a `scratch_folder`, a new one unless given, and bring back `product`.
 
-        Raises Stopped once `stop` is set, and OSError if the program cannot start.
+        `variables` are added to its environment. Raises Stopped once `stop` is set, and OSError
+        if the program cannot start.
         """
         if stop.is_set():
             raise Stopped
@@ -74,10 +76,11 @@ class Runner:
             for name, data in files.items():
                 with open(os.path.join(folder, name), "wb") as file:
                     file.write(data if isinstance(data, bytes) else data.encode(errors="replace"))
+            scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder),
+                env={**os.environ, **(variables or {}), **scratch},
                 stdin=subprocess.DEVNULL,
                 stdout=apart if product == STDOUT else output,
                 stderr=output,

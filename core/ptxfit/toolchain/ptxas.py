@@ -12,7 +12,7 @@ from ptxfit.hardware.gpus import Target
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
-from ptxfit.toolchain.search import Program
+from ptxfit.toolchain.search import Program, toolkit_first
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.toolchain.versions import numbers_in, version_in
 from ptxfit.wording import printable, quoted
@@ -63,7 +63,7 @@ class PtxasResult(NamedTuple):
 
 
 class Assemble(Job[PtxasResult]):
-    __slots__ = ("fingerprint", "flags", "maxrregcount", "only_checks", "target", "text")
+    __slots__ = ("fingerprint", "flags", "maxrregcount", "only_checks", "target", "text", "toolkit")
 
     pool = "ptxas"
     spare_results = 256  # Enough for an undo to find its figures again.
@@ -76,9 +76,14 @@ class Assemble(Job[PtxasResult]):
         maxrregcount: int | None = None,
         only_checks: bool = False,
         flags: tuple[str, ...] = (),
+        toolkit: str | None = None,
     ) -> None:
-        """`fingerprint` stands for the text, which is slow to put together and seldom needed."""
-        self.key = fingerprint, target, maxrregcount, only_checks, flags
+        """`fingerprint` stands for the text, which is slow to put together and seldom needed.
+
+        `toolkit` is the folder whose ptxas to ask first, if that is among those found.
+        """
+        self.key = fingerprint, target, maxrregcount, only_checks, flags, toolkit
+        self.toolkit = toolkit
         self.fingerprint, self.text, self.target = fingerprint, text, target
         self.maxrregcount, self.only_checks, self.flags = maxrregcount, only_checks, flags
 
@@ -145,7 +150,8 @@ def first_answer(job: Assemble, tools: Tools, stop: threading.Event, build: Buil
     if len(timeouts := tools.timeouts_in_a_row) >= _MOST_TIMEOUTS_IN_A_ROW:
         return cast(PtxasResult, timeouts[0])
     refusals: list[PtxasResult] = []
-    for program, arch in product(tools.ptxas.programs, job.target.names):
+    programs = toolkit_first(tools.ptxas.programs, job.toolkit)
+    for program, arch in product(programs, job.target.names):
         answer = ask(program, job, arch, tools.workbench, stop, build)
         if answer.timed_out:
             timeouts.append(answer)

@@ -35,6 +35,10 @@ class Program(NamedTuple):
     stamp: tuple[str, int, int]
     """Its real path, size and time, which change when it is replaced."""
 
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.stamp[0])
+
 
 class FoundTools(NamedTuple):
     programs: tuple[Program, ...]
@@ -61,6 +65,21 @@ def find_nvcc(ptxas: FoundTools) -> FoundTools:
     """First beside a ptxas that the user named, since it must read what this nvcc writes."""
     folders = [*(_folders_of(ptxas) if ptxas.setting else ()), *_folders()]
     return _find("nvcc", os.environ.get(NVCC_VARIABLE), NVCC_VARIABLE, folders)
+
+
+def find_on_path(name: str) -> tuple[Program, ...]:
+    return _programs_in(((folder, "PATH") for folder in _path_folders()), name)
+
+
+def find_beside(program: Program, name: str) -> Program | None:
+    """Find another program of the same toolkit."""
+    folders = ((os.path.dirname(each), program.origin) for each in (program.stamp[0], program.path))
+    return next(iter(_programs_in(folders, name)), None)
+
+
+def toolkit_first(programs: tuple[Program, ...], folder: str | None) -> list[Program]:
+    """Return the programs, with any that lies in this real folder first."""
+    return sorted(programs, key=lambda each: each.folder != folder)
 
 
 def _folders_of(ptxas: FoundTools) -> list[tuple[str, str]]:

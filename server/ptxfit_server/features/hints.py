@@ -10,7 +10,7 @@ from ptxfit.model.machine_code import code_at_hand
 from ptxfit.model.names import short_name
 from ptxfit.model.ptx import Build
 from ptxfit.queries.lines import figures_by_line
-from ptxfit.render.labels import label_parts
+from ptxfit.render.labels import included_parts, label_parts
 from ptxfit.render.machine_code import spill_phrase
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.common import line_hint, shows_spills
@@ -69,6 +69,8 @@ def _source_hints(
     heads = set(labels)
     for group in groups:
         labels[group[0].location.name_span.line] += label_parts(group)
+    for included in snapshot.analysis.included:
+        labels.setdefault(included.span.line, []).extend(included_parts(included.groups))
     # A kernel's lines can be in a function that it inlines, anywhere in the file.
     for kernel in (each for each, *_ in snapshot.analysis.groups if _has_lines(each)):
         for line, label in _line_labels(snapshot, kernel, results):

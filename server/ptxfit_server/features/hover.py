@@ -5,7 +5,7 @@ from functools import partial
 from lsprotocol import types
 
 from ptxfit.toolchain.jobs import JobResults
-from ptxfit_server.features.kernel_hover import kernel_paragraphs
+from ptxfit_server.features.kernel_hover import included_paragraphs, kernel_paragraphs
 from ptxfit_server.features.peak_hover import peak_paragraphs
 from ptxfit_server.features.ptx.hover import ptx_hover
 from ptxfit_server.lsp.markup import Markup
@@ -55,6 +55,9 @@ def _paragraphs(
         is_meant = group[0].name == name or snapshot.analysis.ptx is None
         if is_meant and span[:2] <= (line, column or span.column) <= (span.line, span.end_column):
             return list(kernel_paragraphs(group, document.sweeps, markup))
+    for included in snapshot.analysis.included:
+        if included.span.line == line:
+            return list(included_paragraphs(included, markup))
     for span, why in snapshot.analysis.without_figures if column else ():
         if span[:2] <= (line, column or 0) <= span[2:]:
             return [markup.plain(why)]

@@ -1,12 +1,14 @@
 """The hover on a kernel: the occupancy calculator, filled in. What matters most comes first."""
 
+import os
 from collections.abc import Iterator
 from itertools import starmap
 
 from ptxfit.hardware.architecture import REGISTER_BYTES
 from ptxfit.hardware.occupancy import Occupancy
+from ptxfit.model.analysis import IncludedKernels
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
+from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, worst_first
 from ptxfit.model.names import display_name, short_name
 from ptxfit.model.terms import RESOURCE_NAMES
 from ptxfit.queries.curves import curves_of
@@ -26,7 +28,7 @@ _LONGEST_NAME = 60
 # VS Code cuts a hover at 100,000 characters.
 _MOST_INSTANCES = 500
 _OUTCOME = ("Blocks", "Occupancy", "Limited by")
-_OF_AN_INSTANCE = ("Instance", "GPU", "Registers", "Spills", "Threads", *_OUTCOME)
+_OF_AN_INSTANCE = ("GPU", "Registers", "Spills", "Threads", *_OUTCOME)
 
 
 def kernel_paragraphs(group: KernelGroup, sweeps: Sweeps, markup: Markup) -> Iterator[str]:
@@ -37,9 +39,12 @@ def kernel_paragraphs(group: KernelGroup, sweeps: Sweeps, markup: Markup) -> Ite
     if kernel.why_stale is not None:
         cause = markup.plain(kernel.why_stale)
         yield f"{markup.strong('Stale')}: these figures are of earlier text. {cause}"
+    remarks = [markup.plain(" ".join(kernel.remarks))] if kernel.remarks else []
+    is_marked = bool(kernel.marks) or any(e.exact and e.exact.is_doubted for e in kernel.fits)
     if kernel.fits:
         headline, *rest = _calculator(kernel, markup)
-        yield from (headline, *_instances(group, markup), *rest)
+        # What a mark in the hint means comes early, and else the flags are the least of it.
+        yield from (headline, *(remarks if is_marked else ()), *_instances(group, markup), *rest)
     for sweep in sweeps.so_far(group, only_asked_for=True):
         yield f"Launch bounds on {sweep.fit.gpu.name}:"
         yield markup.table(*sweep_table(sweep))
@@ -49,9 +54,20 @@ def kernel_paragraphs(group: KernelGroup, sweeps: Sweeps, markup: Markup) -> Ite
     elif not kernel.fits:
         yield f"No figures: ptxfit knows no GPU for the file's target, {gpus.code}."
     if kernel.terms.is_source:
-        yield kernel.source.how_compiled(kernel, markup.code)
+        yield " ".join(
+            [kernel.source.how_compiled(kernel, markup.code), *(() if is_marked else remarks)]
+        )
     elif (name := display_name(kernel.name)) != kernel.name:
         yield markup.code(name)
+
+
+def included_paragraphs(included: IncludedKernels, markup: Markup) -> Iterator[str]:
+    """Yield the hover on an `#include` line, which lists the kernels that come by it."""
+    kernels = [each for group in included.groups for each in group]
+    files = dict.fromkeys(markup.code(os.path.basename(e.location.file or "")) for e in kernels)
+    yield f"This line includes {counted(len(kernels), 'kernel')}, from {listed(list(files))}:"
+    yield _table_of(worst_first(kernels), "Kernel", markup)
+    yield markup.plain(" ".join(kernels[0].remarks))
 
 
 def _calculator(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:
@@ -72,13 +88,17 @@ def _instances(group: KernelGroup, markup: Markup) -> Iterator[str]:
         return
     name = markup.code(short_name(group[0].name, _LONGEST_NAME))
     yield f"That is {name}, the worst of {len(group)} instances:"
+    yield _table_of(group, "Instance", markup)
+
+
+def _table_of(kernels: KernelGroup, heading: str, markup: Markup) -> str:
     rows = [
-        cells_of(each.worst_fit) | {"Instance": printable(short_name(each.name, _LONGEST_NAME))}
-        for each in group[:_MOST_INSTANCES]
+        cells_of(each.worst_fit) | {heading: printable(short_name(each.name, _LONGEST_NAME))}
+        for each in kernels[:_MOST_INSTANCES]
     ]
-    if (rest := len(group) - _MOST_INSTANCES) > 0:
-        rows.append(dict.fromkeys(_OF_AN_INSTANCE, "") | {"Instance": f"and {rest} more"})
-    yield markup.table(*tabulated(_OF_AN_INSTANCE, rows))
+    if (rest := len(kernels) - _MOST_INSTANCES) > 0:
+        rows.append(dict.fromkeys(_OF_AN_INSTANCE, "") | {heading: f"and {rest} more"})
+    return markup.table(*tabulated((heading, *_OF_AN_INSTANCE), rows))
 
 
 def _headline(fit: Fit, occupancy: Occupancy, markup: Markup) -> str:
@@ -107,7 +127,7 @@ def _details(fit: Fit, occupancy: Occupancy, markup: Markup) -> Iterator[str]:
         return markup.strong(text) if resource in occupancy.limiters else text
 
     fewest, most = descriptions.block_range(fit)
-    if fewest != most:
+    if fewest != most and fit.exact is None:
         yield f"Over the estimate's range, {fewest} to {most} blocks fit."
     yield from descriptions.step_sentences(occupancy, fit.gpu.architecture)
     yield "Blocks that each allows: " + " · ".join(starmap(limit, occupancy.limits.items()))

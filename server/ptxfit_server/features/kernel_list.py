@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from ptxfit.model.gpu_choice import choose_gpus
-from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.kernel import AnalyzedKernel, FixedLocation
 from ptxfit.model.names import display_name, short_name
 from ptxfit.model.terms import PTX_TERMS
 from ptxfit.render import descriptions
@@ -24,6 +24,9 @@ async def kernel_list(ls: Server, params: Any) -> object:
 
 def _overview(snapshot: Snapshot) -> Json:
     analysis, worst = snapshot.analysis, {key: own[0] for key, own in snapshot.groups_by_id.items()}
+    for span, groups in analysis.included:
+        here = FixedLocation(analysis.real_path, span, span, span)
+        worst |= {first.name: first._replace(location=here) for first, *_ in groups}
     choices = [each.gpus for each in worst.values()]
     if not choices and analysis.ptx is not None:
         choices = [choose_gpus(analysis.ptx.program.units[0], analysis.chosen)]
@@ -54,7 +57,7 @@ def _row(kernel_id: str, kernel: AnalyzedKernel, text: Text) -> Json:
     fit = kernel.worst_fit
     registers, occupancy = fit.result.registers, fit.result.occupancy
     blocks, share, limiters = descriptions.outcome_cells(fit)
-    regs = descriptions.register_phrase(registers)
+    regs = " · ".join([descriptions.register_phrase(registers), *kernel.marks])
     if occupancy is None:
         return row | {"figures": f"{regs} · {limiters}"}
     noun = "block" if occupancy.blocks_per_sm == 1 else "blocks"

@@ -6,10 +6,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ptxfit.cli.formats.as_json import SCHEMA, print_json
+from ptxfit.cli.formats.report_text import finding_line
 from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
 from ptxfit.cli.terminal import print_lines
+from ptxfit.files import current_folder
+from ptxfit.inputs import CUDA, kind_of
+from ptxfit.inputs.base import InputFile
+from ptxfit.inputs.paths import read_source
+from ptxfit.model.analysis import FileAnalysis, FlagsOrigin, FlagsSource
+from ptxfit.runner import Batch
 from ptxfit.settings.declaration import SETTINGS, Settings
 from ptxfit.settings.files import ProjectSettings, settings_for
+from ptxfit.settings.layers import Layer
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, chosen_time_limit
@@ -21,7 +29,7 @@ from ptxfit.toolchain.search import (
     FoundTools,
     find_nvcc,
 )
-from ptxfit.toolchain.tools import Workbench
+from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.wording import percent, printable, quoted
 
 
@@ -35,6 +43,8 @@ class _Checkup:
     triton: str | None
     problems: list[str]
     nvcc: list[Tool]
+    flags_source: FlagsSource | None
+    flags_path: str | None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default=os.curdir,
         metavar="PATH",
-        help="The file or folder whose settings to show. Default: the current folder.",
+        help="The file or folder whose settings and flags to show. Default: the current folder.",
     )
     add_ptxas_flag(parser)
 
@@ -56,12 +66,12 @@ def run(options: argparse.Namespace) -> int:
     search, bench = search_from(options), Workbench(is_guarded=True, is_cached=False)
     nvdisasm = search.nvdisasm or FoundTools(())
     nvcc = find_nvcc(search)
-    try:
+    with Batch(Tools(bench, search)) as batch:
         assemblers = [try_ptxas(program, bench) for program in search.programs]
         disassemblers = [try_tool(program, bench.runner) for program in nvdisasm.programs]
         compilers = [try_nvcc(program, bench) for program in nvcc.programs]
-    finally:
-        bench.close()
+        analysis = _compiled(file, batch) if file else None
+    flags = analysis.flags if analysis else None
     folder = cache_folder()
     cache = None if folder is None else DiskCache(folder)
     problems = [f"{search.problem} Registers are estimated."] if search.problem else []
@@ -73,6 +83,7 @@ def run(options: argparse.Namespace) -> int:
     for variable, found in ((NVDISASM_VARIABLE, nvdisasm), (NVCC_VARIABLE, nvcc)):
         problems += [found.problem] if found.problem and os.environ.get(variable) else []
     problems += (*_environment_problems(cache), *surroundings.complaints)
+    problems = list(dict.fromkeys([*problems, *(_problems_in(analysis) if analysis else ())]))
     checkup = _Checkup(
         SCHEMA,
         assemblers,
@@ -82,12 +93,33 @@ def run(options: argparse.Namespace) -> int:
         surroundings.triton.path,
         problems,
         compilers,
+        flags.source if flags else None,
+        flags.path if flags else None,
     )
     if options.format == "json":
         print_json(checkup)
     else:
-        print_lines(*map(printable, _lines(checkup, cache, surroundings)))
+        print_lines(*map(printable, _lines(checkup, cache, surroundings, flags)))
     return EXIT_DONE
+
+
+def _compiled(path: str, batch: Batch) -> FileAnalysis | None:
+    """Compile source for one GPU, as only that shows which headers its flags lack."""
+    text = read_source(path) if os.path.isfile(path) else None
+    if not isinstance(text, str) or (kind := kind_of(path, text)) is not CUDA:
+        return None
+    given = (Layer("argument", Settings(register_source="declared")),)
+    file = InputFile(path, text, given, current_folder(), is_a_checkup=True)
+    return batch.answer(kind.load()(file).analyze)
+
+
+def _problems_in(analysis: FileAnalysis) -> Iterator[str]:
+    yield from (each.text for each in analysis.errors)
+    for code in ("invalid-setting", "not-exact", "nvcc"):
+        found = [each for each in analysis.findings if each.code == code]
+        yield from (
+            finding_line(analysis.path, e) if code == "nvcc" else e.message for e in found[:1]
+        )
 
 
 def _environment_problems(cache: DiskCache | None) -> Iterator[str]:
@@ -98,7 +130,10 @@ def _environment_problems(cache: DiskCache | None) -> Iterator[str]:
 
 
 def _lines(
-    checkup: _Checkup, cache: DiskCache | None, surroundings: ProjectSettings
+    checkup: _Checkup,
+    cache: DiskCache | None,
+    surroundings: ProjectSettings,
+    flags: FlagsOrigin | None,
 ) -> Iterator[str]:
     yield "ptxas" + (" (the first that can build a file is used)" if checkup.ptxas[1:] else "")
     for each in checkup.ptxas:
@@ -128,6 +163,9 @@ def _lines(
                 yield f"    {'all kernels' if layer.match is None else layer.match}: {stated}"
     if checkup.project is None:
         yield "  no ptxfit.toml, and no [tool.ptxfit] in a pyproject.toml, here or above"
+    if flags is not None:
+        yield "Flags"
+        yield from (f"  {each}" for each in (*flags.sentences, flags.flags) if each)
     yield ""
     yield from (f"problem: {each}" for each in checkup.problems)
     if not checkup.problems:

@@ -11,7 +11,7 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.names import bare_name, short_name
-from ptxfit.render.descriptions import caveats, doubt_mark
+from ptxfit.render.descriptions import bound_mark, caveats
 from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of, tabulated
 from ptxfit.wording import counted, printable, table
 
@@ -23,6 +23,8 @@ _LEGEND = {
     "?": "? is assumed or unknown; give it with --threads or --dynamic-shared.",
     "≤": "≤ is an upper bound.",
     "≥": "≥ is a stack that recursion or alloca can grow.",
+    "lower bound": "≥ before registers is a lower bound, as a callee is missing.",
+    "doubt": "~ before ptxas's registers says that the build's may differ; a finding says why.",
 }
 
 
@@ -44,6 +46,8 @@ class TextReport:
         self._start_section(leading_path(analysis.path or "") + ending, kernels)
         if rows:
             print_lines(table(*tabulated(_HEADINGS, rows)))
+        if analysis.flags is not None and kernels:
+            print_lines(f"note: {' '.join(analysis.flags.sentences)}")
         for note, names in notes.items():
             first, *others = names
             print_lines(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
@@ -106,7 +110,11 @@ def _marks(fit: Fit) -> Iterator[str]:
     if launch.threads_source == "assumed" or launch.dynamic_shared is None:
         yield "?"
     if result.occupancy is not None:
-        yield doubt_mark(fit, result.occupancy)
+        yield bound_mark(result.occupancy)
+    if fit.exact is not None and fit.exact.is_doubted:
+        yield "doubt"
+    elif fit.exact is not None and fit.exact.missing_callee:
+        yield "lower bound"
     if fit.exact is not None and fit.exact.stack_may_grow:
         yield "≥"
 

@@ -4,55 +4,64 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.findings import Finding, Span, in_order
 from ptxfit.grouping import grouped
+from ptxfit.inputs.cuda.linking import Linker
 from ptxfit.inputs.cuda.planning import CudaPlan, KernelHome
 from ptxfit.inputs.ptx.fitting import Fitter
 from ptxfit.model.analysis import PtxFile
+from ptxfit.model.exact import Exact
 from ptxfit.model.kernel import AnalyzedKernel, FixedLocation, KernelGroup, worst_first
 from ptxfit.model.names import short_name
-from ptxfit.model.ptx import source_at
-from ptxfit.rules import findings_on
+from ptxfit.model.ptx import Build, source_at
+from ptxfit.rules import RULES, findings_on
 from ptxfit.toolchain.jobs import JobResults
-from ptxfit.toolchain.nvcc.compile import Compiled
-from ptxfit.wording import listed
 
 
 def kernels_and_findings(
     plan: CudaPlan, results: JobResults
 ) -> tuple[list[AnalyzedKernel], tuple[Finding, ...]]:
     """Return the kernels, each template's worst instance first, and the findings. Raises NotYet."""
-    results.want(job for ptx in plan.plans.values() for job in ptx.jobs)
-    fitted = [Fitter().fitted(ptx, results) for ptx in plan.plans.values()]
+    source, kernels = plan.options.source, [k for ptx in plan.plans.values() for k in ptx.kernels]
+    # What an editor shows at once goes first.
+    kernels.sort(key=lambda each: plan.homes[each.name].path != source)
+    checks = [job for ptx in plan.plans.values() for job in ptx.jobs]
+    results.want([*(job for each in kernels for job in each.jobs), *checks])
+    linker = Linker(plan, results)
+
+    def refined(kernel: AnalyzedKernel, build: Build, exact: Exact) -> Exact:
+        is_doubted = bool(plan.options.doubts_on(build.gpu))
+        return linker.refined(kernel, build, exact)._replace(is_doubted=is_doubted)
+
+    fitted = [Fitter(refined).fitted(ptx, results) for ptx in plan.plans.values()]
     by_name = grouped((each.name, each) for ptx in fitted for each in ptx.kernels if each.fits)
     by_home = grouped((plan.homes[name], _joined(own)) for name, own in by_name.items())
-    source, groups = plan.options.source, []
+    groups = []
     for home in sorted(by_home, key=lambda home: (home.path != source, home.path, home.name_span)):
         location = _location_of(home, plan)
         groups.append([each._replace(location=location) for each in worst_first(by_home[home])])
-    found = [*plan.problems, *_findings(plan, fitted, groups, results)] if groups else plan.problems
+    found = [*plan.problems, *_findings(plan, fitted, groups, results)]
+    for finding in (*linker.findings(), *_doubts(plan)) if groups else ():
+        if finding.kernel in (None, *by_name) and RULES[finding.code].is_on(
+            plan.options.chosen.settings
+        ):
+            home = plan.homes[finding.kernel or groups[0][0].name]
+            found.append(
+                finding._replace(span=home.name_span, file=plan.options.as_header(home.path))
+            )
     return [kernel for group in groups for kernel in group], in_order(found)
 
 
-def compile_errors(plan: CudaPlan) -> Iterator[Finding]:
-    gpus = grouped((error[:3], gpu) for each, gpu in _failures(plan) for error in each.errors)
-    count = sum(map(len, plan.targets.values()))
-    for (file, line, text), names in gpus.items():
-        span, header = plan.texts.of(file).span_of_line(line), plan.options.as_header(file)
-        yield Finding("nvcc", "error", text, span, file=header).for_gpus(names, count)
+def for_its_gpus(finding: Finding, names: Sequence[str], count: int, plan: CudaPlan) -> Finding:
+    """Name the GPUs that a finding holds on. A fault on only some guessed GPUs is no error."""
+    if finding.breaks_the_file and len(names) < count and plan.are_gpus_guessed:
+        finding = finding._replace(severity="information")
+    return finding.for_gpus(names, count)
 
 
-def failure_sentences(plan: CudaPlan, only_of_the_tool: bool = False) -> list[str]:
-    """Say why nvcc failed, once for each cause. A sentence names its GPUs if others compiled."""
-    told = (pair for pair in _failures(plan) if not (only_of_the_tool and pair[0].errors))
-    gpus = grouped((compiled.failure or "", gpu) for compiled, gpu in told)
-    return [
-        f"There are no figures for {listed(names)}: {cause}" if plan.plans else cause
-        for cause, names in gpus.items()
-    ]
-
-
-def _failures(plan: CudaPlan) -> list[tuple[Compiled, str]]:
-    """Return each failed compile with the name of each GPU that it was for."""
-    return [(each, gpu.name) for key, each in plan.failures.items() for gpu in plan.targets[key]]
+def _doubts(plan: CudaPlan) -> Iterator[Finding]:
+    gpus = (gpu for own in plan.targets.values() for gpu in own)
+    if doubts := dict.fromkeys(each for gpu in gpus for each in plan.options.doubts_on(gpu)):
+        text = f"The build's figures may differ. {' '.join(doubts)}"
+        yield Finding("not-exact", "information", text)
 
 
 def _joined(on_each_target: list[AnalyzedKernel]) -> AnalyzedKernel:
@@ -83,9 +92,12 @@ def _findings(
             is_of_our_ptx = finding.code in ("invalid-setting", "wrong-target")
             if is_of_our_ptx or (finding.kernel and finding.kernel not in builds):
                 continue
-            home = plan.homes[finding.kernel or groups[0][0].name]
-            path, span = _place_of(finding, ptx, plan) or (home.path, home.name_span)
-            placed = finding._replace(span=span, file=plan.options.as_header(path), gpu=None)
+            home = plan.homes.get(finding.kernel or (groups[0][0].name if groups else ""))
+            if not (place := _place_of(finding, ptx, plan) or (home and home[:2])):
+                continue
+            placed = finding._replace(
+                span=place[1], file=plan.options.as_header(place[0]), gpu=None
+            )
             names = gpus.setdefault(finding.kernel, {}).setdefault(placed, [])
             own = builds.get(finding.kernel or "", ())
             names += [finding.gpu] if finding.gpu else (build.gpu.name for build in own)
@@ -93,7 +105,7 @@ def _findings(
     for group in groups:
         for instance in group:
             for finding, names in gpus.get(instance.name, {}).items():
-                finding = finding.for_gpus(names, len(instance.fits))
+                finding = for_its_gpus(finding, names, len(instance.fits), plan)
                 yield finding.labelled(short_name(instance.name)) if len(group) > 1 else finding
 
 

@@ -1,42 +1,140 @@
-"""How one CUDA file is compiled: its flags, from the build and the settings, and its GPUs."""
+"""How one CUDA file is compiled: its flags, where they came from, and its GPUs."""
 
-import os
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from ptxfit.hardware.gpus import Gpu, Target, find_gpu, gpu_of_target
-from ptxfit.inputs.cuda.database import BadDatabase, Command, commands_in, databases_near
+from ptxfit.files import shown_path
+from ptxfit.hardware.gpus import Gpu, Target, find_gpu
+from ptxfit.inputs.cuda.builds.command import Command
+from ptxfit.inputs.cuda.builds.guessing import how_to_be_sure
+from ptxfit.inputs.cuda.builds.headers import FoundHeader
+from ptxfit.model.analysis import FlagsOrigin, FlagsSource
 from ptxfit.model.gpu_choice import ASSUMED_GPU, GpuChoice
-from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, ResolvedSettings, choose_for_the_file
+from ptxfit.syntax.tree import Bounds
+from ptxfit.toolchain.nvcc.architectures import Shipped, code_for
 from ptxfit.toolchain.nvcc.compile import Compile
-from ptxfit.toolchain.nvcc.flag_table import Reason
-from ptxfit.toolchain.nvcc.flags import Dropped, FlagReader, Flags
+from ptxfit.toolchain.nvcc.compilers import Compilers, Toolkit
+from ptxfit.toolchain.nvcc.flags import Dropped, Flags
 from ptxfit.toolchain.nvcc.staging import Staged
-from ptxfit.wording import printable
+from ptxfit.wording import listed, printable
 
-_OF_EVERY_COMMAND = (Reason.NO_EFFECT, Reason.WRITES)
+_FIRST_SPECIFIC = 90
+
+
+class OptionsRequest(NamedTuple):
+    """All that a file's options depend on, apart from the disk and the environment."""
+
+    path: str
+    """The file's absolute path."""
+    given: tuple[Layer, ...]
+    project: ProjectSettings
+    folder: str | None
+    """Where relative paths in `given` start. With none, that is the file's own folder."""
+    toolkits: tuple[Toolkit, ...]
+    database: str | None = None
+    command: Command | None = None
+    """With none, one is sought."""
+    may_guess: bool = True
+
+
+class Provider(NamedTuple):
+    """What gave a file its flags."""
+
+    source: FlagsSource = "none"
+    path: str | None = None
+    sentence: str = "No flags were found, so nvcc's defaults apply."
+    build_file: str | None = None
+    """The nearest file that says how the project is built, if no configured build has the file."""
+    is_debug: bool = False
+    remarks: tuple[str, ...] = ()
+    searched: tuple[str, ...] = ()
+    """The folders that were added for headers that the flags do not find."""
 
 
 class CompileOptions(NamedTuple):
-    path: str
-    """The file's absolute path."""
+    request: OptionsRequest
     source: str
-    """Its real path."""
+    """The file's real path."""
+    root: str
     flags: Flags
+    compilers: Compilers
+    oldest_target: int
+    provider: Provider
     layers: tuple[Layer, ...]
     project: ProjectSettings
     complaints: tuple[str, ...]
     """The faults of the project's settings and of its build."""
-    database: str | None
+    doubts: tuple[str, ...]
+    """How the compile is known to differ from the build's, in ways that can change code."""
     dropped: tuple[Dropped, ...]
     routine: tuple[Dropped, ...]
     """The dropped flags that every build has the like of, and that no figure depends on."""
+    is_specific: bool = False
+    """Whether a GPU for which the flags have no code gets its `a` target, such as sm_90a."""
+    plain_targets: frozenset[Target] = frozenset()
+    """The exceptions to that, as their code is the same without the `a`."""
+
+    @property
+    def path(self) -> str:
+        return self.request.path
 
     @property
     def chosen(self) -> ResolvedSettings:
         return choose_for_the_file((*self.layers, *self.project.layers))
+
+    @property
+    def origin(self) -> FlagsOrigin:
+        provider, flags = self.provider, self.flags
+        sentences = [provider.sentence, *provider.remarks]
+        if provider.searched:
+            folders = listed([printable(shown_path(each)) for each in provider.searched])
+            sentences.append(f"Missing headers were found by search, in {folders}.")
+        if provider.source == "guessed" or (provider.source == "none" and provider.build_file):
+            sentences.append(how_to_be_sure(provider.build_file))
+        if provider.is_debug:
+            sentences.append("It is a debug build, whose figures a release will not have.")
+        words = [*flags.nvcc, *(f"-Xptxas={each}" for each in flags.ptxas), *flags.macros]
+        words += (f"-I{each}" for each in flags.include_folders)
+        words += (f"-isystem={each}" for each in flags.system_folders)
+        return FlagsOrigin(provider.source, provider.path, tuple(sentences), " ".join(words))
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """What a hint says of the flags."""
+        provider = self.provider
+        marks = {
+            "flags guessed": provider.source == "guessed",
+            "flags unknown": provider.source == "none" and provider.build_file is not None,
+            "debug build": provider.is_debug or "--return-at-end" in self.flags.ptxas,
+        }
+        return tuple(mark for mark, holds in marks.items() if holds)
+
+    @property
+    def bounds(self) -> Bounds:
+        """The launch bounds that ptxas's flags give."""
+        values = {
+            k: int(v) for k, _, v in (e.partition("=") for e in self.flags.ptxas) if v.isdigit()
+        }
+        threads, blocks = (values.get(each) or None for each in ("-maxntid", "-minnctapersm"))
+        return Bounds(maxntid=threads, minnctapersm=threads and blocks)
+
+    def with_header(self, found: FoundHeader) -> "CompileOptions":
+        """Return the options with the folders of a header that they did not find."""
+        flags, provider = self.flags, self.provider
+        if found.is_of_a_library:
+            flags = flags._replace(system_folders=(*flags.system_folders, *found.folders))
+        else:
+            flags = flags._replace(include_folders=(*flags.include_folders, *found.folders))
+        if found.standard and not any(each.startswith("-std=") for each in flags.nvcc):
+            flags = flags._replace(nvcc=(*flags.nvcc, found.standard))
+        if provider.source == "none":
+            provider = provider._replace(
+                sentence="No build has this file, so its flags are guessed."
+            )
+        source: FlagsSource = "build" if provider.source == "build" else "guessed"
+        provider = provider._replace(source=source, searched=(*provider.searched, found.folders[0]))
+        return self._replace(flags=flags, provider=provider)
 
     def as_header(self, path: str) -> str | None:
         """Return a real path as a finding has it: None for the file itself."""
@@ -44,89 +142,40 @@ class CompileOptions(NamedTuple):
 
     def job(self, staged: Staged, target: Target) -> Compile:
         flags, layer = self.flags.nvcc, self.chosen.layer_of("maxrregcount")
-        if layer is not None and layer.origin != "build":
+        if layer is not None and layer.origin not in ("build", "guess"):
             flags = tuple(each for each in flags if not each.startswith("-maxrregcount"))
             flags += (f"-maxrregcount={min(layer.settings.maxrregcount or 0, 2**16)}",)
-        return Compile(staged, flags, target)
+        return Compile(staged, flags, target, self.compilers)
 
     def target_of(self, gpu: Gpu) -> Target | None:
-        """Return the target to write PTX for: the build's, if that has this GPU."""
-        if (own := gpu.target) is None:
-            return None
-        built = [
-            (real == own and gpu.name == str(own), real.suffix != "", virtual)
-            for real, virtual in self.flags.architectures
-            if real.number == own.number and own.suffix in ("", real.suffix)
-        ]
-        return max(built)[2] if built else own
+        """Return the target to write PTX for: that of the build's code which the GPU would run."""
+        if (code := self._code_for(gpu)) is not None:
+            return code.written_for
+        own = gpu.target
+        # Whoever names a target, and no product, means just that target.
+        is_a_product = own is not None and gpu.name != str(own) and own not in self.plain_targets
+        if own and self.is_specific and is_a_product and own.number >= _FIRST_SPECIFIC:
+            return Target(own.number, "a")
+        return own
+
+    def assembled_as(self, gpu: Gpu, written_for: Target | None) -> Target | None:
+        """Return the target of the machine code that the GPU runs, which may be an older cubin."""
+        code = self._code_for(gpu)
+        return gpu.builds_as(written_for) if code is None or code.is_ptx else code.target
+
+    def doubts_on(self, gpu: Gpu) -> tuple[str, ...]:
+        code = code_for(gpu, self.flags.architectures)
+        if code is None or self._code_for(gpu) or self.provider.source == "guessed":
+            return self.doubts
+        older = f"compute_{code.written_for.number}"
+        return *self.doubts, f"The build ships {older}, which this nvcc no longer compiles for."
+
+    def _code_for(self, gpu: Gpu) -> Shipped | None:
+        code = code_for(gpu, self.flags.architectures)
+        return code if code and code.written_for.number >= self.oldest_target else None
 
 
 def gpus_for(chosen: ResolvedSettings) -> GpuChoice:
     if (layer := chosen.layer_of("gpus")) is None:
         return GpuChoice(None, "assumed", (find_gpu(ASSUMED_GPU),))
     return GpuChoice(None, layer.origin, layer.settings.gpus or ())
-
-
-def command_near(path: str) -> tuple[Command | None, list[str]]:
-    """Return the file's command in the nearest build that has it, and the faults of nearer ones."""
-    complaints: list[str] = []
-    for database in databases_near(path):
-        try:
-            if commands := commands_in(database).get(os.path.realpath(path)):
-                return commands[0], complaints
-        except BadDatabase as error:
-            complaints.append(_unread(error))
-    return None, complaints
-
-
-def options_for(
-    path: str,
-    given: Sequence[Layer],
-    around: ProjectSettings,
-    command: Command | None = None,
-    folder: str | None = None,
-) -> CompileOptions:
-    """Work out a file's options. With no `command`, one is sought near the file.
-
-    Relative paths in `given` start from `folder`, or else from the file's own.
-    """
-    path, complaints = os.path.abspath(path), list[str]()
-    if command is None:
-        command, complaints = command_near(path)
-    reader, routine = FlagReader(), list[Dropped]()
-    if command is not None:
-        try:
-            compiler, *words = command.words or [""]
-            reader.read(words, command.folder)
-            routine = [each for each in reader.dropped if each.reason in _OF_EVERY_COMMAND]
-            is_nvcc = os.path.basename(compiler).lower() in ("nvcc", "nvcc.exe")
-            dropped = Dropped(compiler, Reason.OTHER_COMPILER)
-            (routine if is_nvcc else reader.dropped).append(dropped)
-        except BadDatabase as error:
-            complaints.append(_unread(error))
-    project = around.project
-    if (layer := choose_for_the_file((*given, *project.layers)).layer_of("cuda_flags")) is not None:
-        of_the_project = os.path.dirname(project.path or "") if layer.origin == "project" else None
-        start = of_the_project or folder or os.path.dirname(path)
-        reader.read(layer.settings.cuda_flags or (), start)
-    flags = reader.flags
-    gpus = {real: gpu_of_target(real) for real, _ in flags.architectures}
-    unknown = (Dropped(str(real), Reason.UNKNOWN_GPU) for real in gpus if not gpus[real])
-    of_the_build = Settings(
-        gpus=tuple(filter(None, gpus.values())) or None, maxrregcount=flags.maxrregcount
-    )
-    return CompileOptions(
-        path,
-        os.path.realpath(path),
-        flags,
-        (*given, Layer("build", of_the_build)),
-        ProjectSettings(project._replace(complaints=())),
-        (*project.complaints, *complaints, *reader.complaints),
-        command and command.database,
-        (*(each for each in reader.dropped if each not in routine), *unknown),
-        tuple(routine),
-    )
-
-
-def _unread(error: BadDatabase) -> str:
-    return printable(f"{error}. Its flags apply once the build is configured again.")

@@ -1,7 +1,7 @@
 """Plans a CUDA file's PTX for each target, with what its source says of each kernel."""
 
 import os
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -26,7 +26,7 @@ from ptxfit.settings.layers import Layer, ResolvedSettings
 from ptxfit.syntax.program import Definition, Placed, Unit
 from ptxfit.syntax.source_lines import LOC, Loc
 from ptxfit.syntax.tree import Function
-from ptxfit.toolchain.nvcc.compile import Compiled
+from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.launches import Sizes, WrittenLaunch, sizes_of
 
 # What our parser doubts in a compiler's PTX is left for ptxas to judge.
@@ -59,6 +59,8 @@ class KernelHome(NamedTuple):
 class CudaPlan(NamedTuple):
     options: CompileOptions
     texts: Texts
+    modules: Mapping[Target, CompiledPtx]
+    """What nvcc has given so far, failures included."""
     plans: dict[Target, PtxFile]
     homes: dict[str, KernelHome]
     """By the kernel's name."""
@@ -67,6 +69,10 @@ class CudaPlan(NamedTuple):
     failures: dict[Target, Compiled]
     problems: list[Finding]
     tool: str
+
+    @property
+    def are_gpus_guessed(self) -> bool:
+        return gpus_for(self.options.chosen).source == "guess"
 
     def ptx_of(self, kernel: AnalyzedKernel) -> PtxFile:
         assert kernel.gpus.code is not None
@@ -87,10 +93,14 @@ def plan_cuda(
     modules: Mapping[Target, CompiledPtx],
     texts: Texts,
     is_wanted: Callable[[str], bool] | None = None,
-    files: Container[str] | None = None,
+    only_file: str | None = None,
+    is_edited: bool = False,
 ) -> CudaPlan:
-    """Plan the kernels of each target's PTX; with `files`, only those that these files define."""
-    reader = _SourceReader(options, texts, files)
+    """Plan the kernels of each target's PTX; with `only_file`, only those that it defines.
+
+    An editor spends no time on the toolkit's own kernels, unless their file is open.
+    """
+    reader = _SourceReader(options, texts, only_file, is_edited)
     given = [*options.layers, _OF_COMPILED_PTX]
     plans, failures = dict[Target, PtxFile](), dict[Target, Compiled]()
     for target, (compiled, summarized) in modules.items():
@@ -102,10 +112,11 @@ def plan_cuda(
     if not reader.targets:
         reader.note_targets(options.chosen)
     failures = {target: each for target, each in failures.items() if target in reader.targets}
-    problems = list(dict.fromkeys(reader.problems(checks_placement=bool(plans) and not is_wanted)))
+    checks_placement = bool(plans) and not is_wanted and not only_file
+    problems = list(dict.fromkeys(reader.problems(checks_placement)))
     targets = {target: list(gpus) for target, gpus in reader.targets.items()}
     tool = next((modules[target].compiled.tool for target in plans), "nvcc")
-    return CudaPlan(options, texts, plans, reader.homes, targets, failures, problems, tool)
+    return CudaPlan(options, texts, modules, plans, reader.homes, targets, failures, problems, tool)
 
 
 def _defined_at(function: Function, placed: Placed) -> Loc | None:
@@ -127,18 +138,22 @@ def _sizes_in(unit: Unit, launches: Sequence[WrittenLaunch]) -> dict[str, Sizes]
 class _SourceReader:
     """Finds what the source says of each kernel: its place, its launch and its comments."""
 
-    def __init__(self, options: CompileOptions, texts: Texts, files: Container[str] | None) -> None:
+    def __init__(
+        self, options: CompileOptions, texts: Texts, only_file: str | None, is_edited: bool
+    ) -> None:
         self.homes: dict[str, KernelHome] = {}
         self.targets: dict[Target, dict[Gpu, None]] = {}
         self._options = options
         self._source = options.source
         self._texts = texts
-        self._files = files
+        self._only_file, self._is_edited = only_file, is_edited
         self._sizes: dict[tuple[Unit, str], dict[str, Sizes]] = {}
 
     def provenance(self, target: Target, compiled: Compiled) -> Provenance:
         layers_of, gpus_of = partial(self._layers_of, compiled), partial(self._gpus_of, target)
-        return Provenance(layers_of, gpus_of, self._options.flags.ptxas, CUDA_TERMS)
+        options = self._options
+        how = options.assembled_as, options.compilers.toolkit, options.bounds
+        return Provenance(layers_of, gpus_of, options.flags.ptxas, CUDA_TERMS, *how)
 
     def note_targets(self, chosen: ResolvedSettings) -> None:
         for gpu in gpus_for(chosen).able:
@@ -171,6 +186,8 @@ class _SourceReader:
         name = definition.function.name
         if (home := self.homes.get(name) or self._home_of(definition)) is None:
             return None
+        if self._is_edited and self._is_of_the_toolkit(home.path, compiled):
+            return None
         self.homes[name] = home
         if (key := (definition.unit, home.path)) not in self._sizes:
             near = [each for each in compiled.launches if each.file in (self._source, home.path)]
@@ -190,6 +207,11 @@ class _SourceReader:
             layers.append(Layer("comment", settings, is_for_one_kernel=True))
         return layers
 
+    def _is_of_the_toolkit(self, path: str, compiled: Compiled) -> bool:
+        if path not in compiled.system_files or path in self._texts.open:
+            return False
+        return not path.startswith(tuple(map(os.path.realpath, self._options.flags.system_folders)))
+
     def _home_of(self, definition: Definition) -> KernelHome | None:
         """Find the kernel, unless it is not wanted, or has been deleted since the compile."""
         name = bare_name(definition.function.name).rpartition("::")[2]
@@ -198,7 +220,7 @@ class _SourceReader:
         # A `#line` may name a file that is gone.
         if place is None or not (place.file == self._source or os.path.isfile(place.file)):
             place = SourceLine(self._source, 0)
-        if self._files is not None and place.file not in self._files:
+        if self._only_file not in (None, place.file):
             return None
         text = self._texts.of(place.file)
         line, is_unchanged = self._texts.line_now(place.file, place.line)

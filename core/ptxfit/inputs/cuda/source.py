@@ -27,8 +27,10 @@ class CudaSource(KernelSource):
     def __init__(self, translated: Translated) -> None:
         super().__init__()
         self.plan = translated.plan
-        self.key = translated.staged, self.plan.options
-        self._texts = translated.texts
+        self._texts, source = translated.texts, self.plan.options.source
+        own = {source, *(home.path for home in self.plan.homes.values())}
+        codes = frozenset(each.compiled.ptx for each in self.plan.modules.values())
+        self.key = codes, tuple(self._texts.get(each) for each in sorted(own)), self.plan.options
 
     def bounds(
         self, group: KernelGroup, kernel: AnalyzedKernel, fit: Fit
@@ -68,8 +70,6 @@ class CudaSource(KernelSource):
             sentence += f" as part of {quote(os.path.basename(options.path))}"
         if flags := " ".join([*options.flags.nvcc, *options.flags.macros]):
             sentence += f", with {quote(shortened(flags, _LONGEST_FLAGS))}"
-        if options.database:
-            sentence += f" ({quote(options.database)})"
         remark = " The log names the flags that were dropped." if options.dropped else ""
         return f"{sentence}.{remark}"
 
@@ -97,6 +97,6 @@ class CudaSource(KernelSource):
         fits = [each for kernel in kernels for each in kernel.fits if each.gpu == fit.gpu]
         if fits and all(each.exact for each in fits):
             return max(fits, key=lambda each: each.badness)
-        causes = [each.compiled.failure for each in translated.modules.values()]
+        causes = [each.compiled.failure for each in translated.plan.modules.values()]
         causes += (each.message for each in findings if each.code in ("ptxas", "not-exact"))
         return Unavailable(next(filter(None, causes), NO_FIGURES))

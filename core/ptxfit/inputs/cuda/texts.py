@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from ptxfit.files import Stamp, is_saved_as, observing, read_or_nothing, stamp_of
+from ptxfit.files import Stamp, observing, read_or_nothing, stamp_of
 from ptxfit.inputs.cuda.text import CudaText, cuda_text
 
 _LARGEST_FILE = 2**24
@@ -17,6 +17,10 @@ class Texts:
     def __init__(self, compiled: Mapping[str, str], now: Mapping[str, str]) -> None:
         self._compiled = compiled
         self._now = now
+
+    @property
+    def open(self) -> Mapping[str, str]:
+        return self._now
 
     def of(self, path: str) -> CudaText:
         return cuda_text(self._now[path]) if path in self._now else _on_disk(stamp_of(path))
@@ -32,9 +36,8 @@ class Texts:
         return line, False
 
 
-def unsaved_among(texts: Mapping[str, str]) -> dict[str, str]:
-    saved = {path: _on_disk(stamp_of(path)).text for path in texts}
-    return {path: text for path, text in texts.items() if not is_saved_as(text, saved[path])}
+def saved_text(path: str) -> str:
+    return _on_disk(stamp_of(path)).text
 
 
 @lru_cache(maxsize=64)

@@ -1,36 +1,43 @@
 """Takes a CUDA file and its headers through nvcc, to a plan of its PTX for each target."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from ptxfit.hardware.gpus import Target
+from ptxfit.hardware.gpus import Target, gpu_of_target
+from ptxfit.inputs.cuda.compiling import Compiler
 from ptxfit.inputs.cuda.options import CompileOptions
 from ptxfit.inputs.cuda.planning import CompiledPtx, CudaPlan, first_targets, plan_cuda
 from ptxfit.inputs.cuda.text import cuda_text
-from ptxfit.inputs.cuda.texts import Texts, unsaved_among
+from ptxfit.inputs.cuda.texts import Texts
 from ptxfit.inputs.ptx.chunk_cache import ChunkCache
 from ptxfit.toolchain.jobs import JobResults, NotYet
-from ptxfit.toolchain.nvcc.compile import Compile
-from ptxfit.toolchain.nvcc.flags import Flags
-from ptxfit.toolchain.nvcc.staging import Staged, stage
 
 
 class Translated(NamedTuple):
     plan: CudaPlan
-    modules: Mapping[Target, CompiledPtx]
     texts: Mapping[str, str]
     """The files that were not read from disk, by real path."""
-    staged: Staged
 
 
 class Translation:
     """Remembers its last result, and the summaries of the functions in its PTX."""
 
-    def __init__(self, is_wanted: Callable[[str], bool] | None, *, is_edited: bool = False) -> None:
-        self._is_wanted = is_wanted
-        self._is_edited = is_edited
+    def __init__(
+        self,
+        is_wanted: Callable[[str], bool] | None,
+        only_file: str | None = None,
+        *,
+        is_edited: bool = False,
+    ) -> None:
+        """With `only_file`, the kernels that other files define are left out."""
+        self.compiler = Compiler()
+        self.likeliest_worst: Target | None = None
+        """The target whose GPU the hints are expected to name."""
+        self._is_wanted, self._only_file, self._is_edited = is_wanted, only_file, is_edited
         self._chunks: dict[Target, ChunkCache] = {}
         self._further_targets: list[Target] = []
+        self._has_figures: CompiledPtx | None = None
         self._last: Translated | None = None
 
     def translate(
@@ -42,41 +49,68 @@ class Translation:
     ) -> Translated | None:
         """Return the plan of these texts, or None while nvcc is at work. Raises NotYet.
 
-        A file that is being edited keeps only the kernels that `texts` define.
+        For a caller that does not wait, one target has the machine to itself until its figures are
+        exact, and the plan has the targets that are ready.
         """
-        path, source = options.path, options.source
-        staged = results.read(_stage, path, source, options.flags, (*texts.items(),))
-        first = [only_target] if only_target else first_targets(options, cuda_text(texts[source]))
+        first = first_targets(options, cuda_text(texts[options.source]))
+        first = [only_target] if only_target else first
         while True:
-            jobs = {each: options.job(staged, each) for each in (*first, *self._further_targets)}
-            if (modules := self._compiled(jobs, results)) is None:
+            targets = [*first, *self._further_targets]
+            if not results.waits_for_tools and len(targets) > 1:
+                leader = max(targets, key=self._urgency)
+                if not (modules := self._modules(options, texts, [leader], results)):
+                    return None
+                if modules[leader] != self._has_figures:
+                    alone = self._planned(options, texts, modules)
+                    jobs = (job for ptx in alone.plan.plans.values() for job in ptx.jobs)
+                    if any(map(results.is_missing, jobs)):
+                        return alone
+                    self._has_figures = modules[leader]
+            modules = self._modules(options, texts, targets, results)
+            if targets and not modules:
                 return None
-            last, now = self._last, (options, texts, modules)
-            if last is None or (last.plan.options, last.texts, last.modules) != now:
-                files: Container[str] | None = texts if self._is_edited else None
-                plan = plan_cuda(options, modules, Texts(texts, texts), self._is_wanted, files)
-                last = self._last = Translated(plan, modules, texts, staged)
+            translated = self._planned(options, texts, modules)
             # A kernel's own settings can ask for more GPUs.
-            further = [each for each in last.plan.targets if each not in first]
-            if only_target or not last.plan.plans or {*further} == {*self._further_targets}:
-                return last
+            further = [each for each in translated.plan.targets if each not in first]
+            if only_target or not translated.plan.plans or {*further} == {*self._further_targets}:
+                return translated
             self._further_targets = further
 
-    def _compiled(
-        self, jobs: Mapping[Target, Compile], results: JobResults
-    ) -> dict[Target, CompiledPtx] | None:
-        results.want(jobs.values())
-        modules = {}
-        for target, job in jobs.items():
-            chunks = self._chunks.setdefault(target, ChunkCache(is_edited=self._is_edited))
-            if (compiled := results.peek(job)) and (own := chunks.summarize(compiled.ptx, results)):
-                modules[target] = CompiledPtx(compiled, own)
-        if len(modules) < len(jobs) and results.waits_for_tools:
+    def _urgency(self, target: Target) -> tuple[bool, int, int]:
+        """With nothing to go by, the GPU with most warps to fill tends to have the worst share."""
+        gpu = gpu_of_target(target)
+        warps = gpu.architecture.warps_per_sm if gpu else 0
+        return target == self.likeliest_worst, warps, -target.number
+
+    def _planned(
+        self, options: CompileOptions, texts: Mapping[str, str], modules: dict[Target, CompiledPtx]
+    ) -> Translated:
+        last, now = self._last, (options, texts, modules)
+        if last is None or (last.plan.options, last.texts, last.plan.modules) != now:
+            choice = self._is_wanted, self._only_file, self._is_edited
+            last = Translated(plan_cuda(options, modules, Texts(texts, texts), *choice), texts)
+        self._last = last
+        return last
+
+    def _modules(
+        self,
+        options: CompileOptions,
+        texts: Mapping[str, str],
+        targets: Sequence[Target],
+        results: JobResults,
+    ) -> dict[Target, CompiledPtx]:
+        """Return those that are ready."""
+        queries = (partial(self._module, options, texts, each) for each in targets)
+        modules = zip(targets, results.side_by_side(queries), strict=True)
+        return {target: each for target, each in modules if each is not None}
+
+    def _module(
+        self, options: CompileOptions, texts: Mapping[str, str], target: Target, results: JobResults
+    ) -> CompiledPtx | None:
+        chunks = self._chunks.setdefault(target, ChunkCache(is_edited=self._is_edited))
+        compiled = self.compiler.compiled(options, texts, target, results)
+        if compiled and (summarized := chunks.summarize(compiled.ptx, results)):
+            return CompiledPtx(compiled, summarized)
+        if results.waits_for_tools:
             raise NotYet
-        return modules if len(modules) == len(jobs) else None
-
-
-def _stage(path: str, source: str, flags: Flags, texts: tuple[tuple[str, str], ...]) -> Staged:
-    others = dict(texts)
-    text = others.pop(source)
-    return stage(path, text, flags, unsaved_among(others))
+        return None

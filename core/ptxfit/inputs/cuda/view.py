@@ -10,7 +10,7 @@ from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, worst_firs
 from ptxfit.wording import counted
 
 _NO_INSTANCE = "ptxfit has no figures for this kernel: it has no instance, or an #if leaves it out."
-_NO_INCLUDER = "A header's kernels have figures once a .cu file that includes it is open."
+_NOT_COMPILED = "This file shows no kernel, or is C++ that no build compiles as CUDA."
 
 
 def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) -> FileAnalysis:
@@ -18,7 +18,7 @@ def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) 
     kernels = (each for analysis in related for each in analysis.kernels)
     here = (each for each in kernels if each.location.file == own.real_path)
     by_place = grouped((each.location.name_span, each) for each in here)
-    groups = [_joined(by_place[span]) for span in sorted(by_place)]
+    groups = [instances_once(by_place[span]) for span in sorted(by_place)]
     names = [text.span(head.name_start, head.name_end) for head in text.kernels]
     ranks = {each.name: rank for group in groups for rank, each in enumerate(group)}
     found = dict.fromkeys(_findings(own, related, groups, names))
@@ -30,12 +30,12 @@ def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) 
     if own.is_compiled and not own.is_stale:
         view = view._replace(without_figures=tuple((each, _NO_INSTANCE) for each in names))
     if not own.is_compiled and not groups:
-        return view._replace(remark=own.remark or _NO_INCLUDER)
+        return view._replace(remark=own.remark or _NOT_COMPILED)
     compiling = "nvcc is compiling it." if own.is_stale and not own.has_failed else None
     return view._replace(remark=view.why_not_exact or compiling)
 
 
-def _joined(instances: KernelGroup) -> KernelGroup:
+def instances_once(instances: KernelGroup) -> KernelGroup:
     """Return each instance once, the worst first. Stale figures give way to any that are not."""
     by_name: dict[str, AnalyzedKernel] = {}
     for each in (ranked := worst_first(current(instances))):
@@ -58,6 +58,9 @@ def _findings(
             state = "The figures are stale"
         elif analysis is own and not groups:
             places, state = names, "There are no figures"
+        file, line = analysis.failure_place or (None, None)
+        if line is not None and file == own.real_path:
+            places, state = [line], "The figures are stale" if groups else "There are no figures"
         for place in places[:1]:
             finding = Finding("not-exact", "information", failure, place)
             yield finding.labelled(state) if analysis.is_stale else finding

@@ -1,10 +1,10 @@
 """Gives planned kernels their fits: by ptxas's figures where it has answered, else by estimate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 
 from ptxfit.model.analysis import PtxFile
-from ptxfit.model.exact import exact_in
+from ptxfit.model.exact import Exact, exact_in
 from ptxfit.model.fit import Fit, fit_of
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.ptx import Build
@@ -13,6 +13,8 @@ from ptxfit.toolchain.ptxas import PtxasResult
 
 Shifts = Mapping[tuple[str, str], int]
 """By kernel and GPU, how far the last exact count of registers was above the estimate."""
+Refiner = Callable[[AnalyzedKernel, Build, Exact], Exact]
+"""Adds what is known beyond ptxas's answer."""
 
 _NO_SHIFTS: Shifts = MappingProxyType({})
 _SPARE_SHIFTS = 256
@@ -21,7 +23,8 @@ _SPARE_SHIFTS = 256
 class Fitter:
     """Keeps the fits that it made last, for the kernels that an edit leaves alone."""
 
-    def __init__(self) -> None:
+    def __init__(self, refine: Refiner = lambda kernel, build, exact: exact) -> None:
+        self._refine = refine
         self._fits: dict[object, tuple[PtxasResult | None, Fit, object]] = {}
 
     def fitted(self, ptx: PtxFile, results: JobResults, shifts: Shifts = _NO_SHIFTS) -> PtxFile:
@@ -35,6 +38,7 @@ class Fitter:
             known = earlier.get(key := (id(resources), id(chosen), build.gpu.name, shift))
             if known is None or known[0] != answer:
                 exact = exact_in(answer, kernel.name, resources)
+                exact = exact and self._refine(kernel, build, exact)
                 shift = shift if exact is None else 0
                 made = fit_of(resources, chosen, build.gpu, kernel.gpus, kernel.terms, exact, shift)
                 known = answer, made, (resources, chosen)

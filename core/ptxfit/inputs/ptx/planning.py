@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ptxfit.findings import settings_complaint
-from ptxfit.hardware.gpus import Gpu
+from ptxfit.hardware.gpus import Gpu, Target
 from ptxfit.inputs.ptx.chunks import SummarizedFile
 from ptxfit.inputs.ptx.excerpts import Excerpts
 from ptxfit.inputs.ptx.resources import ResourcesInUnit
@@ -24,7 +24,7 @@ from ptxfit.settings.layers import Layer, ResolvedSettings, choose, choose_for_t
 from ptxfit.syntax.limits import MOST_PROBLEMS
 from ptxfit.syntax.problems import problems_of
 from ptxfit.syntax.program import Definition, Program, Unit, join_pieces
-from ptxfit.syntax.tree import Function
+from ptxfit.syntax.tree import Bounds, Function
 from ptxfit.toolchain.ptxas import Assemble
 
 
@@ -36,6 +36,11 @@ class Provenance(NamedTuple):
     gpus_of: Callable[[Unit, ResolvedSettings], GpuChoice]
     ptxas_flags: tuple[str, ...] = ()
     terms: Terms = PTX_TERMS
+    assembled_as: Callable[[Gpu, Target | None], Target | None] = Gpu.builds_as
+    """Gives the target of the machine code that a GPU runs, from that of the PTX."""
+    toolkit: str | None = None
+    bounds: Bounds = Bounds()
+    """What ptxas's flags give the kernels that have no bounds of their own."""
 
 
 _PLAIN_PTX = Provenance(lambda definition, resources: (), choose_gpus)
@@ -71,7 +76,7 @@ class Planner:
         excerpts = {unit: Excerpts(unit, before.get(unit)) for unit in program.units}
         resources_in = {unit: ResourcesInUnit(unit, pressures, features) for unit in program.units}
         known = self._earlier_resources(program.units)
-        builder = _Builder(program, provenance.ptxas_flags)
+        builder = _Builder(program, provenance)
         for_all = sum(layer.match is None for layer in layers)
         choices: dict[tuple[Unit, int], tuple[ResolvedSettings, GpuChoice]] = {}
         kernels: list[AnalyzedKernel] = []
@@ -81,6 +86,8 @@ class Planner:
                 continue
             kept = known.get((unit, function)) if excerpts[unit].is_unchanged(function) else None
             resources = kept or resources_in[unit].of(function)
+            if provenance is not _PLAIN_PTX and resources.bounds == Bounds():
+                resources = resources._replace(bounds=provenance.bounds)
             if (of_the_source := provenance.layers_of(definition, resources)) is None:
                 continue
             own = [layer for layer in layers if layer.match is None or matches(name, layer.match)]
@@ -99,8 +106,7 @@ class Planner:
             about = name, definition, resources, chosen, gpus
             kernels.append(AnalyzedKernel(*about, provenance.terms, PTX_SOURCE, builds, ptx))
         problems = [*problems_of(program), *of_settings[:MOST_PROBLEMS]]
-        is_whole = is_wanted is None and provenance is _PLAIN_PTX
-        checks = list(builder.checks(excerpts, for_the_file)) if is_whole else []
+        checks = list(builder.checks(excerpts, for_the_file)) if is_wanted is None else []
         self._excerpts = [*excerpts.values()]
         planned = PtxFile(program, pressures, for_the_file, kernels, checks, problems)
         self._last = summarized, (given, project), planned
@@ -130,8 +136,8 @@ def wants_ptxas(chosen: ResolvedSettings) -> bool:
 
 
 class _Builder:
-    def __init__(self, program: Program, flags: tuple[str, ...]) -> None:
-        self._flags = flags
+    def __init__(self, program: Program, provenance: Provenance) -> None:
+        self._provenance = provenance
         self._needs_preprocessor = any(each.piece.needs_preprocessor for each, _ in program.pieces)
 
     def of_kernel(
@@ -143,14 +149,15 @@ class _Builder:
 
     def checks(self, by_unit: dict[Unit, Excerpts], chosen: ResolvedSettings) -> Iterator[Build]:
         for unit, excerpts in by_unit.items() if wants_ptxas(chosen) else ():
-            gpus = choose_gpus(unit, chosen)
+            gpus = self._provenance.gpus_of(unit, chosen)
             if gpus.able and (rest := excerpts.of_the_rest()) is not None:
                 yield self._build(rest, chosen, gpus.able[0], gpus, True)
 
     def _build(
         self, excerpt: Excerpt, chosen: ResolvedSettings, gpu: Gpu, gpus: GpuChoice, checks: bool
     ) -> Build:
-        settings, target = chosen.settings, gpu.builds_as(gpus.code)
+        settings, provenance = chosen.settings, self._provenance
+        target = provenance.assembled_as(gpu, gpus.code)
         if excerpt.is_broken and ("syntax-error" not in settings.ignore or excerpt.is_past_a_limit):
             return Build(gpu, excerpt)
         if self._needs_preprocessor:
@@ -159,5 +166,5 @@ class _Builder:
         if target is None:
             obstacle = f"ptxas needs to know the compute_capability of {gpu.name}. Give it one."
             return Build(gpu, excerpt, obstacle=obstacle)
-        options = settings.maxrregcount, checks, self._flags
+        options = settings.maxrregcount, checks, provenance.ptxas_flags, provenance.toolkit
         return Build(gpu, excerpt, Assemble(excerpt.fingerprint, excerpt.text, target, *options))

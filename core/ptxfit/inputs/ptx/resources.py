@@ -17,7 +17,7 @@ from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Bounds, Function
 
 # The driver provides these, and ptxas knows it.
-_SYSTEM_CALLS = ("vprintf", "vfprintf", "malloc", "free", "__assertfail")
+SYSTEM_CALLS = ("vprintf", "vfprintf", "malloc", "free", "__assertfail")
 
 
 class _Callees(NamedTuple):
@@ -98,7 +98,7 @@ class ResourcesInUnit:
         """Return the functions that `caller` names, which the module declares without a body."""
         unit = self._unit
         names = (free.name for free in caller.free_names if free.name in unit.functions)
-        return [name for name in names if not unit.function(name) and name not in _SYSTEM_CALLS]
+        return [name for name in names if not unit.function(name) and name not in SYSTEM_CALLS]
 
     @cached_property
     def _functions(self) -> dict[Function, int]:

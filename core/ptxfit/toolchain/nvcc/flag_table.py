@@ -9,6 +9,8 @@ class Reason(Enum):
 
     PROGRAM = "a project may not choose or load a program"
     OTHER_COMPILER = "ptxfit runs the nvcc that it finds itself"
+    INNER_STAGE = "what goes straight to an inner stage of the compiler could load a program"
+    LINK_TIME = "ptxfit does not follow link-time optimisation"
     WRITES = "ptxfit writes no file of the build's"
     SHELL = "nvcc hands its arguments to a shell, which would act on a character there"
     SHELL_BUT_DEFINED = (
@@ -20,22 +22,27 @@ class Reason(Enum):
     UNKNOWN_GPU = "ptxfit knows no such GPU"
     NO_ARCHITECTURE = "it names no architecture, so give yours with the gpus setting"
 
+    @property
+    def can_change_code(self) -> bool:
+        return self.name in ("INNER_STAGE", "LINK_TIME", "SHELL", "UNLISTED", "UNKNOWN_VALUE")
+
 
 OF_THE_PREPROCESSOR = ("-D", "-U", "-I", "-isystem", "-iquote", "-include")
 OF_ARCHITECTURES = ("-arch", "-code", "-gencode")
-PASSING_ON = {"-Xcompiler": "host", "-Xptxas": "ptxas"}
+PASSING_ON = {"-Xcompiler": "host", "-Xpreprocessor": "host", "-Wp": "host", "-Xptxas": "ptxas"}
 PASSED_WITH = {"nvcc": "", "host": "-Xcompiler ", "ptxas": "-Xptxas "}
 
 _SWITCH, _TRUTH, _NUMBER = "", "true|false", "[0-9]{1,5}"
+_CAP = f"{_NUMBER}|archmin|archmax"
 _CACHE_OPERATOR, _SPEED = "c[agsv]|w[bt]|lu", "0|min|mid|max"
 ALLOWED = {
     "nvcc": {
-        "-std": r"(?:c|gnu)\+\+[0-9]{2}",
+        "-std": r"(?:c|gnu)\+\+[0-9][0-9abcxyz]",
         "-O": "[0-3]",
         "-Ofc": _SPEED,
         "-G": _SWITCH,
         "-dopt": "on",
-        "-maxrregcount": "[1-9][0-9]{0,4}",
+        "-maxrregcount": _CAP,
         "-rdc": _TRUTH,
         "-ewp": _SWITCH,
         "-use_fast_math": _SWITCH,
@@ -50,11 +57,18 @@ ALLOWED = {
         "-extended-lambda": _SWITCH,
         "-ftemplate-depth": _NUMBER,
         "-allow-unsupported-compiler": _SWITCH,
+        "-noeh": _SWITCH,
+        "-static-global-template-stub": _TRUTH,
     },
     "ptxas": {
         "-O": "[0-3]",
         "-Ofc": _SPEED,
-        "-maxrregcount": "[1-9][0-9]{0,4}",
+        "-maxrregcount": _CAP,
+        "-func-maxrregcount": _CAP,
+        "-maxntid": _NUMBER,
+        "-minnctapersm": _NUMBER,
+        "-override-directive-values": _SWITCH,
+        "-opt-fp-atomics": _SWITCH,
         "-fmad": _TRUTH,
         "-allow-expensive-optimizations": _TRUTH,
         "-regUsageLevel": "[0-9]|10",
@@ -62,6 +76,22 @@ ALLOWED = {
         **dict.fromkeys(("-dlcm", "-dscm", "-flcm", "-fscm"), _CACHE_OPERATOR),
     },
 }
+STANDS_FOR = {
+    "-dc": "-rdc=true",
+    "-dw": "-rdc=false",
+    # These are clang's.
+    "-fgpu-rdc": "-rdc=true",
+    "-fcuda-rdc": "-rdc=true",
+    "-fgpu-flush-denormals-to-zero": "-ftz=true",
+    "-fcuda-flush-denormals-to-zero": "-ftz=true",
+    "-cuda-noopt-device-debug": "-G",
+}
+WITH_CLANG = {"-ffast-math": "-use_fast_math", "-ffp-contract=off": "-fmad=false"}
+"""To nvcc, these are the host compiler's."""
+IMPLIED_BY_CLANG = ("-expt-relaxed-constexpr", "-extended-lambda")
+DRAFT_STANDARDS = {"0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
+OF_CL = re.compile(r"[-/](?:Zc:\w++-?|permissive-?)", re.ASCII)
+"""What cl.exe keeps, apart from its includes and defines."""
 IMPLIED_FOR_PTXAS = {
     "-rdc=true": ("--compile-only",),
     "-ewp": ("-ewp",),
@@ -82,6 +112,12 @@ _SHORT_NAMES = {
     "--Ofast-compile": "-Ofc",
     "--device-debug": "-G",
     "--device-c": "-dc",
+    "--device-w": "-dw",
+    "--no-exceptions": "-noeh",
+    "--device-function-maxrregcount": "-func-maxrregcount",
+    "--optimize-float-atomics": "-opt-fp-atomics",
+    "-Xcuda-ptxas": "-Xptxas",
+    "-idirafter": "-isystem",
     "--relocatable-device-code": "-rdc",
     "--extensible-whole-program": "-ewp",
     "--jump-table-density": "-jtd",
@@ -104,20 +140,32 @@ _SHORT_NAMES = {
     "--force-store-cache": "-fscm",
     "--disable-optimizer-constants": "-disable-optimizer-consts",
 }
-_JOINED = re.compile(r"(-[DUI]|-O(?=[0-9])|-isystem|-iquote)=?(.+)", re.DOTALL)
+_JOINED = re.compile(r"(-[DUI]|-O(?=[0-9])|-isystem|-iquote|-Wp(?=,))[=,]?(.+)", re.DOTALL)
+_SPELLED_BY_CL = re.compile(r"[-/](?:(FI)|(external:I))|/([DUI])")
 _OTHERS_WITH_A_VALUE = re.compile(
-    r"-(?:optf|ccbin|arbin|o|odir|x|M[FT]|X\w++|(?:linker|nvlink|archive)-options|keep-dir|time)"
+    r"-(?:optf|ccbin|arbin|o|odir|x|MF|X[\w-]++|(?:linker|nvlink|archive)-options|keep-dir|time"
+    r"|mllvm)"
+)
+# Of the host compiler's own flags, these reach device code: they change types, or find headers.
+_SHARED_WITH_THE_HOST = (
+    r"[-/](?:f(?:un)?signed-char|fshort-(?:enums|wchar)|fpack-struct.*|m32|J|Zp[0-9]*|imacros)"
 )
 _REASONS = {
+    Reason.UNLISTED: _SHARED_WITH_THE_HOST,
+    Reason.LINK_TIME: r"-(?:d?lto|dlink-time-opt|foffload-lto)",
+    Reason.INNER_STAGE: r"-(?:X(?:cicc|cudafe|clang|arch_device)|mllvm|fpass-plugin)",
     Reason.PROGRAM: r"-(?:ccbin|arbin|archiver-binary|ldir|libdevice-directory|target-dir\w*|run.*"
-    r"|B.*|fplugin.*|fpass-plugin|wrapper|specs|load|X(?:cicc|cudafe|clang|preprocessor)|Wp,.*"
-    r"|optf)",
+    r"|B.*|fplugin.*|wrapper|specs|load|optf)",
     Reason.WRITES: r"-(?:o|odir|output-directory|M[A-Z]*|keep.*|save-temps|time|fdevice-time-trace"
-    r"|objtemp|fdump-.*|dependency-output|generate-.*dependencies.*)",
-    Reason.NO_EFFECT: r"-(?:c|g[0-3]?|w|v|x|t|m64|[Llm].*|W.*|fPI[CE]|fpi[ce]|pthread|ptx|cubin"
-    r"|forward-unknown.*|generate-line-info|diag-.*|threads|verbose|warn-.*|res-usage|compress.*"
-    r"|fvisibility.*|fopenmp|f(?:no-)?(?:strict-aliasing|omit-frame-pointer)|default-stream|cudart"
-    r"|shared|X(?:linker|nvlink|fatbin|archive))",
+    r"|objtemp|objdir-as-tempdir|fdump-.*|dependency-.*|generate-.*dependenc.*)",
+    Reason.NO_EFFECT: r"-(?:[cEvwxt]|g.*|[LlmWf].*|p(?:thread|ipe|edantic.*|tx|g|rofile)|cubin|O.*"
+    r"|compile|debug|diag-.*|threads|verbose|warn.*|disable-warnings|res-usage|resource-usage"
+    r"|suppress-.*|(?:no-)?(?:compress.*|err-no|display-error-number|device-link|canonical-.*)"
+    r"|brief-diag.*|default-stream|cuda(?:rt|devrt|-path)|(?:no-)?cuda-(?:include-ptx|version.*)"
+    r"|shared|static.*|rdynamic|X(?:linker|nvlink|fatbin|cuda-fatbinary|archive|arch_host)"
+    r"|(?:no)?dlink|(?:nvlink|archive)-options|use-local-env|s(?:ou)?rce?-in-ptx|split-compile"
+    r"|jobserver|stdlib|device-entity-has-hidden-visibility|opt(?:imization)?-info|i?sysroot|target"
+    r"|Q.*|bigobj|EH\w*|Z[ci7].*|FS|utf-8|nologo|openmp.*|permissive-?|std:.*|wd[0-9]+)",
 }
 
 
@@ -139,10 +187,19 @@ def takes_a_value(name: str, tool: str) -> bool:
     return bool(ALLOWED.get(tool, {}).get(name))
 
 
+def as_gcc_spells_it(word: str) -> str:
+    """Return cl.exe's flag for an include or a define in gcc's spelling, and others as they are."""
+    if (found := _SPELLED_BY_CL.match(word)) is None:
+        return word
+    name = "-include" if found[1] else "-isystem" if found[2] else f"-{found[3]}"
+    return f"{name} {word[found.end() :]}".strip()
+
+
 def why_not(name: str, value: str, tool: str) -> Reason:
-    is_of_warnings = name == "-Xcudafe" and re.match("-*(?:diag|display)_", value)
-    if is_of_warnings or (tool == "host" and name in ("-O", "-std")):
+    is_of_warnings = name == "-Xcudafe" and re.match('"?-*(?:diag|display|promote)_', value)
+    if is_of_warnings or (name == "-Xclang" and value.startswith("-f")):
         return Reason.NO_EFFECT
-    changes_the_code = name in ("-lto", "-maxntid", "-minnctapersm")
+    if tool == "ptxas" and name in ("-g", "-legacy-bar-warp-wide-behavior"):
+        return Reason.UNLISTED
     reasons = (reason for reason, names in _REASONS.items() if re.fullmatch(names, name, re.S))
-    return Reason.UNLISTED if changes_the_code else next(reasons, Reason.UNLISTED)
+    return next(reasons, Reason.NO_EFFECT if tool == "host" else Reason.UNLISTED)

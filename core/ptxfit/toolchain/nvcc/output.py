@@ -3,29 +3,34 @@
 import os
 import re
 import zlib
-from itertools import pairwise
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.process import Ended
-from ptxfit.toolchain.search import HOW_TO_GET_NVCC
-from ptxfit.wording import clipped, printable, quoted
+from ptxfit.wording import clipped, quoted
+
+Moves = Mapping[str, Callable[[int], int]]
+"""For each file whose lines have moved, by real path: where an earlier line is now."""
+
+QUOTED = r'"((?:\\.|[^"\\\n])*)"'
 
 _MOST_ERRORS = 20
 _LONGEST_MESSAGE = 300
-_QUOTED = r'"((?:\\.|[^"\\\n])*)"'
-_MARKER = re.compile(rf"^#(?:line)? [0-9]++ {_QUOTED}([ 0-9]*+)".encode(), re.MULTILINE)
-_FILE = re.compile(rf"(\.file\s++[0-9]++\s++){_QUOTED}")
+_FILE = re.compile(rf"(\.file\s++([0-9]++)\s++){QUOTED}")
+_PLACE = re.compile(r"((?:\.loc|inlined_at)\s++([0-9]++)\s++)([0-9]{1,9})")
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.DOTALL)
 _NEEDS_OCTAL = re.compile(rb'[\n"\x80-\xff]')
 _ERROR = re.compile(
     r"^(?! )(.{1,4000}?)(?:\(([0-9]{1,9})\)|:([0-9]{1,9})(?::[0-9]++)?): "
-    r"(?:fatal |catastrophic )?error(?: #?[\w-]++)?: (.*)",
+    r"(?:fatal |catastrophic )?([Ee])rror(?: #?[\w-]++)?: (.*)",
     re.MULTILINE,
 )
-_AT_THE_END = re.compile(r"^At end of source: error[^:]*+: (.*)", re.MULTILINE)
+_WITH_NO_LINE = re.compile(
+    r"^(?:(At end of source: error[^:]*+)|Error|<command.line>: (?:fatal )?error): (.*)",
+    re.MULTILINE,
+)
 _MISSING = re.compile(r"(.*): No such file|'(.*)' file not found|Cannot open include file: '(.*?)'")
-_OF_THE_TOOLKIT = re.compile(r"nv/target|(?:cuda|cub|thrust)/.*")
 _TIME_AND_PROCESS = re.compile(r"(?<=_)[0-9a-f]{8}_[0-9]++\Z")
 
 
@@ -34,6 +39,8 @@ class CompileError(NamedTuple):
     line: int
     text: str
     missing_header: str | None = None
+    is_of_device_code: bool = False
+    """Whether it arose in generating code, so that no C++ language server would show it."""
 
 
 class Paths:
@@ -41,35 +48,19 @@ class Paths:
 
     def __init__(self, folder: str, staged: Staged) -> None:
         self._folder = os.path.realpath(folder)
-        self._originals = dict(staged.originals)
+        self.staged, self._originals = staged, dict(staged.originals)
         self._copy, self.source = staged.originals[0]
-        self.last_line = staged.files[0][1].rstrip().count("\n") + 1
+        self.last_line = staged.files[0][1].rstrip().count(b"\n") + 1
 
-    def is_copied(self, file: str) -> bool:
-        return file in self._originals.values()
+    def is_scratch(self, written: str) -> bool:
+        return (
+            os.path.dirname(os.path.join(self._folder, os.path.normpath(written))) == self._folder
+        )
 
     def real(self, written: str) -> str:
         path = os.path.realpath(os.path.join(self._folder, written))
         folder, name = os.path.split(path)
         return self._originals.get(name, self.source) if folder == self._folder else path
-
-    def read(self, preprocessed: bytes) -> tuple[list[tuple[str, str]], list[str], list[str]]:
-        """Return the user's own text by file, the user's headers, and the system's headers."""
-        markers = list(_MARKER.finditer(preprocessed))
-        paths = {each: _unescaped(each) for each in dict.fromkeys(found[1] for found in markers)}
-        toolkit = next((each for each in paths.values() if each.endswith("cuda_runtime.h")), "?")
-        toolkit = os.path.dirname(toolkit) or toolkit
-        # A system's macro in the user's file is marked 3 too, but only entering a file is marked 1.
-        system = {found[1] for found in markers if found[2].split()[:2] == [b"1", b"3"]}
-        system |= {each for each, path in paths.items() if path.startswith(toolkit)}
-        real = {each: self.real(path) for each, path in paths.items() if each not in system}
-        parts = [
-            (real[found[1]], preprocessed[found.end() : after and after.start()].decode("latin-1"))
-            for found, after in pairwise([*markers, None])
-            if found and found[1] in real
-        ]
-        own = [paths[each] for each, file in real.items() if not self.is_copied(file)]
-        return parts, own, [paths[each] for each in system]
 
     def restored(self, ptx: str) -> str:
         """Return the PTX with the real files' names, and kernel names that every run shares."""
@@ -90,7 +81,7 @@ class Paths:
         return ptx.replace(f"_{before}_", f"_{after}_")
 
     def _file_directive(self, found: re.Match[str]) -> str:
-        path = os.fsencode(self.real(_unescaped(found[2].encode()))).replace(b"\\", b"\\\\")
+        path = os.fsencode(self.real(unescaped(found[3].encode()))).replace(b"\\", b"\\\\")
         escaped = _NEEDS_OCTAL.sub(lambda char: b"\\%03o" % ord(char[0]), path)
         return f'{found[1]}"{escaped.decode()}"'
 
@@ -98,25 +89,38 @@ class Paths:
 def errors_in(output: str, paths: Paths) -> tuple[CompileError, ...]:
     errors: dict[CompileError, None] = {}
     for found in _ERROR.finditer(output.replace("\0", "")):
-        missing = _MISSING.match(found[4])
+        missing = _MISSING.match(found[5])
         header = missing and next(filter(None, missing.groups()), None)
-        text = clipped(found[4].strip(), _LONGEST_MESSAGE)
-        if header and _OF_THE_TOOLKIT.fullmatch(header):
-            text += f". {HOW_TO_GET_NVCC}"
-        elif header:
-            text += ". Give its folder with -I in cuda-flags, or name a .cu file of a build"
+        text = clipped(found[5].strip(), _LONGEST_MESSAGE)
         line = max(int(found[2] or found[3]), 1)
-        errors[CompileError(paths.real(found[1]), line, text, header)] = None
-    if not errors and (found_at_the_end := _AT_THE_END.search(output)):
-        text = clipped(found_at_the_end[1].strip(), _LONGEST_MESSAGE)
-        return (CompileError(paths.source, paths.last_line, text),)
+        errors[CompileError(paths.real(found[1]), line, text, header, found[4] == "E")] = None
+    if not errors and (placeless := _WITH_NO_LINE.search(output)):
+        text = clipped(placeless[2].strip(), _LONGEST_MESSAGE)
+        missing = _MISSING.match(text)
+        line = paths.last_line if placeless[1] else 1
+        return (CompileError(paths.source, line, text, missing and missing[1], not placeless[1]),)
     return tuple(errors)[:_MOST_ERRORS]
 
 
-def failure_in(ended: Ended, errors: tuple[CompileError, ...], tool: str) -> str:
-    if errors:
-        place = f"{printable(os.path.basename(errors[0].file))}:{errors[0].line}"
-        return f"{tool} stopped at {place}: {errors[0].text.rstrip('.')}."
+def moved_lines(ptx: str, moves: Moves) -> str:
+    """Return the PTX with its `.loc` directives at the lines where the source now stands."""
+    by_number = {found[2]: moves.get(unescaped(found[3].encode())) for found in _FILE.finditer(ptx)}
+
+    def moved(found: re.Match[str]) -> str:
+        move = by_number.get(found[2])
+        return found[0] if move is None else f"{found[1]}{move(int(found[3]))}"
+
+    return _PLACE.sub(moved, ptx)
+
+
+def line_mover(before: Sequence[int], now: Sequence[int]) -> Callable[[int], int]:
+    """Return what takes an earlier line to its place now, given the lines of the same things."""
+    moved = dict(zip(reversed(before), reversed(now), strict=True))
+    return lambda line: moved.get(line, line)
+
+
+def failure_in(ended: Ended, tool: str) -> str:
+    """Say why nvcc failed, where that is no fault of the source."""
     lines = [" ".join(each.split()) for each in ended.output.splitlines() if each.strip()]
     if any("host compiler properties" in each or "Cannot find compiler" in each for each in lines):
         return (
@@ -132,7 +136,7 @@ def failure_in(ended: Ended, errors: tuple[CompileError, ...], tool: str) -> str
     return f"{tool} failed ({ended.cause}){words}."
 
 
-def _unescaped(written: bytes) -> str:
+def unescaped(written: bytes) -> str:
     def byte(escape: re.Match[bytes]) -> bytes:
         if len(escape[1]) == 3:
             return bytes([int(escape[1], 8) % 256])

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ptxfit.toolchain.nvcc.spelling import Spelling
+
 Version = tuple[int, int]
 """A release of the CUDA toolkit, such as (13, 0)."""
 
@@ -20,6 +22,7 @@ class Command(NamedTuple):
     """Where it runs."""
     line: str | tuple[str, ...]
     """The command as a shell gets it, or its words."""
+    spelling: Spelling = Spelling()
 
 
 class Guess(NamedTuple):

@@ -1,78 +1,30 @@
-"""What the readers that guess have in common: unknown values, and a bounded look at folders."""
+"""Guesses a file's flags where no build has it, and says how the user can make them sure."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator
 
-from ptxfit.files import matching
+from ptxfit.inputs.cuda.builds import cmake, makefile, setup_script
+from ptxfit.inputs.cuda.builds.command import Guess, Version
 
-UNKNOWN = "\ue000"
-"""Stands in a text for a part that only running something would tell."""
-
-_MOST_FOLDERS = 2000
-_TAKES_A_VALUE = re.compile(
-    r"""-[IDULlotx] | -X[a-z]+ | --[a-z]+-options | -(?:gencode|arch|code|ccbin|isystem|include|std
-    |maxrregcount|rdc|diag-suppress) | --(?:generate-code|gpu-architecture|gpu-code|std|threads
-    |compiler-bindir|include-path|system-include|pre-include|define-macro|maxrregcount)""",
-    re.VERBOSE,
-)
-_GPU_WITHOUT_NUMBER = re.compile(r"(?:^|[=,\[])(?:sm|compute)_(?:$|[,\]])")
+_EXPORTING = "configure the build with `cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`"
+_HOW_TO_BE_SURE = {
+    "cmakelists.txt": _EXPORTING,
+    "makefile": "build once with `bear -- make`",
+    "gnumakefile": "build once with `bear -- make`",
+    "setup.py": "build once with `python setup.py build_ext`, which leaves a build.ninja",
+    "meson.build": "configure the build with `meson setup build`",
+}
+_BY_LOADING = "have PyTorch load the extension once, which leaves a build.ninja"
+_IN_ANY_CASE = f"run the build under `bear --`, or {_EXPORTING}, or set cuda-flags"
 
 
-def known_words(words: Iterable[str]) -> tuple[str, ...]:
-    """Leave out each word that is partly unknown or unset, with the option it is the value of."""
-    known = list[str]()
-    option = None
-    for word in words:
-        if option in ("-I", "-D", "-L") and word.startswith("-"):
-            option = None  # Its value was a variable that nobody set.
-        if option is None and _TAKES_A_VALUE.fullmatch(word):
-            option = word
-            continue
-        if word and UNKNOWN not in word and not _GPU_WITHOUT_NUMBER.search(word):
-            known += [option, word] if option else [word]
-        option = None
-    return tuple(known)
+def best_guess(path: str, root: str, toolkit: Version) -> Guess | None:
+    """A build that has the file beats one that has only others, and then the nearest wins."""
+    readers = cmake.guess, setup_script.guess, makefile.guess, setup_script.guess_from_loader
+    guesses = filter(None, (each(path, root, toolkit) for each in readers))
+    return max(guesses, key=lambda e: (e.names_the_file, e.build_file.count(os.sep)), default=None)
 
 
-def folders_up(source: str, root: str) -> Iterator[str]:
-    """Yield the source's folder and those above it, as far as the root."""
-    folder, inside = os.path.dirname(source), os.path.join(os.path.normpath(root), "")
-    yield folder
-    while folder.startswith(inside) and folder != inside:
-        yield (folder := os.path.dirname(folder))
-
-
-class Globber:
-    """Matches patterns from one folder, and finds nothing more once it has searched too many."""
-
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self._searches_left = _MOST_FOLDERS
-
-    def paths(self, pattern: str) -> list[str]:
-        """Return the matches, spelled as the pattern is. `**` is any number of folders."""
-        start = re.split(r"[*?\[]", pattern)[0]
-        start = start[: start.rfind("/") + 1]
-        if start == pattern:
-            return [pattern] if self._names(pattern, ".") else []
-        paths = [start]
-        *parts, last = pattern[len(start) :].split("/")
-        for part in parts:
-            if part != "**":
-                paths = [f"{path}{name}/" for path in paths for name in self._names(path, part)]
-                continue
-            for path in paths:  # The list grows as it is read.
-                if not os.path.islink(os.path.join(self.folder, path.rstrip("/"))):
-                    paths += [f"{path}{name}/" for name in self._names(path, "*/")]
-        return sorted(path + name for path in paths for name in self._names(path, last))
-
-    def _names(self, path: str, pattern: str) -> list[str]:
-        self._searches_left -= 1
-        if self._searches_left < 0:
-            return []
-        try:
-            matches = matching(os.path.join(self.folder, path), pattern)
-        except (ValueError, re.error):
-            return []
-        return [os.path.basename(match.rstrip(os.sep)) for match in matches]
+def how_to_be_sure(build_file: str | None) -> str:
+    name = os.path.basename(build_file or "").lower()
+    steps = _HOW_TO_BE_SURE.get(name, _BY_LOADING if name.endswith(".py") else _IN_ANY_CASE)
+    return f"To be sure of them, {steps}."

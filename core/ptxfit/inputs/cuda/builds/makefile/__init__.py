@@ -3,9 +3,9 @@
 import os
 from collections import Counter
 
-from ptxfit.files import is_file
+from ptxfit.files import folders_up_from, is_file
 from ptxfit.inputs.cuda.builds.command import Guess, Version
-from ptxfit.inputs.cuda.builds.guessing import folders_up, known_words
+from ptxfit.inputs.cuda.builds.evaluating import known_words
 from ptxfit.inputs.cuda.builds.makefile.reading import Makefile
 from ptxfit.inputs.cuda.builds.makefile.recipes import Fit, NvccCommand, Recipes
 from ptxfit.inputs.cuda.builds.makefile.shell import absolute, commands_of
@@ -17,7 +17,7 @@ _USUAL_VARIABLES = "$(NVCCFLAGS) $(NVCC_FLAGS) $(NVCUFLAGS) $(CUDAFLAGS) $(CUDA_
 def guess(source: str, root: str, toolkit: Version) -> Guess | None:
     """Ask the nearest makefile that has a rule for the file, else the nearest that uses nvcc."""
     nearest = None
-    for folder in folders_up(source, root):
+    for folder in folders_up_from(os.path.dirname(source), root):
         path = next(filter(is_file, (os.path.join(folder, name) for name in _NAMES)), None)
         if path and (command := _command_in(path, source, toolkit)):
             found = Guess(path, command.folder, command.words, command.fit.is_named)

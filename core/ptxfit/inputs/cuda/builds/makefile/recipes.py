@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN, known_words
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, known_words
 from ptxfit.inputs.cuda.builds.makefile.reading import Makefile, Rule
 from ptxfit.inputs.cuda.builds.makefile.shell import absolute, commands_of
 from ptxfit.inputs.cuda.builds.makefile.text import stem_of

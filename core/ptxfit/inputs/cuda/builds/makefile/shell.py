@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ptxfit.inputs.cuda.builds.command import Version
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN, Globber
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, Globber
 from ptxfit.inputs.cuda.builds.makefile.text import each_word
 from ptxfit.settings.shell_words import split_words
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 
 def stem_of(pattern: str, word: str) -> str | None:

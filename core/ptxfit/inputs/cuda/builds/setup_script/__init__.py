@@ -4,9 +4,8 @@ import os
 import re
 from itertools import islice
 
-from ptxfit.files import matching, read_or_nothing
+from ptxfit.files import folders_up_from, matching, read_or_nothing
 from ptxfit.inputs.cuda.builds.command import Guess, Version
-from ptxfit.inputs.cuda.builds.guessing import folders_up
 from ptxfit.inputs.cuda.builds.setup_script.expressions import Expressions
 from ptxfit.inputs.cuda.builds.setup_script.extensions import Extension, declarers
 from ptxfit.inputs.cuda.builds.setup_script.library import Library
@@ -18,7 +17,7 @@ _MOST_LOADERS = 200
 
 def guess(source: str, root: str, toolkit: Version) -> Guess | None:
     """Ask the nearest `setup.py` that declares a CUDA extension."""
-    for folder in folders_up(source, root):
+    for folder in folders_up_from(os.path.dirname(source), root):
         path = os.path.join(folder, "setup.py")
         if found := _guess_from(path, read_or_nothing(path, MOST_BYTES), source, [folder], toolkit):
             return found
@@ -27,12 +26,14 @@ def guess(source: str, root: str, toolkit: Version) -> Guess | None:
 
 def guess_from_loader(source: str, root: str, toolkit: Version) -> Guess | None:
     """Ask a script, beside the file or one folder up, that gives it to PyTorch's `load`."""
-    for folder in islice(folders_up(source, root), 2):
+    for folder in islice(folders_up_from(os.path.dirname(source), root), 2):
         for path in matching(folder, "*.py")[:_MOST_LOADERS]:
             text = read_or_nothing(path, MOST_BYTES)
             if "cpp_extension" in text and re.search(r"\bload\b", text):
                 # Nothing says where such a script is run from.
-                found = _guess_from(path, text, source, list(folders_up(path, root)), toolkit)
+                found = _guess_from(
+                    path, text, source, list(folders_up_from(folder, root)), toolkit
+                )
                 if found and found.names_the_file:
                     return found
     return None

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ptxfit.inputs.cuda.builds.command import Version
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 from ptxfit.inputs.cuda.builds.setup_script.library import Library
 from ptxfit.inputs.cuda.builds.setup_script.operators import combine, compare
 from ptxfit.inputs.cuda.builds.setup_script.values import (

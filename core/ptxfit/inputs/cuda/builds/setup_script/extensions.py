@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN, known_words
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, known_words
 from ptxfit.inputs.cuda.builds.setup_script.values import Function, Object, items_of, text_of
 from ptxfit.settings.shell_words import split_words
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ptxfit.files import is_file
 from ptxfit.inputs.cuda.builds.command import Version
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN, Globber
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, Globber
 from ptxfit.inputs.cuda.builds.setup_script.values import (
     Function,
     Imported,

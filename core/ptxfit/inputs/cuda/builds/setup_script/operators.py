@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ptxfit.inputs.cuda.builds.command import Version
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 from ptxfit.inputs.cuda.builds.setup_script.values import (
     Function,
     Release,

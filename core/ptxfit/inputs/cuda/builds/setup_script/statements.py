@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ptxfit.files import read_or_nothing
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 from ptxfit.inputs.cuda.builds.setup_script.expressions import Expressions, OutOfSteps, Scope
 from ptxfit.inputs.cuda.builds.setup_script.operators import combine
 from ptxfit.inputs.cuda.builds.setup_script.values import (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from ptxfit.inputs.cuda.builds.guessing import UNKNOWN
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 Function = Callable[..., Any]
 FAILURES = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)

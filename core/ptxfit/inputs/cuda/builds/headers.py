@@ -1,0 +1,92 @@
+"""Looks for a header that the compiler has missed, and says how to get one that is not there."""
+
+import os
+import re
+from typing import NamedTuple
+
+from ptxfit.files import folders_up_from, is_file, read_or_nothing, shown_path
+from ptxfit.inputs.cuda.builds.environments import include_folders, standard_asked_by
+from ptxfit.inputs.cuda.builds.repository import files_in
+from ptxfit.toolchain.nvcc.includes import LARGEST_HEADER
+from ptxfit.toolchain.search import HOW_TO_GET_NVCC
+from ptxfit.wording import listed_up_to, printable
+
+_MOST_NAMED = 3
+_OF_THE_TOOLKIT = re.compile(r"nv/target|(?:cuda|cub|thrust)/.*")
+_OF_NVIDIAS_LIBRARIES = re.compile(r"(cublas|cusparse|cusolver|curand|cufft|npp|nvjpeg|nvtx|nvml)")
+_OF_NVIDIAS_OTHERS = re.compile(r"cudnn|nccl|nvshmem|nvrtc|cuda_profiler_api|cufile|nvToolsExt")
+_OF_PYTORCH = re.compile(r"(?:torch|ATen|c10|pybind11)/")
+_IN_AN_ENVIRONMENT = "in the project's .venv or in the active environment"
+
+
+class FoundHeader(NamedTuple):
+    folders: tuple[str, ...] = ()
+    """Those to add for it, if it was found."""
+    is_of_a_library: bool = False
+    standard: str | None = None
+    """The `-std` that its library needs."""
+    remedy: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.folders)
+
+
+def find_header(name: str, source: str, root: str, is_built: bool) -> FoundHeader:
+    """`is_built` says that a build gave the flags. Then only the toolkit's own gaps are filled."""
+    is_nvidias = _OF_NVIDIAS_LIBRARIES.match(name) or _OF_NVIDIAS_OTHERS.match(name)
+    is_of_a_library = is_nvidias or _OF_PYTORCH.match(name) or name == "Python.h"
+    if os.path.isabs(name) or _OF_THE_TOOLKIT.fullmatch(name) or (is_built and not is_nvidias):
+        return FoundHeader(remedy=_remedy(name, root, is_built))
+    matches = (
+        [] if is_of_a_library and (found := _installed(name, source, root)) else _in(root, name)
+    )
+    if len(clear := _clearest(matches, name, source)) == 1:
+        return FoundHeader((clear[0],))
+    if clear:
+        folders = listed_up_to(_MOST_NAMED, [printable(shown_path(each)) for each in clear])
+        return FoundHeader(remedy=f"It is in {folders}. Give the right one with -I in cuda-flags.")
+    found = found if is_of_a_library else _installed(name, source, root)
+    return found or FoundHeader(remedy=_remedy(name, root, is_built))
+
+
+def _installed(name: str, source: str, root: str) -> FoundHeader | None:
+    for folders in include_folders(source, root):
+        if any(is_file(os.path.join(each, name)) for each in folders):
+            return FoundHeader(folders, True, standard_asked_by(folders[0]))
+    return None
+
+
+def _in(root: str, name: str) -> list[str]:
+    """Return the repository's folders in which the name finds a file."""
+    ending = os.sep + os.path.normpath(name)
+    return [each.removesuffix(ending) for each in files_in(root) if each.endswith(ending)]
+
+
+def _clearest(folders: list[str], name: str, source: str) -> list[str]:
+    """Narrow the folders to the nearest `include` above the source, or to one of like copies."""
+    for above in folders_up_from(os.path.dirname(source)):
+        usual = (above, os.path.join(above, "include"), os.path.join(above, "inc"))
+        if near := [each for each in folders if each in usual]:
+            return near
+    texts = {read_or_nothing(os.path.join(each, name), LARGEST_HEADER) for each in folders}
+    return folders[:1] if len(texts) == 1 else folders
+
+
+def _remedy(name: str, root: str, is_built: bool) -> str:
+    if _OF_THE_TOOLKIT.fullmatch(name):
+        return f"{HOW_TO_GET_NVCC}."
+    if library := _OF_NVIDIAS_LIBRARIES.match(name):
+        wheel = f"nvidia-{library[1]}".replace("nvml", "nvml-dev")
+        return f"Install the whole CUDA toolkit, or `pip install {wheel}` {_IN_AN_ENVIRONMENT}."
+    if _OF_NVIDIAS_OTHERS.match(name):
+        return f"Install that library of NVIDIA's, or its wheel {_IN_AN_ENVIRONMENT}."
+    if is_built:
+        return "The build's flags do not find it. If the build writes or fetches it, run the build."
+    if _OF_PYTORCH.match(name):
+        return f"Install {'pybind11' if name[0] == 'p' else 'torch'} {_IN_AN_ENVIRONMENT}."
+    if name == "Python.h":
+        return "Install Python's headers, such as the package python3-dev."
+    remedy = "Give its folder with -I in cuda-flags"
+    if is_file(os.path.join(root, ".gitmodules")):
+        return f"{remedy}. If a submodule has it, run `git submodule update --init --recursive`."
+    return f"{remedy}, or configure the build if that writes it."

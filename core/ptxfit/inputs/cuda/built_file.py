@@ -1,0 +1,163 @@
+"""One file that nvcc compiles, and its analysis from edit to edit."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from ptxfit.findings import Finding
+from ptxfit.inputs.base import InputFile
+from ptxfit.inputs.cuda.analysis import kernels_and_findings
+from ptxfit.inputs.cuda.builds.command import Command
+from ptxfit.inputs.cuda.failures import compile_errors, failure_sentences
+from ptxfit.inputs.cuda.linking import RELOCATABLE
+from ptxfit.inputs.cuda.mending import Attempt, Mender
+from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
+from ptxfit.inputs.cuda.planning import CudaPlan, plan_cuda
+from ptxfit.inputs.cuda.source import CudaSource
+from ptxfit.inputs.cuda.texts import Texts
+from ptxfit.inputs.cuda.translation import Translated, Translation
+from ptxfit.model.analysis import FileAnalysis, Notice
+from ptxfit.settings.layers import choose_for_the_file
+from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.nvcc.compilers import ListToolkits
+from ptxfit.toolchain.nvcc.flags import dropped_sentences
+
+
+class BuiltFile:
+    def __init__(
+        self, file: InputFile, path: str, command: Command | None = None, header: str | None = None
+    ) -> None:
+        """`path` is compiled for the sake of `file`; with a `header`, only for its kernels."""
+        self.last_built: Translated | None = None
+        self.first_error: Finding | None = None
+        """That of the newest compile that has ended."""
+        self._path, self._command, self._header = os.path.abspath(path), command, header
+        self._translation = Translation(file.is_wanted, header, is_edited=file.editor is not None)
+        self._mender = Mender(self._translation, tries_one_gpu=file.is_a_checkup)
+        self._source: CudaSource | None = None
+        self._last_failure: str | None = None
+        self._included: set[str] | None = None
+        """The files that the newest compile read, or None until it has said."""
+
+    def may_include(self, path: str) -> bool:
+        return self._included is None or path in self._included
+
+    def analyze(
+        self, file: InputFile, texts: Mapping[str, str], results: JobResults
+    ) -> FileAnalysis:
+        """`texts` has the compiled file and any other that is open, by real path. Raises NotYet."""
+        toolkits = results.need(ListToolkits(results.tools.nvcc))
+        where = file.folder, toolkits, file.database, self._command
+        request = OptionsRequest(self._path, file.given, file.project(results), *where)
+        attempt = self._mender.attempt(request, texts, results)
+        if (translated := attempt.translated) is not None:
+            self.first_error = next(compile_errors(translated.plan, attempt.remedy), None)
+        if file.editor is not None:
+            return self._in_an_editor(attempt, file.editor.path, texts, results)
+        assert translated is not None, "Only an editor does not wait for the tools."
+        self.last_built, plan, subject = translated, translated.plan, file.path or ""
+        analysis = self._analysis_of(translated, results)
+        faults = failure_sentences(plan, only_of_the_tool=True)
+        notes = dropped_sentences(plan.options.dropped)
+        if plan.plans and plan.are_gpus_guessed:
+            faults, notes = [], [*notes, *faults]
+        return analysis._replace(
+            findings=(*compile_errors(plan, attempt.remedy), *analysis.findings),
+            errors=tuple(
+                Notice(subject, each, "nvcc fails here too, as above.") for each in faults
+            ),
+            notices=tuple(Notice(subject, each) for each in notes),
+        )
+
+    def _analysis_of(self, translated: Translated, results: JobResults) -> FileAnalysis:
+        plan, options = translated.plan, translated.plan.options
+        if self._source is None or self._source.plan is not plan:
+            self._source = CudaSource(translated)
+        kernels, findings = kernels_and_findings(plan, results)
+        origin, marks = options.origin, options.marks
+        remarks = (*origin.sentences, *options.doubts)
+        ready, wanted = _gpus_ready(plan)
+        if ready < wanted:
+            marks += (f"{ready} of {wanted} GPUs so far",)
+        elif kernels and all(fit.exact for each in kernels for fit in each.fits):
+            worst = Counter(each.gpus.code for each in kernels)
+            self._translation.likeliest_worst = worst.most_common(1)[0][0]
+        return FileAnalysis(
+            self._path,
+            options.chosen,
+            tuple(k._replace(source=self._source, marks=marks, remarks=remarks) for k in kernels),
+            findings,
+            tuple(name for ptx in plan.plans.values() for name in ptx.kernel_names),
+            real_path=options.source,
+            insists_on_ptxas=any(each.insists_on_ptxas for each in plan.plans.values()),
+            has_failed=bool(plan.failures) and not (plan.plans and plan.are_gpus_guessed),
+            flags=origin,
+        )
+
+    def _in_an_editor(
+        self, attempt: Attempt, subject: str, texts: Mapping[str, str], results: JobResults
+    ) -> FileAnalysis:
+        """A C++ server shows the errors in C++, and a failure keeps the last good figures."""
+        options, translated, remedy = attempt
+        errors: list[Finding] = []
+        # While the next compile runs, the last one's failure still explains the stale figures.
+        if translated is not None:
+            sentences = failure_sentences(translated.plan)
+            self._last_failure = " ".join([*sentences, remedy]).strip() if sentences else None
+            errors += compile_errors(translated.plan, "", of_device_code=True)
+        if translated is not None and translated.plan.plans:
+            self._included = _files_of(translated.plan)
+            self.last_built = translated
+            analysis = self._analysis_of(translated, results)
+        else:
+            self._included = None
+            analysis = self._stale(options, texts, results)._replace(has_failed=bool(translated))
+        failure, error = self._last_failure, self.first_error
+        return analysis._replace(
+            findings=(*errors, *analysis.findings),
+            failure=failure,
+            failure_place=(error.file or options.source, error.span) if error else None,
+            notices=tuple(Notice(subject, each) for each in _for_the_log(options, failure)),
+            is_compiled=True,
+        )
+
+    def _stale(
+        self, options: CompileOptions, texts: Mapping[str, str], results: JobResults
+    ) -> FileAnalysis:
+        """Return the last good figures, at the places where the edits have left their kernels."""
+        if (built := self.last_built) is None:
+            problems = tuple(plan_cuda(options, {}, Texts(texts, texts)).problems)
+            empty = FileAnalysis(self._path, choose_for_the_file(()), findings=problems)
+            return empty._replace(real_path=options.source, is_stale=True, flags=options.origin)
+        # The faults of the settings are those of now, as they may be why the compile fails.
+        earlier = built.plan.options._replace(complaints=options.complaints)
+        moved = Texts(built.texts, texts)
+        plan = plan_cuda(earlier, built.plan.modules, moved, None, self._header, is_edited=True)
+        analysis = self._analysis_of(built._replace(plan=plan), results)
+        why = self._last_failure or "nvcc is compiling the new text."
+        kernels = tuple(each._replace(why_stale=why) for each in analysis.kernels)
+        return analysis._replace(kernels=kernels, is_stale=True)
+
+
+def _gpus_ready(plan: CudaPlan) -> tuple[int, int]:
+    ready = sum(len(gpus) for target, gpus in plan.targets.items() if target in plan.modules)
+    return ready, sum(map(len, plan.targets.values()))
+
+
+def _files_of(plan: CudaPlan) -> set[str] | None:
+    """Return the files that bear on the figures, or None if any may, as a callee's does."""
+    kernels = (each for ptx in plan.plans.values() for each in ptx.kernels)
+    if RELOCATABLE in plan.options.flags.nvcc and any(
+        e.resources.external_callees for e in kernels
+    ):
+        return None
+    modules = (each.compiled for each in plan.modules.values())
+    return {plan.options.source, *(each.header for own in modules for each in own.inclusions)}
+
+
+def _for_the_log(options: CompileOptions, failure: str | None) -> Iterator[str]:
+    if options.provider.source != "none":
+        yield " ".join(options.origin.sentences)
+    yield from dropped_sentences([*options.dropped, *options.routine])
+    if failure:
+        yield failure

@@ -1,0 +1,99 @@
+"""Asks nvcc for the PTX of a file's present text, with the unsaved texts of its headers."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ptxfit.files import is_saved_as
+from ptxfit.hardware.gpus import Target
+from ptxfit.inputs.cuda.layout import is_same_code, mover_between
+from ptxfit.inputs.cuda.options import CompileOptions
+from ptxfit.inputs.cuda.texts import saved_text
+from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.nvcc.compiled import Compiled
+from ptxfit.toolchain.nvcc.flags import Flags
+from ptxfit.toolchain.nvcc.includes import Includes, Scanned, first_files, scanned, search_path
+from ptxfit.toolchain.nvcc.staging import Inclusion, Staged, stage
+from ptxfit.wording import printable
+
+_MOST_REDIRECTIONS = 4
+
+_Pairs = tuple[tuple[str, str], ...]
+
+
+class _Prepared(NamedTuple):
+    staged: Staged
+    texts: dict[str, str]
+    """The text that nvcc reads for each open file, which may differ in comments and spacing."""
+    unsaved: frozenset[str]
+
+
+class Compiler:
+    """Remembers the texts that nvcc got, as these serve until an edit changes their code."""
+
+    def __init__(self) -> None:
+        self._given: dict[str, str] = {}
+        self._moved: dict[Target, tuple[Compiled, object, Compiled]] = {}
+
+    def compiled(
+        self, options: CompileOptions, texts: Mapping[str, str], target: Target, results: JobResults
+    ) -> Compiled | None:
+        """Return the result at the lines of `texts`, or None while nvcc works. Raises NotYet."""
+        lines_count = survey(options, texts, results).computes_with_lines
+        self._given = {
+            path: old if is_same_code(old, text, lines_count=lines_count) else text
+            for path, text in texts.items()
+            for old in [self._given.get(path, text)]
+        }
+        given, seen = tuple(sorted(self._given.items())), tuple[Inclusion, ...]()
+        for _ in range(_MOST_REDIRECTIONS):
+            prepared = results.read(_prepare, options.path, options.flags, given, seen, lines_count)
+            results.want([job := options.job(prepared.staged, target)])
+            if (compiled := results.peek(job)) is None:
+                return None
+            if not (missed := prepared.unsaved & compiled.on_disk):
+                return self._at_present_lines(compiled, prepared.texts, texts, target)
+            # A macro or a search of the compiler's own reached it, and now the way is known.
+            seen += compiled.inclusions
+        name = printable(os.path.basename(min(missed)))
+        return Compiled(trouble=f"nvcc cannot be given the unsaved text of {name}. Save it.")
+
+    def _at_present_lines(
+        self, compiled: Compiled, read: Mapping[str, str], texts: Mapping[str, str], target: Target
+    ) -> Compiled:
+        edits = {path: (read[path], text) for path, text in texts.items() if read[path] != text}
+        known = self._moved.get(target)
+        if known is None or known[0] is not compiled or known[1] != edits:
+            movers = {path: mover_between(*pair) for path, pair in edits.items()}
+            moved = compiled.moved({path: each for path, each in movers.items() if each})
+            known = self._moved[target] = compiled, edits, moved
+        return known[2]
+
+
+def survey(options: CompileOptions, texts: Mapping[str, str], results: JobResults) -> Scanned:
+    """Return what the texts of the file and all its headers show. Raises NotYet."""
+    scans = tuple((path, scanned(text)) for path, text in sorted(texts.items()))
+    return results.read(_survey, options.path, options.flags, scans)
+
+
+def _survey(path: str, flags: Flags, scans: tuple[tuple[str, Scanned], ...]) -> Scanned:
+    files = (
+        Includes(search_path(flags), dict(scans)).follow(first_files(path, flags)).files.values()
+    )
+    return Scanned(
+        (), any(e.may_be_specific for e in files), any(e.computes_with_lines for e in files)
+    )
+
+
+def _prepare(
+    path: str, flags: Flags, given: _Pairs, seen: tuple[Inclusion, ...], lines_count: bool
+) -> _Prepared:
+    source, texts, unsaved = os.path.realpath(path), dict(given), dict[str, str]()
+    for file in texts.keys() - {source}:
+        if is_saved_as(texts[file], saved := saved_text(file)):
+            continue
+        if is_same_code(saved, texts[file], lines_count=lines_count) and os.path.isfile(file):
+            texts[file] = saved
+        else:
+            unsaved[file] = texts[file]
+    return _Prepared(stage(path, texts[source], flags, unsaved, seen), texts, frozenset(unsaved))

@@ -1,0 +1,67 @@
+"""Keeps PTX by the preprocessed text that it came from, so no change to a header can go unseen.
+
+Finding an entry thus takes a run of the preprocessor. That would be wasted on each new edit, so a
+second kind of entry records which sources have been compiled before.
+"""
+
+import contextlib
+import json
+import os
+import threading
+import zlib
+from collections.abc import Iterator
+from weakref import WeakValueDictionary
+
+from ptxfit.toolchain.cache import DiskCache
+from ptxfit.toolchain.nvcc.compiled import Compiled
+from ptxfit.toolchain.nvcc.launches import WrittenLaunch
+from ptxfit.toolchain.nvcc.output import line_mover
+from ptxfit.toolchain.nvcc.preprocessed import Preprocessed
+from ptxfit.toolchain.nvcc.scanning import code_of
+from ptxfit.toolchain.nvcc.staging import Staged
+from ptxfit.toolchain.process import Stopped
+
+_FORMAT = 4
+_WAIT_SECONDS = 0.02
+_in_progress = WeakValueDictionary[str, threading.Semaphore]()
+
+
+class PtxCache:
+    def __init__(self, cache: DiskCache | None, setup: object, staged: Staged) -> None:
+        """`setup` is all but the preprocessed text that the PTX depends on."""
+        self._cache, self._setup = cache, repr((_FORMAT, setup, staged.originals[0]))
+        codes = ("".join(code_of(os.fsdecode(each)).split()) for _, each in staged.files)
+        self._source_key = repr((self._setup, staged.arguments, *codes))
+
+    @contextlib.contextmanager
+    def alone(self, stop: threading.Event) -> Iterator[None]:
+        """Wait for any like compile to end, as when a header and its includer are both open."""
+        turn = _in_progress.setdefault(self._source_key, threading.Semaphore())
+        while not turn.acquire(timeout=_WAIT_SECONDS):
+            if stop.is_set():
+                raise Stopped
+        try:
+            yield
+        finally:
+            turn.release()
+
+    def may_have_it(self) -> bool:
+        return self._cache is not None and self._cache.get(self._source_key) is not None
+
+    def get(self, preprocessed: Preprocessed) -> Compiled | None:
+        if not (packed := self._cache and self._cache.get_large(self._setup + preprocessed.digest)):
+            return None
+        ptx, launches, lines = json.loads(zlib.decompress(packed))
+        now = preprocessed.lines
+        moves = {
+            file: line_mover(own, now[file]) for file, own in lines.items() if own != now[file]
+        }
+        return Compiled(ptx=ptx, launches=tuple(WrittenLaunch(*e) for e in launches)).moved(moves)
+
+    def put(self, preprocessed: Preprocessed, compiled: Compiled) -> None:
+        if self._cache is not None and preprocessed.parts:
+            entry = json.dumps([compiled.ptx, compiled.launches, preprocessed.lines])
+            self._cache.put_large(
+                self._setup + preprocessed.digest, zlib.compress(entry.encode(), 1)
+            )
+            self._cache.put(self._source_key, "compiled")

@@ -1,0 +1,119 @@
+"""The job that links relocatable device code, which settles a calling kernel's registers."""
+
+import os
+import re
+import threading
+from typing import NamedTuple
+
+from ptxfit.hardware.gpus import Target
+from ptxfit.toolchain.jobs import Job
+from ptxfit.toolchain.process import time_limit
+from ptxfit.toolchain.search import HOW_TO_GET_TOOLS, Program, find_beside, toolkit_first
+from ptxfit.toolchain.tools import Tools
+from ptxfit.wording import clipped, printable
+
+_LONGEST_MESSAGE = 400
+_KERNEL = re.compile(
+    r"Function properties for '([^']++)':.*\n.*?used ([0-9]++) registers, "
+    r"(?:used ([0-9]++) barriers, )?([0-9]++) stack, ([0-9]++) bytes smem"
+)
+_ERROR = re.compile(r"^\S++ (?:error|fatal) *+: (.*)", re.MULTILINE)
+_UNDEFINED = re.compile(r"Undefined reference to '([^']++)'")
+# From sm_90 on, nvlink counts the shared memory that the driver reserves for each block.
+_FIRST_TO_RESERVE, _RESERVED = 90, 1024
+
+
+class LinkedKernel(NamedTuple):
+    registers: int
+    barriers: int
+    stack: int
+    shared: int
+
+
+class Linked(NamedTuple):
+    kernels: dict[str, LinkedKernel]
+    undefined: frozenset[str] = frozenset()
+    errors: tuple[str, ...] = ()
+    """What nvlink refuses, apart from the names that it lacks."""
+    trouble: str | None = None
+    """Why there was no link."""
+
+
+class Link(Job[Linked]):
+    pool = "ptxas"
+    spare_results = 4
+
+    def __init__(
+        self, modules: tuple[tuple[str, tuple[str, ...]], ...], target: Target, toolkit: str | None
+    ) -> None:
+        """Each module is PTX, with its flags for ptxas."""
+        self.key = Link, modules, target, toolkit
+        self._modules, self._target, self._toolkit = modules, target, toolkit
+
+    def run(self, tools: Tools, stop: threading.Event) -> Linked:
+        linked = self.failed(f"nvlink was not found beside ptxas. {HOW_TO_GET_TOOLS}.")
+        for ptxas in toolkit_first(tools.ptxas.programs, self._toolkit):
+            if (nvlink := find_beside(ptxas, "nvlink")) is None:
+                continue
+            cache, key = (
+                tools.workbench.cache,
+                repr((ptxas.stamp, nvlink.stamp, self._modules, self._target)),
+            )
+            try:
+                output = (cache and cache.get(key)) or self._output(ptxas, nvlink, tools, stop)
+            except OSError as error:
+                output = f"nvlink fatal : {error.strerror}"
+            if (linked := _read(output, self._target)).kernels:
+                if cache is not None:
+                    cache.put(key, output)
+                break
+        return linked
+
+    def failed(self, reason: str) -> Linked:
+        return Linked({}, trouble=reason)
+
+    def is_worth_retrying(self, result: Linked) -> bool:
+        return result.trouble is not None
+
+    def _output(self, ptxas: Program, nvlink: Program, tools: Tools, stop: threading.Event) -> str:
+        """Return what nvlink says, or what ptxas does if it refuses a module."""
+        runner, arch, cubins = tools.workbench.runner, f"-arch={self._target}", list[str]()
+        with runner.scratch_folder() as folder:
+            for text, flags in self._modules:
+                cubins.append(cubin := f"{len(cubins)}.cubin")
+                command = [ptxas.path, arch, *flags, "-o", cubin, "module.ptx"]
+                files, seconds = {"module.ptx": text}, time_limit(len(text))
+                if (ended := runner.run(command, files, seconds, stop, folder=folder)).status != 0:
+                    return ended.output
+            command = [
+                nvlink.path,
+                "-v",
+                arch,
+                *cubins,
+                *_device_runtime(nvlink),
+                "-o",
+                "all.cubin",
+            ]
+            return runner.run(command, {}, time_limit(0), stop, folder=folder).output
+
+
+def _device_runtime(nvlink: Program) -> list[str]:
+    """Return the library that a kernel needs to launch others, if the toolkit has it."""
+    names = ("lib64/libcudadevrt.a", "lib/libcudadevrt.a", "lib/x64/cudadevrt.lib")
+    paths = (os.path.join(os.path.dirname(nvlink.folder), each) for each in names)
+    return list(filter(os.path.isfile, paths))[:1]
+
+
+def _read(output: str, target: Target) -> Linked:
+    reserved = _RESERVED if target.number >= _FIRST_TO_RESERVE else 0
+    kernels = {
+        name: LinkedKernel(
+            int(count), int(barriers or 0), int(stack), max(int(shared) - reserved, 0)
+        )
+        for name, count, barriers, stack, shared in _KERNEL.findall(output)
+    }
+    errors = [each.strip() for each in _ERROR.findall(output) if not _UNDEFINED.match(each)]
+    if not kernels:
+        cause = clipped(errors[0], _LONGEST_MESSAGE) if errors else "nvlink gave no figures"
+        return Linked({}, trouble=printable(f"The link failed: {cause}."))
+    return Linked(kernels, frozenset(_UNDEFINED.findall(output)), tuple(errors))
