@@ -69,6 +69,11 @@ exec {shlex.quote(str(PINNED_NVCC))} "$@"
         )
         self.path.chmod(0o755)
 
+    @property
+    def compiles(self):
+        """The runs that did more than preprocess."""
+        return [each for each in self.runs if "-ptx" in each.split()]
+
 
 def is_alive(pid):
     """A zombie is dead: a container may have nothing that reaps it."""

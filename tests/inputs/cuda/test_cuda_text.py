@@ -202,10 +202,11 @@ def test_every_spelling_of_a_flag_is_kept():
         == "-std=c++17 -O3 -use_fast_math -fmad=false -maxrregcount=64 -rdc=true"
     )
     assert (flags.ptxas, flags.maxrregcount) == (("-fmad=false", "--compile-only", "-O2"), 64)
-    assert [f"{real}/{virtual}" for real, virtual in flags.architectures] == [
-        "sm_86/sm_80",
-        "sm_90a/sm_90a",
-        "sm_75/sm_75",
+    assert [(str(own), str(code), is_ptx) for own, code, is_ptx in flags.architectures] == [
+        ("sm_86", "sm_80", False),
+        ("sm_90a", "sm_90a", False),
+        ("sm_75", "sm_75", False),
+        ("sm_75", "sm_75", True),
     ]
     assert [each.flag for each in reader.dropped] == ["-Xcompiler -fPIC", "-Xptxas -v"]
 
@@ -225,7 +226,7 @@ def test_no_flag_puts_a_shells_character_on_nvccs_command_line(seed):
         assert all(
             map(is_plain, [*flags.nvcc, *flags.ptxas, *staged.arguments, *dict(staged.files)])
         )
-        lines = dict(staged.files).get("ptxfit-flags.rsp", "")
+        lines = dict(staged.files).get("ptxfit-flags.rsp", b"").decode()
         assert all(
             each.startswith(("-D", "-U", "-I/", "-isystem", "/")) for each in split_words(lines)
         )

@@ -159,7 +159,7 @@ async def test_the_peak_the_spills_and_the_ptx_are_at_their_lines(editor, nvdisa
 
 
 async def test_a_newer_edit_or_the_cancel_button_kills_nvcc(watched_nvcc, editor, tmp_path):
-    tab = await editor.open_file(write(tmp_path, k_cu=holder(4) + "// HANG\n"), "cuda")
+    tab = await editor.open_file(write(tmp_path, k_cu=holder(4) + "int HANG;\n"), "cuda")
     await until(lambda: watched_nvcc.alive and any(editor.client.progress_reports.values()))
     ((token, (begin, *_)),) = editor.client.progress_reports.items()
     assert (begin.title, begin.cancellable) == ("nvcc k.cu", True)
@@ -168,7 +168,7 @@ async def test_a_newer_edit_or_the_cancel_button_kills_nvcc(watched_nvcc, editor
     )
     assert "cancelled" in (await tab.diagnostics_with("not-exact"))[0].message
     await until(lambda: not watched_nvcc.alive)
-    tab.type("HANG", "HANG on")
+    tab.type("HANG", "HANG_on")
     await until(lambda: watched_nvcc.alive)
     tab.type("HANG", "go")
     await tab.hint_matching(FRESH)
