@@ -119,11 +119,18 @@ def test_the_projects_choice_of_preprocessor_stands(flag):
 
 
 def test_the_variables_keep_the_users_flags_and_name_the_toolset(monkeypatch):
-    assert "VCTOOLSVERSION" not in msvc.variables_for("a.rsp", None)
+    assert "VCTOOLSVERSION" not in msvc.variables_for("a.rsp", None, "")
     monkeypatch.setenv("CL", "/DOWN")
-    variables = msvc.variables_for("a.rsp", r"D:\VS\VC\Tools\MSVC\14.38.1\bin\HostX64\x64\cl.exe")
+    compiler = r"D:\VS\VC\Tools\MSVC\14.38.1\bin\HostX64\x64\cl.exe"
+    variables = msvc.variables_for("a.rsp", compiler, "")
     assert variables["CL"] == "@a.rsp /DOWN"
     assert variables["VCTOOLSVERSION"] == "14.38.1"
+
+
+@pytest.mark.parametrize(("user", "temporary"), [("ann", None), ("Ann Lee", "."), ("José", ".")])
+def test_nvcc_is_not_told_the_name_of_an_odd_scratch_folder(user, temporary):
+    folder = rf"C:\Users\{user}\AppData\Local\Temp\ptxfit-a_1"
+    assert msvc.variables_for("a.rsp", None, folder).get("TEMP") == temporary
 
 
 @pytest.mark.parametrize(

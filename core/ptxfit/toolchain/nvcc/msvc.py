@@ -16,6 +16,7 @@ _PROGRAM_FOLDERS = ("PROGRAMW6432", "PROGRAMFILES", "PROGRAMFILES(X86)")
 _TOOLSET = re.compile(r"([0-9.]++)[\\/]bin[\\/]Host\w++[\\/]\w++[\\/]cl\.exe\Z", re.IGNORECASE)
 _FIRST_REFUSED = re.compile(rb"#if _MSC_VER < [0-9]++ \|\| _MSC_VER >= 19([0-9]{2})")
 _OF_MICROSOFT = re.compile(r"\\(?:vc\\tools\\msvc|vc\\auxiliary|windows kits)\\(?:.+\\)?include\\")
+_PLAIN_FOLDER = re.compile(r"[\w:\\/.~-]*+", re.ASCII)
 # Copies of sources are UTF-8, and with this cl.exe also writes that, not the ANSI code page.
 _IN_UTF_8 = "/utf-8"
 # From CUDA 13.2 on, CCCL stops without it, and the project may be built by an older toolkit.
@@ -51,8 +52,8 @@ def response_file(words: Iterable[str]) -> bytes:
     return "".join(list2cmdline([each]) + "\r\n" for each in flags).encode("utf-8-sig", "replace")
 
 
-def variables_for(response_file_name: str, compiler: str | None) -> dict[str, str]:
-    """Return the environment in which nvcc's cl.exe reads a response file in the current folder.
+def variables_for(response_file_name: str, compiler: str | None, folder: str) -> dict[str, str]:
+    """Return the environment in which nvcc's cl.exe reads a response file in this current folder.
 
     `-Xcompiler @FILE` would end up inside nvcc's own response file, and those do not nest.
     """
@@ -61,7 +62,17 @@ def variables_for(response_file_name: str, compiler: str | None) -> dict[str, st
     if toolset := _toolset_of(compiler or ""):
         # Or vcvars64.bat, which nvcc runs, picks the headers of the default toolset.
         variables["VCTOOLSVERSION"] = toolset
+    if not _PLAIN_FOLDER.fullmatch(folder):  # As under many a user's name. nvcc.exe would fail.
+        variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), os.curdir)
     return variables
+
+
+def path_meant_by(written: str) -> str:
+    """Return the path that a `.file` means. nvcc takes cl.exe's UTF-8 for the ANSI code page."""
+    if not written.isascii() and not os.path.exists(written):
+        with suppress(UnicodeError):
+            return written.encode("mbcs").decode()
+    return written
 
 
 def is_system_header(path: str) -> bool:
