@@ -144,9 +144,8 @@ def test_folders_may_have_names_in_any_script(machine):
     machine.write(rf"{home}\include\size.h", "#define SIZE 60\n")
     machine.write(rf"{home}\kernel.h", "#include <size.h>\n" + holder("SIZE"))
     machine.write(rf"{home}\k.cu", '#include "kernel.h"\n')
-    (file,) = report(
-        machine, "k.cu", "--cuda-flags=-Iinclude", folder=home, WINETEMP=rf"{home}\Temp"
-    )
+    machine.set_temp(rf"{home}\Temp")
+    (file,) = report(machine, "k.cu", "--cuda-flags=-Iinclude", folder=home)
     assert registers_in(file) > 60
     assert file["kernels"][0]["file"].removeprefix(f"{home}\\") == "kernel.h"
 
@@ -157,5 +156,6 @@ def test_a_private_kernel_keeps_its_name_where_temp_is_a_short_path(machine):
     machine.write(rf"{PROJECT}\k.cu", f"namespace {{ {holder(8)} }}\nauto used = hold;\n")
     short = machine.python("-c", SHORT_PATH, r"C:\a_long_user_name").stdout.strip()
     assert "~" in short
-    first, second = (report(machine, "k.cu", "--no-cache", WINETEMP=short)[0] for _ in range(2))
+    machine.set_temp(short)
+    first, second = (report(machine, "k.cu", "--no-cache")[0] for _ in range(2))
     assert first["kernels"][0]["name"] == second["kernels"][0]["name"]

@@ -73,6 +73,13 @@ class Machine:
         self.path(name).parent.mkdir(parents=True, exist_ok=True)
         self.path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
+    def set_temp(self, folder):
+        """Wine takes TEMP from the registry alone."""
+        key = r"HKCU\Environment"
+        _quietly(self._environment, "wine", "reg", "add", key, "/v", "TEMP", "/d", folder, "/f")
+        in_use = self.python("-c", "import tempfile; print(tempfile.gettempdir())").stdout
+        assert in_use.strip() == folder
+
     def python(self, *arguments, folder="C:\\", **variables):
         return subprocess.run(
             ["wine", PYTHON / "python.exe", *arguments],
