@@ -6,8 +6,8 @@ from ptxfit.model.resources import Resources
 from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Figures
 
-BY_POINTER = "*"
-"""As a missing callee: any function that the kernel can call through a pointer."""
+UNNAMED_CALLEES = "*"
+"""As a missing callee: what the kernel calls through a pointer, or what ptxas has it call."""
 
 
 class Exact(NamedTuple):

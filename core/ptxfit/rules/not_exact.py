@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ptxfit.findings import Finding
 from ptxfit.hardware.gpus import parse_target
-from ptxfit.model.exact import BY_POINTER, Exact
+from ptxfit.model.exact import UNNAMED_CALLEES, Exact
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.names import bare_name
 from ptxfit.model.ptx import Build
@@ -132,20 +132,18 @@ def _estimated(cause: str) -> _Reason:
 
 
 def _without(callee: str, exact: Exact) -> _Reason:
-    name = (
-        "the functions that a pointer can reach"
-        if callee == BY_POINTER
-        else quoted(bare_name(callee))
-    )
-    how = "Define it in this file"
+    is_named, kernel = callee != UNNAMED_CALLEES, exact.figures.frame.function
+    name = quoted(bare_name(callee)) if is_named else "some of what it may call"
     cause = f"ptxas's figures leave out {name}, which another object defines"
+    how = "Define it in this file"
     if exact.is_linked:
         cause = f"The figures are a lower bound: they leave out {name}"
-        how = "Configure the build, so that ptxfit finds the file that defines it"
+        how = "Give ptxfit a build that has all the files"
     elif exact.is_relocatable:
-        cause, how = f"With -rdc, ptxas's figures leave out {name}", "Inline it"
+        cause, how = f"The figures are a lower bound: they leave out {name}", "Run `ptxfit doctor`"
     remedy = f"{how}, or read the linked kernel's figures with `cuobjdump -res-usage`."
-    return _Reason(exact.figures.frame.function, f"{cause}, so linking may raise them. {remedy}")
+    message = f"{cause}, so linking may raise them. {remedy}"
+    return _Reason(kernel if is_named else message, message)
 
 
 def _beside(callee: str) -> _Reason:

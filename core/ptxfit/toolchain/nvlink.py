@@ -23,6 +23,12 @@ _UNDEFINED = re.compile(r"Undefined reference to '([^']++)'")
 _FIRST_TO_RESERVE, _RESERVED = 90, 1024
 
 
+class Module(NamedTuple):
+    ptx: str
+    flags: tuple[str, ...]
+    """For ptxas."""
+
+
 class LinkedKernel(NamedTuple):
     registers: int
     barriers: int
@@ -43,10 +49,7 @@ class Link(Job[Linked]):
     pool = "ptxas"
     spare_results = 4
 
-    def __init__(
-        self, modules: tuple[tuple[str, tuple[str, ...]], ...], target: Target, toolkit: str | None
-    ) -> None:
-        """Each module is PTX, with its flags for ptxas."""
+    def __init__(self, modules: tuple[Module, ...], target: Target, toolkit: str | None) -> None:
         self.key = Link, modules, target, toolkit
         self._modules, self._target, self._toolkit = modules, target, toolkit
 

@@ -16,7 +16,7 @@ from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of,
 from ptxfit.wording import counted, printable, table
 
 _HASH_LENGTH = 8
-_LONGEST_NAME = 40
+_LONGEST_NAME, _WIDEST_COLUMN = 40, 100
 _HEADINGS = ("Kernel", "GPU", *MEMORY, "Threads", "Shared", *OUTCOME)
 _LEGEND = {
     "~": "~ rests on an estimate of the registers, which `ptxfit explain` gives with its range.",
@@ -42,6 +42,8 @@ class TextReport:
             rows += (each | {"Kernel": name} for each in _rows_of(kernel))
             for note in (note for fit in kernel.fits for note in caveats(fit)):
                 notes.setdefault(note, {})[name] = None
+            if name.rpartition(" #")[2].isdigit():
+                notes[f"That is {printable(bare_name(kernel.name, True))}."] = {name: None}
         ending = "" if kernels else ": not compiled" if analysis.has_failed else ": no kernels"
         self._start_section(leading_path(analysis.path or "") + ending, kernels)
         if rows:
@@ -129,7 +131,12 @@ def _short_names(kernels: KernelGroup) -> list[str]:
         for name, kernel in zip(names, kernels, strict=True)
     ]
     uses = Counter(names)
-    return [name if uses[name] == 1 else own for name, own in zip(names, whole, strict=True)]
+    names = [name if uses[name] == 1 else own for name, own in zip(names, whole, strict=True)]
+    # A name from a library of templates would push the figures off the screen.
+    return [
+        name if len(name) <= _WIDEST_COLUMN else f"{printable(short_name(each.name))} #{number}"
+        for number, (name, each) in enumerate(zip(names, kernels, strict=True), 1)
+    ]
 
 
 def _rows_of(kernel: AnalyzedKernel) -> Iterator[Cells]:

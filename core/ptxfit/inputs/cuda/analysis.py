@@ -39,14 +39,13 @@ def kernels_and_findings(
         location = _location_of(home, plan)
         groups.append([each._replace(location=location) for each in worst_first(by_home[home])])
     found = [*plan.problems, *_findings(plan, fitted, groups, results)]
+    # While nvlink works, the hint's mark says enough.
+    found = [each for each in found if not (linker.is_pending and each.code == "not-exact")]
     for finding in (*linker.findings(), *_doubts(plan)) if groups else ():
-        if finding.kernel in (None, *by_name) and RULES[finding.code].is_on(
-            plan.options.chosen.settings
-        ):
-            home = plan.homes[finding.kernel or groups[0][0].name]
-            found.append(
-                finding._replace(span=home.name_span, file=plan.options.as_header(home.path))
-            )
+        is_on = RULES[finding.code].is_on(plan.options.chosen.settings)
+        if is_on and (home := plan.homes.get(finding.kernel or groups[0][0].name)):
+            file = plan.options.as_header(home.path)
+            found.append(finding._replace(span=home.name_span, file=file))
     return [kernel for group in groups for kernel in group], in_order(found)
 
 

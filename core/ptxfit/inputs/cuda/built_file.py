@@ -9,7 +9,6 @@ from ptxfit.inputs.base import InputFile
 from ptxfit.inputs.cuda.analysis import kernels_and_findings
 from ptxfit.inputs.cuda.builds.command import Command
 from ptxfit.inputs.cuda.failures import compile_errors, failure_sentences
-from ptxfit.inputs.cuda.linking import RELOCATABLE
 from ptxfit.inputs.cuda.mending import Attempt, Mender
 from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
 from ptxfit.inputs.cuda.planning import CudaPlan, plan_cuda
@@ -147,9 +146,7 @@ def _gpus_ready(plan: CudaPlan) -> tuple[int, int]:
 def _files_of(plan: CudaPlan) -> set[str] | None:
     """Return the files that bear on the figures, or None if any may, as a callee's does."""
     kernels = (each for ptx in plan.plans.values() for each in ptx.kernels)
-    if RELOCATABLE in plan.options.flags.nvcc and any(
-        e.resources.external_callees for e in kernels
-    ):
+    if plan.options.is_relocatable and any(e.resources.external_callees for e in kernels):
         return None
     modules = (each.compiled for each in plan.modules.values())
     return {plan.options.source, *(each.header for own in modules for each in own.inclusions)}

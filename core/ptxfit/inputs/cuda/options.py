@@ -84,6 +84,10 @@ class CompileOptions(NamedTuple):
         return choose_for_the_file((*self.layers, *self.project.layers))
 
     @property
+    def is_relocatable(self) -> bool:
+        return "-rdc=true" in self.flags.nvcc
+
+    @property
     def origin(self) -> FlagsOrigin:
         provider, flags = self.provider, self.flags
         sentences = [provider.sentence, *provider.remarks]

@@ -13,8 +13,15 @@ from ptxfit.wording import listed_up_to, printable
 
 _MOST_NAMED = 3
 _OF_THE_TOOLKIT = re.compile(r"nv/target|(?:cuda|cub|thrust)/.*")
-_OF_NVIDIAS_LIBRARIES = re.compile(r"(cublas|cusparse|cusolver|curand|cufft|npp|nvjpeg|nvtx|nvml)")
-_OF_NVIDIAS_OTHERS = re.compile(r"cudnn|nccl|nvshmem|nvrtc|cuda_profiler_api|cufile|nvToolsExt")
+# By the start of a header's name: the wheel that has it, after `nvidia-`.
+_NVIDIAS_WHEELS = {
+    **{each: each for each in ("cublas", "cusparse", "cusolver", "curand", "cufft", "cufile")},
+    **{each: each for each in ("npp", "nvjpeg", "nvtx")},
+    **{each: f"{each}-cu13" for each in ("cudnn", "nccl", "nvshmem")},
+    "cuda_profiler_api": "cuda-profiler-api",
+    "nvrtc": "cuda-nvrtc",
+    "nvml": "nvml-dev",
+}
 _OF_PYTORCH = re.compile(r"(?:torch|ATen|c10|pybind11)/")
 _IN_AN_ENVIRONMENT = "in the project's .venv or in the active environment"
 
@@ -33,20 +40,24 @@ class FoundHeader(NamedTuple):
 
 def find_header(name: str, source: str, root: str, is_built: bool) -> FoundHeader:
     """`is_built` says that a build gave the flags. Then only the toolkit's own gaps are filled."""
-    is_nvidias = _OF_NVIDIAS_LIBRARIES.match(name) or _OF_NVIDIAS_OTHERS.match(name)
-    is_of_a_library = is_nvidias or _OF_PYTORCH.match(name) or name == "Python.h"
+    is_nvidias = _wheel_of(name) is not None
     if os.path.isabs(name) or _OF_THE_TOOLKIT.fullmatch(name) or (is_built and not is_nvidias):
         return FoundHeader(remedy=_remedy(name, root, is_built))
-    matches = (
-        [] if is_of_a_library and (found := _installed(name, source, root)) else _in(root, name)
-    )
-    if len(clear := _clearest(matches, name, source)) == 1:
-        return FoundHeader((clear[0],))
-    if clear:
+    installed = _installed(name, source, root)
+    if installed and (is_nvidias or _OF_PYTORCH.match(name) or name == "Python.h"):
+        return installed
+    clear = [] if is_built else _clearest(_in(root, name), name, source)
+    if len(clear) > 1:
         folders = listed_up_to(_MOST_NAMED, [printable(shown_path(each)) for each in clear])
         return FoundHeader(remedy=f"It is in {folders}. Give the right one with -I in cuda-flags.")
-    found = found if is_of_a_library else _installed(name, source, root)
-    return found or FoundHeader(remedy=_remedy(name, root, is_built))
+    return (
+        FoundHeader(tuple(clear)) or installed or FoundHeader(remedy=_remedy(name, root, is_built))
+    )
+
+
+def _wheel_of(name: str) -> str | None:
+    wheels = (wheel for start, wheel in _NVIDIAS_WHEELS.items() if name.startswith(start))
+    return next((f"nvidia-{each}" for each in wheels), None)
 
 
 def _installed(name: str, source: str, root: str) -> FoundHeader | None:
@@ -75,11 +86,8 @@ def _clearest(folders: list[str], name: str, source: str) -> list[str]:
 def _remedy(name: str, root: str, is_built: bool) -> str:
     if _OF_THE_TOOLKIT.fullmatch(name):
         return f"{HOW_TO_GET_NVCC}."
-    if library := _OF_NVIDIAS_LIBRARIES.match(name):
-        wheel = f"nvidia-{library[1]}".replace("nvml", "nvml-dev")
-        return f"Install the whole CUDA toolkit, or `pip install {wheel}` {_IN_AN_ENVIRONMENT}."
-    if _OF_NVIDIAS_OTHERS.match(name):
-        return f"Install that library of NVIDIA's, or its wheel {_IN_AN_ENVIRONMENT}."
+    if wheel := _wheel_of(name):
+        return f"Add that library to the toolkit, or `pip install {wheel}` {_IN_AN_ENVIRONMENT}."
     if is_built:
         return "The build's flags do not find it. If the build writes or fetches it, run the build."
     if _OF_PYTORCH.match(name):

@@ -19,7 +19,8 @@ from ptxfit.inputs.cuda.builds.command import Version
 LISTS_FILE = "CMakeLists.txt"
 _LARGEST_FILE = 2**19
 _MOST_STEPS = 100_000
-_MOST_SECONDS = 1.0
+# The steps are the real limit, so that a slow machine guesses the same. This is for costly ones.
+_MOST_SECONDS = 10.0
 
 Properties = defaultdict[str, list[str]]
 
