@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from awkward import awkward_text
+from cuda_edits import cuda_edits
 from growth import memory, scaling
 from latency import first_hints, hovers, keystrokes
 from peers import parsing, reporting
@@ -15,6 +16,7 @@ MEASURES = (
     keystrokes,
     hovers,
     first_hints,
+    cuda_edits,
     parsing,
     reporting,
     scaling,

@@ -23,17 +23,18 @@ _UNREAD = "not to be decoded"
 class Server:
     """With an empty cache."""
 
-    def __init__(self, register_source: str = "auto") -> None:
+    def __init__(self, register_source: str = "auto", **variables: str) -> None:
         self._cache = tempfile.TemporaryDirectory()
         self._process = subprocess.Popen(
             [Path(sys.executable).with_name("ptxfit-server")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PTXFIT_CACHE_DIR": self._cache.name},
+            env=os.environ | {"PTXFIT_CACHE_DIR": self._cache.name} | variables,
         )
         self._ids = itertools.count()
         self.published: dict[str, Json] = {}
         self.has_long_reply = False
+        self.refreshes = 0
         options = {"registerSource": register_source, "compileCuda": True}
         client = {"name": "Visual Studio Code"}
         self.ask(
@@ -88,6 +89,7 @@ class Server:
         if message.get("method") == "textDocument/publishDiagnostics":
             self.published[message["params"]["uri"]] = message["params"]
         elif "method" in message and "id" in message:
+            self.refreshes += message["method"] == "workspace/inlayHint/refresh"
             self._send({"id": message["id"], "result": None})
         return message
 

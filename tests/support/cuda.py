@@ -34,7 +34,9 @@ def write(folder, **files):
 
 
 def nvcc_figures(path, arch, *flags):
-    command = [real_nvcc(), "-cubin", "-Xptxas", "-v", f"-arch={arch}", *flags, "-o", os.devnull]
+    """With no `arch`, the flags name it."""
+    flags = (f"-arch={arch}", *flags) if arch else flags
+    command = [real_nvcc(), "-cubin", "-Xptxas", "-v", *flags, "-o", os.devnull]
     run = subprocess.run([*command, path], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return figures_in(run.stderr)
@@ -65,3 +67,17 @@ def as_ptxas_has_them(files, arch):
 def registers_of(*arguments, **options):
     (file,) = reported(*arguments, **options)
     return file["kernels"][0]["results"][0]["registers"]["count"]
+
+
+def entry(folder, command, file="k.cu"):
+    """An entry of a compile database."""
+    return {"directory": str(folder), "file": file, "command": command}
+
+
+def said(file, code):
+    """The messages of a file's findings of one rule, as one text."""
+    return "\n".join(each["message"] for each in file["diagnostics"] if each["code"] == code)
+
+
+def first_result(file):
+    return file["kernels"][0]["results"][0]

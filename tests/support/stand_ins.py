@@ -64,10 +64,15 @@ class WatchedNvcc(StandIn):
 HERE={shlex.quote(str(folder))}
 [ "$1" = --version ] || echo "$*" >> "$HERE/runs"
 grep -qs HANG ./*.cu && {{ {HANG}; }}
+echo "$*" | grep -qsf "$HERE/held" && {{ {HANG}; }}
 exec {shlex.quote(str(PINNED_NVCC))} "$@"
 """
         )
         self.path.chmod(0o755)
+
+    def hold(self, word):
+        """Hold each further run that has this word among its arguments."""
+        (self.folder / "held").write_text(word)
 
     @property
     def compiles(self):

@@ -128,8 +128,8 @@ SETTINGS = (
     Setting(
         "cuda-flags",
         values.read_flags,
-        "nvcc's flags for CUDA source, such as -Iinclude -DN=4, after those of "
-        "compile_commands.json. Those that are not on the allow-list are dropped.",
+        "nvcc's flags for CUDA source, such as -Iinclude -DN=4, after those of the build and in "
+        "place of a guess. Those that are not on the allow-list are dropped.",
         {"type": ["array", "string"], "items": {"type": "string"}},
     ),
     Setting(

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import BinaryIO, Literal, NamedTuple
 
+from ptxfit.files import decode
 from ptxfit.toolchain import guardian
 
 TIME_LIMIT_VARIABLE = "PTXFIT_TIME_LIMIT"
@@ -80,7 +81,7 @@ class Runner:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env={**os.environ, **(variables or {}), **scratch},
+                env={**os.environ, **scratch, **(variables or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=apart if product == STDOUT else output,
                 stderr=output,
@@ -99,7 +100,7 @@ class Runner:
             output.seek(0)
             return Ended(
                 status,
-                output.read(_MOST_OUTPUT).decode(errors="replace"),
+                decode(output.read(_MOST_OUTPUT)),
                 _content_of(os.path.join(folder, product)) if product and status == 0 else b"",
             )
 
@@ -113,7 +114,9 @@ class Runner:
 
     @contextlib.contextmanager
     def scratch_folder(self) -> Iterator[str]:
-        scratch = tempfile.TemporaryDirectory(prefix="ptxfit-", ignore_cleanup_errors=True)
+        # On Windows, TEMP often has a short name, such as RUNNER~1, which tools would echo.
+        parent = os.path.realpath(tempfile.gettempdir()) if os.name == "nt" else None
+        scratch = tempfile.TemporaryDirectory(None, "ptxfit-", parent, ignore_cleanup_errors=True)
         try:
             self._tell_guardian(scratch.name, 0)
             yield scratch.name

@@ -48,7 +48,7 @@ class TextReport:
         self._start_section(leading_path(analysis.path or "") + ending, kernels)
         if rows:
             print_lines(table(*tabulated(_HEADINGS, rows)))
-        if analysis.flags is not None and kernels:
+        if analysis.flags is not None and (kernels or not analysis.has_failed):
             print_lines(f"note: {' '.join(analysis.flags.sentences)}")
         for note, names in notes.items():
             first, *others = names

@@ -43,9 +43,9 @@ def kernels_and_findings(
     found = [each for each in found if not (linker.is_pending and each.code == "not-exact")]
     for finding in (*linker.findings(), *_doubts(plan)) if groups else ():
         is_on = RULES[finding.code].is_on(plan.options.chosen.settings)
-        if is_on and (home := plan.homes.get(finding.kernel or groups[0][0].name)):
-            file = plan.options.as_header(home.path)
-            found.append(finding._replace(span=home.name_span, file=file))
+        if is_on and (at := plan.homes.get(finding.kernel or groups[0][0].name)):
+            file = plan.options.as_header(at.path)
+            found.append(finding._replace(span=at.name_span, file=file))
     return [kernel for group in groups for kernel in group], in_order(found)
 
 

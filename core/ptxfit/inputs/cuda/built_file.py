@@ -18,6 +18,7 @@ from ptxfit.inputs.cuda.translation import Translated, Translation
 from ptxfit.model.analysis import FileAnalysis, Notice
 from ptxfit.settings.layers import choose_for_the_file
 from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.compilers import ListToolkits
 from ptxfit.toolchain.nvcc.flags import dropped_sentences
 
@@ -27,16 +28,22 @@ class BuiltFile:
         self, file: InputFile, path: str, command: Command | None = None, header: str | None = None
     ) -> None:
         """`path` is compiled for the sake of `file`; with a `header`, only for its kernels."""
-        self.last_built: Translated | None = None
+        self._last_built: Translated | None = None
         self.first_error: Finding | None = None
         """That of the newest compile that has ended."""
-        self._path, self._command, self._header = os.path.abspath(path), command, header
+        self.path, self._command, self._header = os.path.abspath(path), command, header
         self._translation = Translation(file.is_wanted, header, is_edited=file.editor is not None)
         self._mender = Mender(self._translation, tries_one_gpu=file.is_a_checkup)
         self._source: CudaSource | None = None
         self._last_failure: str | None = None
         self._included: set[str] | None = None
         """The files that the newest compile read, or None until it has said."""
+
+    @property
+    def modules(self) -> list[Compiled]:
+        """What nvcc last gave for each target, without the failures."""
+        modules = self._last_built.plan.modules.values() if self._last_built else ()
+        return [each.compiled for each in modules if each.compiled.failure is None]
 
     def may_include(self, path: str) -> bool:
         return self._included is None or path in self._included
@@ -47,14 +54,14 @@ class BuiltFile:
         """`texts` has the compiled file and any other that is open, by real path. Raises NotYet."""
         toolkits = results.need(ListToolkits(results.tools.nvcc))
         where = file.folder, toolkits, file.database, self._command
-        request = OptionsRequest(self._path, file.given, file.project(results), *where)
+        request = OptionsRequest(self.path, file.given, file.project(results), *where)
         attempt = self._mender.attempt(request, texts, results)
         if (translated := attempt.translated) is not None:
             self.first_error = next(compile_errors(translated.plan, attempt.remedy), None)
         if file.editor is not None:
             return self._in_an_editor(attempt, file.editor.path, texts, results)
         assert translated is not None, "Only an editor does not wait for the tools."
-        self.last_built, plan, subject = translated, translated.plan, file.path or ""
+        self._last_built, plan, subject = translated, translated.plan, file.path or ""
         analysis = self._analysis_of(translated, results)
         faults = failure_sentences(plan, only_of_the_tool=True)
         notes = dropped_sentences(plan.options.dropped)
@@ -82,7 +89,7 @@ class BuiltFile:
             worst = Counter(each.gpus.code for each in kernels)
             self._translation.likeliest_worst = worst.most_common(1)[0][0]
         return FileAnalysis(
-            self._path,
+            self.path,
             options.chosen,
             tuple(k._replace(source=self._source, marks=marks, remarks=remarks) for k in kernels),
             findings,
@@ -106,7 +113,7 @@ class BuiltFile:
             errors += compile_errors(translated.plan, "", of_device_code=True)
         if translated is not None and translated.plan.plans:
             self._included = _files_of(translated.plan)
-            self.last_built = translated
+            self._last_built = translated
             analysis = self._analysis_of(translated, results)
         else:
             self._included = None
@@ -124,9 +131,9 @@ class BuiltFile:
         self, options: CompileOptions, texts: Mapping[str, str], results: JobResults
     ) -> FileAnalysis:
         """Return the last good figures, at the places where the edits have left their kernels."""
-        if (built := self.last_built) is None:
+        if (built := self._last_built) is None:
             problems = tuple(plan_cuda(options, {}, Texts(texts, texts)).problems)
-            empty = FileAnalysis(self._path, choose_for_the_file(()), findings=problems)
+            empty = FileAnalysis(self.path, choose_for_the_file(()), findings=problems)
             return empty._replace(real_path=options.source, is_stale=True, flags=options.origin)
         # The faults of the settings are those of now, as they may be why the compile fails.
         earlier = built.plan.options._replace(complaints=options.complaints)

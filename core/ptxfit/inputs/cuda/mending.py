@@ -139,4 +139,5 @@ def _missing_header(plan: CudaPlan, results: JobResults) -> FoundHeader:
 def _remedy(options: CompileOptions) -> str:
     """Return what in the flags may be to blame for an error."""
     unsure = options.origin.sentences if {*options.marks} - {"debug build"} else ()
-    return " ".join([*unsure, *options.doubts])
+    older = ["The project may also need another version of CUDA."] if unsure else []
+    return " ".join([*unsure, *older, *options.doubts])

@@ -59,6 +59,8 @@ def _findings(
         elif analysis is own and not groups:
             places, state = names, "There are no figures"
         file, line = analysis.failure_place or (None, None)
+        if any(each.code == "nvcc" and each.span == line for each in analysis.findings):
+            continue  # An error there says it.
         if line is not None and file == own.real_path:
             places, state = [line], "The figures are stale" if groups else "There are no figures"
         for place in places[:1]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ptxfit.files import is_observing
 from ptxfit.hardware.gpus import Target
 from ptxfit.toolchain.jobs import Job
+from ptxfit.toolchain.nvcc import msvc
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES, Compilers, host_arguments
 from ptxfit.toolchain.nvcc.flags import is_plain
@@ -17,7 +18,7 @@ from ptxfit.toolchain.nvcc.launches import launches_in
 from ptxfit.toolchain.nvcc.output import Paths, errors_in, failure_in
 from ptxfit.toolchain.nvcc.preprocessed import Preprocessed, read_preprocessed
 from ptxfit.toolchain.nvcc.ptx_cache import PtxCache
-from ptxfit.toolchain.nvcc.staging import Staged
+from ptxfit.toolchain.nvcc.staging import RESPONSE_FILE, Staged
 from ptxfit.toolchain.nvcc.watching import observe_headers
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, chosen_time_limit
 from ptxfit.toolchain.search import NVCC_VARIABLE, Program, toolkit_first
@@ -90,7 +91,7 @@ class _Invocation(NamedTuple):
         # The last guard: whatever the allow-list has let through, no shell gets to act on it.
         if odd := [each for each in (*self.flags, *staged.arguments) if not is_plain(each)]:
             return Compiled(tool, trouble=f"{printable(odd[0])} is not safe to hand to nvcc.")
-        host = host_arguments(compilers.host)
+        host = host_arguments(compilers.host, self.program)
         setup = self.program.stamp, banner, self.flags, host, compilers.own_flags
         cache = PtxCache(self.bench.cache, setup, staged)
         with self.bench.runner.scratch_folder() as folder, cache.alone(self.stop):
@@ -99,12 +100,12 @@ class _Invocation(NamedTuple):
                 return Compiled(tool, trouble=f"{cause} Set TMPDIR to a plainer folder.")
             paths = Paths(folder, staged)
             if cache.may_have_it():
-                ended = self._run([*host, "-E"], _PREPROCESSED, folder)
+                ended = self._run(host, ["-E"], _PREPROCESSED, folder)
                 Path(folder, _PREPROCESSED).unlink(missing_ok=True)
                 preprocessed = read_preprocessed(ended.product, paths)
                 if ended.product and (known := cache.get(preprocessed)):
                     return _with_its_files(known._replace(tool=tool), preprocessed)
-            ended = self._run([*host, "-ptx", "-lineinfo", "--keep"], _OUTPUT, folder)
+            ended = self._run(host, ["-ptx", "-lineinfo", "--keep"], _OUTPUT, folder)
             # From sm_90 on, nvcc has ptxas check the PTX. Our own ptxas will say where it is wrong.
             is_refused = ended.status != 0 and bool(_REFUSED_BY_PTXAS.search(ended.output))
             ptx = _content_of(folder, _OUTPUT) if is_refused else ended.product
@@ -120,7 +121,7 @@ class _Invocation(NamedTuple):
             cache.put(preprocessed, compiled)
         return _with_its_files(compiled, preprocessed)
 
-    def _run(self, phase: list[str], product: str, folder: str) -> Ended:
+    def _run(self, host: list[str], phase: list[str], product: str, folder: str) -> Ended:
         staged, seconds = self.job.staged, chosen_time_limit() or _SECONDS
         arguments = [
             *phase,
@@ -132,7 +133,9 @@ class _Invocation(NamedTuple):
             staged.files[0][0],
         ]
         variables = dict(zip(FLAG_VARIABLES, ("", self.job.compilers.own_flags), strict=True))
-        command, files = [self.program.path, *arguments], dict(staged.files)
+        if os.name == "nt":
+            variables |= msvc.variables_for(RESPONSE_FILE, host[-1] if host else None, folder)
+        command, files = [self.program.path, *host, *arguments], dict(staged.files)
         return self.bench.runner.run(command, files, seconds, self.stop, product, folder, variables)
 
     def _after_a_failure(self, ended: Ended, paths: Paths, tool: str) -> Compiled:

@@ -73,10 +73,10 @@ def host_like(named: str) -> str | None:
     )
 
 
-def host_arguments(host: str | None) -> list[str]:
+def host_arguments(host: str | None, nvcc: Program) -> list[str]:
     """Return nvcc's `-ccbin`. nvcc 12.4 ignores the user's variable, so that is passed on too."""
     host = os.environ.get(HOST_VARIABLE) or host
     if host is None and os.name == "nt" and not find_on_path("cl"):
-        host = next(iter(msvc.installed_compilers()), None)
+        host = msvc.compiler_for(nvcc.folder)
     # nvcc hands it to a shell in double quotes.
     return ["-ccbin", host] if host and not re.search('["$`\n]', host) else []

@@ -6,6 +6,8 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from ptxfit.files import decode
+from ptxfit.toolchain.nvcc import msvc
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.process import Ended
 from ptxfit.wording import clipped, quoted
@@ -30,7 +32,9 @@ _WITH_NO_LINE = re.compile(
     r"^(?:(At end of source: error[^:]*+)|Error|<command.line>: (?:fatal )?error): (.*)",
     re.MULTILINE,
 )
-_MISSING = re.compile(r"(.*): No such file|'(.*)' file not found|Cannot open include file: '(.*?)'")
+_MISSING = re.compile(
+    r"Cannot open include file: '(.*)': |(.*): No such file|'(.*)' file not found"
+)
 _TIME_AND_PROCESS = re.compile(r"(?<=_)[0-9a-f]{8}_[0-9]++\Z")
 
 
@@ -81,7 +85,9 @@ class Paths:
         return ptx.replace(f"_{before}_", f"_{after}_")
 
     def _file_directive(self, found: re.Match[str]) -> str:
-        path = os.fsencode(self.real(unescaped(found[3].encode()))).replace(b"\\", b"\\\\")
+        written = unescaped(found[3].encode())
+        written = msvc.path_meant_by(written) if os.name == "nt" else written
+        path = os.fsencode(self.real(written)).replace(b"\\", b"\\\\")
         escaped = _NEEDS_OCTAL.sub(lambda char: b"\\%03o" % ord(char[0]), path)
         return f'{found[1]}"{escaped.decode()}"'
 
@@ -98,7 +104,7 @@ def errors_in(output: str, paths: Paths) -> tuple[CompileError, ...]:
         text = clipped(placeless[2].strip(), _LONGEST_MESSAGE)
         missing = _MISSING.match(text)
         line = paths.last_line if placeless[1] else 1
-        return (CompileError(paths.source, line, text, missing and missing[1], not placeless[1]),)
+        return (CompileError(paths.source, line, text, missing and missing[2], not placeless[1]),)
     return tuple(errors)[:_MOST_ERRORS]
 
 
@@ -142,4 +148,5 @@ def unescaped(written: bytes) -> str:
             return bytes([int(escape[1], 8) % 256])
         return {b"n": b"\n", b"t": b"\t"}.get(escape[1], escape[1])
 
-    return os.fsdecode(_ESCAPE.sub(byte, written).replace(b"\0", b""))
+    path = _ESCAPE.sub(byte, written).replace(b"\0", b"")
+    return decode(path) if os.name == "nt" else os.fsdecode(path)

@@ -52,7 +52,8 @@ def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:
             # In a raw string, spacing counts.
             plain = text if b'R"' in text else b"\n".join(each for _, each in own)
             digest.update(b"\n%s\n%s" % (os.fsencode(real[name]), plain))
-        if after and _enters_a_file(after) and real[after[3]] != real[name]:
+        # cl.exe's return from a forced header to the source's first line looks like an entry.
+        if after and _enters_a_file(after) and real[after[3]] not in (real[name], paths.source):
             entered[after[3]] = None
             if not spelled[name].startswith("<"):  # As gcc's `<command-line>` does.
                 inclusions[Inclusion(real[name], first + text.count(b"\n"), real[after[3]])] = None

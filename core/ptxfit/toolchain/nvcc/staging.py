@@ -23,6 +23,8 @@ from ptxfit.toolchain.nvcc.includes import (
 )
 from ptxfit.toolchain.nvcc.scanning import DIRECTIVE_START, REST_OF_LINE
 
+RESPONSE_FILE = "ptxfit-flags.rsp"
+
 _DIRECTIVE = re.compile(DIRECTIVE_START + REST_OF_LINE)
 _INCLUDE = re.compile(r'([ \t]*+#[ \t]*+include[ \t]*+)("[^"\r\n]++"|<[^>\r\n]++>)')
 _COMPUTED = re.compile(
@@ -31,7 +33,7 @@ _COMPUTED = re.compile(
 _LINE_END = re.compile(r"\r\n?|\n")
 _UNQUOTABLE = re.compile(r'["\r\n]')
 _LONGEST_STEM = 100
-_FORCED, _RESPONSE_FILE = "ptxfit-forced.h", "ptxfit-flags.rsp"
+_FORCED = "ptxfit-forced.h"
 
 
 class Inclusion(NamedTuple):
@@ -70,11 +72,10 @@ def stage(
     left = [word for each in stager.folders_left for word in ("-iquote", each)]
     words = [*flags.macros, *left, *(f"-I{each}" for each in flags.include_folders)]
     words += (word for each in flags.system_folders for word in ("-isystem", each))
-    of_cl = flags.cl if os.name == "nt" else ()
-    if left or of_cl or not all(map(is_plain, words)):
-        write = msvc.response_file if os.name == "nt" else _response_file
-        copies[_RESPONSE_FILE] = write([*of_cl, *words])
-        words = ["-Xcompiler", f"@{_RESPONSE_FILE}"]
+    if os.name == "nt":  # A variable names the file to cl.exe.
+        copies[RESPONSE_FILE], words = msvc.response_file([*flags.cl, *words]), []
+    elif left or not all(map(is_plain, words)):
+        copies[RESPONSE_FILE], words = _response_file(words), ["-Xcompiler", f"@{RESPONSE_FILE}"]
     originals = tuple((name, each) for each, name in stager.names.items())
     return Staged(tuple(copies.items()), originals, (*words, *arguments), path, flags)
 
