@@ -7,10 +7,12 @@ import pytest
 
 import ptxfit
 from ptxfit.baseline.storage import read_baseline
-from ptxfit.inputs.cuda.database import commands_in
-from ptxfit.inputs.cuda.options import options_for
+from ptxfit.inputs.cuda.builds.reading import build_in
+from ptxfit.inputs.cuda.gathering import options_for
+from ptxfit.inputs.cuda.options import OptionsRequest
 from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.settings.files import ProjectSettings
+from ptxfit.toolchain.nvcc.compilers import Toolkit
 from ptxfit.toolchain.nvcc.flags import FlagReader
 from support import ROOT, holding, kernel, module
 from support.cuda import reported
@@ -115,7 +117,9 @@ def test_tritons_metadata(tmp_path, content):
 )
 def test_a_builds_commands(tmp_path, content):
     (tmp_path / "compile_commands.json").write_bytes(content)
-    options = options_for(str(tmp_path / "café/k.cu"), [], ProjectSettings())
+    options = options_for(
+        OptionsRequest(str(tmp_path / "café/k.cu"), (), ProjectSettings(), None, (Toolkit(),))
+    )
     assert (options.flags.macros, options.dropped) == (("-DN=30",), ())
     assert [gpu.name for gpu in options.chosen.settings.gpus] == ["sm_86"]
 
@@ -124,7 +128,7 @@ def test_a_space_that_the_disk_has_too_is_no_stray(tmp_path):
     (source := tmp_path / " k.cu").touch()
     database = tmp_path / "compile_commands.json"
     database.write_text(json.dumps([{"file": source.name, "command": "nvcc"}]))
-    assert list(commands_in(str(database))) == [str(source.resolve())]
+    assert list(build_in(str(database)).commands) == [str(source.resolve())]
 
 
 def test_no_flag_is_lost_without_a_word():

@@ -112,6 +112,7 @@ async def test_a_fault_of_the_settings_is_told_where_it_makes_the_compile_fail(
     tmp_path, start_in, nvcc
 ):
     write(tmp_path / "include", sizes_h="#define THREADS 96")
+    write(tmp_path / "inc", sizes_h="#error With two, a search finds no clear match.")
     settings = write(tmp_path, ptxfit_toml='cuda-flag = "-Iinclude"')
     editor = await start_in(tmp_path.as_uri(), options={"compileCuda": True})
     tab = await editor.open_file(write(tmp_path, k_cu=CUDA), "cuda")
@@ -146,7 +147,7 @@ async def test_an_unsaved_buffer_stands_in_the_workspace(project, start_in, nvcc
 async def test_unsaved_plain_cpp_is_not_compiled(start_editor):
     editor = await start_editor(options={"compileCuda": True})
     await opened(editor, "untitled:Untitled-1", "__global__ void plain() {}", "cpp")
-    assert "once a .cu file that includes it" in str(await editor.ask_ptxfit("kernels"))
+    assert "no build compiles as CUDA" in str(await editor.ask_ptxfit("kernels"))
 
 
 @pytest.mark.parametrize("root", [*ELSEWHERE, "file:///a%00b", "vscode-vfs://github/a/b"])

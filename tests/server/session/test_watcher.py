@@ -7,7 +7,10 @@ import sys
 import pytest
 
 from ptxfit import files
-from ptxfit.inputs.cuda import database
+from ptxfit.inputs.cuda.builds import database
+from ptxfit.inputs.cuda.builds.command import BadBuildFile
+from ptxfit.inputs.cuda.builds.reading import build_in
+from ptxfit.inputs.cuda.builds.search import Builds
 from ptxfit_server.session import watcher
 from support.cuda import write
 from support.stand_ins import wait_until
@@ -88,7 +91,7 @@ def test_the_target_of_a_link(tmp_path, watch):
 
 
 def test_a_new_build_folder_counts_and_another_new_folder_does_not(tmp_path, watch):
-    changed = watch(lambda: list(database.databases_near(str(tmp_path / "k.cu"))))
+    changed = watch(Builds(str(tmp_path / "k.cu"), str(tmp_path)).command)
     (tmp_path / "docs").mkdir()
     (tmp_path / "build-release").mkdir()
     wait_until(lambda: changed)
@@ -112,9 +115,9 @@ def test_each_version_of_a_database_is_parsed_once_even_if_it_is_cut_short(tmp_p
     sound = [write(tmp_path / str(n), compile_commands_json="[]") for n in range(12)]
     cut_short = write(tmp_path, compile_commands_json='[{"file": "k.cu", "comm')
     for _ in range(3):
-        assert [database.commands_in(str(each)) for each in sound] == [{}] * 12
-        with pytest.raises(database.BadDatabase, match="not valid JSON"):
-            database.commands_in(str(cut_short))
+        assert [build_in(str(each)).commands for each in sound] == [{}] * 12
+        with pytest.raises(BadBuildFile, match="not valid JSON"):
+            build_in(str(cut_short))
     assert len(read) == 13
     cut_short.write_text("[]")
-    assert database.commands_in(str(cut_short)) == {}
+    assert build_in(str(cut_short)).commands == {}

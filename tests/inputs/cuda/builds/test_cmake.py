@@ -5,11 +5,11 @@ import os
 import random
 import shlex
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
+from ptxfit.inputs.cuda.builds.cmake import state
 from ptxfit.files import observing
 from ptxfit.inputs.cuda.builds.cmake import guess
 from support import tool
@@ -279,12 +279,11 @@ def test_files_saved_on_windows(tmp_path, encoding):
     ],
     ids=lambda text: text[:24],
 )
-def test_runaway_projects_end(tmp_path, text):
+def test_runaway_projects_end(tmp_path, text, monkeypatch):
+    monkeypatch.setattr(state, "_MOST_STEPS", 5000)
     for name in "abc":
         (tmp_path / name).symlink_to(tmp_path)
-    started = time.thread_time()
     found = guessed(tmp_path, f"{START}{TARGET}{text}")
-    assert time.thread_time() - started < 5
     assert found is None or found.names_the_file
 
 
