@@ -72,13 +72,12 @@ def test_a_line_that_code_computes_with_is_compiled_again(nvcc, tmp_path):
     ],
 )
 def test_only_comments_and_spacing_leave_the_code_the_same(before, now, is_same):
-    assert is_same_code(before, now, lines_count=False) == is_same
+    assert is_same_code(before, now) == is_same
 
 
 def test_lines_move_with_their_tokens():
     move = mover_between("a;\nb; c;\nd;", "// new\na; b;\nc;\n\nd;")
     assert [move(each) for each in (1, 2, 3)] == [2, 2, 5]
-    assert not is_same_code("a;", "\na;", lines_count=True)
 
 
 @pytest.mark.parametrize(
@@ -86,10 +85,14 @@ def test_lines_move_with_their_tokens():
     [
         ("check(e, __FILE__, __LINE__);", False),
         ('out << " at " << __LINE__ << "\\n";', False),
+        ("FAIL; // __LINE__", False),
+        ("float a[SIZE];", True),
         ("float a[__LINE__];", True),
         ("#define N (__LINE__)", True),
         ("#if __LINE__ > 9", True),
     ],
 )
-def test_a_line_in_a_message_is_not_computed_with(text, computes):
-    assert scanned(text).computes_with_lines == computes
+def test_moving_a_line_changes_only_code_that_computes_with_it(text, computes):
+    header = scanned("#define HERE __LINE__\n#define SIZE (HERE * 2)\n#define FAIL f(__LINE__)")
+    assert is_same_code(text, f"\n{text}", header.line_macros) != computes
+    assert is_same_code(text, f"{text} // Only a comment", header.line_macros)

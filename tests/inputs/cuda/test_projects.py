@@ -86,7 +86,7 @@ def test_a_guess_that_does_not_compile_gives_way_to_nvccs_defaults(project):
     write(project, k_cu="#ifdef WRONG\n#error no\n#endif\n" + holder(4))
     (project / "Makefile").write_text("k.o: k.cu\n\tnvcc -DWRONG -c $<\n")
     run = run_command("report", "k.cu", cwd=project)
-    assert (run.returncode, "does not compile with them" in run.stdout) == (0, True)
+    assert (run.returncode, "stopped at k.cu:2: #error no" in run.stdout) == (0, True)
     write(project, k_cu=holder("missing"))
     (file,) = reported("k.cu", status=1, cwd=project)
     assert "Flags are guessed from Makefile" in said(file, "nvcc")

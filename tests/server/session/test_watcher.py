@@ -90,12 +90,12 @@ def test_the_target_of_a_link(tmp_path, watch):
     wait_until(lambda: paths_of(changed) == {str(link)})
 
 
-def test_a_new_build_folder_counts_and_another_new_folder_does_not(tmp_path, watch):
+def test_a_new_build_folder_counts_and_a_new_file_does_not(tmp_path, watch):
     changed = watch(Builds(str(tmp_path / "k.cu"), str(tmp_path)).command)
-    (tmp_path / "docs").mkdir()
-    (tmp_path / "build-release").mkdir()
+    (tmp_path / "notes").touch()
+    (tmp_path / "anywhere").mkdir()
     wait_until(lambda: changed)
-    assert [each.pattern for each in set(changed)] == ["build[-_]*/"]
+    assert [each.pattern for each in set(changed)] == ["*/"]
 
 
 def test_files_that_the_system_cannot_watch_are_looked_at(tmp_path, watch, monkeypatch):

@@ -4,11 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from ptxfit.files import shown_path
 from ptxfit.findings import Finding
 from ptxfit.inputs.base import InputFile
 from ptxfit.inputs.cuda.analysis import kernels_and_findings
 from ptxfit.inputs.cuda.builds.command import Command
 from ptxfit.inputs.cuda.failures import compile_errors, failure_sentences
+from ptxfit.inputs.cuda.gathering import options_for
 from ptxfit.inputs.cuda.mending import Attempt, Mender
 from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
 from ptxfit.inputs.cuda.planning import CudaPlan, plan_cuda
@@ -21,6 +23,7 @@ from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.compilers import ListToolkits
 from ptxfit.toolchain.nvcc.flags import dropped_sentences
+from ptxfit.wording import printable
 
 
 class BuiltFile:
@@ -32,8 +35,13 @@ class BuiltFile:
         self.first_error: Finding | None = None
         """That of the newest compile that has ended."""
         self.path, self._command, self._header = os.path.abspath(path), command, header
-        self._translation = Translation(file.is_wanted, header, is_edited=file.editor is not None)
-        self._mender = Mender(self._translation, tries_one_gpu=file.is_a_checkup)
+        self._mender, self._without_the_guess = (
+            Mender(
+                Translation(file.is_wanted, header, is_edited=file.editor is not None),
+                tries_one_gpu=file.is_a_checkup,
+            )
+            for _ in range(2)
+        )
         self._source: CudaSource | None = None
         self._last_failure: str | None = None
         self._included: set[str] | None = None
@@ -55,7 +63,7 @@ class BuiltFile:
         toolkits = results.need(ListToolkits(results.tools.nvcc))
         where = file.folder, toolkits, file.database, self._command
         request = OptionsRequest(self.path, file.given, file.project(results), *where)
-        attempt = self._mender.attempt(request, texts, results)
+        attempt = self._attempt(request, texts, results)
         if (translated := attempt.translated) is not None:
             self.first_error = next(compile_errors(translated.plan, attempt.remedy), None)
         if file.editor is not None:
@@ -75,6 +83,26 @@ class BuiltFile:
             notices=tuple(Notice(subject, each) for each in notes),
         )
 
+    def _attempt(
+        self, request: OptionsRequest, texts: Mapping[str, str], results: JobResults
+    ) -> Attempt:
+        """A guess that has never compiled must not cost the figures that nvcc's defaults give."""
+        options = results.read(options_for, request)
+        attempt = self._mender.attempt(options, texts, results)
+        if options.provider.source != "guessed" or self._mender.has_compiled:
+            return attempt
+        failures = attempt.translated.plan.failures.values() if attempt.translated else ()
+        if not (failure := next((each.failure for each in failures if each.errors), None)):
+            return attempt
+        plain = results.read(options_for, request._replace(may_guess=False))
+        name = printable(shown_path(options.provider.path or ""))
+        remark = f"With the flags guessed from {name}, {failure} So nvcc's defaults apply."
+        provider = plain.provider._replace(sentence=remark)
+        fallback = self._without_the_guess.attempt(
+            plain._replace(provider=provider), texts, results
+        )
+        return fallback if fallback.translated and fallback.translated.plan.plans else attempt
+
     def _analysis_of(self, translated: Translated, results: JobResults) -> FileAnalysis:
         plan, options = translated.plan, translated.plan.options
         if self._source is None or self._source.plan is not plan:
@@ -87,7 +115,7 @@ class BuiltFile:
             marks += (f"{ready} of {wanted} GPUs so far",)
         elif kernels and all(fit.exact for each in kernels for fit in each.fits):
             worst = Counter(each.gpus.code for each in kernels)
-            self._translation.likeliest_worst = worst.most_common(1)[0][0]
+            self._mender.translation.likeliest_worst = worst.most_common(1)[0][0]
         return FileAnalysis(
             self.path,
             options.chosen,

@@ -39,15 +39,15 @@ class Compiler:
         self, options: CompileOptions, texts: Mapping[str, str], target: Target, results: JobResults
     ) -> Compiled | None:
         """Return the result at the lines of `texts`, or None while nvcc works. Raises NotYet."""
-        lines_count = survey(options, texts, results).computes_with_lines
+        macros = survey(options, texts, results).line_macros
         self._given = {
-            path: old if is_same_code(old, text, lines_count=lines_count) else text
+            path: old if is_same_code(old, text, macros) else text
             for path, text in texts.items()
             for old in [self._given.get(path, text)]
         }
         given, seen = tuple(sorted(self._given.items())), tuple[Inclusion, ...]()
         for _ in range(_MOST_REDIRECTIONS):
-            prepared = results.read(_prepare, options.path, options.flags, given, seen, lines_count)
+            prepared = results.read(_prepare, options.path, options.flags, given, seen, macros)
             results.want([job := options.job(prepared.staged, target)])
             if (compiled := results.peek(job)) is None:
                 return None
@@ -77,22 +77,20 @@ def survey(options: CompileOptions, texts: Mapping[str, str], results: JobResult
 
 
 def _survey(path: str, flags: Flags, scans: tuple[tuple[str, Scanned], ...]) -> Scanned:
-    files = (
-        Includes(search_path(flags), dict(scans)).follow(first_files(path, flags)).files.values()
-    )
-    return Scanned(
-        (), any(e.may_be_specific for e in files), any(e.computes_with_lines for e in files)
-    )
+    includes = Includes(search_path(flags), dict(scans)).follow(first_files(path, flags))
+    files = includes.files.values()
+    macros = frozenset(name for each in files for name in each.line_macros)
+    return Scanned((), any(each.may_be_specific for each in files), macros)
 
 
 def _prepare(
-    path: str, flags: Flags, given: _Pairs, seen: tuple[Inclusion, ...], lines_count: bool
+    path: str, flags: Flags, given: _Pairs, seen: tuple[Inclusion, ...], macros: frozenset[str]
 ) -> _Prepared:
     source, texts, unsaved = os.path.realpath(path), dict(given), dict[str, str]()
     for file in texts.keys() - {source}:
         if is_saved_as(texts[file], saved := saved_text(file)):
             continue
-        if is_same_code(saved, texts[file], lines_count=lines_count) and os.path.isfile(file):
+        if is_same_code(saved, texts[file], macros) and os.path.isfile(file):
             texts[file] = saved
         else:
             unsaved[file] = texts[file]

@@ -1,7 +1,6 @@
 """Gathers a file's flags: from its build or a guess at that, the settings and the environment."""
 
 import os
-from contextlib import suppress
 
 from ptxfit.files import shown_path
 from ptxfit.hardware.gpus import Gpu, gpu_of_target
@@ -105,8 +104,11 @@ class _Gatherer:
             return Provider(
                 "guessed", like.build_file, sentence, build_file, self._read_command(like)
             )
+        if guess is None and build_file is not None:
+            sentence = f"ptxfit read no flags in {_shown(build_file)}, so nvcc's defaults apply."
+            return Provider(sentence=sentence, build_file=build_file)
         if guess is None:
-            return Provider(build_file=build_file)
+            return Provider()
         self._reader.read(guess.words, guess.folder)
         self._note_routine()
         self._routine += (each for each in self._reader.dropped if not each.reason.can_change_code)
@@ -159,19 +161,15 @@ class _Gatherer:
         if not (value := os.environ.get(name, "").strip()):
             return
         reader, count = self._reader, len(self._reader.dropped)
-        with suppress(ValueError):
+        try:
             reader.read(split_words(value), self._request.folder or self._root)
-            self._remarks.append(f"{name} adds {quoted(value, _LONGEST_PATH)}.")
-        for each in reader.dropped[count:]:
-            is_for_nvcc = (
-                not each.flag.startswith("-Xptxas") and each.reason is not Reason.LINK_TIME
-            )
-            is_harmless = each.reason is Reason.NO_EFFECT and each.flag.startswith("-Xcompiler")
-            if is_for_nvcc and (
-                each.reason.can_change_code or each.reason is Reason.PROGRAM or is_harmless
-            ):
-                self._own_flags.append(each.flag)
-                self._routine.append(each)
+        except ValueError as error:
+            self._doubts.append(f"{name} cannot be split into words ({error}), so it is left out.")
+            return
+        self._remarks.append(f"{name} adds {quoted(value, _LONGEST_PATH)}.")
+        passed_on = list(filter(_is_for_nvcc, reader.dropped[count:]))
+        self._own_flags += (each.flag for each in passed_on)
+        self._routine += passed_on
         self._note_routine()
 
     def _gpus(self, is_guessed: bool) -> tuple[Gpu, ...] | None:
@@ -185,6 +183,14 @@ class _Gatherer:
         gpus = {each: gpu_of_target(each) for each in targets if each.number >= oldest}
         self._reader.dropped += (Dropped(str(e), Reason.UNKNOWN_GPU) for e in gpus if not gpus[e])
         return tuple(filter(None, gpus.values())) or None
+
+
+def _is_for_nvcc(own: Dropped) -> bool:
+    """Return whether a flag of the user's own bears on the PTX, or on getting any."""
+    if own.flag.startswith("-Xptxas") or own.reason is Reason.LINK_TIME:
+        return False
+    is_of_the_host = own.reason is Reason.NO_EFFECT and own.flag.startswith("-Xcompiler")
+    return own.reason.can_change_code or own.reason is Reason.PROGRAM or is_of_the_host
 
 
 def _shown(path: str) -> str:

@@ -1,12 +1,13 @@
 """Tells an edit of comments or spacing, which changes no code, and where it moves each line."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import lru_cache
 
 from ptxfit.inputs.cuda.text import cuda_text
+from ptxfit.toolchain.nvcc.line_numbers import counts_lines
 from ptxfit.toolchain.nvcc.output import line_mover
-from ptxfit.toolchain.nvcc.scanning import OPAQUE
+from ptxfit.toolchain.nvcc.scanning import OPAQUE, code_of
 
 _TOKEN = re.compile(
     # A macro has parameters only if no space follows its name.
@@ -17,15 +18,17 @@ _TOKEN = re.compile(
 )
 
 
-def is_same_code(before: str, now: str, *, lines_count: bool) -> bool:
-    """With `lines_count`, the code must also stay on its lines, as `__LINE__` is computed with."""
+def is_same_code(before: str, now: str, line_macros: Set[str] = frozenset()) -> bool:
+    """Code that computes with `__LINE__`, or uses one of `line_macros`, must also stay in place."""
     if before == now:
         return True
     # Most edits change code, and this shows that sooner.
     if "".join(cuda_text(before).code.split()) != "".join(cuda_text(now).code.split()):
         return False
     (tokens, lines), (new_tokens, new_lines) = _tokens(before), _tokens(now)
-    return tokens == new_tokens and (not lines_count or lines == new_lines)
+    if tokens != new_tokens:
+        return False
+    return lines == new_lines or not counts_lines(code_of(now), line_macros)
 
 
 def mover_between(before: str, now: str) -> Callable[[int], int] | None:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 from ptxfit.hardware.gpus import Target
 from ptxfit.inputs.cuda.builds.headers import FoundHeader, find_header
 from ptxfit.inputs.cuda.compiling import survey
-from ptxfit.inputs.cuda.gathering import options_for
-from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
+from ptxfit.inputs.cuda.options import CompileOptions
 from ptxfit.inputs.cuda.planning import CudaPlan, first_targets
 from ptxfit.inputs.cuda.text import cuda_text
 from ptxfit.inputs.cuda.translation import Translated, Translation
@@ -33,58 +32,37 @@ class Mender:
     """Remembers what it has mended, so that an edit does not repeat the failed compiles."""
 
     def __init__(self, translation: Translation, *, tries_one_gpu: bool) -> None:
-        self._translation, self._tries_one_gpu = translation, tries_one_gpu
-        self._gathered: CompileOptions | None = None
-        self._headers: dict[object, list[FoundHeader]] = {}
-        self._needs_specific = self._has_compiled = False
-        self._failed_guess: str | None = None
+        self.translation = translation
+        self.has_compiled = False
+        """Whether the present options have ever given PTX."""
+        self._tries_one_gpu = tries_one_gpu
+        self._start: CompileOptions | None = None
+        self._headers: list[FoundHeader] = []
+        self._needs_specific = False
 
     def attempt(
-        self, request: OptionsRequest, texts: Mapping[str, str], results: JobResults
-    ) -> Attempt:
-        """Raises NotYet."""
-        if (gathered := results.read(options_for, request)) != self._gathered:
-            self._gathered, self._headers, self._failed_guess = gathered, {}, None
-            self._needs_specific = self._has_compiled = False
-        if self._failed_guess is None:
-            attempt = self._mended(gathered, texts, results)
-            self._has_compiled |= _has_ptx(attempt)
-            is_a_guess = gathered.provider.source == "guessed"
-            if self._has_compiled or not (is_a_guess and _has_errors(attempt)):
-                return attempt
-        # A wrong guess must not cost the figures that nvcc's defaults give.
-        plain = results.read(options_for, request._replace(may_guess=False))
-        if self._failed_guess is None:
-            fallback = self._mended(plain, texts, results)
-            if not _has_ptx(fallback):
-                return attempt
-            self._failed_guess = (
-                f"{gathered.provider.sentence[:-1]}, but the file does not compile with them."
-            )
-        provider = plain.provider._replace(remarks=(self._failed_guess,))
-        return self._mended(plain._replace(provider=provider), texts, results)
-
-    def _mended(
         self, start: CompileOptions, texts: Mapping[str, str], results: JobResults
     ) -> Attempt:
-        headers = self._headers.setdefault(start.flags, [])
+        """Raises NotYet."""
+        if start != self._start:
+            self._start, self._headers = start, []
+            self._needs_specific = self.has_compiled = False
         while True:
-            options = start
-            for each in headers:
-                options = options.with_header(each)
+            options = reduce(CompileOptions.with_header, self._headers, start)
             if self._needs_specific or survey(options, texts, results).may_be_specific:
                 options = self._specific(options, texts, results)
             only = _targets(options, texts)[0] if self._tries_one_gpu else None
-            if (translated := self._translation.translate(options, texts, results, only)) is None:
+            if (translated := self.translation.translate(options, texts, results, only)) is None:
                 return Attempt(options, None)
             modules = (each.compiled for each in translated.plan.modules.values())
             if not options.is_specific and any(map(_needs_a_specific_target, modules)):
                 self._needs_specific = True
                 continue
             found = _missing_header(translated.plan, results)
-            if not found or found in headers or len(headers) >= _MOST_FOLDERS_ADDED:
+            if not found or found in self._headers or len(self._headers) >= _MOST_FOLDERS_ADDED:
+                self.has_compiled |= bool(translated.plan.plans)
                 return Attempt(options, translated, found.remedy or _remedy(options))
-            headers.append(found)
+            self._headers.append(found)
 
     def _specific(
         self, options: CompileOptions, texts: Mapping[str, str], results: JobResults
@@ -95,7 +73,7 @@ class Mender:
             return specific
         added = [each for each in _targets(specific, texts) if each not in _targets(options, texts)]
         pairs = [own for each in added for own in (each, Target(each.number))]
-        compile_for = partial(self._translation.compiler.compiled, options, texts)
+        compile_for = partial(self.translation.compiler.compiled, options, texts)
         modules = results.side_by_side(partial(compile_for, each) for each in pairs)
         same = map(_is_as_good, modules[1::2], modules[::2])
         plain = (target for target, is_same in zip(pairs[1::2], same, strict=True) if is_same)
@@ -104,15 +82,6 @@ class Mender:
 
 def _targets(options: CompileOptions, texts: Mapping[str, str]) -> list[Target]:
     return first_targets(options, cuda_text(texts[options.source]))
-
-
-def _has_ptx(attempt: Attempt) -> bool:
-    return attempt.translated is not None and bool(attempt.translated.plan.plans)
-
-
-def _has_errors(attempt: Attempt) -> bool:
-    failures = attempt.translated.plan.failures.values() if attempt.translated else ()
-    return any(each.errors for each in failures)
 
 
 def _needs_a_specific_target(compiled: Compiled) -> bool:

@@ -43,7 +43,7 @@ class Provider(NamedTuple):
 
     source: FlagsSource = "none"
     path: str | None = None
-    sentence: str = "No flags were found, so nvcc's defaults apply."
+    sentence: str = "No build was found, so nvcc's defaults apply."
     build_file: str | None = None
     """The nearest file that says how the project is built, if no configured build has the file."""
     is_debug: bool = False
@@ -110,7 +110,7 @@ class CompileOptions(NamedTuple):
         marks = {
             "flags guessed": provider.source == "guessed",
             "flags unknown": provider.source == "none" and provider.build_file is not None,
-            "debug build": provider.is_debug or "--return-at-end" in self.flags.ptxas,
+            "debug build": provider.is_debug or "-G" in self.flags.nvcc,
         }
         return tuple(mark for mark, holds in marks.items() if holds)
 
@@ -132,10 +132,6 @@ class CompileOptions(NamedTuple):
             flags = flags._replace(include_folders=(*flags.include_folders, *found.folders))
         if found.standard and not any(each.startswith("-std=") for each in flags.nvcc):
             flags = flags._replace(nvcc=(*flags.nvcc, found.standard))
-        if provider.source == "none":
-            provider = provider._replace(
-                sentence="No build has this file, so its flags are guessed."
-            )
         source: FlagsSource = "build" if provider.source == "build" else "guessed"
         provider = provider._replace(source=source, searched=(*provider.searched, found.folders[0]))
         return self._replace(flags=flags, provider=provider)

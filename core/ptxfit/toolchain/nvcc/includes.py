@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ptxfit.files import Stamp, is_file, observed_stamp, observing, read_or_nothing
 from ptxfit.toolchain.nvcc.flags import Flags
+from ptxfit.toolchain.nvcc.line_numbers import macros_that_count_lines
 
 LARGEST_HEADER = 2**26
 PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
@@ -31,9 +32,6 @@ _ONLY_FOR_ONE_GPU = (
     "cuda_fp4.h",
     "cuda_fp6.h",
 )
-_LINE_IN_A_MESSAGE = re.compile(
-    r"[\w>]\(\s*+__LINE__\s*+[,)]|,[\s\\]*+__LINE__\s*+[,)]|<< *+__LINE__"
-)
 
 
 class Scanned(NamedTuple):
@@ -41,16 +39,15 @@ class Scanned(NamedTuple):
     """The headers that it names, each with its quotes or angle brackets."""
     may_be_specific: bool
     """Whether it may have code for an `a` target, such as sm_90a."""
-    computes_with_lines: bool
-    """Whether it uses `__LINE__` for more than a message, so that moving a line can change code."""
+    line_macros: frozenset[str]
+    """Its macros that compute with `__LINE__`."""
 
 
 @lru_cache(maxsize=32)
 def scanned(text: str) -> Scanned:
     names = dict.fromkeys(found[1] or found[2] for found in _NAMED.finditer(text))
-    uses = text.count("__LINE__")
-    computes = uses > 0 and uses > len(_LINE_IN_A_MESSAGE.findall(text))
-    return Scanned(tuple(names), any(each in text for each in _ONLY_FOR_ONE_GPU), computes)
+    may_be_specific = any(each in text for each in _ONLY_FOR_ONE_GPU)
+    return Scanned(tuple(names), may_be_specific, macros_that_count_lines(text))
 
 
 def scanned_file(path: str) -> Scanned:

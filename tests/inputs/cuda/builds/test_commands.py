@@ -101,7 +101,9 @@ def test_clangs_flags_become_nvccs_and_the_figures_are_doubted(project):
         )
     }
     assert options.flags.ptxas == ("--compile-only", "-O1")
-    assert options.doubts == ("The build compiles with clang, and these figures are nvcc's.",)
+    assert options.doubts == (
+        "The build compiles with 'clang++-18', and these figures are nvcc's.",
+    )
 
 
 def test_flags_that_an_extractor_for_bazel_has_stripped_are_named(project):

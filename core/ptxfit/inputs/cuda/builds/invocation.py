@@ -14,7 +14,10 @@ from ptxfit.toolchain.nvcc.spelling import Spelling
 _OF_WINDOWS = re.compile(r"""\s*+["']?(?:[A-Za-z]:[\\/]|\S*\.exe\b)""", re.IGNORECASE)
 _SEPARATORS = ("&&", "||", ";", "|", "&")
 _SHELLS = ("sh", "bash", "dash", "zsh", "cmd")
-_NVCC, _CLANG = re.compile(r"nvcc(?:_wrapper|-[0-9.]+)?"), re.compile(r"clang(?:\+\+)?(?:-[\w.]+)?")
+_NVCC, _CLANG = (
+    re.compile(r"[\w.-]*nvcc[\w.-]*(?<!\.cu)"),
+    re.compile(r"clang(?:\+\+)?(?:-[\w.]+)?"),
+)
 _WRAPPER = re.compile(r"\w++=.*|s?ccache|distcc|icecc|buildcache|env|time|:", re.DOTALL)
 _MAKES_NO_CODE = frozenset({"-M", "-MM", "-E", "--generate-dependencies", "-dlink"})
 _OPTIMISES = re.compile(r"(?:^|[\s,=\"])(?:[-/]O(?:[1-3sx]|fast)\b|-?-optimize|[-/]DNDEBUG\b)")
@@ -106,7 +109,7 @@ def _invocation(words: list[str], folder: str) -> Invocation:
     leading = list(takewhile(lambda each: not each.startswith("-") or len(each) < 3, words))
     for at, word in enumerate(leading):
         if _NVCC.fullmatch(name := _program_name(word)) or _CLANG.fullmatch(name):
-            kind: Literal["nvcc", "clang"] = "nvcc" if name.startswith("nvcc") else "clang"
+            kind: Literal["nvcc", "clang"] = "nvcc" if "nvcc" in name else "clang"
             return Invocation(word, kind, tuple(words[at + 1 :]), folder)
     at = next(
         (at for at, each in enumerate(words) if not _WRAPPER.fullmatch(_program_name(each))), 0

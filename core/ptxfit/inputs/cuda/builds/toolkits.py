@@ -29,11 +29,9 @@ class Match(NamedTuple):
 
 def toolkit_for(command: Command, invocation: Invocation, toolkits: Sequence[Toolkit]) -> Match:
     named, usual = invocation.compiler, toolkits[0]
-    if invocation.kind == "clang" and not invocation.is_stripped:
-        return Match(usual, "The build compiles with clang, and these figures are nvcc's.")
-    if invocation.kind == "other" and named and not invocation.is_stripped:
+    if invocation.kind != "nvcc" and not invocation.is_stripped:
         name = quoted(named, _LONGEST_PATH)
-        return Match(usual, remark=f"The build compiles with {name}, which is taken for nvcc.")
+        return Match(usual, f"The build compiles with {name}, and these figures are nvcc's.")
     if not re.search(r"[/\\]", named) or names_a_host(named) or "\0" in named:
         return Match(usual)
     path = os.path.realpath(command.spelling.path_of(invocation.folder, named))
