@@ -58,10 +58,8 @@ class Link(Job[Linked]):
         for ptxas in toolkit_first(tools.ptxas.programs, self._toolkit):
             if (nvlink := find_beside(ptxas, "nvlink")) is None:
                 continue
-            cache, key = (
-                tools.workbench.cache,
-                repr((ptxas.stamp, nvlink.stamp, self._modules, self._target)),
-            )
+            cache = tools.workbench.cache
+            key = repr((ptxas.stamp, nvlink.stamp, self._modules, self._target))
             try:
                 output = (cache and cache.get(key)) or self._output(ptxas, nvlink, tools, stop)
             except OSError as error:

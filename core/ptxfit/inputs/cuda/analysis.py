@@ -23,8 +23,7 @@ def kernels_and_findings(
     source, kernels = plan.options.source, [k for ptx in plan.plans.values() for k in ptx.kernels]
     # What an editor shows at once goes first.
     kernels.sort(key=lambda each: plan.homes[each.name].path != source)
-    checks = [job for ptx in plan.plans.values() for job in ptx.jobs]
-    results.want([*(job for each in kernels for job in each.jobs), *checks])
+    results.want([*(job for each in kernels for job in each.jobs), *plan.jobs])
     linker = Linker(plan, results)
 
     def refined(kernel: AnalyzedKernel, build: Build, exact: Exact) -> Exact:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from ptxfit.files import shown_path
 from ptxfit.findings import Finding
@@ -25,6 +26,8 @@ from ptxfit.toolchain.nvcc.compilers import ListToolkits
 from ptxfit.toolchain.nvcc.flags import dropped_sentences
 from ptxfit.wording import printable
 
+_AGAIN = "nvcc fails here too, as above."
+
 
 class BuiltFile:
     def __init__(
@@ -35,13 +38,9 @@ class BuiltFile:
         self.first_error: Finding | None = None
         """That of the newest compile that has ended."""
         self.path, self._command, self._header = os.path.abspath(path), command, header
-        self._mender, self._without_the_guess = (
-            Mender(
-                Translation(file.is_wanted, header, is_edited=file.editor is not None),
-                tries_one_gpu=file.is_a_checkup,
-            )
-            for _ in range(2)
-        )
+        translation = partial(Translation, file.is_wanted, header, is_edited=bool(file.editor))
+        self._mender = Mender(translation(), tries_one_gpu=file.is_a_checkup)
+        self._without_the_guess = Mender(translation(), tries_one_gpu=file.is_a_checkup)
         self._source: CudaSource | None = None
         self._last_failure: str | None = None
         self._included: set[str] | None = None
@@ -77,9 +76,7 @@ class BuiltFile:
             faults, notes = [], [*notes, *faults]
         return analysis._replace(
             findings=(*compile_errors(plan, attempt.remedy), *analysis.findings),
-            errors=tuple(
-                Notice(subject, each, "nvcc fails here too, as above.") for each in faults
-            ),
+            errors=tuple(Notice(subject, each, _AGAIN) for each in faults),
             notices=tuple(Notice(subject, each) for each in notes),
         )
 

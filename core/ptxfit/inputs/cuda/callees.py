@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from ptxfit.files import matching, read_or_nothing
@@ -49,15 +50,14 @@ def modules_to_link(
     is_open = calls_by_pointer or _unresolved(modules)
     saved = results.read(_other_files, options) if is_open else ()
     left = [each._replace(text=plan.texts.open.get(each.path, each.text)) for each in saved]
+    folder = os.path.dirname(options.source)
     are_all = options.provider.source == "build"
     for _ in range(_MOST_COMPILED):
         lacking = _unresolved(modules)
         words = {re.findall(r"\w++", bare_name(each))[-1] for each in lacking}
         named = (each for each in left if any(word in each.text for word in words))
-        beside = (e for e in left if os.path.dirname(e.path) == os.path.dirname(options.source))
-        if (
-            other := next(named, None) or (next(beside, None) if calls_by_pointer else None)
-        ) is None:
+        beside = (each for each in left if os.path.dirname(each.path) == folder)
+        if (other := next(chain(named, beside if calls_by_pointer else ()), None)) is None:
             break
         left.remove(other)
         if (module := _compiled(other, plan, target, results)) is None:

@@ -50,6 +50,7 @@ class Compiler:
             prepared = results.read(_prepare, options.path, options.flags, given, seen, macros)
             results.want([job := options.job(prepared.staged, target)])
             if (compiled := results.peek(job)) is None:
+                self._moved.pop(target, None)
                 return None
             if not (missed := prepared.unsaved & compiled.on_disk):
                 return self._at_present_lines(compiled, prepared.texts, texts, target)
@@ -57,6 +58,10 @@ class Compiler:
             seen += compiled.inclusions
         name = printable(os.path.basename(min(missed)))
         return Compiled(trouble=f"nvcc cannot be given the unsaved text of {name}. Save it.")
+
+    def result_for(self, target: Target) -> Compiled | None:
+        """Return nvcc's own result behind the last answer. Edits of comments do not change it."""
+        return self._moved[target][0] if target in self._moved else None
 
     def _at_present_lines(
         self, compiled: Compiled, read: Mapping[str, str], texts: Mapping[str, str], target: Target

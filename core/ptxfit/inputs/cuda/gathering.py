@@ -65,6 +65,7 @@ class _Gatherer:
             self._doubts.append("The flags of a response file are missing.")
         project, nvcc = request.project.project, self._toolkit.nvcc
         toolkit = nvcc.folder if nvcc and self._toolkit != request.toolkits[0] else None
+        complaints = [*project.complaints, *self._builds.complaints, *reader.complaints]
         return CompileOptions(
             request,
             os.path.realpath(request.path),
@@ -75,9 +76,7 @@ class _Gatherer:
             provider._replace(remarks=tuple(self._remarks)),
             (*request.given, Layer("guess" if is_guessed else "build", of_the_build)),
             ProjectSettings(project._replace(complaints=())),
-            tuple(
-                dict.fromkeys([*project.complaints, *self._builds.complaints, *reader.complaints])
-            ),
+            tuple(dict.fromkeys(complaints)),
             tuple(self._doubts),
             tuple(dropped),
             tuple(self._routine),
@@ -101,9 +100,8 @@ class _Gatherer:
                 f"Flags are guessed from those of {_shown(like.file)}, as "
                 f"{_shown(like.build_file)} does not have this file."
             )
-            return Provider(
-                "guessed", like.build_file, sentence, build_file, self._read_command(like)
-            )
+            is_debug = self._read_command(like)
+            return Provider("guessed", like.build_file, sentence, build_file, is_debug)
         if guess is None and build_file is not None:
             sentence = f"ptxfit read no flags in {_shown(build_file)}, so nvcc's defaults apply."
             return Provider(sentence=sentence, build_file=build_file)

@@ -38,9 +38,8 @@ class Header:
         includers = results.need(Search(includers_of, self._path, file.folder, file.database))
         self._tried = {path: each for path, each in self._tried.items() if path in includers}
         # An open file is being compiled anyway.
-        untried = (
-            e for e in sorted(includers, key=lambda e: e not in texts) if e not in self._tried
-        )
+        open_first = sorted(includers, key=lambda each: each not in texts)
+        untried = (each for each in open_first if each not in self._tried)
         analyses = self._analyses(file, texts, results)
         while self._wants_another(analyses, file) and (path := next(untried, None)):
             self._tried[path] = BuiltFile(file, path, header=self._real)
@@ -82,8 +81,10 @@ class Header:
         # No other file would mend a fault of the tools, or of the header.
         if any(each.errors for each in analyses) or any(map(self._is_to_blame, self._in_use)):
             return False
-        if file.is_a_checkup or not any(each.kernels for each in analyses):
-            return not (file.is_a_checkup and analyses)
+        if file.is_a_checkup:
+            return not analyses
+        if not any(each.kernels for each in analyses):
+            return True
         text = cuda_text(file.text)
         has_templates = any(text.code.startswith("template", each.start) for each in text.kernels)
         sizes = (max((len(e.ptx) for e in own.modules), default=0) for own in self._tried.values())

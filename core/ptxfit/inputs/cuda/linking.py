@@ -67,6 +67,7 @@ class Linker:
 
     def findings(self) -> Iterator[Finding]:
         """Yield nvlink's complaints, with no place yet."""
+        is_guessed = self._plan.options.provider.source == "guessed"
         for _, linked in self._links.values():
             if linked.trouble is not None:
                 yield Finding("not-exact", "information", linked.trouble)
@@ -75,7 +76,7 @@ class Linker:
                 plain = printable(_MANGLED.sub(lambda found: bare_name(found[0], True), text))
                 message = f"The device code does not link: {plain}."
                 # That may only show that ptxfit has taken a file of another program.
-                if text.startswith("Multiple definition"):
+                if text.startswith("Multiple definition") or is_guessed:
                     yield Finding("not-exact", "information", message)
                 else:
                     yield Finding("nvcc", "error", message, kernel=kernel)

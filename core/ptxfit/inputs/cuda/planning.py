@@ -28,6 +28,7 @@ from ptxfit.syntax.source_lines import LOC, Loc
 from ptxfit.syntax.tree import Function
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.launches import Sizes, WrittenLaunch, sizes_of
+from ptxfit.toolchain.ptxas import Assemble
 
 # What our parser doubts in a compiler's PTX is left for ptxas to judge.
 _OF_COMPILED_PTX = Layer(
@@ -69,6 +70,10 @@ class CudaPlan(NamedTuple):
     failures: dict[Target, Compiled]
     problems: list[Finding]
     tool: str
+
+    @property
+    def jobs(self) -> list[Assemble]:
+        return [job for ptx in self.plans.values() for job in ptx.jobs]
 
     @property
     def are_gpus_guessed(self) -> bool:

@@ -12,6 +12,7 @@ from ptxfit.inputs.cuda.text import cuda_text
 from ptxfit.inputs.cuda.texts import Texts
 from ptxfit.inputs.ptx.chunk_cache import ChunkCache
 from ptxfit.toolchain.jobs import JobResults, NotYet
+from ptxfit.toolchain.nvcc.compiled import Compiled
 
 
 class Translated(NamedTuple):
@@ -37,7 +38,8 @@ class Translation:
         self._is_wanted, self._only_file, self._is_edited = is_wanted, only_file, is_edited
         self._chunks: dict[Target, ChunkCache] = {}
         self._further_targets: list[Target] = []
-        self._has_figures: CompiledPtx | None = None
+        self._has_figures: Compiled | None = None
+        """The first target's PTX, once ptxas has answered for it."""
         self._last: Translated | None = None
 
     def translate(
@@ -58,14 +60,13 @@ class Translation:
             targets = [*first, *self._further_targets]
             if not results.waits_for_tools and len(targets) > 1:
                 leader = max(targets, key=self._urgency)
-                if not (modules := self._modules(options, texts, [leader], results)):
-                    return None
-                if modules[leader] != self._has_figures:
-                    alone = self._planned(options, texts, modules)
-                    jobs = (job for ptx in alone.plan.plans.values() for job in ptx.jobs)
-                    if any(map(results.is_missing, jobs)):
+                modules = self._modules(options, texts, [leader], results)
+                compiled = self.compiler.result_for(leader)
+                if compiled is None or compiled is not self._has_figures:
+                    alone = self._planned(options, texts, modules) if modules else None
+                    if alone is None or any(map(results.is_missing, alone.plan.jobs)):
                         return alone
-                    self._has_figures = modules[leader]
+                    self._has_figures = compiled
             modules = self._modules(options, texts, targets, results)
             if targets and not modules:
                 return None

@@ -112,10 +112,8 @@ class _Invocation(NamedTuple):
             preprocessed = read_preprocessed(_content_of(folder, "*.cpp1.ii"), paths)
         if not ptx:
             return _with_its_files(self._after_a_failure(ended, paths, tool), preprocessed)
-        text, launches = (
-            paths.restored(ptx.decode(errors="replace")),
-            launches_in(preprocessed.parts),
-        )
+        text = paths.restored(ptx.decode(errors="replace"))
+        launches = launches_in(preprocessed.parts)
         compiled = Compiled(tool, text, tuple(launches), is_refused_by_ptxas=is_refused)
         if not is_refused:
             cache.put(preprocessed, compiled)
@@ -123,15 +121,8 @@ class _Invocation(NamedTuple):
 
     def _run(self, host: list[str], phase: list[str], product: str, folder: str) -> Ended:
         staged, seconds = self.job.staged, chosen_time_limit() or _SECONDS
-        arguments = [
-            *phase,
-            "-w",
-            *self.flags,
-            *staged.arguments,
-            "-o",
-            product,
-            staged.files[0][0],
-        ]
+        arguments = [*phase, "-w", *self.flags, *staged.arguments]
+        arguments += ["-o", product, staged.files[0][0]]
         variables = dict(zip(FLAG_VARIABLES, ("", self.job.compilers.own_flags), strict=True))
         if os.name == "nt":
             variables |= msvc.variables_for(RESPONSE_FILE, host[-1] if host else None, folder)

@@ -67,10 +67,9 @@ def host_like(named: str) -> str | None:
         return None
     found = [each.path for each in find_on_path(name)]
     found += msvc.installed_compilers() if os.name == "nt" and name == "cl" else ()
-    is_bare = not os.path.dirname(path)
-    return next(
-        (e for e in found if is_bare or os.path.realpath(e) == os.path.realpath(path)), None
-    )
+    if os.path.dirname(path):
+        found = [each for each in found if os.path.realpath(each) == os.path.realpath(path)]
+    return next(iter(found), None)
 
 
 def host_arguments(host: str | None, nvcc: Program) -> list[str]:

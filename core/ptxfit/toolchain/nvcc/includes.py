@@ -14,7 +14,7 @@ from ptxfit.toolchain.nvcc.flags import Flags
 from ptxfit.toolchain.nvcc.line_numbers import macros_that_count_lines
 
 LARGEST_HEADER = 2**26
-PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+_PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 
 # Also what `__has_include` asks about, and what a macro holds for a later `#include`.
 _NAMED = re.compile(
@@ -62,18 +62,15 @@ def _scanned_as_saved(stamp: Stamp) -> Scanned:
 
 def search_path(flags: Flags) -> tuple[str, ...]:
     """Return the folders that are searched, but for the toolkit's and the host compiler's own."""
-    listed = (
-        each for name in PATH_VARIABLES for each in os.environ.get(name, "").split(os.pathsep)
-    )
+    listed = os.pathsep.join(os.environ.get(each, "") for each in _PATH_VARIABLES).split(os.pathsep)
     return *flags.include_folders, *flags.system_folders, *filter(os.path.isabs, listed)
 
 
 def first_files(path: str, flags: Flags) -> list[tuple[str, str]]:
     """Return the source, and the headers that its flags name, each as a folder and a name."""
     forced = [(folder, f'"{name}"') for folder, name in flags.forced_includes]
-    defined = (
-        scanned(f"define X {each.partition('=')[2]}") for each in flags.macros if "." in each
-    )
+    values = (each.partition("=")[2] for each in flags.macros if "." in each)
+    defined = (scanned(f"define X {each}") for each in values)
     folder = os.path.dirname(path)
     return [(folder, f'"{path}"'), *forced, *((folder, n) for own in defined for n in own.names)]
 

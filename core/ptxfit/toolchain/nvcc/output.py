@@ -57,9 +57,8 @@ class Paths:
         self.last_line = staged.files[0][1].rstrip().count(b"\n") + 1
 
     def is_scratch(self, written: str) -> bool:
-        return (
-            os.path.dirname(os.path.join(self._folder, os.path.normpath(written))) == self._folder
-        )
+        path = os.path.join(self._folder, os.path.normpath(written))
+        return os.path.dirname(path) == self._folder
 
     def real(self, written: str) -> str:
         path = os.path.realpath(os.path.join(self._folder, written))

@@ -50,9 +50,9 @@ def find_header(name: str, source: str, root: str, is_built: bool) -> FoundHeade
     if len(clear) > 1:
         folders = listed_up_to(_MOST_NAMED, [printable(shown_path(each)) for each in clear])
         return FoundHeader(remedy=f"It is in {folders}. Give the right one with -I in cuda-flags.")
-    return (
-        FoundHeader(tuple(clear)) or installed or FoundHeader(remedy=_remedy(name, root, is_built))
-    )
+    if clear:
+        return FoundHeader(tuple(clear))
+    return installed or FoundHeader(remedy=_remedy(name, root, is_built))
 
 
 def _wheel_of(name: str) -> str | None:

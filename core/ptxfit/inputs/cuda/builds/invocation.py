@@ -4,7 +4,7 @@ import ntpath
 import os
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Literal, NamedTuple
 
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
@@ -14,10 +14,8 @@ from ptxfit.toolchain.nvcc.spelling import Spelling
 _OF_WINDOWS = re.compile(r"""\s*+["']?(?:[A-Za-z]:[\\/]|\S*\.exe\b)""", re.IGNORECASE)
 _SEPARATORS = ("&&", "||", ";", "|", "&")
 _SHELLS = ("sh", "bash", "dash", "zsh", "cmd")
-_NVCC, _CLANG = (
-    re.compile(r"[\w.-]*nvcc[\w.-]*(?<!\.cu)"),
-    re.compile(r"clang(?:\+\+)?(?:-[\w.]+)?"),
-)
+_NVCC = re.compile(r"[\w.-]*nvcc[\w.-]*(?<!\.cu)")
+_CLANG = re.compile(r"clang(?:\+\+)?(?:-[\w.]+)?")
 _WRAPPER = re.compile(r"\w++=.*|s?ccache|distcc|icecc|buildcache|env|time|:", re.DOTALL)
 _MAKES_NO_CODE = frozenset({"-M", "-MM", "-E", "--generate-dependencies", "-dlink"})
 _OPTIMISES = re.compile(r"(?:^|[\s,=\"])(?:[-/]O(?:[1-3sx]|fast)\b|-?-optimize|[-/]DNDEBUG\b)")
@@ -111,10 +109,8 @@ def _invocation(words: list[str], folder: str) -> Invocation:
         if _NVCC.fullmatch(name := _program_name(word)) or _CLANG.fullmatch(name):
             kind: Literal["nvcc", "clang"] = "nvcc" if "nvcc" in name else "clang"
             return Invocation(word, kind, tuple(words[at + 1 :]), folder)
-    at = next(
-        (at for at, each in enumerate(words) if not _WRAPPER.fullmatch(_program_name(each))), 0
-    )
-    return Invocation(words[at], "other", tuple(words[at + 1 :]), folder)
+    unwrapped = dropwhile(lambda each: _WRAPPER.fullmatch(_program_name(each)), words)
+    return Invocation(next(unwrapped, words[0]), "other", tuple(unwrapped), folder)
 
 
 def _program_name(word: str) -> str:

@@ -45,10 +45,8 @@ def build_in(path: str) -> ConfiguredBuild:
 def _read(path: str) -> ConfiguredBuild:
     entries: list[Command | BadEntry]
     if path.endswith(".ninja"):
-        # A rule may only copy a .cu file.
-        commands = (
-            e for e in ninja.commands_in(os.path.abspath(path)) if _COMPILES.search(str(e.line))
-        )
+        everything = ninja.commands_in(os.path.abspath(path))
+        commands = (each for each in everything if _COMPILES.search(str(each.line)))  # No copying.
         entries = [each._replace(spelling=spelling_of(each.line)) for each in commands]
     else:
         entries = entries_in(path)
