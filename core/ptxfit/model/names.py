@@ -116,3 +116,8 @@ def find_kernel(kernels: Sequence[_KernelT], name: str) -> _KernelT:
 def no_such_kernel(pattern: str, names: Sequence[str]) -> str:
     advice = did_you_mean(pattern, [each for name in names for each in spellings(name)], "")
     return f"No kernel is named {quoted(pattern)}. {advice}".rstrip()
+
+
+def with_plain_names(message: str) -> str:
+    """Return a tool's message with its mangled names as the source has them."""
+    return re.sub(r"\b_Z[\w$]++", lambda found: bare_name(found[0], True), message)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ptxfit.hardware.gpus import Target
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.process import time_limit
+from ptxfit.toolchain.ptxas_log import Frame, read_log
 from ptxfit.toolchain.search import HOW_TO_GET_TOOLS, Program, find_beside, toolkit_first
 from ptxfit.toolchain.tools import Tools
 from ptxfit.wording import clipped, printable
@@ -18,6 +19,7 @@ _KERNEL = re.compile(
     r"(?:used ([0-9]++) barriers, )?([0-9]++) stack, ([0-9]++) bytes smem"
 )
 _ERROR = re.compile(r"^\S++ (?:error|fatal) *+: (.*)", re.MULTILINE)
+_OF_THE_RUNTIME = re.compile(r"^\.extern \.func.* _*cuda[A-Z]", re.MULTILINE)
 _UNDEFINED = re.compile(r"Undefined reference to '([^']++)'")
 # From sm_90 on, nvlink counts the shared memory that the driver reserves for each block.
 _FIRST_TO_RESERVE, _RESERVED = 90, 1024
@@ -41,6 +43,8 @@ class Linked(NamedTuple):
     undefined: frozenset[str] = frozenset()
     errors: tuple[str, ...] = ()
     """What nvlink refuses, apart from the names that it lacks."""
+    frames: tuple[Frame, ...] = ()
+    """The stacks and spills of the other modules' functions."""
     trouble: str | None = None
     """Why there was no link."""
 
@@ -77,31 +81,27 @@ class Link(Job[Linked]):
         return result.trouble is not None
 
     def _output(self, ptxas: Program, nvlink: Program, tools: Tools, stop: threading.Event) -> str:
-        """Return what nvlink says, or what ptxas does if it refuses a module."""
-        runner, arch, cubins = tools.workbench.runner, f"-arch={self._target}", list[str]()
+        """Return what ptxas says of the other modules and nvlink of all, or else a refusal."""
+        runner, arch = tools.workbench.runner, f"-arch={self._target}"
+        cubins, output = list[str](), ""
         with runner.scratch_folder() as folder:
             for text, flags in self._modules:
                 cubins.append(cubin := f"{len(cubins)}.cubin")
-                command = [ptxas.path, arch, *flags, "-o", cubin, "module.ptx"]
+                command = [ptxas.path, "-v", arch, *flags, "-o", cubin, "module.ptx"]
                 files, seconds = {"module.ptx": text}, time_limit(len(text))
                 if (ended := runner.run(command, files, seconds, stop, folder=folder)).status != 0:
                     return ended.output
-            command = [
-                nvlink.path,
-                "-v",
-                arch,
-                *cubins,
-                *_device_runtime(nvlink),
-                "-o",
-                "all.cubin",
-            ]
-            return runner.run(command, {}, time_limit(0), stop, folder=folder).output
+                output += ended.output if cubins[1:] else ""
+            if any(_OF_THE_RUNTIME.search(each.ptx) for each in self._modules):
+                cubins += _device_runtime([nvlink, *tools.ptxas.programs])
+            command = [nvlink.path, "-v", arch, *cubins, "-o", "all.cubin"]
+            return output + runner.run(command, {}, time_limit(0), stop, folder=folder).output
 
 
-def _device_runtime(nvlink: Program) -> list[str]:
-    """Return the library that a kernel needs to launch others, if the toolkit has it."""
+def _device_runtime(programs: list[Program]) -> list[str]:
+    """Return the library that a kernel needs to launch others. A program may be a script."""
     names = ("lib64/libcudadevrt.a", "lib/libcudadevrt.a", "lib/x64/cudadevrt.lib")
-    paths = (os.path.join(os.path.dirname(nvlink.folder), each) for each in names)
+    paths = (os.path.join(os.path.dirname(e.folder), name) for e in programs for name in names)
     return list(filter(os.path.isfile, paths))[:1]
 
 
@@ -117,4 +117,5 @@ def _read(output: str, target: Target) -> Linked:
     if not kernels:
         cause = clipped(errors[0], _LONGEST_MESSAGE) if errors else "nvlink gave no figures"
         return Linked({}, trouble=printable(f"The link failed: {cause}."))
-    return Linked(kernels, frozenset(_UNDEFINED.findall(output)), tuple(errors))
+    undefined = frozenset(_UNDEFINED.findall(output))
+    return Linked(kernels, undefined, tuple(errors), read_log(output).callees)

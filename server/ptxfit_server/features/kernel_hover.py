@@ -39,7 +39,7 @@ def kernel_paragraphs(group: KernelGroup, sweeps: Sweeps, markup: Markup) -> Ite
     if kernel.why_stale is not None:
         cause = markup.plain(kernel.why_stale)
         yield f"{markup.strong('Stale')}: these figures are of earlier text. {cause}"
-    remarks = [markup.plain(" ".join(kernel.remarks))] if kernel.remarks else []
+    remarks = [markup.with_commands(" ".join(kernel.remarks))] if kernel.remarks else []
     is_marked = bool(kernel.marks) or any(e.exact and e.exact.is_doubted for e in kernel.fits)
     if kernel.fits:
         headline, *rest = _calculator(kernel, markup)
@@ -67,7 +67,7 @@ def included_paragraphs(included: IncludedKernels, markup: Markup) -> Iterator[s
     files = dict.fromkeys(markup.code(os.path.basename(e.location.file or "")) for e in kernels)
     yield f"This line includes {counted(len(kernels), 'kernel')}, from {listed(list(files))}:"
     yield _table_of(worst_first(kernels), "Kernel", markup)
-    yield markup.plain(" ".join(kernels[0].remarks))
+    yield markup.with_commands(" ".join(kernels[0].remarks))
 
 
 def _calculator(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:

@@ -8,6 +8,7 @@ from lsprotocol import types
 
 from ptxfit.wording import markdown_text, printable, table
 
+_COMMAND = re.compile(r"(?<= )`([^`]++)`")
 _BACKTICKS = re.compile(r"`{3,}")
 
 
@@ -24,6 +25,11 @@ class Markup(NamedTuple):
     def plain(self, text: str) -> str:
         """Escape a sentence that may quote a file or a program."""
         return markdown_text(text) if self._is_markdown else text
+
+    def with_commands(self, text: str) -> str:
+        """Escape a sentence as `plain` does, but show what stands between backticks as code."""
+        parts = _COMMAND.split(text) if self._is_markdown else [text]
+        return "".join(self.code(e) if at % 2 else self.plain(e) for at, e in enumerate(parts))
 
     def code(self, text: str) -> str:
         return self._between("`", printable(text).replace("`", "'"), "`")

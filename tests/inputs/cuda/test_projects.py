@@ -82,6 +82,14 @@ def test_a_header_with_no_clear_match_is_an_error_with_its_remedy(project, name,
     assert (remedy in said(file, "nvcc"), file["diagnostics"][0]["line"]) == (True, 2)
 
 
+def test_an_empty_submodule_is_named_at_the_missing_header(project):
+    (project / ".gitmodules").write_text('[submodule "cub"]\n\tpath = libs/cub\n')
+    write(project, k_cu='#error earlier\n#include "cub/cub/cub.cuh"\n')
+    (file,) = reported("k.cu", status=1, cwd=project)
+    (error,) = [each for each in file["diagnostics"] if "submodule" in each["message"]]
+    assert (error["line"], "'libs/cub' is empty" in error["message"]) == (2, True)
+
+
 def test_a_guess_that_does_not_compile_gives_way_to_nvccs_defaults(project):
     write(project, k_cu="#ifdef WRONG\n#error no\n#endif\n" + holder(4))
     (project / "Makefile").write_text("k.o: k.cu\n\tnvcc -DWRONG -c $<\n")
@@ -137,6 +145,8 @@ def test_a_templates_header_has_the_instances_of_the_builds_files(project):
 def test_a_header_that_no_file_compiles_is_compiled_by_itself(project, includer):
     (file,) = reported(write(project, k_cuh=holder(60), main_cu=includer))
     assert (60 < registers(file) < 80, said(file, "nvcc")) == (True, "")
+    text = run_command("report", "k.cuh", cwd=project).stdout
+    assert ("main.cu does not compile: main.cu:2" in text) == ("broken" in includer)
 
 
 def test_an_error_in_a_header_is_at_its_line(project):

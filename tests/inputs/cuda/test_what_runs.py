@@ -1,5 +1,6 @@
 """The figures are of the code that would really run: its target, its flags and its link."""
 
+import json
 import os
 import re
 import subprocess
@@ -96,6 +97,22 @@ def test_a_figure_is_not_shown_as_exact_if_a_flag_that_changes_code_is_dropped(t
     assert f" ~{registers['count']} " in run_command("report", *arguments).stdout
 
 
+@pytest.mark.parametrize(
+    ("flags", "condition"),
+    [
+        ("-Xcompiler -fopenmp", "defined(_OPENMP)"),
+        ("-Xcompiler=-ffast-math", "defined(__FAST_MATH__)"),
+        ("-Xcompiler -march=of-another-machine", "1"),
+        ("--default-stream per-thread", "defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)"),
+        ("-arch=sm_80 -gencode arch=compute_90,code=sm_90", "(__CUDA_ARCH_LIST__) == 900"),
+    ],
+)
+def test_the_macros_that_flags_define_are_defined(tmp_path, flags, condition):
+    text = f"#if {condition}\n{holder(4)}#endif\n"
+    (file,) = reported(write(tmp_path, k_cu=text), "--gpu=A100", f"--cuda-flags={flags}")
+    assert [each["display_name"][:4] for each in file["kernels"]] == ["hold"]
+
+
 def test_a_standard_that_nvcc_lacks_falls_back_to_its_newest(tmp_path):
     source = write(tmp_path, k_cu="consteval int n() { return 60; }\n" + holder("n()"))
     assert first_result(*reported(source, "--cuda-flags=-std=c++26"))["registers"]["count"] > 60
@@ -153,6 +170,55 @@ def test_under_rdc_a_kernel_has_the_figures_of_the_link(tmp_path, files):
         "high": count,
     }
     assert said(file, "not-exact") == ""
+
+
+def test_a_callee_is_from_the_same_target_or_else_in_doubt(tmp_path):
+    def figures(targets):
+        pairs = zip(("k.cu", "heavy.cu", "light.cu"), targets, strict=True)
+        commands = [
+            entry(tmp_path, f"nvcc -dc {name} -o {at}/{name}.o", name) for name, at in pairs
+        ]
+        write(tmp_path, compile_commands_json=commands)
+        (file,) = reported(tmp_path / "k.cu")
+        return first_result(file)["registers"], said(file, "not-exact")
+
+    write(tmp_path, k_cu=CALLER.format(""), heavy_cu=CALLEE, light_cu=CALLEE.replace("60", "1"))
+    registers, doubt = figures(["a.dir", "b.dir", "a.dir"])
+    assert (registers["low"], registers["high"], doubt) == (24, 24, "")
+    registers, doubt = figures(["obj", "obj", "obj"])
+    assert registers["low"] < registers["count"]
+    assert "Several files define 'callee'" in doubt
+
+
+def test_a_callees_own_flags_give_its_spills_and_its_doubts(tmp_path):
+    flags = {"k.cu": "", "c.cu": "-maxrregcount=32 -Xcicc -O3"}
+    commands = [entry(tmp_path, f"nvcc -dc {flags[each]} {each}", each) for each in flags]
+    source = write(tmp_path, k_cu=CALLER.format(""), c_cu=CALLEE, compile_commands_json=commands)
+    (file,) = reported(source)
+    assert first_result(file)["callee_spill_store_bytes"] > 0
+    assert "For c.cu, which may define a callee: ptxfit dropped" in said(file, "not-exact")
+
+
+def test_a_kernel_that_launches_another_is_linked_with_the_runtime(tmp_path):
+    text = "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }"
+    (file,) = reported(write(tmp_path, k_cu=text), "--cuda-flags=-rdc=true")
+    assert (len(file["kernels"]), said(file, "not-exact")) == (2, "")
+
+
+def test_no_bound_is_offered_that_breaks_the_link(tmp_path):
+    commands = [entry(tmp_path, f"nvcc -dc {each}", each) for each in ("k.cu", "c.cu")]
+    source = write(tmp_path, k_cu=CALLER.format(""), c_cu=CALLEE, compile_commands_json=commands)
+    run = run_command("sweep", source, "--format=json")
+    bounds = json.loads(run.stdout)["files"][0]["kernels"][0]["bounds"]
+    assert {"does not link" in each["failure"] for each in bounds} == {True}
+
+
+@pytest.mark.parametrize(("phase", "status"), [("-c", 1), ("-ptx", 0)])
+def test_a_missing_callee_is_an_error_where_the_build_has_no_link(tmp_path, phase, status):
+    commands = [entry(tmp_path, f"nvcc {phase} k.cu")]
+    source = write(tmp_path, k_cu=CALLER.format(""), compile_commands_json=commands)
+    (file,) = reported(source, status=status)
+    assert ("'callee' has no body" in said(file, "nvcc")) == bool(status)
 
 
 def test_a_link_error_is_a_finding(tmp_path):

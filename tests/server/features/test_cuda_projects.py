@@ -21,7 +21,7 @@ async def test_guessed_flags_are_marked_until_a_build_appears(editor, tmp_path):
     (tmp_path / "Makefile").write_text("k.o: k.cu\n\tnvcc -DSIZE=4 -c $<\n")
     tab = await editor.open_file(write(tmp_path, k_cu=holder("SIZE")), "cuda")
     hint = await tab.hint_matching(FEW + "flags guessed")
-    assert re.search("guessed from .*Makefile.*bear -- make", await tab.tooltip(hint))
+    assert re.search("guessed from .*Makefile.* `bear -- make`", await tab.tooltip(hint))
     write(tmp_path / "builddir", compile_commands_json=[entry(tmp_path, "nvcc -g -DSIZE=100 k.cu")])
     assert "guessed" not in (await tab.hint_matching(MANY + "debug build")).label
     assert re.search("Flags are from .*builddir/compile_commands.json", await tab.hover("hold"))

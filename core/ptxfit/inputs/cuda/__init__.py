@@ -1,7 +1,6 @@
 """CUDA C++ as an input. nvcc does the parsing, and nothing here runs the user's code."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from ptxfit.findings import Unavailable
@@ -27,8 +26,6 @@ from ptxfit.toolchain.nvcc.compilers import Toolkit
 
 _OFF = "ptxfit compiles CUDA for its figures only once you turn on the setting compileCuda."
 _UNTRUSTED = "CUDA is not compiled, as this workspace is not trusted."
-# A macro may stand for `__global__`.
-_OF_A_KERNEL = re.compile(r"__global__|__launch_bounds__|_GLOBAL\s++(?:static\s++)?void\b")
 
 
 class CudaInput(Input):
@@ -87,7 +84,7 @@ class CudaInput(Input):
         is_cuda = editor.language not in PLAIN_CPP or editor.path.lower().endswith(".cu")
         if _is_a_header(editor.path) or not is_cuda:
             # A kernel that is gone for a moment, as its head is retyped, keeps its figures.
-            has_kernels = self._compiled is not None or _OF_A_KERNEL.search(file.text)
+            has_kernels = self._compiled is not None or cuda_text(file.text).may_have_kernels
             if not (has_kernels or (not _is_a_header(editor.path) and "<<<" in file.text)):
                 return empty
             if not _is_a_header(editor.path) and not results.read(

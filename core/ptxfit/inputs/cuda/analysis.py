@@ -10,10 +10,11 @@ from ptxfit.inputs.ptx.fitting import Fitter
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.exact import Exact
 from ptxfit.model.kernel import AnalyzedKernel, FixedLocation, KernelGroup, worst_first
-from ptxfit.model.names import short_name
+from ptxfit.model.names import bare_name, short_name
 from ptxfit.model.ptx import Build, source_at
 from ptxfit.rules import RULES, findings_on
 from ptxfit.toolchain.jobs import JobResults
+from ptxfit.wording import quoted
 
 
 def kernels_and_findings(
@@ -27,8 +28,8 @@ def kernels_and_findings(
     linker = Linker(plan, results)
 
     def refined(kernel: AnalyzedKernel, build: Build, exact: Exact) -> Exact:
-        is_doubted = bool(plan.options.doubts_on(build.gpu))
-        return linker.refined(kernel, build, exact)._replace(is_doubted=is_doubted)
+        doubted = exact._replace(is_doubted=bool(plan.options.doubts_on(build.gpu)))
+        return linker.refined(kernel, build, doubted)
 
     fitted = [Fitter(refined).fitted(ptx, results) for ptx in plan.plans.values()]
     by_name = grouped((each.name, each) for ptx in fitted for each in ptx.kernels if each.fits)
@@ -38,9 +39,11 @@ def kernels_and_findings(
         location = _location_of(home, plan)
         groups.append([each._replace(location=location) for each in worst_first(by_home[home])])
     found = [*plan.problems, *_findings(plan, fitted, groups, results)]
-    # While nvlink works, the hint's mark says enough.
-    found = [each for each in found if not (linker.is_pending and each.code == "not-exact")]
-    for finding in (*linker.findings(), *_doubts(plan)) if groups else ():
+    unresolved = list(_unresolved_calls(plan, fitted))
+    # Of a callee that the figures lack, the hint's mark or the error then says enough.
+    if linker.is_pending or unresolved:
+        found = [each for each in found if each.code != "not-exact"]
+    for finding in (*linker.findings(), *unresolved, *_doubts(plan)) if groups else ():
         is_on = RULES[finding.code].is_on(plan.options.chosen.settings)
         if is_on and (at := plan.homes.get(finding.kernel or groups[0][0].name)):
             file = plan.options.as_header(at.path)
@@ -53,6 +56,20 @@ def for_its_gpus(finding: Finding, names: Sequence[str], count: int, plan: CudaP
     if finding.breaks_the_file and len(names) < count and plan.are_gpus_guessed:
         finding = finding._replace(severity="information")
     return finding.for_gpus(names, count)
+
+
+def _unresolved_calls(plan: CudaPlan, fitted: Iterable[PtxFile]) -> Iterator[Finding]:
+    """Yield an error for each call that only a link could serve, where the build has no link."""
+    if not plan.options.is_whole_program:
+        return
+    for kernel in (each for ptx in fitted for each in ptx.kernels):
+        for exact in (fit.exact for fit in kernel.fits):
+            if exact is not None and exact.missing_callee is not None:
+                text = (
+                    f"{quoted(bare_name(exact.missing_callee))} has no body in this file, so the "
+                    "build fails. Define it here, or build with -rdc=true."
+                )
+                yield Finding("nvcc", "error", text, kernel=kernel.name)
 
 
 def _doubts(plan: CudaPlan) -> Iterator[Finding]:

@@ -46,8 +46,9 @@ class Compiler:
             for old in [self._given.get(path, text)]
         }
         given, seen = tuple(sorted(self._given.items())), tuple[Inclusion, ...]()
+        flags = options.flags_for(target)
         for _ in range(_MOST_REDIRECTIONS):
-            prepared = results.read(_prepare, options.path, options.flags, given, seen, macros)
+            prepared = results.read(_prepare, options.path, flags, given, seen, macros)
             results.want([job := options.job(prepared.staged, target)])
             if (compiled := results.peek(job)) is None:
                 self._moved.pop(target, None)

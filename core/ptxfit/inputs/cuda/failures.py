@@ -6,6 +6,7 @@ from ptxfit.findings import Finding
 from ptxfit.grouping import grouped
 from ptxfit.inputs.cuda.analysis import for_its_gpus
 from ptxfit.inputs.cuda.planning import CudaPlan
+from ptxfit.model.names import with_plain_names
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.wording import listed
 
@@ -15,10 +16,11 @@ def compile_errors(
 ) -> Iterator[Finding]:
     """Yield nvcc's errors, the first with the remedy; or only those of generating device code."""
     gpus = grouped((error, gpu) for each, gpu in _failures(plan) for error in each.errors)
-    count = sum(map(len, plan.targets.values()))
+    count = sum(len(own) for target, own in plan.targets.items() if target in plan.modules)
     for at, (error, names) in enumerate(gpus.items()):
         if error.is_of_device_code or not of_device_code:
-            text = f"{error.text.rstrip('.')}. {remedy}" if remedy and not at else error.text
+            text = with_plain_names(error.text)
+            text = f"{text.rstrip('.')}. {remedy}" if remedy and not at else text
             span = plan.texts.of(error.file).span_of_line(error.line)
             finding = Finding("nvcc", "error", text, span, file=plan.options.as_header(error.file))
             yield for_its_gpus(finding, names, count, plan)

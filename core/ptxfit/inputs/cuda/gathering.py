@@ -6,7 +6,7 @@ from ptxfit.files import shown_path
 from ptxfit.hardware.gpus import Gpu, gpu_of_target
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
 from ptxfit.inputs.cuda.builds.guessing import best_guess
-from ptxfit.inputs.cuda.builds.invocation import invocation_of
+from ptxfit.inputs.cuda.builds.invocation import invocation_of, program_of
 from ptxfit.inputs.cuda.builds.repository import nearest_build_file, root_of
 from ptxfit.inputs.cuda.builds.search import Builds
 from ptxfit.inputs.cuda.builds.toolkits import toolkit_for
@@ -18,7 +18,7 @@ from ptxfit.settings.shell_words import split_words
 from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES, HOST_VARIABLE, Compilers, host_like
 from ptxfit.toolchain.nvcc.flag_table import Reason
 from ptxfit.toolchain.nvcc.flags import Dropped, FlagReader
-from ptxfit.wording import listed, listed_up_to, printable, quoted
+from ptxfit.wording import counted, listed, listed_up_to, printable, quoted
 
 _OF_EVERY_COMMAND = (Reason.NO_EFFECT, Reason.WRITES)
 _MOST_NAMED = 5
@@ -87,11 +87,18 @@ class _Gatherer:
             return None
         path = os.path.abspath(command.build_file)
         sentence = f"Flags are from {_shown(path)}."
-        return Provider("build", path, sentence, is_debug=self._read_command(command))
+        if rivals := self._builds.rivals:
+            more = counted(rivals, "more command")
+            self._remarks.append(
+                f"It has {more} for this file, which --compile-commands also takes."
+            )
+        is_debug = self._read_command(command)
+        return Provider("build", path, sentence, is_debug=is_debug, program=program_of(command))
 
     def _read_a_guess(self) -> Provider:
         """The user's own flags stand alone: they are how to overrule a guess."""
-        path, build_file = self._request.path, nearest_build_file(self._request.path, self._root)
+        path = self._request.path
+        build_file = next(iter(self._builds.unread), None) or nearest_build_file(path, self._root)
         if self._setting is not None or not self._request.may_guess:
             return Provider(build_file=build_file)
         guess = best_guess(path, self._root, self._toolkit.version)
@@ -111,7 +118,13 @@ class _Gatherer:
         self._note_routine()
         self._routine += (each for each in self._reader.dropped if not each.reason.can_change_code)
         sentence = f"Flags are guessed from {_shown(guess.build_file)}."
-        return Provider("guessed", guess.build_file, sentence, guess.build_file)
+        return Provider(
+            "guessed",
+            guess.build_file,
+            sentence,
+            guess.build_file,
+            is_exportable=guess.is_exportable,
+        )
 
     def _read_command(self, command: Command) -> bool:
         """Read a build's command, and return whether that is a debug build."""

@@ -7,7 +7,7 @@ from ptxfit.files import read_or_nothing
 from ptxfit.inputs.base import InputFile
 from ptxfit.inputs.cuda.builds.includers import includers_of
 from ptxfit.inputs.cuda.built_file import BuiltFile
-from ptxfit.inputs.cuda.header_analysis import as_of_the_header
+from ptxfit.inputs.cuda.header_analysis import as_compiled_alone, as_of_the_header
 from ptxfit.inputs.cuda.text import cuda_text
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.toolchain.jobs import JobResults, Search
@@ -53,9 +53,16 @@ class Header:
                 self._itself = self._itself or BuiltFile(file, self._path)
                 own = self._itself.analyze(file, texts, results)
                 if own.kernels or not any(each.has_failed for each in analyses):
-                    return own
+                    return self._explained(own)
             shown = [max(analyses, key=lambda each: each.has_failed or each.is_stale)]
         return as_of_the_header(shown, self._real, len(self._tried), len(includers))
+
+    def _explained(self, alone: FileAnalysis) -> FileAnalysis:
+        """Say why the header is compiled by itself, if a file that includes it has failed."""
+        failed = next((each for each in self._in_use if each.first_error), None)
+        if failed is None or failed.first_error is None:
+            return alone
+        return as_compiled_alone(alone, failed.path, failed.first_error)
 
     @property
     def _in_use(self) -> list[BuiltFile]:
@@ -83,9 +90,9 @@ class Header:
             return False
         if file.is_a_checkup:
             return not analyses
-        if not any(each.kernels for each in analyses):
-            return True
         text = cuda_text(file.text)
+        if not any(each.kernels for each in analyses):
+            return text.may_have_kernels or not any(map(self._reads_it, self._in_use))
         has_templates = any(text.code.startswith("template", each.start) for each in text.kernels)
         sizes = (max((len(e.ptx) for e in own.modules), default=0) for own in self._tried.values())
         return has_templates and sum(sizes) < _ENOUGH_INSTANCES

@@ -43,6 +43,23 @@ def as_of_the_header(
     )
 
 
+def as_compiled_alone(analysis: FileAnalysis, includer: str, error: Finding) -> FileAnalysis:
+    """Mark the analysis of a header that had to do without its includer, which has this error."""
+    name, place = (printable(shown_path(each)) for each in (includer, error.file or includer))
+    sentence = (
+        f"This header is compiled alone, as {name} does not compile: "
+        f"{place}:{error.span.line}: {error.text.rstrip('.')}."
+    )
+    kernels = (
+        each._replace(marks=(*each.marks, "compiled alone"), remarks=(sentence, *each.remarks))
+        for each in analysis.kernels
+    )
+    flags = analysis.flags and analysis.flags._replace(
+        sentences=(sentence, *analysis.flags.sentences)
+    )
+    return analysis._replace(kernels=tuple(kernels), flags=flags)
+
+
 def _findings(analysis: FileAnalysis, header: str) -> Iterator[Finding]:
     """Yield those in the header, those about its kernels, and the errors that keep it from them."""
     for each in analysis.findings:

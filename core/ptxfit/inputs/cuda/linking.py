@@ -14,14 +14,13 @@ from ptxfit.inputs.cuda.callees import Modules, modules_to_link
 from ptxfit.inputs.cuda.planning import CudaPlan
 from ptxfit.model.exact import UNNAMED_CALLEES, Exact
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.names import bare_name
+from ptxfit.model.names import with_plain_names
 from ptxfit.model.ptx import Build
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvlink import Link, Linked
 from ptxfit.wording import printable
 
 _QUOTED = re.compile(r"'([^']++)'")
-_MANGLED = re.compile(r"\b_Z[\w$]++")
 
 
 class _Setup(NamedTuple):
@@ -55,31 +54,37 @@ class Linker:
         parts = build.excerpt.parts if build.excerpt else ()
         if not modules.are_all and any(each.part.calls_indirectly for each in parts):
             missing.append(UNNAMED_CALLEES)
+        frames = tuple(each for each in linked.frames if each.function in external)
         own, before = linked.kernels[kernel.name], exact.figures
         figures = before._replace(
             registers=own.registers,
+            callees=(*before.callees, *frames),
             shared=max(own.shared, before.shared or 0),
             barriers=max(own.barriers, before.barriers or 0),
             whole_stack=max(own.stack, before.whole_stack),
         )
         callee = next(iter(missing), None)
-        return exact._replace(figures=figures, missing_callee=callee, is_linked=True)
+        is_doubted = exact.is_doubted or (not missing and bool(external and modules.doubts))
+        return exact._replace(
+            figures=figures, missing_callee=callee, is_doubted=is_doubted, is_linked=True
+        )
 
     def findings(self) -> Iterator[Finding]:
         """Yield nvlink's complaints, with no place yet."""
         is_guessed = self._plan.options.provider.source == "guessed"
-        for _, linked in self._links.values():
+        for modules, linked in self._links.values():
+            yield from (Finding("not-exact", "information", each) for each in modules.doubts)
             if linked.trouble is not None:
                 yield Finding("not-exact", "information", linked.trouble)
             for text in linked.errors:
                 kernel = next((e for e in _QUOTED.findall(text) if e in linked.kernels), None)
-                plain = printable(_MANGLED.sub(lambda found: bare_name(found[0], True), text))
+                plain = printable(with_plain_names(text))
                 message = f"The device code does not link: {plain}."
-                # That may only show that ptxfit has taken a file of another program.
-                if text.startswith("Multiple definition") or is_guessed:
-                    yield Finding("not-exact", "information", message)
-                else:
-                    yield Finding("nvcc", "error", message, kernel=kernel)
+                # It may only show that ptxfit has taken a file of another program.
+                is_unsure = is_guessed or modules.doubts or text.startswith("Multiple definition")
+                yield Finding(
+                    "nvcc", "information" if is_unsure else "error", message, kernel=kernel
+                )
 
     def _link(self, setup: _Setup, results: JobResults) -> tuple[Modules, Linked] | None:
         modules = modules_to_link(self._plan, setup.written_for, setup.maxrregcount, results)

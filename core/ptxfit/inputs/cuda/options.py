@@ -1,5 +1,6 @@
 """How one CUDA file is compiled: its flags, where they came from, and its GPUs."""
 
+import os
 from typing import NamedTuple
 
 from ptxfit.files import shown_path
@@ -20,6 +21,7 @@ from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.wording import listed, printable
 
 _FIRST_SPECIFIC = 90
+_ARCH_LIST = "__CUDA_ARCH_LIST__"
 
 
 class OptionsRequest(NamedTuple):
@@ -48,6 +50,10 @@ class Provider(NamedTuple):
     """The nearest file that says how the project is built, if no configured build has the file."""
     is_debug: bool = False
     remarks: tuple[str, ...] = ()
+    program: str | None = None
+    """What stands for the program or library that the build puts the file in."""
+    is_exportable: bool = True
+    """Whether CMake would put the file in its database."""
     searched: tuple[str, ...] = ()
     """The folders that were added for headers that the flags do not find."""
 
@@ -88,6 +94,16 @@ class CompileOptions(NamedTuple):
         return "-rdc=true" in self.flags.nvcc
 
     @property
+    def is_whole_program(self) -> bool:
+        """Whether the build surely makes machine code of this file alone."""
+        flags = {*self.flags.nvcc, *(each.flag.replace("--", "-") for each in self.routine)}
+        has_a_cubin = (
+            not all(e.is_ptx for e in self.flags.architectures) or not self.flags.architectures
+        )
+        is_sure = self.provider.source == "build" and not self.doubts
+        return is_sure and has_a_cubin and flags.isdisjoint(("-rdc=true", "-ewp", "-ptx"))
+
+    @property
     def origin(self) -> FlagsOrigin:
         provider, flags = self.provider, self.flags
         sentences = [provider.sentence, *provider.remarks]
@@ -95,7 +111,7 @@ class CompileOptions(NamedTuple):
             folders = listed([printable(shown_path(each)) for each in provider.searched])
             sentences.append(f"Missing headers were found by search, in {folders}.")
         if provider.source == "guessed" or (provider.source == "none" and provider.build_file):
-            sentences.append(how_to_be_sure(provider.build_file))
+            sentences.append(how_to_be_sure(provider.build_file, provider.is_exportable))
         if provider.is_debug:
             sentences.append("It is a debug build, whose figures a release will not have.")
         words = [*flags.nvcc, *(f"-Xptxas={each}" for each in flags.ptxas), *flags.macros]
@@ -145,7 +161,18 @@ class CompileOptions(NamedTuple):
         if layer is not None and layer.origin not in ("build", "guess"):
             flags = tuple(each for each in flags if not each.startswith("-maxrregcount"))
             flags += (f"-maxrregcount={min(layer.settings.maxrregcount or 0, 2**16)}",)
+        flags += tuple(f"-Xcompiler={each}" for each in self.flags.gcc if os.name != "nt")
         return Compile(staged, flags, target, self.compilers)
+
+    def flags_for(self, target: Target) -> Flags:
+        """Return the flags with all the build's architectures listed, as in its own one compile."""
+        named = {each.written_for.number for each in self.flags.architectures}
+        numbers = sorted(each for each in named if each >= self.oldest_target)
+        if len(numbers) < 2 or target.number not in numbers:
+            return self.flags
+        values = ",".join(f"{each}0" for each in numbers)
+        macros = f"-U{_ARCH_LIST}", f"-D{_ARCH_LIST}={values}", *self.flags.macros
+        return self.flags._replace(macros=macros)
 
     def target_of(self, gpu: Gpu) -> Target | None:
         """Return the target to write PTX for: that of the build's code which the GPU would run."""

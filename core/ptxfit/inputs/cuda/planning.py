@@ -70,6 +70,7 @@ class CudaPlan(NamedTuple):
     failures: dict[Target, Compiled]
     problems: list[Finding]
     tool: str
+    only_file: str | None
 
     @property
     def jobs(self) -> list[Assemble]:
@@ -121,7 +122,9 @@ def plan_cuda(
     problems = list(dict.fromkeys(reader.problems(checks_placement)))
     targets = {target: list(gpus) for target, gpus in reader.targets.items()}
     tool = next((modules[target].compiled.tool for target in plans), "nvcc")
-    return CudaPlan(options, texts, modules, plans, reader.homes, targets, failures, problems, tool)
+    return CudaPlan(
+        options, texts, modules, plans, reader.homes, targets, failures, problems, tool, only_file
+    )
 
 
 def _defined_at(function: Function, placed: Placed) -> Loc | None:

@@ -66,7 +66,8 @@ class CudaSource(KernelSource):
 
     def how_compiled(self, kernel: AnalyzedKernel, quote: Quote) -> str:
         options, sentence = self.plan.options, f"Compiled by {self.plan.tool}"
-        if kernel.location.file != options.source:
+        # A header's own remarks name the files that it is compiled with.
+        if kernel.location.file not in (options.source, self.plan.only_file):
             sentence += f" as part of {quote(os.path.basename(options.path))}"
         if flags := " ".join([*options.flags.nvcc, *options.flags.macros]):
             sentence += f", with {quote(shortened(flags, _LONGEST_FLAGS))}"
@@ -95,6 +96,8 @@ class CudaSource(KernelSource):
         kernels, findings = kernels_and_findings(translated.plan, results)
         del begun[names]
         fits = [each for kernel in kernels for each in kernel.fits if each.gpu == fit.gpu]
+        if unlinked := next((each.message for each in findings if each.code == "nvcc"), None):
+            return Unavailable(unlinked)
         if fits and all(each.exact for each in fits):
             return max(fits, key=lambda each: each.badness)
         causes = [each.compiled.failure for each in translated.plan.modules.values()]

@@ -23,6 +23,8 @@ from ptxfit.toolchain.nvcc.scanning import (
 
 _DIRECTIVE = re.compile(DIRECTIVE_START + REST_OF_LINE)
 _GLOBAL = re.compile(r"\b__global__\b")
+# A macro may stand for `__global__`.
+_OF_A_KERNEL = re.compile(r"__global__|__launch_bounds__|_GLOBAL\s++(?:static\s++)?void\b")
 _WORD = re.compile(r"\w++")
 _MARK = re.compile(r"[;{}(]")
 _CALLED = re.compile(r"(\w++)\s*+(?:<[^;{}()]*>\s*+)?\Z")
@@ -78,6 +80,10 @@ class CudaText:
 
     def name_of(self, head: Head) -> str:
         return self.text[head.name_start : head.name_end]
+
+    @property
+    def may_have_kernels(self) -> bool:
+        return _OF_A_KERNEL.search(self.text) is not None
 
     @cached_property
     def kernels(self) -> list[Head]:

@@ -59,7 +59,7 @@ class Translation:
         while True:
             targets = [*first, *self._further_targets]
             if not results.waits_for_tools and len(targets) > 1:
-                leader = max(targets, key=self._urgency)
+                leader = max(targets, key=partial(self._urgency, texts[options.source]))
                 modules = self._modules(options, texts, [leader], results)
                 compiled = self.compiler.result_for(leader)
                 if compiled is None or compiled is not self._has_figures:
@@ -77,11 +77,15 @@ class Translation:
                 return translated
             self._further_targets = further
 
-    def _urgency(self, target: Target) -> tuple[bool, int, int]:
-        """With nothing to go by, the GPU with most warps to fill tends to have the worst share."""
+    def _urgency(self, text: str, target: Target) -> tuple[bool, int, int, int, str]:
+        """Until a hint has named one, go by the source: other targets may only get its stubs.
+
+        Failing that, the GPU with the most warps to fill tends to have the worst share.
+        """
+        mentions = sum(text.count(f"{each}{target.number}") for each in ("sm", "SM", "sm_", "Sm"))
         gpu = gpu_of_target(target)
         warps = gpu.architecture.warps_per_sm if gpu else 0
-        return target == self.likeliest_worst, warps, -target.number
+        return target == self.likeliest_worst, mentions, warps, -target.number, target.suffix
 
     def _planned(
         self, options: CompileOptions, texts: Mapping[str, str], modules: dict[Target, CompiledPtx]

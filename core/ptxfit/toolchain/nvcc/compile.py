@@ -140,6 +140,10 @@ class _Invocation(NamedTuple):
                 return self._replace(flags=flags).result()
         if errors := errors_in(ended.output, paths):
             return Compiled(tool, errors=errors)
+        # The build may be for another processor, or a newer host compiler.
+        portable = tuple(each for each in self.flags if not each.startswith("-Xcompiler="))
+        if portable != self.flags:
+            return self._replace(flags=portable).result()
         is_unknown = _UNKNOWN_TARGET in ended.output
         return Compiled(tool, trouble=failure_in(ended, tool), is_target_unknown=is_unknown)
 

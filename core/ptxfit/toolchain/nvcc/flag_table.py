@@ -58,6 +58,7 @@ ALLOWED = {
         "-ftemplate-depth": _NUMBER,
         "-allow-unsupported-compiler": _SWITCH,
         "-noeh": _SWITCH,
+        "-default-stream": "legacy|null|per-thread",
         "-static-global-template-stub": _TRUTH,
     },
     "ptxas": {
@@ -90,6 +91,10 @@ WITH_CLANG = {"-ffast-math": "-use_fast_math", "-ffp-contract=off": "-fmad=false
 """To nvcc, these are the host compiler's."""
 IMPLIED_BY_CLANG = ("-expt-relaxed-constexpr", "-extended-lambda")
 DRAFT_STANDARDS = {"0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
+DEFINING_MACROS = re.compile(
+    r"-(?:fopenmp|ffast-math|march=[\w.+-]++|m(?:avx|sse|ssse|fma|f16c|bmi)[\w.]*+)", re.ASCII
+)
+"""The host compiler's flags that source can test for, as by `_OPENMP` or `__AVX2__`."""
 OF_CL = re.compile(r"[-/](?:Zc:\w++-?|permissive-?)", re.ASCII)
 """What cl.exe keeps, apart from its includes and defines."""
 IMPLIED_FOR_PTXAS = {
@@ -161,7 +166,7 @@ _REASONS = {
     Reason.NO_EFFECT: r"-(?:[cEvwxt]|g.*|[LlmWf].*|p(?:thread|ipe|edantic.*|tx|g|rofile)|cubin|O.*"
     r"|compile|debug|diag-.*|threads|verbose|warn.*|disable-warnings|res-usage|resource-usage"
     r"|suppress-.*|(?:no-)?(?:compress.*|err-no|display-error-number|device-link|canonical-.*)"
-    r"|brief-diag.*|default-stream|cuda(?:rt|devrt|-path)|(?:no-)?cuda-(?:include-ptx|version.*)"
+    r"|brief-diag.*|cuda(?:rt|devrt|-path)|(?:no-)?cuda-(?:include-ptx|version.*)"
     r"|shared|static.*|rdynamic|X(?:linker|nvlink|fatbin|cuda-fatbinary|archive|arch_host)"
     r"|(?:no)?dlink|(?:nvlink|archive)-options|use-local-env|s(?:ou)?rce?-in-ptx|split-compile"
     r"|jobserver|stdlib|device-entity-has-hidden-visibility|opt(?:imization)?-info|i?sysroot|target"

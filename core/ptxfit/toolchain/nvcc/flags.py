@@ -46,6 +46,8 @@ class Flags(NamedTuple):
     architectures: tuple[Shipped, ...] = ()
     cl: tuple[str, ...] = ()
     """For Visual Studio's compiler, if that is the host's."""
+    gcc: tuple[str, ...] = ()
+    """For any other host compiler."""
 
 
 def is_plain(word: str) -> bool:
@@ -76,6 +78,7 @@ class FlagReader:
         self._forced: list[tuple[str, str]] = []
         self._kept: dict[str, dict[str, str]] = {"nvcc": {}, "ptxas": {}}
         self._of_cl: dict[str, None] = {}
+        self._of_gcc: dict[str, None] = {}
         self._architectures = ArchitectureFlags()
 
     @property
@@ -100,6 +103,7 @@ class FlagReader:
             int(cap) or None,
             self._architectures.shipped,
             tuple(self._of_cl),
+            tuple(self._of_gcc),
         )
 
     def read(self, words: Iterable[str], folder: str, spelling: Spelling | None = None) -> None:
@@ -126,6 +130,8 @@ class FlagReader:
                     pending.extendleft(reversed(self._words_in(path)))
             elif table.OF_CL.fullmatch(word):
                 self._of_cl[f"/{word[1:]}"] = None
+            elif tool != "ptxas" and table.DEFINING_MACROS.fullmatch(word) and is_plain(word):
+                self._of_gcc[word] = None
             elif name.startswith(starts) and (why := self._take(name, value or "", folder, tool)):
                 self.dropped.append(Dropped(table.PASSED_WITH[tool] + word, why))
 

@@ -104,7 +104,8 @@ def errors_in(output: str, paths: Paths) -> tuple[CompileError, ...]:
         missing = _MISSING.match(text)
         line = paths.last_line if placeless[1] else 1
         return (CompileError(paths.source, line, text, missing and missing[2], not placeless[1]),)
-    return tuple(errors)[:_MOST_ERRORS]
+    # A missing header goes first, as it may be the cause of the others.
+    return tuple(sorted(errors, key=lambda each: each.missing_header is None))[:_MOST_ERRORS]
 
 
 def moved_lines(ptx: str, moves: Moves) -> str:

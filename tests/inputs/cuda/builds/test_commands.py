@@ -72,6 +72,7 @@ def test_an_optimised_build_beats_a_debug_build_and_then_the_newest_wins(project
         "cmake -E env X=1 nvcc -DA -Iinc -c k.cu",
         "/k/bin/kokkos_launch_compiler /k/bin/nvcc_wrapper g++ g++ -DA -Iinc -c k.cu",
         "mkdir -p obj && nvcc -DB -M k.cu -o k.d; nvcc -DA -Iinc -c k.cu && strip -DC k.o",
+        "NVCC_APPEND_FLAGS='-DA -Iinc' nvcc -c k.cu",
         "cd inc && nvcc -DA -I. -c ../k.cu",
         "sh -c 'nvcc -DA -Iinc -c k.cu'",
         "nvcc -Wp,-DA -Xcompiler -I -Xcompiler inc -c k.cu",
@@ -185,6 +186,22 @@ def test_the_setting_adds_to_a_build_and_overrules_a_guess(project):
     options = options_of(project / "k.cu")
     assert (options.flags.macros, options.origin[:2]) == (("-DMINE",), ("setting", str(settings)))
     assert built_with(project, "nvcc -DBUILD k.cu").flags.macros == ("-DBUILD", "-DMINE")
+
+
+def test_a_database_that_is_cut_short_is_marked(project):
+    write(project / "build", compile_commands_json='[{"file": "k.cu"')
+    assert options_of(project / "k.cu").marks == ("flags unknown",)
+
+
+def test_a_second_command_for_the_file_is_mentioned(project):
+    write(project, compile_commands_json=[entry(project, f"nvcc -D{each} k.cu") for each in "AB"])
+    assert "1 more command for this file" in options_of(project / "k.cu").origin.sentences[1]
+
+
+def test_cmakes_old_way_needs_bear_and_takes_defines_with_a_slash(project):
+    lists = "find_package(CUDA)\nadd_definitions(/DA)\ncuda_add_library(p k.cu)\n"
+    options = options_of(write(project, k_cu="", CMakeLists_txt=lists))
+    assert ("-DA" in options.flags.macros, "bear" in options.origin.sentences[-1]) == (True, True)
 
 
 def test_a_build_that_cannot_be_read_is_marked_as_unknown(project):

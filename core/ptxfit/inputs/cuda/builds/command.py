@@ -35,3 +35,5 @@ class Guess(NamedTuple):
     """nvcc's arguments, without the compiler's own name."""
     names_the_file: bool
     """Whether the build has this very file, and not only others like it."""
+    is_exportable: bool = True
+    """False for the commands of CMake's FindCUDA, which its database leaves out."""

@@ -11,6 +11,8 @@ _HOW_TO_BE_SURE = {
     "makefile": "build once with `bear -- make`",
     "gnumakefile": "build once with `bear -- make`",
     "setup.py": "build once with `python setup.py build_ext`, which leaves a build.ninja",
+    "compile_commands.json": "configure the build again",
+    "build.ninja": "configure the build again",
     "meson.build": "configure the build with `meson setup build`",
 }
 _BY_LOADING = "have PyTorch load the extension once, which leaves a build.ninja"
@@ -24,7 +26,7 @@ def best_guess(path: str, root: str, toolkit: Version) -> Guess | None:
     return max(guesses, key=lambda e: (e.names_the_file, e.build_file.count(os.sep)), default=None)
 
 
-def how_to_be_sure(build_file: str | None) -> str:
-    name = os.path.basename(build_file or "").lower()
+def how_to_be_sure(build_file: str | None, is_exportable: bool) -> str:
+    name = os.path.basename(build_file or "").lower() if is_exportable else "makefile"
     steps = _HOW_TO_BE_SURE.get(name, _BY_LOADING if name.endswith(".py") else _IN_ANY_CASE)
-    return f"To be sure of them, {steps}."
+    return f"To be sure of the flags, {steps}."

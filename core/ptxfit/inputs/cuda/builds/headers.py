@@ -4,12 +4,12 @@ import os
 import re
 from typing import NamedTuple
 
-from ptxfit.files import folders_up_from, is_file, read_or_nothing, shown_path
+from ptxfit.files import folders_up_from, is_file, matching, read_or_nothing, shown_path
 from ptxfit.inputs.cuda.builds.environments import include_folders, standard_asked_by
 from ptxfit.inputs.cuda.builds.repository import files_in
 from ptxfit.toolchain.nvcc.includes import LARGEST_HEADER
 from ptxfit.toolchain.search import HOW_TO_GET_NVCC
-from ptxfit.wording import listed_up_to, printable
+from ptxfit.wording import listed_up_to, printable, quoted
 
 _MOST_NAMED = 3
 _OF_THE_TOOLKIT = re.compile(r"nv/target|(?:cuda|cub|thrust)/.*")
@@ -23,6 +23,8 @@ _NVIDIAS_WHEELS = {
     "nvml": "nvml-dev",
 }
 _OF_PYTORCH = re.compile(r"(?:torch|ATen|c10|pybind11)/")
+_SUBMODULE = re.compile(r"^\s*+path\s*+=\s*+([\w.][^\r\n\0]*\w)", re.MULTILINE)
+_FETCHING = "`git submodule update --init --recursive`"
 _IN_AN_ENVIRONMENT = "in the project's .venv or in the active environment"
 
 
@@ -84,17 +86,24 @@ def _clearest(folders: list[str], name: str, source: str) -> list[str]:
 
 
 def _remedy(name: str, root: str, is_built: bool) -> str:
+    empty = _empty_submodules(root)
+    if named := [each for each in empty if os.path.basename(each) in name.split("/")]:
+        return f"The submodule {quoted(named[0])} is empty. Run {_FETCHING}."
     if _OF_THE_TOOLKIT.fullmatch(name):
         return f"{HOW_TO_GET_NVCC}."
     if wheel := _wheel_of(name):
         return f"Add that library to the toolkit, or `pip install {wheel}` {_IN_AN_ENVIRONMENT}."
-    if is_built:
-        return "The build's flags do not find it. If the build writes or fetches it, run the build."
     if _OF_PYTORCH.match(name):
         return f"Install {'pybind11' if name[0] == 'p' else 'torch'} {_IN_AN_ENVIRONMENT}."
     if name == "Python.h":
         return "Install Python's headers, such as the package python3-dev."
-    remedy = "Give its folder with -I in cuda-flags"
-    if is_file(os.path.join(root, ".gitmodules")):
-        return f"{remedy}. If a submodule has it, run `git submodule update --init --recursive`."
-    return f"{remedy}, or configure the build if that writes it."
+    if empty:
+        return f"It may be in the submodule {quoted(empty[0])}, which is empty. Run {_FETCHING}."
+    if is_built:
+        return "The build's flags do not find it. If the build writes or fetches it, run the build."
+    return "Give its folder with -I in cuda-flags, or configure the build if that writes it."
+
+
+def _empty_submodules(root: str) -> list[str]:
+    paths = _SUBMODULE.findall(read_or_nothing(os.path.join(root, ".gitmodules"), LARGEST_HEADER))
+    return [each for each in paths if not matching(os.path.join(root, each), "*")]

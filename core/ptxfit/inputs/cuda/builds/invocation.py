@@ -8,6 +8,8 @@ from itertools import dropwhile, takewhile
 from typing import Literal, NamedTuple
 
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
+from ptxfit.settings.shell_words import split_words
+from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES
 from ptxfit.toolchain.nvcc.flag_table import IMPLIED_BY_CLANG, WITH_CLANG
 from ptxfit.toolchain.nvcc.spelling import Spelling
 
@@ -21,6 +23,7 @@ _MAKES_NO_CODE = frozenset({"-M", "-MM", "-E", "--generate-dependencies", "-dlin
 _OPTIMISES = re.compile(r"(?:^|[\s,=\"])(?:[-/]O(?:[1-3sx]|fast)\b|-?-optimize|[-/]DNDEBUG\b)")
 # Hedron's extractor adds this as it rewrites nvcc's commands for clangd.
 _FOR_CLANGD = "-fcuda-allow-variadic-functions"
+_IN_A_TARGETS_FOLDER = re.compile(r'\s-o\s++"?([^\s"]{1,500}?\.(?:dir|p))[/\\]')
 _DEEPEST_SHELL = 4
 
 
@@ -78,6 +81,13 @@ def invocation_of(command: Command) -> Invocation:
     return max(steps, key=likelihood, default=Invocation("", "other", (), command.folder))
 
 
+def program_of(command: Command) -> str | None:
+    """Return the folder of the command's object, if CMake or Meson has named it for a target."""
+    line = command.line if isinstance(command.line, str) else " ".join(command.line)
+    found = _IN_A_TARGETS_FOLDER.search(line)
+    return found and os.path.join(command.folder, found[1])
+
+
 def _steps(
     line: str | tuple[str, ...], folder: str, spelling: Spelling, depth: int = 0
 ) -> Iterator[Invocation]:
@@ -108,9 +118,16 @@ def _invocation(words: list[str], folder: str) -> Invocation:
     for at, word in enumerate(leading):
         if _NVCC.fullmatch(name := _program_name(word)) or _CLANG.fullmatch(name):
             kind: Literal["nvcc", "clang"] = "nvcc" if "nvcc" in name else "clang"
-            return Invocation(word, kind, tuple(words[at + 1 :]), folder)
+            before, after = (_set_in(leading[:at], each) for each in FLAG_VARIABLES)
+            return Invocation(word, kind, (*before, *words[at + 1 :], *after), folder)
     unwrapped = dropwhile(lambda each: _WRAPPER.fullmatch(_program_name(each)), words)
     return Invocation(next(unwrapped, words[0]), "other", tuple(unwrapped), folder)
+
+
+def _set_in(words: list[str], variable: str) -> list[str]:
+    """Return the flags that an assignment before the compiler's name puts in a variable."""
+    values = [each.partition("=")[2] for each in words if each.startswith(f"{variable}=")]
+    return split_words(values[-1]) if values else []
 
 
 def _program_name(word: str) -> str:

@@ -22,6 +22,10 @@ class Builds:
     def __init__(self, path: str, root: str, database: str | None = None) -> None:
         """With a `database`, no other build counts."""
         self.complaints: list[str] = []
+        self.unread: list[str] = []
+        """The build files that may have the file's command, but do not give it."""
+        self.rivals = 0
+        """How many other commands the chosen command's build has for the file."""
         self._path, self._root, self._database = path, root, database
 
     def command(self) -> Command | None:
@@ -30,6 +34,7 @@ class Builds:
         for files in (self._near(DATABASE), self._near(_NINJA), self._of_pytorch()):
             builds = list(self._read(files))
             if best := self._best(e for build in builds for e in build.commands.get(real, ())):
+                self.rivals = len({e.line for e in build_in(best.build_file).commands[real]}) - 1
                 return best
             faults = (fault for build in builds for file, fault in build.faults if file == real)
             self.complaints += map(_unread, faults)
@@ -56,6 +61,7 @@ class Builds:
                 ranks[each] = invocation_of(each).debug_level, -stamp_of(each.build_file).modified
             except BadBuildFile as error:
                 self.complaints.append(_unread(error))
+                self.unread.append(each.build_file)
         return min(ranks, key=ranks.__getitem__, default=None)
 
     def _read(self, files: Iterable[str]) -> Iterator[ConfiguredBuild]:
@@ -64,6 +70,7 @@ class Builds:
                 yield build_in(each)
             except BadBuildFile as error:
                 self.complaints.append(_unread(error))
+                self.unread.append(each)
 
     def _near(self, name: str) -> Iterator[str]:
         if self._database is not None:

@@ -45,7 +45,8 @@ def guess(source: str, root: str, toolkit: Version) -> Guess | None:
         if target := _nearest_target(project) or _folders_own_target(project, folders):
             folder = target.scope.folder
             is_named = source in target.sources and _is_cuda(project, source)
-            return Guess(os.path.join(folder, LISTS_FILE), folder, words_for(target), is_named)
+            path, is_exportable = os.path.join(folder, LISTS_FILE), target.find_cuda_flags is None
+            return Guess(path, folder, words_for(target), is_named, is_exportable)
     return None
 
 

@@ -64,6 +64,7 @@ def _all_words(target: Target) -> Iterator[str]:
         f"-D{x.removeprefix('-D')}" for x in gathered("COMPILE_DEFINITIONS", *more) if x != "-D"
     )
     for flag in evaluate(scope, target, scope.properties["DEFINITIONS"]):
+        flag = re.sub("^/D", "-D", flag)
         is_one_definition = re.fullmatch(r'-D\w+="[^"]*"', flag)
         yield from [flag] if is_one_definition else _shell_words(flag)
 
