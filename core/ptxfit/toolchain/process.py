@@ -185,6 +185,6 @@ def _wait(
         limits = (output, _MOST_OUTPUT), (apart, _LARGEST_PRODUCT)
         if any(os.fstat(file.fileno()).st_size > most for file, most in limits):
             return "flooded"
-        if stop.wait(min(max(elapsed / 30, _SHORTEST_WAIT), _LONGEST_WAIT)):
+        if stop.wait(min(max(elapsed / 100, _SHORTEST_WAIT), _LONGEST_WAIT)):
             raise Stopped
     return status

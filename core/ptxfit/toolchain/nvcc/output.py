@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ptxfit.files import decode
@@ -15,11 +16,11 @@ from ptxfit.wording import clipped, quoted
 Moves = Mapping[str, Callable[[int], int]]
 """For each file whose lines have moved, by real path: where an earlier line is now."""
 
-QUOTED = r'"((?:\\.|[^"\\\n])*)"'
+_QUOTED = r'"((?:\\.|[^"\\\n])*)"'
 
 _MOST_ERRORS = 20
 _LONGEST_MESSAGE = 300
-_FILE = re.compile(rf"(\.file\s++([0-9]++)\s++){QUOTED}")
+_FILE = re.compile(rf"(\.file\s++([0-9]++)\s++){_QUOTED}")
 _PLACE = re.compile(r"((?:\.loc|inlined_at)\s++([0-9]++)\s++)([0-9]{1,9})")
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.DOTALL)
 _NEEDS_OCTAL = re.compile(rb'[\n"\x80-\xff]')
@@ -53,6 +54,7 @@ class Paths:
     def __init__(self, folder: str, staged: Staged) -> None:
         self._folder = os.path.realpath(folder)
         self.staged, self._originals = staged, dict(staged.originals)
+        self._real_folder = cache(os.path.realpath)  # Hundreds of headers lie in a few folders.
         self._copy, self.source = staged.originals[0]
         self.last_line = staged.files[0][1].rstrip().count(b"\n") + 1
 
@@ -61,8 +63,10 @@ class Paths:
         return os.path.dirname(path) == self._folder
 
     def real(self, written: str) -> str:
-        path = os.path.realpath(os.path.join(self._folder, written))
-        folder, name = os.path.split(path)
+        folder, name = os.path.split(os.path.join(self._folder, written))
+        if os.path.islink(path := os.path.join(self._real_folder(folder), name)) or os.name == "nt":
+            path = os.path.realpath(path)
+        folder, name = os.path.split(os.path.normpath(path))
         return self._originals.get(name, self.source) if folder == self._folder else path
 
     def restored(self, ptx: str) -> str:

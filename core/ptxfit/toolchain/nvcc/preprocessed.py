@@ -8,11 +8,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ptxfit.toolchain.nvcc import msvc
-from ptxfit.toolchain.nvcc.output import QUOTED, Paths, unescaped
+from ptxfit.toolchain.nvcc.output import Paths, unescaped
 from ptxfit.toolchain.nvcc.staging import Inclusion
 
 # gcc writes `# 1 "k.h" 1 3`, and cl.exe `#line 1 "k.h"`.
-_MARKER = re.compile(rf"\n#(line)? ([0-9]++) {QUOTED}([ 0-9]*+)".encode())
+_MARKER = re.compile(rb'\n#(line)? ([0-9]++) "(.*)"([ 0-9]*+)')
 
 
 class Preprocessed(NamedTuple):
@@ -35,14 +35,15 @@ def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:
     spelled = {each: unescaped(each) for each in dict.fromkeys(found[3] for found in markers)}
     real = {each: paths.real(path) for each, path in spelled.items()}
     system = _system_headers(markers, spelled, paths)
-    digest, lines, parts = hashlib.blake2b(), dict[str, list[int]](), list[tuple[str, str]]()
+    digest, lines, parts = hashlib.sha256(), dict[str, list[int]](), list[tuple[str, str]]()
     entered, inclusions = dict[bytes, None](), dict[Inclusion, None]()
     for found, after in pairwise([*markers, None]):
         assert found is not None
         name, first = found[3], int(found[2])
         text = output[found.end() : after and after.start()]
         if name in system:
-            digest.update(found[0] + text)
+            digest.update(found[0])
+            digest.update(text)
         elif not text.isspace() and text:
             parts.append((real[name], text.decode("latin-1")))
             own = [
@@ -70,7 +71,7 @@ def _joined(parts: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def _enters_a_file(marker: re.Match[bytes]) -> bool:
-    return marker[2] == b"1" if marker[1] else marker[4].split()[:1] == [b"1"]
+    return marker[2] == b"1" if marker[1] else marker[4].startswith(b" 1")
 
 
 def _system_headers(
@@ -79,7 +80,7 @@ def _system_headers(
     toolkit = next((each for each in spelled.values() if each.endswith("cuda_runtime.h")), "?")
     folders = [os.path.dirname(toolkit) or toolkit]
     # A system's macro in the user's file is marked 3 too, but only entering a file is marked 1.
-    system = {found[3] for found in markers if found[4].split()[:2] == [b"1", b"3"]}
+    system = {found[3] for found in markers if found[4].startswith(b" 1 3")}
     if os.name == "nt":  # cl.exe marks none.
         folders += paths.staged.flags.system_folders
         system = {each for each, path in spelled.items() if msvc.is_system_header(path)}
