@@ -46,6 +46,8 @@ class Files:
         self.passed_over: list[str] = []
         self.piped: dict[str, str] = {}
         """The texts that cannot be read a second time, by path."""
+        self.tells_of_guesses = True
+        """Whether to say on stderr that flags are guessed. A report says that in its own place."""
         self.progress = ProgressLine()
         self.tools = tools
         self.batch = Batch(tools, uses_workers=True, on_wait=self._show_progress)
@@ -145,6 +147,9 @@ class Files:
         self.progress.clear()
         self._tell(analysis.notices, self.mention)
         self._tell(analysis.errors, self.fail)
+        flags = analysis.flags if self.tells_of_guesses and analysis.kernels else None
+        if flags is not None and flags.source == "guessed":
+            self._tell([Notice(analysis.path or "", " ".join(flags.sentences))], self.mention)
         self._names += analysis.kernel_names
         self._saw_all_kernels &= not analysis.has_failed
         self._lacks_ptxas |= analysis.insists_on_ptxas and self.tools.ptxas.problem is not None

@@ -1,6 +1,7 @@
 """The sweep on request: measures every bound, shows them together, and applies the chosen one."""
 
 import asyncio
+import os
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -12,12 +13,13 @@ from ptxfit.model.names import short_name
 from ptxfit.queries.sweep import Sweep
 from ptxfit.render.descriptions import launch_sentence
 from ptxfit.render.sweep import failures, fix_title, outcome_of, sweep_table
-from ptxfit.wording import table
+from ptxfit.wording import printable, table
 from ptxfit_server.features.common import SWEEP_COMMAND, Json, no_kernel, text_in, writer_for
 from ptxfit_server.lsp.client import client_can, failure, inert, log_refusal, tell
 from ptxfit_server.lsp.edits import EditWriter
 from ptxfit_server.session.document import Document
 from ptxfit_server.session.server import Server
+from ptxfit_server.session.snapshot import Snapshot
 
 
 class _Swept(NamedTuple):
@@ -60,13 +62,22 @@ async def sweep_request(ls: Server, params: Any) -> Json:
     return {"kernel": short_name(swept.name), "version": swept.writer.version, "tables": tables}
 
 
+def _not_here(kernel_id: str, snapshot: Snapshot | None) -> Unavailable:
+    included = snapshot.analysis.included if snapshot else ()
+    for first, *_ in (group for each in included for group in each.groups):
+        if first.name == kernel_id:
+            header = printable(os.path.basename(first.location.file or ""))
+            return Unavailable(f"This kernel is defined in {header}. Open that to try its bounds.")
+    return no_kernel(kernel_id)
+
+
 async def _sweep(ls: Server, document: Document, kernel_id: str) -> _Swept | Unavailable:
     document.retry()
     snapshot = await document.snapshot()
     group = snapshot and snapshot.group(kernel_id)
     snapshot = await document.settled(group[0].name if group else None)
     if snapshot is None or (group := snapshot.group(kernel_id)) is None:
-        return no_kernel(kernel_id)
+        return _not_here(kernel_id, snapshot)
     if not (worst := group[0]).fits:
         return Unavailable("None of the chosen GPUs can run this file, so no bound can be tried.")
     if worst.why_stale and worst.terms.is_source:

@@ -40,6 +40,7 @@ def test_every_view_says_that_flags_are_guessed_and_how_to_be_sure(project):
         text = run_command(command, "k.cu", cwd=project).stdout
         assert "Flags are guessed from Makefile." in text
         assert "bear -- make" in text
+    assert "Flags are guessed from Makefile." in run_command("check", "k.cu", cwd=project).stderr
     report = ptxfit.analyze(source.read_text(), path=source)
     assert report.flags_source == "guessed"
     assert 60 < report.kernels[0].results[0].registers.count < 80
@@ -80,6 +81,13 @@ def test_a_header_with_no_clear_match_is_an_error_with_its_remedy(project, name,
     write(project, compile_commands_json=[entry(project, command)] if command else [])
     (file,) = reported("k.cu", status=1, cwd=project)
     assert (remedy in said(file, "nvcc"), file["diagnostics"][0]["line"]) == (True, 2)
+
+
+def test_a_file_in_the_home_folder_takes_no_header_from_the_projects_there(tmp_path):
+    write(tmp_path / "project", size_h="#define SIZE 4")
+    source = write(tmp_path, k_cu="#include <size.h>\n" + holder("SIZE"))
+    assert reported(source)[0]["flags_source"] == "guessed"
+    assert "size.h: No such file" in said(*reported(source, status=1, HOME=str(tmp_path)), "nvcc")
 
 
 def test_an_empty_submodule_is_named_at_the_missing_header(project):

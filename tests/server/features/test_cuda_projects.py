@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from pygls.exceptions import JsonRpcException
 
 from support.cuda import TEMPLATE, entry, holder, write
 from support.editor import until
@@ -56,6 +57,8 @@ async def test_a_source_file_lists_the_kernels_that_it_includes(editor, tmp_path
         ("heavy", 1),
         ("light", 1),
     ]
+    with pytest.raises(JsonRpcException, match=r"defined in two\.h\. Open that"):
+        await tab.ask_ptxfit("sweep", kernel=rows[0].name)
 
 
 async def test_cpp_is_compiled_only_where_the_build_takes_it_for_cuda(editor, tmp_path):

@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
+        files.tells_of_guesses = False
         analyses = files.analyses(options.paths, beside_baselines=True)
         if options.format == "json":
             _print_as_json(own for each in analyses for own in each.by_variant())

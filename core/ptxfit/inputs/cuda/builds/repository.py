@@ -28,9 +28,8 @@ _MOST_FILES = 200_000
 
 def root_of(path: str, workspace: str | None) -> str:
     """Return the file's checkout, or else the widest folder that is plainly of its project."""
-    too_wide = {os.path.expanduser("~"), tempfile.gettempdir()}
     own, *above = folders_up_from(os.path.dirname(path))
-    folders = [own, *(each for each in above[:-1] if each not in too_wide)]
+    folders = [own, *(each for each in above if not _is_too_wide(each))]
     for folder in folders:
         if any(os.path.exists(os.path.join(folder, each)) for each in _OF_A_CHECKOUT):
             return folder
@@ -57,10 +56,17 @@ def files_in(root: str) -> Iterator[str]:
         if parent != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
             continue
+        if _is_too_wide(parent):
+            folders.clear()
         folders[:] = sorted(e for e in folders if e[0] != "." and e not in _NOT_THE_PROJECTS)
         yield from (os.path.join(parent, each) for each in sorted(names))
         if (count := count + len(names) + len(folders)) > _MOST_FILES:
             return
+
+
+def _is_too_wide(folder: str) -> bool:
+    """Return whether a folder holds many projects, and is none itself."""
+    return folder in (os.path.expanduser("~"), tempfile.gettempdir(), os.path.dirname(folder))
 
 
 def _build_file_in(folder: str) -> str | None:
