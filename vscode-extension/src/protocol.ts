@@ -28,6 +28,8 @@ export interface FileSummary {
   /** Or why a source file has no figures. */
   whyNotExact: string | null;
   isStale: boolean;
+  /** What ptxas's figures rest on or lack, such as "flags guessed". */
+  caveat: string | null;
   kernels: Kernel[];
 }
 

@@ -46,6 +46,7 @@ function exactness(summary: FileSummary): string | undefined {
   if (summary.isStale) return "stale";
   if (kernels.length === 0 && summary.whyNotExact) return "no figures";
   if (sources.length === 0 && kernels.length > 0) return "cannot run this file";
+  if (summary.caveat && sources.includes("ptxas")) return summary.caveat;
   if (sources.length > 1) return sources.includes("ptxas") ? "partly exact" : "not exact";
   return sources[0] === "ptxas" ? "exact" : sources[0];
 }

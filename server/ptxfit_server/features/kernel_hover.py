@@ -25,6 +25,8 @@ from ptxfit_server.scheduling.sweeps import Sweeps
 
 _CHART_ROWS = 2
 _LONGEST_NAME = 60
+# With more, a table's rows wrap in VS Code.
+_WIDEST_CELL = 40
 # VS Code cuts a hover at 100,000 characters.
 _MOST_INSTANCES = 500
 _OUTCOME = ("Blocks", "Occupancy", "Limited by")
@@ -93,7 +95,7 @@ def _instances(group: KernelGroup, markup: Markup) -> Iterator[str]:
 
 def _table_of(kernels: KernelGroup, heading: str, markup: Markup) -> str:
     rows = [
-        cells_of(each.worst_fit) | {heading: printable(short_name(each.name, _LONGEST_NAME))}
+        cells_of(each.worst_fit) | {heading: printable(short_name(each.name, _WIDEST_CELL))}
         for each in kernels[:_MOST_INSTANCES]
     ]
     if (rest := len(kernels) - _MOST_INSTANCES) > 0:

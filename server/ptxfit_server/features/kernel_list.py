@@ -1,6 +1,7 @@
 """The list of a file's kernels, for our own clients' views. `protocol.ts` has its shape."""
 
 import asyncio
+from collections.abc import Iterator
 from typing import Any
 
 from ptxfit.model.gpu_choice import choose_gpus
@@ -38,8 +39,16 @@ def _overview(snapshot: Snapshot) -> Json:
         "registerSources": sorted(sources),
         "whyNotExact": analysis.remark or analysis.why_not_exact,
         "isStale": any(each.why_stale is not None for each in worst.values()),
+        "caveat": next((each for kernel in worst.values() for each in _caveats(kernel)), None),
         "kernels": [_row(key, each, snapshot.text) for key, each in worst.items()],
     }
+
+
+def _caveats(kernel: AnalyzedKernel) -> Iterator[str]:
+    for exact in filter(None, (fit.exact for fit in kernel.fits)):
+        if exact.is_doubted or exact.missing_callee:
+            yield "not exact"
+    yield from kernel.marks
 
 
 def _row(kernel_id: str, kernel: AnalyzedKernel, text: Text) -> Json:

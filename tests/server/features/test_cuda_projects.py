@@ -23,6 +23,7 @@ async def test_guessed_flags_are_marked_until_a_build_appears(editor, tmp_path):
     tab = await editor.open_file(write(tmp_path, k_cu=holder("SIZE")), "cuda")
     hint = await tab.hint_matching(FEW + "flags guessed")
     assert re.search("guessed from .*Makefile.* `bear -- make`", await tab.tooltip(hint))
+    assert (await tab.ask_ptxfit("kernels")).caveat == "flags guessed"
     write(tmp_path / "builddir", compile_commands_json=[entry(tmp_path, "nvcc -g -DSIZE=100 k.cu")])
     assert "guessed" not in (await tab.hint_matching(MANY + "debug build")).label
     assert re.search("Flags are from .*builddir/compile_commands.json", await tab.hover("hold"))
