@@ -31,7 +31,9 @@ def kernels_and_findings(
         doubted = exact._replace(is_doubted=bool(plan.options.doubts_on(build.gpu)))
         return linker.refined(kernel, build, doubted)
 
-    fitted = [Fitter(refined).fitted(ptx, results) for ptx in plan.plans.values()]
+    # One GPU's estimate must not take the hint from another's exact figure.
+    assembled = [ptx for ptx in plan.plans.values() if not any(map(results.is_missing, ptx.jobs))]
+    fitted = [Fitter(refined).fitted(ptx, results) for ptx in assembled or plan.plans.values()]
     by_name = grouped((each.name, each) for ptx in fitted for each in ptx.kernels if each.fits)
     by_home = grouped((plan.homes[name], _joined(own)) for name, own in by_name.items())
     groups = []

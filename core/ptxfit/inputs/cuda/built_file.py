@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 from ptxfit.files import shown_path
@@ -19,6 +19,7 @@ from ptxfit.inputs.cuda.source import CudaSource
 from ptxfit.inputs.cuda.texts import Texts
 from ptxfit.inputs.cuda.translation import Translated, Translation
 from ptxfit.model.analysis import FileAnalysis, Notice
+from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.settings.layers import choose_for_the_file
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.compiled import Compiled
@@ -107,11 +108,13 @@ class BuiltFile:
         kernels, findings = kernels_and_findings(plan, results)
         origin, marks = options.origin, options.marks
         remarks = (*origin.sentences, *options.doubts)
-        ready, wanted = _gpus_ready(plan)
+        ready, wanted = _gpus_ready(plan, kernels, results), sum(map(len, plan.targets.values()))
         if ready < wanted:
             marks += (f"{ready} of {wanted} GPUs so far",)
         elif kernels and all(fit.exact for each in kernels for fit in each.fits):
-            worst = Counter(each.gpus.code for each in kernels)
+            # A place's worst instance, which its hint shows, comes first.
+            hinted = {each.location: each.gpus.code for each in reversed(kernels)}
+            worst = Counter(reversed(hinted.values()))
             self._mender.translation.likeliest_worst = worst.most_common(1)[0][0]
         return FileAnalysis(
             self.path,
@@ -170,9 +173,12 @@ class BuiltFile:
         return analysis._replace(kernels=kernels, is_stale=True)
 
 
-def _gpus_ready(plan: CudaPlan) -> tuple[int, int]:
-    ready = sum(len(gpus) for target, gpus in plan.targets.items() if target in plan.modules)
-    return ready, sum(map(len, plan.targets.values()))
+def _gpus_ready(plan: CudaPlan, kernels: Iterable[AnalyzedKernel], results: JobResults) -> int:
+    """Count the GPUs that have figures, or that are known to get none."""
+    shown = {fit.gpu for each in kernels for fit in each.fits}
+    over = {*plan.failures}
+    over |= {key for key, ptx in plan.plans.items() if not any(map(results.is_missing, ptx.jobs))}
+    return sum(key in over or gpu in shown for key, own in plan.targets.items() for gpu in own)
 
 
 def _files_of(plan: CudaPlan) -> set[str] | None:
