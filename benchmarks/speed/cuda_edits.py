@@ -23,6 +23,7 @@ _SUBJECTS = (
     (EXAMPLES / "sgemm.cu", (80,)),
     (EXAMPLES / "sgemm.cu", (90,)),
     (EXAMPLES / "sgemm.cu", _SEVEN),
+    (Path(__file__).parent.parent / "sgemms.cu", _SEVEN),
     (EXAMPLES / "softmax.cu", (80,)),
     (EXAMPLES / "saxpy.cu", (80,)),
     (EXAMPLES / "saxpy.cu", _SEVEN),
@@ -51,7 +52,7 @@ def _times(text: str, numbers: tuple[int, ...], folder: Path) -> Iterator[tuple[
     codes = " ".join(f"-gencode arch=compute_{each},code=sm_{each}" for each in numbers)
     entry = {"directory": str(folder), "file": path.name, "command": f"nvcc {codes} -c k.cu"}
     (folder / "compile_commands.json").write_text(json.dumps([entry]))
-    body = text.index("{\n", text.index("__global__")) + 2
+    body = text.index("{\n", re.search("__(global|device)__", text).start()) + 2
     line = text.count("\n", 0, body)
     path.write_text(text)
     with Server(PTXFIT_NVCC=str(nvcc)) as server:

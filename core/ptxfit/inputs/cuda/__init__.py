@@ -81,16 +81,8 @@ class CudaInput(Input):
         """Return the analysis of an open file that is not to be compiled, and None if it is."""
         file, real_path = self.file, os.path.realpath(editor.path)
         empty = FileAnalysis(file.path, choose_for_the_file(()), real_path=real_path)
-        is_cuda = editor.language not in PLAIN_CPP or editor.path.lower().endswith(".cu")
-        if _is_a_header(editor.path) or not is_cuda:
-            # A kernel that is gone for a moment, as its head is retyped, keeps its figures.
-            has_kernels = self._compiled is not None or cuda_text(file.text).may_have_kernels
-            if not (has_kernels or (not _is_a_header(editor.path) and "<<<" in file.text)):
-                return empty
-            if not _is_a_header(editor.path) and not results.read(
-                _is_built, editor.path, file.folder
-            ):
-                return empty
+        if not self._is_worth_compiling(editor, results):
+            return empty
         if editor.consent == "given":
             return None
         asks = editor.consent == "undecided" and cuda_text(file.text).kernels
@@ -98,6 +90,16 @@ class CudaInput(Input):
             remark=_UNTRUSTED if editor.consent == "untrusted" else _OFF,
             prompt=f"{_OFF} Set it to false not to be told again." if asks else None,
         )
+
+    def _is_worth_compiling(self, editor: InEditor, results: JobResults) -> bool:
+        path, text = editor.path, self.file.text
+        # A kernel that is gone for a moment, as its head is retyped, keeps its figures.
+        has_kernels = self._compiled is not None or cuda_text(text).may_have_kernels
+        if _is_a_header(path):
+            return has_kernels
+        if editor.language not in PLAIN_CPP or path.lower().endswith(".cu"):
+            return True
+        return (has_kernels or "<<<" in text) and results.read(_is_built, path, self.file.folder)
 
 
 def _is_a_header(path: str) -> bool:

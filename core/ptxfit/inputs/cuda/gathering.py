@@ -10,7 +10,8 @@ from ptxfit.inputs.cuda.builds.invocation import invocation_of, program_of
 from ptxfit.inputs.cuda.builds.repository import nearest_build_file, root_of
 from ptxfit.inputs.cuda.builds.search import Builds
 from ptxfit.inputs.cuda.builds.toolkits import toolkit_for
-from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest, Provider
+from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
+from ptxfit.inputs.cuda.provider import Provider
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, choose_for_the_file

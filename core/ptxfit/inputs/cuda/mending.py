@@ -107,6 +107,6 @@ def _missing_header(plan: CudaPlan, results: JobResults) -> FoundHeader:
 
 def _remedy(options: CompileOptions) -> str:
     """Return what in the flags may be to blame for an error."""
-    unsure = options.origin.sentences if {*options.marks} - {"debug build"} else ()
+    unsure = options.provider.sentences if options.provider.is_unsure else ()
     older = ["The project may also need another version of CUDA."] if unsure else []
     return " ".join([*unsure, *older, *options.doubts])

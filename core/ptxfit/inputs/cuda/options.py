@@ -3,11 +3,10 @@
 import os
 from typing import NamedTuple
 
-from ptxfit.files import shown_path
 from ptxfit.hardware.gpus import Gpu, Target, find_gpu
 from ptxfit.inputs.cuda.builds.command import Command
-from ptxfit.inputs.cuda.builds.guessing import how_to_be_sure
 from ptxfit.inputs.cuda.builds.headers import FoundHeader
+from ptxfit.inputs.cuda.provider import Provider
 from ptxfit.model.analysis import FlagsOrigin, FlagsSource
 from ptxfit.model.gpu_choice import ASSUMED_GPU, GpuChoice
 from ptxfit.settings.files import ProjectSettings
@@ -18,7 +17,6 @@ from ptxfit.toolchain.nvcc.compile import Compile
 from ptxfit.toolchain.nvcc.compilers import Compilers, Toolkit
 from ptxfit.toolchain.nvcc.flags import Dropped, Flags
 from ptxfit.toolchain.nvcc.staging import Staged
-from ptxfit.wording import listed, printable
 
 _FIRST_SPECIFIC = 90
 _ARCH_LIST = "__CUDA_ARCH_LIST__"
@@ -38,24 +36,6 @@ class OptionsRequest(NamedTuple):
     command: Command | None = None
     """With none, one is sought."""
     may_guess: bool = True
-
-
-class Provider(NamedTuple):
-    """What gave a file its flags."""
-
-    source: FlagsSource = "none"
-    path: str | None = None
-    sentence: str = "No build was found, so nvcc's defaults apply."
-    build_file: str | None = None
-    """The nearest file that says how the project is built, if no configured build has the file."""
-    is_debug: bool = False
-    remarks: tuple[str, ...] = ()
-    program: str | None = None
-    """What stands for the program or library that the build puts the file in."""
-    is_exportable: bool = True
-    """Whether CMake would put the file in its database."""
-    searched: tuple[str, ...] = ()
-    """The folders that were added for headers that the flags do not find."""
 
 
 class CompileOptions(NamedTuple):
@@ -97,45 +77,34 @@ class CompileOptions(NamedTuple):
     def is_whole_program(self) -> bool:
         """Whether the build surely makes machine code of this file alone."""
         flags = {*self.flags.nvcc, *(each.flag.replace("--", "-") for each in self.routine)}
-        has_a_cubin = (
-            not all(e.is_ptx for e in self.flags.architectures) or not self.flags.architectures
-        )
+        shipped = self.flags.architectures
+        has_a_cubin = not shipped or not all(each.is_ptx for each in shipped)
         is_sure = self.provider.source == "build" and not self.doubts
         return is_sure and has_a_cubin and flags.isdisjoint(("-rdc=true", "-ewp", "-ptx"))
 
     @property
     def origin(self) -> FlagsOrigin:
         provider, flags = self.provider, self.flags
-        sentences = [provider.sentence, *provider.remarks]
-        if provider.searched:
-            folders = listed([printable(shown_path(each)) for each in provider.searched])
-            sentences.append(f"Missing headers were found by search, in {folders}.")
-        if provider.source == "guessed" or (provider.source == "none" and provider.build_file):
-            sentences.append(how_to_be_sure(provider.build_file, provider.is_exportable))
-        if provider.is_debug:
-            sentences.append("It is a debug build, whose figures a release will not have.")
         words = [*flags.nvcc, *(f"-Xptxas={each}" for each in flags.ptxas), *flags.macros]
         words += (f"-I{each}" for each in flags.include_folders)
         words += (f"-isystem={each}" for each in flags.system_folders)
-        return FlagsOrigin(provider.source, provider.path, tuple(sentences), " ".join(words))
+        return FlagsOrigin(provider.source, provider.path, provider.sentences, " ".join(words))
 
     @property
     def marks(self) -> tuple[str, ...]:
         """What a hint says of the flags."""
-        provider = self.provider
-        marks = {
-            "flags guessed": provider.source == "guessed",
-            "flags unknown": provider.source == "none" and provider.build_file is not None,
-            "debug build": provider.is_debug or "-G" in self.flags.nvcc,
-        }
-        return tuple(mark for mark, holds in marks.items() if holds)
+        provider, marks = self.provider, list[str]()
+        if provider.is_unsure:
+            marks.append("flags guessed" if provider.source == "guessed" else "flags unknown")
+        if provider.is_debug or "-G" in self.flags.nvcc:
+            marks.append("debug build")
+        return tuple(marks)
 
     @property
     def bounds(self) -> Bounds:
         """The launch bounds that ptxas's flags give."""
-        values = {
-            k: int(v) for k, _, v in (e.partition("=") for e in self.flags.ptxas) if v.isdigit()
-        }
+        pairs = (each.partition("=") for each in self.flags.ptxas)
+        values = {name: int(value) for name, _, value in pairs if value.isdigit()}
         threads, blocks = (values.get(each) or None for each in ("-maxntid", "-minnctapersm"))
         return Bounds(maxntid=threads, minnctapersm=threads and blocks)
 

@@ -9,7 +9,10 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, worst_first
 from ptxfit.wording import counted
 
-_NO_INSTANCE = "ptxfit has no figures for this kernel: it has no instance, or an #if leaves it out."
+_NO_INSTANCE = (
+    "ptxfit has no figures for this kernel: it has no instance in the files that were compiled, "
+    "or an #if leaves it out."
+)
 _NOT_COMPILED = "This file shows no kernel, or is C++ that no build compiles as CUDA."
 
 
