@@ -1,5 +1,6 @@
 """Takes a CUDA file and its headers through nvcc, to a plan of its PTX for each target."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -59,7 +60,8 @@ class Translation:
         while True:
             targets = [*first, *self._further_targets]
             if not results.waits_for_tools and len(targets) > 1:
-                leader = max(targets, key=partial(self._urgency, texts[options.source]))
+                clues = os.path.basename(options.path), texts[options.source]
+                leader = max(targets, key=partial(self._urgency, clues))
                 modules = self._modules(options, texts, [leader], results)
                 compiled = self.compiler.result_for(leader)
                 if compiled is None or compiled is not self._has_figures:
@@ -77,12 +79,15 @@ class Translation:
                 return translated
             self._further_targets = further
 
-    def _urgency(self, text: str, target: Target) -> tuple[bool, int, int, int, str]:
-        """Until a hint has named one, go by the source: other targets may only get its stubs.
+    def _urgency(
+        self, clues: Sequence[str], target: Target
+    ) -> tuple[bool, list[int], int, int, str]:
+        """Until a hint has named one, go by the file's name and text: others may only get stubs.
 
         Failing that, the GPU with the most warps to fill tends to have the worst share.
         """
-        mentions = sum(text.count(f"{each}{target.number}") for each in ("sm", "SM", "sm_", "Sm"))
+        names = [f"{each}{target.number}" for each in ("sm", "SM", "sm_", "Sm")]
+        mentions = [sum(map(each.count, names)) for each in clues]
         gpu = gpu_of_target(target)
         warps = gpu.architecture.warps_per_sm if gpu else 0
         return target == self.likeliest_worst, mentions, warps, -target.number, target.suffix
