@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from ptxfit.inputs.cuda.builds.cmake import state
 from ptxfit.files import observing
-from ptxfit.inputs.cuda.builds.cmake import guess
+from ptxfit.inputs.cuda.builds.cmake import guess, state
 from support import tool
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the expected paths are POSIX ones")
