@@ -53,7 +53,7 @@ def test_the_workflows_steps(project):
     widen(project)
     check, summarise = steps()
     assert (check.returncode, summarise.returncode) == (1, 0)
-    assert check.stdout.startswith("::warning file=blur.cu,line=8,")
+    assert re.search("^::warning file=blur.cu,line=8,", check.stdout, re.MULTILINE)
     assert "| H100 | 128 → 130 | 2 → 1 |" in summary.read_text("utf-8")
     assert (
         '"ruleId": "regression"' in (project / job["steps"][-1]["with"]["sarif_file"]).read_text()
