@@ -2,7 +2,7 @@
 
 import os
 
-from ptxfit.files import shown_path
+from ptxfit.files import observed_stamp, shown_path
 from ptxfit.hardware.gpus import Gpu, gpu_of_target
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
 from ptxfit.inputs.cuda.builds.guessing import best_guess
@@ -93,6 +93,9 @@ class _Gatherer:
             self._remarks.append(
                 f"It has {more} for this file, which --compile-commands also takes."
             )
+        recipe = nearest_build_file(self._request.path, self._root)
+        if recipe and observed_stamp(recipe).modified > observed_stamp(path).modified:
+            self._remarks.append(f"{_shown(recipe)} is newer: if it has other flags, build again.")
         is_debug = self._read_command(command)
         return Provider("build", path, sentence, is_debug=is_debug, program=program_of(command))
 

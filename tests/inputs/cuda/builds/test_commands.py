@@ -193,6 +193,13 @@ def test_a_database_that_is_cut_short_is_marked(project):
     assert options_of(project / "k.cu").marks == ("flags unknown",)
 
 
+@pytest.mark.parametrize(("written", "is_mentioned"), [(1, False), (2**32, True)])
+def test_a_build_file_that_is_newer_than_the_database_is_mentioned(project, written, is_mentioned):
+    os.utime(write(project, CMakeLists_txt=""), (written, written))
+    sentences = built_with(project, "nvcc -c k.cu").origin.sentences
+    assert any("CMakeLists.txt is newer" in each for each in sentences) == is_mentioned
+
+
 def test_a_second_command_for_the_file_is_mentioned(project):
     write(project, compile_commands_json=[entry(project, f"nvcc -D{each} k.cu") for each in "AB"])
     assert "1 more command for this file" in options_of(project / "k.cu").origin.sentences[1]

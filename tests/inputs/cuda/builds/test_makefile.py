@@ -52,6 +52,19 @@ def test_evaluation(ask, text, flags):
     assert " ".join(ask(text + RULE).words[1:]) == flags
 
 
+@pytest.mark.parametrize(
+    ("variables", "recipe", "flags"),
+    [
+        ("export NVCC_APPEND_FLAGS += -O1 -G", "nvcc -c", "-c -O1 -G"),
+        ("NVCC_PREPEND_FLAGS = $(A)\nexport A NVCC_PREPEND_FLAGS\nA = -O1", "nvcc -c", "-O1 -c"),
+        ("NVCC_APPEND_FLAGS = -O1", "nvcc -c", "-c"),
+        ("export NVCC_APPEND_FLAGS = -O1", "NVCC_APPEND_FLAGS='-O2 -g' nvcc -c", "-c -O2 -g"),
+    ],
+)
+def test_nvccs_variables_count_where_make_passes_them_on(ask, variables, recipe, flags):
+    assert " ".join(ask(f"{variables}\na.o: a.cu\n\t{recipe}\n").words) == flags
+
+
 @pytest.mark.parametrize(("toolkit", "flag"), [((12, 8), "-DOLD"), ((13, 0), "-DNEW")])
 def test_comparisons_of_nvccs_version_use_the_toolkit(ask, toolkit, flag):
     text = """

@@ -42,6 +42,8 @@ class Makefile:
         self.rules = list[Rule]()
         self.target_variables = dict[str, list[Assignment]]()
         self.search_folders = list[str]()
+        self.exported = set[str]()
+        """The variables that it passes to its recipes' programs."""
         self.cuda_switches = dict[str, str]()
         """The options that its conditions test and that seem to turn CUDA on."""
         self._depth = 0
@@ -93,7 +95,10 @@ class Makefile:
         """Take in a line. If it starts a rule, return the list for the lines of its recipe."""
         expand = self.variables.expand
         if found := _assignment_in(line):
-            self.variables.assign(expand(found.name), *found[1:])
+            self.variables.assign(name := expand(found.name), *found[1:])
+            self.exported.update([name] if keyword == "export" else [])
+        elif keyword == "export":
+            self.exported.update(expand(rest).split())
         elif keyword in ("include", "-include", "sinclude"):
             # A `.d` file only lists headers, and a build leaves thousands.
             for pattern in (word for word in expand(rest).split() if not word.endswith(".d")):

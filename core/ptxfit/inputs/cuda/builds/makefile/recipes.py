@@ -9,6 +9,7 @@ from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, known_words
 from ptxfit.inputs.cuda.builds.makefile.reading import Makefile, Rule
 from ptxfit.inputs.cuda.builds.makefile.shell import absolute, commands_of
 from ptxfit.inputs.cuda.builds.makefile.text import stem_of
+from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES
 
 _NVCC = re.compile(r"(?:[^=]*/)?nvcc(?:\.exe|_wrapper)?")
 
@@ -46,10 +47,15 @@ class Recipes:
             self._variables.assign("NVCC", "=", "nvcc", overrides=True)
 
     def commands(self) -> Iterator[NvccCommand]:
+        exported = {
+            name: self._variables.value_of(name)
+            for name in self._makefile.exported.intersection(FLAG_VARIABLES)
+        }
         for rule in self._rules():
             inputs = list(dict.fromkeys(rule.inputs + self._inputs.get(rule.target, [])))
             inputs = [self._source if self._is_source(name) else name for name in inputs]
-            for folder, words in _nvcc_runs(self._script(rule, inputs), self._makefile.folder):
+            script = self._script(rule, inputs)
+            for folder, words in _nvcc_runs(script, self._makefile.folder, exported):
                 is_compiled = any(absolute(folder, word) == self._source for word in words)
                 is_named = is_compiled or self._source in inputs
                 is_default, is_needed = rule.target in self._parents, rule.target in self._needed
@@ -121,7 +127,9 @@ class Recipes:
             return [self._variables.expand(line) for line in rule.recipe]
 
 
-def _nvcc_runs(lines: list[str], start: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _nvcc_runs(
+    lines: list[str], start: str, exported: dict[str, str]
+) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Yield the folder and the arguments of each command that has nvcc and an option in it.
 
     Whatever precedes nvcc is passed over: `ccache`, or the `echo` of a step that was turned off.
@@ -132,6 +140,13 @@ def _nvcc_runs(lines: list[str], start: str) -> Iterator[tuple[str, tuple[str, .
             if words[0] == "cd" and UNKNOWN not in words[-1]:
                 folder = absolute(folder, words[-1])
             places = (place for place, word in enumerate(words) if _NVCC.fullmatch(word))
-            arguments = known_words(words[next(places, len(words)) + 1 :])
+            place = next(places, len(words))
+            arguments = known_words(words[place + 1 :])
             if any(word.startswith("-") and word not in ("-V", "--version") for word in arguments):
-                yield folder, arguments
+                environment = exported | dict(word.partition("=")[::2] for word in words[:place])
+                before, after = (_flags_in(environment.get(name, "")) for name in FLAG_VARIABLES)
+                yield folder, (*before, *arguments, *after)
+
+
+def _flags_in(value: str) -> tuple[str, ...]:
+    return known_words(next(commands_of(f"nvcc {value}"))[1:])
