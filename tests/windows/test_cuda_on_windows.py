@@ -7,7 +7,7 @@ from support.cuda import holder, nvcc_figures, write
 from windows import visual_studio
 from windows.visual_studio import SDK_HEADERS, runs_of_cl
 
-PROJECT = r"C:\work\my project"
+PROJECT = r"C:\src\my project"
 # Not under `Program Files (x86)`: Wine's cmd.exe drops nvcc's quotes around a path with brackets.
 BUILD_TOOLS = r"C:\tools\Build Tools"
 STATE = r"C:\ProgramData\Microsoft\VisualStudio\Packages\_Instances\1a2b3c4d\state.json"
@@ -86,7 +86,7 @@ def test_a_databases_flags_reach_cl(machine, tmp_path):
         r' -I"C:\other headers" "-DNAME=\"a b\"" /Zc:preprocessor-'
         r' -Xcompiler="/EHsc /DFOURTH=30 /Zc:__cplusplus" -x cu -c ..\k.cu -o k.cu.obj'
     )
-    entry = {"directory": "C:/work/my project/build", "command": command, "file": r"..\k.cu"}
+    entry = {"directory": "C:/src/my project/build", "command": command, "file": r"..\k.cu"}
     machine.write(rf"{PROJECT}\build\compile_commands.json", json.dumps([entry]))
     (file,) = report(machine, "k.cu")
     assert registers_in(file) == registers_on_linux(60, tmp_path)
