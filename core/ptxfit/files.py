@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from ptxfit.wording import printable
+
 _LARGEST_SMALL_FILE = 2**21
 # Code is ASCII, so reading a comment's script as Latin-1 changes no figure.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "latin_1"]
@@ -113,6 +115,11 @@ def shown_path(path: str) -> str:
     """Return the path from the current folder, if it is under that, and else as it is."""
     folder = current_folder()
     return path if folder is None else path.removeprefix(os.path.join(folder, ""))
+
+
+def printable_path(path: str) -> str:
+    """Return the path as a sentence names it."""
+    return printable(shown_path(path))
 
 
 def is_saved_as(text: str, saved: str) -> bool:

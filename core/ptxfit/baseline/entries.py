@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ptxfit.baseline.identity import likenesses
 from ptxfit.baseline.storage import read_baseline
+from ptxfit.files import folders_up_from
 from ptxfit.model.records import FileRecords
 from ptxfit.syntax.source_lines import names_a_host
 
@@ -83,7 +84,5 @@ def _relative(path: str, folder: str) -> str:
 
 
 def _checkout_of(folder: str) -> str | None:
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return None
-    return folder
+    above = folders_up_from(folder)
+    return next((each for each in above if os.path.exists(os.path.join(each, ".git"))), None)

@@ -136,11 +136,11 @@ def _without(callee: str, exact: Exact) -> _Reason:
     name = quoted(bare_name(callee)) if is_named else "some of what it may call"
     cause = f"ptxas's figures leave out {name}, which another object defines"
     how = "Define it in this file"
-    if exact.is_linked:
+    if exact.is_relocatable:
         cause = f"The figures are a lower bound: they leave out {name}"
+        how = "Run `ptxfit doctor`"
+    if exact.is_linked:
         how = "Give ptxfit a build that has all the files"
-    elif exact.is_relocatable:
-        cause, how = f"The figures are a lower bound: they leave out {name}", "Run `ptxfit doctor`"
     remedy = f"{how}, or read the linked kernel's figures with `cuobjdump -res-usage`."
     message = f"{cause}, so linking may raise them. {remedy}"
     return _Reason(kernel if is_named else message, message)

@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import NamedTuple
 
-from ptxfit.files import read_text
+from ptxfit.files import folders_up_from, read_text
 from ptxfit.settings.layers import Layer, Layers
 from ptxfit.settings.project import project_layers
 from ptxfit.settings.triton import triton_layers
@@ -40,8 +40,8 @@ def settings_for(path: str | None, folder: str | None = None) -> ProjectSettings
     return ProjectSettings(_nearest_project(os.path.dirname(path)), triton)
 
 
-def _nearest_project(folder: str) -> Layers:
-    while True:
+def _nearest_project(start: str) -> Layers:
+    for folder in folders_up_from(start):
         for path in (os.path.join(folder, name) for name in PROJECT_FILES):
             try:
                 text = read_text(path)
@@ -50,6 +50,4 @@ def _nearest_project(folder: str) -> Layers:
                 return Layers((), (printable(complaint),), path)
             if text is not None and (found := project_layers(path, text)) is not None:
                 return found
-        if folder == (parent := os.path.dirname(folder)):
-            return Layers()
-        folder = parent
+    return Layers()

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
-from ptxfit.files import shown_path
+from ptxfit.files import printable_path
 from ptxfit.findings import Finding
 from ptxfit.inputs.base import InputFile
 from ptxfit.inputs.cuda.analysis import kernels_and_findings
@@ -25,7 +25,6 @@ from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.compilers import ListToolkits
 from ptxfit.toolchain.nvcc.flags import dropped_sentences
-from ptxfit.wording import printable
 
 _AGAIN = "nvcc fails here too, as above."
 
@@ -93,7 +92,7 @@ class BuiltFile:
         if not (failure := next((each.failure for each in failures if each.errors), None)):
             return attempt
         plain = results.read(options_for, request._replace(may_guess=False))
-        name = printable(shown_path(options.provider.path or ""))
+        name = printable_path(options.provider.path or "")
         remark = f"With the flags guessed from {name}, {failure} So nvcc's defaults apply."
         provider = plain.provider._replace(sentence=remark)
         fallback = self._without_the_guess.attempt(

@@ -2,7 +2,7 @@
 
 import os
 
-from ptxfit.files import observed_stamp, shown_path
+from ptxfit.files import observed_stamp, printable_path
 from ptxfit.hardware.gpus import Gpu, gpu_of_target
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
 from ptxfit.inputs.cuda.builds.guessing import best_guess
@@ -87,7 +87,7 @@ class _Gatherer:
         if (command := self._request.command or self._builds.command()) is None:
             return None
         path = os.path.abspath(command.build_file)
-        sentence = f"Flags are from {_shown(path)}."
+        sentence = f"Flags are from {printable_path(path)}."
         if rivals := self._builds.rivals:
             more = counted(rivals, "more command")
             self._remarks.append(
@@ -95,7 +95,8 @@ class _Gatherer:
             )
         recipe = nearest_build_file(self._request.path, self._root)
         if recipe and observed_stamp(recipe).modified > observed_stamp(path).modified:
-            self._remarks.append(f"{_shown(recipe)} is newer: if it has other flags, build again.")
+            name = printable_path(recipe)
+            self._remarks.append(f"{name} is newer: if it has other flags, build again.")
         is_debug = self._read_command(command)
         return Provider("build", path, sentence, is_debug=is_debug, program=program_of(command))
 
@@ -108,20 +109,21 @@ class _Gatherer:
         guess = best_guess(path, self._root, self._toolkit.version)
         if not (guess and guess.names_the_file) and (like := self._builds.neighbours_command()):
             sentence = (
-                f"Flags are guessed from those of {_shown(like.file)}, as "
-                f"{_shown(like.build_file)} does not have this file."
+                f"Flags are guessed from those of {printable_path(like.file)}, as "
+                f"{printable_path(like.build_file)} does not have this file."
             )
             is_debug = self._read_command(like)
             return Provider("guessed", like.build_file, sentence, build_file, is_debug)
         if guess is None and build_file is not None:
-            sentence = f"ptxfit read no flags in {_shown(build_file)}, so nvcc's defaults apply."
+            name = printable_path(build_file)
+            sentence = f"ptxfit read no flags in {name}, so nvcc's defaults apply."
             return Provider(sentence=sentence, build_file=build_file)
         if guess is None:
             return Provider()
         self._reader.read(guess.words, guess.folder)
         self._note_routine()
         self._routine += (each for each in self._reader.dropped if not each.reason.can_change_code)
-        sentence = f"Flags are guessed from {_shown(guess.build_file)}."
+        sentence = f"Flags are guessed from {printable_path(guess.build_file)}."
         return Provider(
             "guessed",
             guess.build_file,
@@ -168,7 +170,7 @@ class _Gatherer:
         self._reader.read(layer.settings.cuda_flags or (), start)
         if provider.source == "build":
             return provider._replace(sentence=f"{provider.sentence[:-1]}, and from cuda-flags.")
-        sentence = f"Flags are from cuda-flags{f' in {_shown(path)}' if path else ''}."
+        sentence = f"Flags are from cuda-flags{f' in {printable_path(path)}' if path else ''}."
         return Provider("setting", path, sentence, provider.build_file)
 
     def _read_variable(self, name: str) -> None:
@@ -206,7 +208,3 @@ def _is_for_nvcc(own: Dropped) -> bool:
         return False
     is_of_the_host = own.reason is Reason.NO_EFFECT and own.flag.startswith("-Xcompiler")
     return own.reason.can_change_code or own.reason is Reason.PROGRAM or is_of_the_host
-
-
-def _shown(path: str) -> str:
-    return printable(shown_path(path))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from ptxfit.files import shown_path
+from ptxfit.files import printable_path
 from ptxfit.findings import Finding, in_order
 from ptxfit.grouping import grouped
 from ptxfit.inputs.cuda.view import instances_once
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.names import bare_name
-from ptxfit.wording import listed_up_to, printable
+from ptxfit.wording import listed_up_to
 
 _MOST_NAMED = 3
 
@@ -18,7 +18,7 @@ def as_of_the_header(
     analyses: Sequence[FileAnalysis], header: str, tried: int, includers: int
 ) -> FileAnalysis:
     """The analyses have only the header's kernels. `tried` of its `includers` were compiled."""
-    names = [printable(shown_path(each.real_path or "")) for each in analyses]
+    names = [printable_path(each.real_path or "") for each in analyses]
     sentence = f"This header is compiled as part of {listed_up_to(_MOST_NAMED, names)}."
     if includers > 1:
         sentence += f" Of {includers} files that include it, ptxfit tried {tried}."
@@ -45,7 +45,7 @@ def as_of_the_header(
 
 def as_compiled_alone(analysis: FileAnalysis, includer: str, error: Finding) -> FileAnalysis:
     """Mark the analysis of a header that had to do without its includer, which has this error."""
-    name, place = (printable(shown_path(each)) for each in (includer, error.file or includer))
+    name, place = (printable_path(each) for each in (includer, error.file or includer))
     sentence = (
         f"This header is compiled alone, as {name} does not compile: "
         f"{place}:{error.span.line}: {error.text.rstrip('.')}."

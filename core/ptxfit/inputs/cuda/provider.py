@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ptxfit.files import shown_path
+from ptxfit.files import printable_path
 from ptxfit.inputs.cuda.builds.guessing import how_to_be_sure
 from ptxfit.model.analysis import FlagsSource
-from ptxfit.wording import listed, printable
+from ptxfit.wording import listed
 
 
 class Provider(NamedTuple):
@@ -32,7 +32,7 @@ class Provider(NamedTuple):
     def sentences(self) -> tuple[str, ...]:
         sentences = [self.sentence, *self.remarks]
         if self.searched:
-            folders = listed([printable(shown_path(each)) for each in self.searched])
+            folders = listed([printable_path(each) for each in self.searched])
             sentences.append(f"Missing headers were found by search, in {folders}.")
         if self.is_unsure:
             sentences.append(how_to_be_sure(self.build_file, self.is_exportable))

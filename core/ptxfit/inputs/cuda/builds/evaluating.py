@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ptxfit.files import matching
 
-UNKNOWN = "\ue000"
+UNKNOWN = "\uffff"
 """Stands in a text for a part that only running something would tell."""
 
 _MOST_FOLDERS = 2000
@@ -33,6 +33,10 @@ def known_words(words: Iterable[str]) -> tuple[str, ...]:
             known += [option, word] if option else [word]
         option = None
     return tuple(known)
+
+
+def absolute(folder: str, path: str) -> str:
+    return path if UNKNOWN in path else os.path.normpath(os.path.join(folder, path))
 
 
 class Globber:

@@ -2,7 +2,6 @@
 
 import os
 
-from ptxfit.inputs.cuda.builds import cmake, makefile, setup_script
 from ptxfit.inputs.cuda.builds.command import Guess, Version
 
 _EXPORTING = "configure the build with `cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`"
@@ -21,6 +20,8 @@ _IN_ANY_CASE = f"run the build under `bear --`, or {_EXPORTING}, or set cuda-fla
 
 def best_guess(path: str, root: str, toolkit: Version) -> Guess | None:
     """A build that has the file beats one that has only others, and then the nearest wins."""
+    from ptxfit.inputs.cuda.builds import cmake, makefile, setup_script  # A build needs none.
+
     readers = cmake.guess, setup_script.guess, makefile.guess, setup_script.guess_from_loader
     guesses = filter(None, (each(path, root, toolkit) for each in readers))
     return max(guesses, key=lambda e: (e.names_the_file, e.build_file.count(os.sep)), default=None)

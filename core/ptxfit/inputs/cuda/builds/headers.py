@@ -4,12 +4,12 @@ import os
 import re
 from typing import NamedTuple
 
-from ptxfit.files import folders_up_from, is_file, matching, read_or_nothing, shown_path
+from ptxfit.files import folders_up_from, is_file, matching, printable_path, read_or_nothing
 from ptxfit.inputs.cuda.builds.environments import include_folders, standard_asked_by
 from ptxfit.inputs.cuda.builds.repository import files_in
 from ptxfit.toolchain.nvcc.includes import LARGEST_HEADER
 from ptxfit.toolchain.search import HOW_TO_GET_NVCC
-from ptxfit.wording import listed_up_to, printable, quoted
+from ptxfit.wording import listed_up_to, quoted
 
 _MOST_NAMED = 3
 _OF_THE_TOOLKIT = re.compile(r"nv/target|(?:cuda|cub|thrust)/.*")
@@ -50,7 +50,7 @@ def find_header(name: str, source: str, root: str, is_built: bool) -> FoundHeade
         return installed
     clear = [] if is_built else _clearest(_in(root, name), name, source)
     if len(clear) > 1:
-        folders = listed_up_to(_MOST_NAMED, [printable(shown_path(each)) for each in clear])
+        folders = listed_up_to(_MOST_NAMED, [printable_path(each) for each in clear])
         return FoundHeader(remedy=f"It is in {folders}. Give the right one with -I in cuda-flags.")
     if clear:
         return FoundHeader(tuple(clear))

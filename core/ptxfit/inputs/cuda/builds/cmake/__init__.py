@@ -8,9 +8,9 @@ from contextlib import suppress
 from ptxfit.inputs.cuda.builds.cmake import machine, targets
 from ptxfit.inputs.cuda.builds.cmake.interpreter import enter, folders_with_lists
 from ptxfit.inputs.cuda.builds.cmake.state import LISTS_FILE, OutOfSteps, Project, Target, is_under
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN
 from ptxfit.inputs.cuda.builds.cmake.words import linked_to, words_for
 from ptxfit.inputs.cuda.builds.command import Guess, Version
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 _MOST_SIDE_FOLDERS = 24
 _MOST_STEPS_WITHOUT_A_CLUE = 3000

@@ -9,7 +9,8 @@ from contextlib import suppress
 from ptxfit.files import is_file, matching
 from ptxfit.inputs.cuda.builds.cmake.patterns import pattern_for
 from ptxfit.inputs.cuda.builds.cmake.state import Scope
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN, Argument, Call
+from ptxfit.inputs.cuda.builds.cmake.syntax import Argument, Call
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 _FALSE = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
 _ORDERS = {

@@ -4,7 +4,8 @@ import re
 
 from ptxfit.inputs.cuda.builds.cmake.conditions import COMPARISONS, compare, is_true
 from ptxfit.inputs.cuda.builds.cmake.state import Scope, Target
-from ptxfit.inputs.cuda.builds.cmake.syntax import LONGEST_VALUE, UNKNOWN, items_of
+from ptxfit.inputs.cuda.builds.cmake.syntax import LONGEST_VALUE, items_of
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 _MARK = re.compile(r"(\$<|[>:,])")
 _CHARACTERS = {"COMMA": ",", "SEMICOLON": ";", "ANGLE-R": ">", "QUOTE": '"'}

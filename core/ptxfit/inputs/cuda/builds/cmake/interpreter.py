@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from ptxfit.files import is_file
+from ptxfit.files import folders_up_from, is_file
 from ptxfit.inputs.cuda.builds.cmake import machine, paths, targets, values
 from ptxfit.inputs.cuda.builds.cmake.branches import branch_to_take
 from ptxfit.inputs.cuda.builds.cmake.conditions import holds
@@ -21,11 +21,8 @@ _JUMPS = ("return", "break", "continue")
 
 def folders_with_lists(folder: str, source: str) -> list[str]:
     """Return the folders that have a CMakeLists.txt, from this one down to the source's."""
-    found, inner = list[str](), source
-    while inner != (inner := os.path.dirname(inner)) and is_under(inner, folder):
-        if is_file(os.path.join(inner, LISTS_FILE)):
-            found.insert(0, inner)
-    return found
+    on_the_way = (x for x in folders_up_from(os.path.dirname(source)) if is_under(x, folder))
+    return [each for each in on_the_way if is_file(os.path.join(each, LISTS_FILE))][::-1]
 
 
 def enter(scope: Scope, depth: int = 0) -> None:

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from ptxfit.inputs.cuda.builds.cmake.conditions import holds, version_of
 from ptxfit.inputs.cuda.builds.cmake.state import Project, Scope
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN, parse, sections
+from ptxfit.inputs.cuda.builds.cmake.syntax import parse, sections
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 DEFAULT_FLAGS = {"": "", "_RELEASE": "-O3 -DNDEBUG", "_RELWITHDEBINFO": "-O2 -g -DNDEBUG"}
 _FOUND = f"found{UNKNOWN}"

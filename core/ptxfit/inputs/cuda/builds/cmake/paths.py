@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from ptxfit.files import matching
 from ptxfit.inputs.cuda.builds.cmake.state import Scope, is_under
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 _MOST_FOLDERS = 200
 _NEITHER_CUDA_NOR_CMAKE = re.compile(r"\.(h[a-z]*\*?|inl|cuh|py)$")

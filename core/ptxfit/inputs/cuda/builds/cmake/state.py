@@ -6,15 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ptxfit.files import read_or_nothing
-from ptxfit.inputs.cuda.builds.cmake.syntax import (
-    LONGEST_VALUE,
-    UNKNOWN,
-    Argument,
-    Call,
-    expand,
-    items_of,
-)
+from ptxfit.inputs.cuda.builds.cmake.syntax import LONGEST_VALUE, Argument, Call, expand, items_of
 from ptxfit.inputs.cuda.builds.command import Version
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, absolute
 
 LISTS_FILE = "CMakeLists.txt"
 _LARGEST_FILE = 2**19
@@ -128,9 +122,7 @@ class Scope:
         return self.project.paid_for(expand(argument, self.value_of))
 
     def absolute(self, path: str) -> str:
-        if UNKNOWN in path or "$<" in path:
-            return path
-        return os.path.normpath(os.path.join(self.folder, path))
+        return path if "$<" in path else absolute(self.folder, path)
 
     def for_folder(self, folder: str) -> "Scope":
         self.project.spend((len(self.variables) + sum(map(len, self.properties.values()))) // 64)

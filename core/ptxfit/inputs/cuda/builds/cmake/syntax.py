@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-UNKNOWN = "\uffff"
-"""Stands in a value for a part that only running CMake would tell."""
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
+
 LONGEST_VALUE = 2**18
 
 _TOKEN = re.compile(

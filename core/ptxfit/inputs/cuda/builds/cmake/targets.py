@@ -7,7 +7,8 @@ from collections import defaultdict
 from ptxfit.inputs.cuda.builds.cmake.conditions import is_true
 from ptxfit.inputs.cuda.builds.cmake.generators import evaluate
 from ptxfit.inputs.cuda.builds.cmake.state import Properties, Scope, Target
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN, items_of, sections
+from ptxfit.inputs.cuda.builds.cmake.syntax import items_of, sections
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 MAKE_TARGETS = (
     *("add_executable", "add_library", "cuda_add_executable", "cuda_add_library"),

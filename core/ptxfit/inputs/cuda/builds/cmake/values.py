@@ -8,7 +8,8 @@ from collections.abc import Callable
 from ptxfit.inputs.cuda.builds.cmake.conditions import note_match, version_of
 from ptxfit.inputs.cuda.builds.cmake.patterns import pattern_for
 from ptxfit.inputs.cuda.builds.cmake.state import Scope
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN, check_size, items_of, sections
+from ptxfit.inputs.cuda.builds.cmake.syntax import check_size, items_of, sections
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN
 
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,

@@ -9,17 +9,12 @@ from ptxfit.inputs.cuda.builds.cmake.conditions import is_true
 from ptxfit.inputs.cuda.builds.cmake.generators import evaluate
 from ptxfit.inputs.cuda.builds.cmake.machine import DEFAULT_FLAGS
 from ptxfit.inputs.cuda.builds.cmake.state import Target
-from ptxfit.inputs.cuda.builds.cmake.syntax import UNKNOWN
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, known_words
 from ptxfit.settings.shell_words import split_words
 
 _STANDARDS = ("98", "03", "11", "14", "17", "20", "23", "26")
 _COMPILERS_OWN_STANDARD = _STANDARDS.index("17")
 _ARCHITECTURE = re.compile(r"([0-9]+[af]?)(-real|-virtual)?")
-_IS_INCOMPLETE = re.compile(f"[{UNKNOWN}\0]|(sm|compute)_(,|$)")
-_TAKES_A_VALUE = re.compile(
-    r"-([IDULl]|X[a-z]+|gencode|arch|code|ccbin|isystem|include|std|maxrregcount|t"
-    r"|-(generate-code|gpu-[a-z]+|[a-z]+-options|compiler-bindir|pre-include|maxrregcount|threads))"
-)
 
 
 def linked_to(target: Target) -> dict[str, Target | None]:
@@ -36,14 +31,7 @@ def linked_to(target: Target) -> dict[str, Target | None]:
 
 
 def words_for(target: Target) -> tuple[str, ...]:
-    known, previous = list[str](), ""
-    for word in _all_words(target):
-        if not _IS_INCOMPLETE.search(word):
-            known.append(word)
-        elif _TAKES_A_VALUE.fullmatch(previous):
-            known.pop()
-        previous = word
-    return tuple(known)
+    return known_words(word.replace("\0", UNKNOWN) for word in _all_words(target))
 
 
 def _all_words(target: Target) -> Iterator[str]:

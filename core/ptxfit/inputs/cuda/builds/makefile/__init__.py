@@ -5,10 +5,10 @@ from collections import Counter
 
 from ptxfit.files import folders_up_from, is_file
 from ptxfit.inputs.cuda.builds.command import Guess, Version
-from ptxfit.inputs.cuda.builds.evaluating import known_words
+from ptxfit.inputs.cuda.builds.evaluating import absolute, known_words
 from ptxfit.inputs.cuda.builds.makefile.reading import Makefile
 from ptxfit.inputs.cuda.builds.makefile.recipes import Fit, NvccCommand, Recipes
-from ptxfit.inputs.cuda.builds.makefile.shell import absolute, commands_of
+from ptxfit.inputs.cuda.builds.makefile.shell import arguments_in
 
 _NAMES = ("GNUmakefile", "makefile", "Makefile")
 _USUAL_VARIABLES = "$(NVCCFLAGS) $(NVCC_FLAGS) $(NVCUFLAGS) $(CUDAFLAGS) $(CUDA_FLAGS) $(CUFLAGS)"
@@ -45,7 +45,7 @@ def _best_command(makefile: Makefile, source: str) -> NvccCommand | None:
         return max(named, key=lambda command: command.fit)
     if commands:
         return _most_typical(commands, source)
-    words = next(commands_of("nvcc " + makefile.variables.expand(_USUAL_VARIABLES)))[1:]
+    words = arguments_in(makefile.variables.expand(_USUAL_VARIABLES))
     return NvccCommand(makefile.folder, known_words(words), Fit()) if words else None
 
 

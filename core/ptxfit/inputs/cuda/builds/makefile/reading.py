@@ -37,7 +37,7 @@ class Assignment(NamedTuple):
 class Makefile:
     def __init__(self, path: str, toolkit: Version, options: Mapping[str, str]) -> None:
         """`options` are the variables set on make's command line."""
-        self.path, self.folder = path, os.path.dirname(path)
+        self.folder = os.path.dirname(path)
         self.variables = Variables(self.folder, toolkit, self._read)
         self.rules = list[Rule]()
         self.target_variables = dict[str, list[Assignment]]()

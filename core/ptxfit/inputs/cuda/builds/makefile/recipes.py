@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, known_words
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, absolute, known_words
 from ptxfit.inputs.cuda.builds.makefile.reading import Makefile, Rule
-from ptxfit.inputs.cuda.builds.makefile.shell import absolute, commands_of
+from ptxfit.inputs.cuda.builds.makefile.shell import arguments_in, commands_of
 from ptxfit.inputs.cuda.builds.makefile.text import stem_of
 from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES
 
@@ -144,9 +144,5 @@ def _nvcc_runs(
             arguments = known_words(words[place + 1 :])
             if any(word.startswith("-") and word not in ("-V", "--version") for word in arguments):
                 environment = exported | dict(word.partition("=")[::2] for word in words[:place])
-                before, after = (_flags_in(environment.get(name, "")) for name in FLAG_VARIABLES)
-                yield folder, (*before, *arguments, *after)
-
-
-def _flags_in(value: str) -> tuple[str, ...]:
-    return known_words(next(commands_of(f"nvcc {value}"))[1:])
+                before, after = (arguments_in(environment.get(name, "")) for name in FLAG_VARIABLES)
+                yield folder, (*known_words(before), *arguments, *known_words(after))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ptxfit.inputs.cuda.builds.command import Version
-from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, Globber
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, Globber, absolute
 from ptxfit.inputs.cuda.builds.makefile.text import each_word
 from ptxfit.settings.shell_words import split_words
 
@@ -23,6 +23,11 @@ def commands_of(script: str) -> Iterator[list[str]]:
     for command in _COMMAND.findall(script):
         if words := split_words(command.lstrip("@+- \t")):
             yield words
+
+
+def arguments_in(text: str) -> list[str]:
+    """Return the words that a command gets from a text that follows its name."""
+    return next(commands_of(f"command {text}"))[1:]
 
 
 def output_of(script: str, files: Globber, toolkit: Version) -> str:
@@ -61,10 +66,6 @@ def output_of(script: str, files: Globber, toolkit: Version) -> str:
                 patterns = [f"{start.rstrip('/')}/**/{found[2]}" for start in found[1].split()]
                 return " ".join(path for each in patterns for path in files.paths(each))
     return UNKNOWN
-
-
-def absolute(folder: str, path: str) -> str:
-    return path if UNKNOWN in path else os.path.normpath(os.path.join(folder, path))
 
 
 def _cut(text: str, command: list[str]) -> str:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ptxfit.inputs.cuda.builds.command import Version
-from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, Globber
-from ptxfit.inputs.cuda.builds.makefile.shell import absolute, output_of
+from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, Globber, absolute
+from ptxfit.inputs.cuda.builds.makefile.shell import output_of
 from ptxfit.inputs.cuda.builds.makefile.text import (
     TEXT_FUNCTIONS,
     each_word,

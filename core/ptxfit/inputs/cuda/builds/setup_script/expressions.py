@@ -22,7 +22,7 @@ from ptxfit.inputs.cuda.builds.setup_script.values import (
 )
 
 Scope = ChainMap[str, Any]
-NOT_AN_NVIDIA_BUILD = re.compile(r"hip|rocm|win|debug|skip|disable|no_|cpu", re.IGNORECASE)
+_NOT_AN_NVIDIA_BUILD = re.compile(r"hip|rocm|win|debug|skip|disable|no_|cpu", re.IGNORECASE)
 
 _MOST_STEPS = 300_000
 _MOST_PARTS = 20_000
@@ -90,7 +90,7 @@ class Expressions:
         if not is_unknown(value):
             return bool(value)
         words = self.words_in(node)
-        return bool(_ABOUT_CUDA.search(words)) and not NOT_AN_NVIDIA_BUILD.search(words)
+        return bool(_ABOUT_CUDA.search(words)) and not _NOT_AN_NVIDIA_BUILD.search(words)
 
     def _value(self, node: ast.expr, scope: Scope) -> Any:
         def of(part: ast.expr | None) -> Any:
