@@ -13,6 +13,7 @@ Code = Literal[
     "unknown-instruction",
     "wrong-target",
     "cannot-launch",
+    "setmaxnreg-budget",
     "low-occupancy",
     "invalid-setting",
     "ptxas",
@@ -22,6 +23,7 @@ Code = Literal[
     "register-cliff",
     "local-memory",
     "shared-opt-in",
+    "cluster-size",
     "partial-warp",
     "not-exact",
     "bank-conflict",
@@ -80,6 +82,8 @@ class Finding(NamedTuple):
     """The kernel's name, if the message starts with it. `text` has the rest."""
     postscript: str = ""
     lacks_a_semicolon: bool = False
+    launched_at: tuple[str, int] | None = None
+    """The file and the line of the launch that it belongs at."""
 
     @property
     def message(self) -> str:
@@ -94,7 +98,7 @@ class Finding(NamedTuple):
     @property
     def breaks_the_file(self) -> bool:
         """Whether the file cannot be built until this is mended."""
-        return self.severity == "error" and self.code != "cannot-launch"
+        return self.severity == "error" and self.code not in ("cannot-launch", "setmaxnreg-budget")
 
     def at(self, span: Span, kernel: str | None, gpu: str | None = None) -> "Finding":
         return self._replace(span=span, kernel=kernel, gpu=gpu)

@@ -169,7 +169,7 @@ class Files:
             self.progress.say(f"{pool}: compiling under each bound")
         else:
             name = clipped(os.path.basename(path), _LONGEST_NAME)
-            self.progress.say(f"{pool}: {name}")
+            self.progress.say(f"{'launches' if pool == 'host' else pool}: {name}")
 
     def _is_wanted(self, name: str) -> bool:
         return any(matches(name, pattern) for pattern in self.patterns)

@@ -7,6 +7,10 @@ from ptxfit.hardware.arguments import whole_number
 
 WARP_SIZE = 32
 REGISTER_BYTES = 4
+USUAL_SHARED_PER_BLOCK = 48 * 1024
+"""What a block gets on every GPU, unless the host opts in to more."""
+TENSOR_COLUMNS = 512
+"""The tensor memory of an SM that has any."""
 
 _POSITIVE_LIMITS = (
     "threads_per_sm",

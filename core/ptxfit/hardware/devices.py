@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ptxfit.hardware.architecture import WARP_SIZE, Architecture
+from ptxfit.hardware.architecture import USUAL_SHARED_PER_BLOCK, WARP_SIZE, Architecture
 
 _K = 1024
 _CARVEOUT_STEPS = (0, 8, 16, 32, 64, 100, 132, 164, 196, 228)
@@ -40,8 +40,8 @@ def _architecture(
         register_unit=256,
         sub_partitions=sub_partitions,
         shared_per_sm=shared * _K,
-        shared_per_block=48 * _K,
-        shared_per_block_optin=shared * _K - reserved if number >= 70 else 48 * _K,
+        shared_per_block=USUAL_SHARED_PER_BLOCK,
+        shared_per_block_optin=shared * _K - reserved if number >= 70 else USUAL_SHARED_PER_BLOCK,
         shared_reserved_per_block=reserved,
         shared_unit=128 if number >= 80 else 256,
         carveouts=tuple(step * _K for step in carveouts),

@@ -36,6 +36,8 @@ class Gpu:
     architecture: Architecture
     target: Target | None
     """None for a caller's own architecture that states no compute capability."""
+    sm_count: int | None = None
+    """None for an architecture, which many products share."""
 
     def runs(self, code: Target) -> bool:
         if self.target is None:
@@ -85,7 +87,8 @@ def _find_by_name(name: str) -> Gpu:
     wanted = _fold(name).removeprefix("nvidia").removeprefix("geforce").removeprefix("tesla")
     for known, product in products.items():
         if _fold(known) == wanted:
-            return Gpu(known, ARCHITECTURES[product.arch], parse_target(product.arch))
+            sm = ARCHITECTURES[product.arch]
+            return Gpu(known, sm, parse_target(product.arch), product.sm_count)
     # A near name can be another chip altogether, so say how to name any chip.
     advice = did_you_mean(name, [*products, *ARCHITECTURES], "")
     raise ValueError(

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ptxfit.hardware.architecture import WARP_SIZE, Architecture, round_up, warps_in
-
-RESOURCES = ("warps", "blocks", "registers", "shared", "barriers")
+from ptxfit.hardware.architecture import TENSOR_COLUMNS, WARP_SIZE, Architecture, round_up, warps_in
 
 # A block has to fit as if the register file had four parts, even on sm_60, which has two.
 BLOCK_WARP_UNIT = 4
@@ -22,6 +20,7 @@ class Demand(NamedTuple):
     barriers: int = 0
     carveout: int | None = None
     shared_opt_in: bool = True
+    tensor_columns: int = 0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,23 +34,40 @@ class Limits(Mapping[str, int | None]):
     barriers: int | None
 
     def __getitem__(self, resource: str) -> int | None:
-        if resource not in RESOURCES:
+        if resource not in self.__match_args__:
             raise KeyError(resource)
         blocks: int | None = getattr(self, resource)
         return blocks
 
     def __iter__(self) -> Iterator[str]:
-        return iter(RESOURCES)
+        return iter(self.__match_args__)
 
     def __len__(self) -> int:
-        return len(RESOURCES)
+        return len(self.__match_args__)
 
     def __hash__(self) -> int:
         return hash(tuple(self.values()))
 
 
-def block_limits(demand: Demand) -> tuple[int, int, int | None, int | None, int | None]:
-    """In the order of RESOURCES."""
+@dataclass(frozen=True, slots=True, eq=False)
+class LimitsWithTensorMemory(Limits):
+    tensor_memory: int
+    """The blocks that can hold their columns at once. Any others wait for them."""
+
+
+def limits_of(demand: Demand) -> Limits:
+    """Only a kernel that takes tensor memory has a limit for it."""
+    if not demand.tensor_columns:
+        return Limits(*_block_limits(demand))
+    return LimitsWithTensorMemory(*_block_limits(demand), TENSOR_COLUMNS // demand.tensor_columns)
+
+
+def resident_blocks(demand: Demand) -> int:
+    blocks = min(each for each in _block_limits(demand) if each is not None)
+    return min(blocks, TENSOR_COLUMNS // demand.tensor_columns) if demand.tensor_columns else blocks
+
+
+def _block_limits(demand: Demand) -> tuple[int, int, int | None, int | None, int | None]:
     sm = demand.architecture
     warps = warps_in(demand.threads)
     warp_slots = min(sm.warps_per_sm, sm.threads_per_sm // WARP_SIZE)
@@ -62,10 +78,6 @@ def block_limits(demand: Demand) -> tuple[int, int, int | None, int | None, int 
         _by_shared(demand),
         sm.barriers_per_sm // demand.barriers if sm.barriers_per_sm and demand.barriers else None,
     )
-
-
-def resident_blocks(demand: Demand) -> int:
-    return min(blocks for blocks in block_limits(demand) if blocks is not None)
 
 
 def register_budget(sm: Architecture, threads: int, blocks: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ptxfit.hardware.architecture import WARP_SIZE, Architecture, warps_in
 from ptxfit.hardware.arguments import whole_number
 from ptxfit.hardware.gpus import find_gpu
-from ptxfit.hardware.limits import RESOURCES, Demand, Limits, block_limits, resident_blocks
+from ptxfit.hardware.limits import Demand, Limits, limits_of, resident_blocks
 from ptxfit.hardware.steps import Steps, nearest_steps
 
 
@@ -83,14 +83,13 @@ def block_sizes(largest: int) -> list[int]:
 
 
 def occupancy_of(demand: Demand, upper_bound: bool = False) -> Occupancy:
-    limits = block_limits(demand)
-    blocks = min(limit for limit in limits if limit is not None)
+    limits = limits_of(demand)
+    by_name = {name: getattr(limits, name) for name in limits}
+    blocks = min(limit for limit in by_name.values() if limit is not None)
     warps = blocks * warps_in(demand.threads)
-    binding = [name for name, limit in zip(RESOURCES, limits, strict=True) if limit == blocks]
+    binding = [name for name, limit in by_name.items() if limit == blocks]
     ratio = warps / demand.architecture.warps_per_sm
-    return Occupancy(
-        blocks, warps, ratio, tuple(sorted(binding)), Limits(*limits), upper_bound, demand
-    )
+    return Occupancy(blocks, warps, ratio, tuple(sorted(binding)), limits, upper_bound, demand)
 
 
 def _checked_demand(

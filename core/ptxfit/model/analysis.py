@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from ptxfit.findings import Finding, Span
+from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import NO_SOURCE, AnalyzedKernel, FixedLocation, KernelGroup, Variant
 from ptxfit.model.ptx import Build, PtxFunction
 from ptxfit.registers.pressure import Pressure
@@ -80,6 +81,12 @@ class IncludedKernels(NamedTuple):
     groups: list[KernelGroup]
 
 
+class LaunchLine(NamedTuple):
+    line: int
+    launches: list[tuple[AnalyzedKernel, Fit]]
+    """Each kernel that it launches, with that launch's fit on each GPU. The worst is first."""
+
+
 class FileAnalysis(NamedTuple):
     path: str | None
     chosen: ResolvedSettings
@@ -107,6 +114,7 @@ class FileAnalysis(NamedTuple):
     is_compiled: bool = False
     """Whether it is source that is compiled, on its own or through a file that includes it."""
     included: tuple[IncludedKernels, ...] = ()
+    launch_lines: tuple[LaunchLine, ...] = ()
     failure: str | None = None
     """Why the newest compile failed, for some GPUs or all."""
     failure_place: tuple[str, Span] | None = None

@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from ptxfit.hardware.architecture import TENSOR_COLUMNS
 from ptxfit.hardware.limits import resident_blocks
 from ptxfit.hardware.occupancy import occupancy_of
 from ptxfit.model.fit import Fit
+from ptxfit.model.launch import carveout_of
 from ptxfit.model.records import Record, record_of
 
 Status = Literal["regressed", "incomparable", "new", "removed", "improved", "changed", "unchanged"]
@@ -66,16 +68,41 @@ def spills_more(before: Record, after: Record) -> bool:
 def relaunched(before: Record, after: Record, fit: Fit) -> Record:
     """Return the record under today's launch, if that now comes from another source.
 
-    Otherwise an editor that knows nothing of CI's `--threads` would see a regression.
+    Otherwise an editor that knows nothing of CI's `--threads` would see a regression. So would a
+    release that reads more of the launch than the one that made the record.
     """
+    if before.blocks_per_sm is None:
+        return before
+    record = _with_todays_launch(before, after, fit)
+    columns = fit.demand.tensor_columns
+    # No record has its columns, but its blocks show whether they were the limit.
+    if columns and 0 < before.blocks_per_sm < _blocks_of(before, fit, 0):
+        columns = TENSOR_COLUMNS // before.blocks_per_sm
+    if record == before and not columns:
+        return before
+    record = record._replace(blocks_per_sm=_blocks_of(record, fit, columns))
+    return before if record.figures == before.figures else record
+
+
+def _with_todays_launch(before: Record, after: Record, fit: Fit) -> Record:
+    # Another of its launches may now be the worst, while the recorded one is still made.
+    is_still_made = any(
+        each.threads == before.threads and before.dynamic_shared in (None, each.dynamic_shared)
+        for each in (own.result.launch for own in fit.of_all_launches)
+    )
     record = before
-    if before.threads_source != after.threads_source:
+    if before.threads_source != after.threads_source or is_still_made:
         record = record._replace(threads=after.threads)
     sources = {before.dynamic_shared_source, after.dynamic_shared_source}
-    if len(sources) > 1 and "none" not in sources:
+    is_unused = sources == {"none", "source"} and not fit.resources.uses_dynamic_shared
+    if (len(sources) > 1 and "none" not in sources) or is_unused or is_still_made:
         record = record._replace(dynamic_shared=after.dynamic_shared)
-    if record.figures == before.figures or before.blocks_per_sm is None:
-        return before
+    _, origin = carveout_of(fit.resources, fit.chosen, fit.written)
+    is_new = before.carveout is None and origin == "source"
+    return record._replace(carveout=after.carveout) if is_new else record
+
+
+def _blocks_of(record: Record, fit: Fit, tensor_columns: int) -> int:
     demand = fit.demand._replace(
         architecture=fit.gpu.architecture,
         threads=record.threads,
@@ -83,8 +110,9 @@ def relaunched(before: Record, after: Record, fit: Fit) -> Record:
         shared=record.shared,
         barriers=record.barriers,
         carveout=record.carveout,
+        tensor_columns=tensor_columns,
     )
-    return record._replace(blocks_per_sm=resident_blocks(demand))
+    return resident_blocks(demand)
 
 
 @lru_cache(maxsize=512)

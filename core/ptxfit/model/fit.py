@@ -6,14 +6,16 @@ from functools import cached_property, lru_cache
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.hardware.limits import Demand
 from ptxfit.hardware.occupancy import Occupancy, occupancy_of
+from ptxfit.hardware.shapes import Shape
 from ptxfit.model.exact import Exact
 from ptxfit.model.gpu_choice import GpuChoice, GpuSource
-from ptxfit.model.launch import Launch, launch_of
+from ptxfit.model.launch import Launch, carveout_of, launch_of
 from ptxfit.model.resources import Resources
 from ptxfit.model.terms import Terms
 from ptxfit.registers.cap import Cap, register_cap
 from ptxfit.registers.estimate import Registers, estimate, shifted
 from ptxfit.settings.layers import ResolvedSettings
+from ptxfit.toolchain.nvcc.host_code import KernelLaunch
 
 DEFAULT_TARGET_OCCUPANCY = 0.5
 
@@ -52,6 +54,37 @@ class Fit:
     """The launch, on an architecture that takes no block larger than the kernel's `.maxntid`."""
     exact: Exact | None
     terms: Terms
+    written: KernelLaunch | None = None
+    """The launch in the source that it is for."""
+    of_all_launches: tuple["Fit", ...] = ()
+    """Where the kernel has several launches, a fit for each. This one is the worst of them."""
+
+    @property
+    def per_launch(self) -> tuple["Fit", ...]:
+        return self.of_all_launches or (self,)
+
+    @property
+    def launched_at(self) -> tuple[str, int] | None:
+        return self.written.places[0] if self.written and self.written.places else None
+
+    @property
+    def block(self) -> Shape | None:
+        """The axes of its block, as far as the source of its size gives any."""
+        source, layer = self.result.launch.threads_source, self.chosen.layer_of("threads")
+        if source == "reqntid":
+            return self.resources.bounds.block
+        if layer is not None and source == layer.origin:
+            return layer.settings.block
+        return self.written and self.written.block
+
+    @property
+    def cluster(self) -> Shape | None:
+        return self.resources.bounds.cluster or (self.written and self.written.cluster)
+
+    @property
+    def cluster_size(self) -> int:
+        """The blocks of a cluster, or 0 if it has none of a known size."""
+        return (self.cluster and self.cluster.size) or 0
 
     @property
     def spilled(self) -> int:
@@ -96,7 +129,32 @@ def fit_of(
     exact: Exact | None,
     shift: int = 0,
 ) -> Fit:
-    """Fit a kernel to a GPU. With no `exact` figures, its estimate is moved by `shift`."""
+    """Fit a kernel's worst launch to a GPU. With no `exact` figures, `shift` moves its estimate."""
+    about = resources, chosen, gpu, choice, terms, exact, shift
+    fits = tuple(_fit_of_a_launch(*about, each) for each in resources.host.launches or [None])
+    if len(fits) == 1:
+        return fits[0]
+    # A launch of an unknown block size can be the worst only by its shared memory.
+    sized = [each for each in fits if each.written and each.written.block.size]
+    most_shared = max((each.demand.shared for each in sized), default=-1)
+    candidates = [*sized, *(each for each in fits if each.demand.shared > most_shared)]
+    worst = max(candidates, key=lambda e: (e.badness, e.demand.threads, e.demand.shared))
+    result = worst.result
+    if result.occupancy and any(each.result.launch.dynamic_shared is None for each in fits):
+        result = replace(result, occupancy=replace(result.occupancy, upper_bound=True))
+    return replace(worst, result=result, of_all_launches=fits)
+
+
+def _fit_of_a_launch(
+    resources: Resources,
+    chosen: ResolvedSettings,
+    gpu: Gpu,
+    choice: GpuChoice,
+    terms: Terms,
+    exact: Exact | None,
+    shift: int,
+    written: KernelLaunch | None,
+) -> Fit:
     sm, settings = gpu.architecture, chosen.settings
     cap = register_cap(sm, resources.bounds, settings.maxrregcount)
     static_shared, barriers, frame = resources.static_shared, resources.barriers, None
@@ -112,7 +170,7 @@ def fit_of(
         registers = Registers(count, "declared", count, count)
     else:
         registers = shifted(_estimate(resources, gpu, cap), shift, cap)
-    launch = launch_of(resources, chosen, sm)
+    launch = launch_of(resources, chosen, sm, written)
     built_as = gpu.builds_as(choice.code)
     # Only an `a` target may declare more than a block gets without opting in.
     is_specific = built_as is not None and built_as.suffix == "a"
@@ -125,10 +183,12 @@ def fit_of(
         registers.count,
         static_shared + (launch.dynamic_shared or 0),
         barriers,
-        settings.carveout,
+        carveout_of(resources, chosen, written)[0],
         shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
+        tensor_columns=settings.tensor_columns or resources.tensor_columns,
     )
     upper_bound = launch.dynamic_shared is None or resources.clusters or resources.tensor_memory
+    upper_bound |= demand.tensor_columns > 0 or bool(written and written.cluster)
     upper_bound |= exact is not None and exact.missing_callee is not None
     is_possible = registers.count <= sm.registers_per_thread
     spills = None if exact is not None and exact.figures.hides_spills else frame
@@ -145,7 +205,7 @@ def fit_of(
         occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
         callee_spill_store_bytes=None if exact is None else exact.spilled_by_callees,
     )
-    return Fit(result, resources, chosen, gpu, choice.source, cap, demand, exact, terms)
+    return Fit(result, resources, chosen, gpu, choice.source, cap, demand, exact, terms, written)
 
 
 def _estimate(resources: Resources, gpu: Gpu, cap: Cap) -> Registers:

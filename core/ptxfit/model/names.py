@@ -46,7 +46,7 @@ def bare_name(name: str, templates: bool = False) -> str:
     """Return `ns::scan` for `void ns::scan<int>(int*)`, or `ns::scan<int>` with `templates`."""
     kept: list[str] = []
     depth = 0
-    for char in _PRIVATE_SCOPE.sub("", display_name(name)):
+    for char in plain_signature(name):
         if char == "(" and depth == 0:
             break
         depth += char in "<("
@@ -56,6 +56,16 @@ def bare_name(name: str, templates: bool = False) -> str:
             kept.append(char)
         depth -= char in ">)" and depth > 0
     return "".join(kept) or name
+
+
+def last_name(name: str) -> str:
+    """Return `scan` for `void ns::scan<int>(int*)`."""
+    return bare_name(name).rpartition("::")[2]
+
+
+def plain_signature(name: str) -> str:
+    """Return the signature without what marks it as one file's own."""
+    return _PRIVATE_SCOPE.sub("", display_name(name))
 
 
 @lru_cache(maxsize=8192)
@@ -93,8 +103,7 @@ def _to_depth(name: str, deepest: int) -> str:
 
 
 def spellings(name: str) -> tuple[str, ...]:
-    bare = bare_name(name)
-    return name, display_name(name), bare_name(name, True), bare, bare.rpartition("::")[2]
+    return name, display_name(name), bare_name(name, True), bare_name(name), last_name(name)
 
 
 def matches(name: str, pattern: str) -> bool:

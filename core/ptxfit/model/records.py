@@ -93,7 +93,7 @@ def record_of(fit: Fit) -> Record:
         dynamic_shared=launch.dynamic_shared,
         dynamic_shared_source=launch.dynamic_shared_source,
         barriers=result.barriers,
-        carveout=fit.chosen.settings.carveout,
+        carveout=fit.demand.carveout,
         is_debug=fit.resources.is_debug,
         is_default_gpu=fit.gpu_source in ("target", "assumed", "guess"),
     )

@@ -1,9 +1,11 @@
-"""What a kernel takes by its own code, its callees included, on any GPU."""
+"""What a kernel takes on any GPU: by its own code, its callees included, and by its launches."""
 
 from typing import NamedTuple
 
+from ptxfit.model.host import NO_HOST, HostUse
 from ptxfit.registers.declared import Declared
 from ptxfit.registers.usage import Usage
+from ptxfit.registers.warp_roles import RegisterRequests
 from ptxfit.syntax.tree import Bounds
 
 
@@ -18,6 +20,10 @@ class Resources(NamedTuple):
     barriers: int = 0
     clusters: bool = False
     tensor_memory: bool = False
+    tensor_columns: int = 0
+    """The least that a block holds at its peak, or 0 if that is not known."""
+    register_requests: tuple[RegisterRequests, ...] = ()
+    """What each warpgroup asks for with `setmaxnreg`."""
     warpgroup_mma: bool = False
     is_debug: bool = False
     unread_statements: int = 0
@@ -26,3 +32,4 @@ class Resources(NamedTuple):
     external_callees: tuple[str, ...] = ()
     may_be_relocatable: bool = False
     grows_stack: bool = False
+    host: HostUse = NO_HOST

@@ -11,6 +11,7 @@ RESOURCE_NAMES = {
     "registers": "registers",
     "shared": "shared memory",
     "barriers": "barriers",
+    "tensor_memory": "tensor memory",
 }
 
 

@@ -1,6 +1,8 @@
 """A fit in words, for the command line and the editor alike."""
 
-from ptxfit.hardware.architecture import Architecture, warps_in
+from collections.abc import Iterator
+
+from ptxfit.hardware.architecture import TENSOR_COLUMNS, Architecture, warps_in
 from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.hardware.steps import Step
 from ptxfit.model.fit import Fit
@@ -9,6 +11,8 @@ from ptxfit.model.launch import LaunchSource
 from ptxfit.model.terms import RESOURCE_NAMES, Quote, Terms
 from ptxfit.registers.estimate import Registers
 from ptxfit.wording import byte_size, counted, listed, percent
+
+AT_RUN_TIME = "known only at run time"
 
 _SOURCES: dict[LaunchSource | GpuSource, str] = {
     "argument": "an argument",
@@ -91,10 +95,22 @@ def outcome_cells(fit: Fit) -> tuple[str, str, str]:
     return f"{mark}{occupancy.blocks_per_sm}", mark + share, limiter_names(occupancy)
 
 
+def threads_origin(fit: Fit, quote: Quote = str) -> str:
+    source = fit.result.launch.threads_source
+    name = source_name(source, fit.terms, quote)
+    is_open = fit.written is not None and source in ("assumed", "maxntid")
+    return f"{name}; its launch has a size that is {AT_RUN_TIME}" if is_open else name
+
+
+def shared_origin(fit: Fit) -> str:
+    source = fit.result.launch.dynamic_shared_source
+    return AT_RUN_TIME if fit.written and source == "unknown" else source_name(source, fit.terms)
+
+
 def launch_sentence(fit: Fit) -> str:
     launch = fit.result.launch
     source = source_name(launch.threads_source, fit.terms)
-    origin = source if launch.threads_source == "assumed" else f"from {source}"
+    origin = threads_origin(fit) if launch.threads_source == "assumed" else f"from {source}"
     return f"{counted(launch.threads, 'thread')} per block ({origin})"
 
 
@@ -106,6 +122,10 @@ def memory_cells(fit: Fit) -> tuple[str, str]:
     stack = f"{'≥' if exact.stack_may_grow else ''}{exact.figures.whole_stack} B"
     is_untold = exact.figures.whole_stack and not exact.figures.tells_spills
     return "-" if is_untold else f"{exact.spilled} B", stack
+
+
+def opt_in_call(size: int) -> str:
+    return f"cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {size})"
 
 
 def register_step(step: Step) -> str:
@@ -147,17 +167,7 @@ def caveats(fit: Fit) -> list[str]:
             "per thread, so there is no occupancy for that figure. Declared registers are virtual; "
             "set register-source to auto for the real count."
         )
-    if result.launch.dynamic_shared is None:
-        notes.append(
-            "The kernel uses dynamic shared memory of unknown size, so its blocks are an upper "
-            "bound. Give the size with the dynamic-shared setting."
-        )
-    uses = {"clusters": resources.clusters, "tensor memory": resources.tensor_memory}
-    if unmodelled := [name for name, is_used in uses.items() if is_used]:
-        notes.append(
-            f"The kernel uses {listed(unmodelled)}, which the model leaves out, so its blocks are "
-            "an upper bound."
-        )
+    notes += _on_the_launch(fit)
     if resources.is_debug and fit.exact is not None:
         notes.append("This is a debug build. Compile without -G for the figures of a release.")
     elif resources.is_debug:
@@ -179,3 +189,33 @@ def caveats(fit: Fit) -> list[str]:
             "Name your GPU with the gpus setting."
         )
     return notes
+
+
+def _on_the_launch(fit: Fit) -> Iterator[str]:
+    if has_a_run_time_block(fit):
+        yield (
+            f"A launch of it has a block size that is {AT_RUN_TIME}. Give that size as "
+            "`// ptxfit: threads=N`."
+        )
+    if any(each.result.launch.dynamic_shared is None for each in fit.per_launch):
+        size = f"whose size is {AT_RUN_TIME}" if fit.written else "of unknown size"
+        yield (
+            f"The kernel uses dynamic shared memory {size}, so its blocks are an upper "
+            "bound. Give the size with the dynamic-shared setting."
+        )
+    if fit.resources.clusters or fit.cluster:
+        yield (
+            "The kernel uses clusters, which the model leaves out, so its blocks are an upper "
+            "bound."
+        )
+    if columns := fit.demand.tensor_columns:
+        yield (
+            f"A block holds at least {columns} of an SM's {TENSOR_COLUMNS} columns of tensor "
+            "memory. That bounds the blocks that can work at once, so they are an upper bound."
+        )
+
+
+def has_a_run_time_block(fit: Fit) -> bool:
+    """Return whether the host compiler or the text shows a launch, but not its block size."""
+    sources = (each.result.launch.threads_source for each in fit.per_launch if each.written)
+    return not fit.resources.host.is_pending and any(e in ("assumed", "maxntid") for e in sources)

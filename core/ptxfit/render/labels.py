@@ -6,7 +6,14 @@ from ptxfit.model.change import Change
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current
 from ptxfit.model.names import short_name
-from ptxfit.render.descriptions import bound_mark, limiter_names, memory_cells, register_phrase
+from ptxfit.render.descriptions import (
+    AT_RUN_TIME,
+    bound_mark,
+    has_a_run_time_block,
+    limiter_names,
+    memory_cells,
+    register_phrase,
+)
 from ptxfit.wording import counted, listed, percent, percentage
 
 
@@ -45,7 +52,7 @@ def _of_a_kernel(kernel: AnalyzedKernel) -> Iterator[str]:
         yield f"{subject} run {kernel.gpus.code}"
         return
     fit = kernel.worst_fit
-    registers, launch, occupancy = fit.result.registers, fit.result.launch, fit.result.occupancy
+    registers, occupancy = fit.result.registers, fit.result.occupancy
     yield register_phrase(registers) + _register_change([kernel.change_of(fit)])
     if occupancy is None:
         yield f"over the limit of {fit.gpu.architecture.registers_per_thread} on {fit.gpu.name}"
@@ -67,8 +74,20 @@ def _of_a_kernel(kernel: AnalyzedKernel) -> Iterator[str]:
         yield f"limited by {limiter_names(occupancy)}"
     if fit.exact is not None and fit.exact.missing_callee:
         yield "before linking"
+    yield from _of_its_launches(fit)
+
+
+def _of_its_launches(fit: Fit) -> Iterator[str]:
+    launch = fit.result.launch
     if launch.threads_source == "assumed":
         yield f"{launch.threads} threads assumed"
+    if len({(e.demand.threads, e.demand.shared) for e in fit.per_launch}) > 1:
+        yield f"worst of {len(fit.per_launch)} launches"
+    if has_a_run_time_block(fit):
+        whose = "a launch's " if launch.threads_source == "source" else ""
+        yield f"{whose}block size {AT_RUN_TIME}"
+    if fit.resources.host.is_pending:
+        yield "reading launches"
 
 
 def _of_variants(variants: KernelGroup) -> Iterator[str]:

@@ -13,7 +13,7 @@ Cells = dict[str, str]
 MEMORY = ("Registers", "Spills", "Stack")
 OUTCOME = ("Blocks/SM", "Occupancy", "Limited by")
 OF_A_VARIANT = ("GPU", "Warps", "Stages", "Shared", *MEMORY, *OUTCOME, "")
-_OF_WORDS = ("Kernel", "Instance", "Entry", "Bound", "GPU", "Limited by", "In CUDA", "")
+_OF_WORDS = ("Kernel", "Instance", "Entry", "Bound", "Line", "GPU", "Limited by", "In CUDA", "")
 
 
 def tabulated(headings: Sequence[str], rows: Iterable[Cells]) -> tuple[list[Sequence[str]], str]:

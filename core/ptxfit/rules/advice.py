@@ -20,10 +20,10 @@ def advice_for(fit: Fit, occupancy: Occupancy) -> list[str]:
 def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
     """Every limit that binds has to give way at once."""
     demand, limiters = fit.demand, occupancy.limiters
-    if "warps" in limiters or "blocks" in limiters:
+    if not {"warps", "blocks", "tensor_memory"}.isdisjoint(limiters):
         return None
     changes = []
-    alone = demand._replace(registers=0, shared=0, barriers=0, carveout=None)
+    alone = demand._replace(registers=0, shared=0, barriers=0, carveout=None, tensor_columns=0)
     if "registers" in limiters:
         step = occupancy_of(alone._replace(registers=demand.registers)).gain.registers
         if step is None:

@@ -1,87 +1,61 @@
-"""`cannot-launch`: not one block fits, by figures that are known.
+"""`cannot-launch`: a launch fails, by figures that are known.
 
-An estimate, a declared count, an assumed or guessed GPU, or a block size that is assumed or only a
-`.maxntid` proves nothing; `low-occupancy` covers those.
+It is an error only if the program surely makes that launch on that GPU. Else it is information.
 """
 
 from collections.abc import Iterator
 
 from ptxfit.findings import Finding
-from ptxfit.hardware.limits import register_budget
 from ptxfit.model.fit import Fit
-from ptxfit.render.descriptions import source_name
-from ptxfit.rules.rule import Rule
-from ptxfit.wording import byte_size
-
-_UNKNOWN_GPU = ("assumed", "guess")
+from ptxfit.rules.launch_faults import Fault, faults_of
+from ptxfit.rules.rule import Rule, only_if_enabled
 
 
 def _check(fit: Fit) -> Iterator[Finding]:
-    cause = _too_many_threads(fit) or _too_much_shared_memory(fit) or _too_many_registers(fit)
-    if cause is None:
-        return
-    yield Finding(
+    for each in fit.per_launch:
+        findings = [_finding(fault, each) for fault in faults_of(each)]
+        # One launch gets one finding, and a sure one goes first.
+        yield from sorted(findings, key=lambda finding: finding.severity != "error")[:1]
+
+
+def _finding(fault: Fault, fit: Fit) -> Finding:
+    doubt = _doubt_of(fault, fit) if fault.is_of_the_source else None
+    where = "" if fault.scope == "any GPU" else f" on {fit.gpu.name}"
+    return Finding(
         "cannot-launch",
-        "error",
-        f"This kernel cannot launch on {fit.gpu.name}: {cause}",
-        names_its_gpus=True,
+        "information" if doubt else "error",
+        f"This kernel cannot launch{where}: {fault.cause}" + (f" {doubt}" if doubt else ""),
+        names_its_gpus=bool(where),
+        launched_at=fit.launched_at if fault.is_of_the_source else None,
     )
 
 
-def _too_many_threads(fit: Fit) -> str | None:
-    launch = fit.result.launch
-    limit = fit.demand.architecture.threads_per_block
-    if launch.threads <= limit:
-        return None
-    origin, maxntid = source_name(launch.threads_source, fit.terms), fit.terms.directive(".maxntid")
-    asked = f"{launch.threads} threads per block (from {origin})"
-    if limit < fit.gpu.architecture.threads_per_block:
-        return (
-            f"{asked} is over its {maxntid} of {limit}. Launch fewer threads, or raise {maxntid}."
-        )
-    return f"{asked} is over the limit of {limit}. Use {limit} threads or fewer."
-
-
-def _too_much_shared_memory(fit: Fit) -> str | None:
-    if fit.gpu_source in _UNKNOWN_GPU:
-        return None
-    sm, static = fit.gpu.architecture, fit.result.static_shared
-    if not fit.demand.shared_opt_in:
-        excess = byte_size(static - sm.shared_per_block)
-        can_opt_in = static <= sm.shared_per_block_optin
-        return (
-            f"{byte_size(static)} of static shared memory is over the limit of "
-            f"{byte_size(sm.shared_per_block)}. Declare {excess} less"
-            + (
-                f", or make it dynamic ({fit.terms.dynamic_shared}) and opt in."
-                if can_opt_in
-                else "."
-            )
-        )
-    total, limit = fit.demand.shared, sm.shared_per_block_optin
-    if total <= limit:
-        return None
-    parts = f"{byte_size(static)} static, {byte_size(total - static)} dynamic"
+def _doubt_of(fault: Fault, fit: Fit) -> str | None:
+    """Say why the program may never make this launch."""
+    host, written = fit.resources.host, fit.written
+    assert written is not None, "Only a launch in the source has a fault of the source."
+    if host.is_pending:
+        return "The host code is still being read."
+    if not host.is_certain:
+        return "The launch may be of another instance, or in code that never runs."
+    if written.varies:
+        return "That is one of several sizes that this launch has at run time."
+    is_a_choice = written.is_conditional and (host.asks_the_device or host.has_alternatives)
+    # Another file may choose among a library's functions, or among the GPUs that it is built for.
+    is_for_others = not host.is_a_program and (host.has_alternatives or fit.gpu_source == "build")
+    may_be_by_device = {
+        "any GPU": written.is_conditional and host.asks_the_device and fault.may_be_tested_for,
+        "this code": is_a_choice,
+        "this GPU": written.is_conditional or host.asks_the_device or is_for_others,
+    }
     return (
-        f"{byte_size(total)} of shared memory ({parts}) is over the limit of {byte_size(limit)} "
-        f"per block. Use {byte_size(total - limit)} less, or name a GPU that has more."
+        "The host may choose another launch by device." if may_be_by_device[fault.scope] else None
     )
 
 
-def _too_many_registers(fit: Fit) -> str | None:
-    launch, occupancy = fit.result.launch, fit.result.occupancy
-    if fit.gpu_source in _UNKNOWN_GPU or launch.threads_source in ("assumed", "maxntid"):
-        return None
-    if fit.exact is None or occupancy is None or occupancy.limits.registers != 0:
-        return None
-    budget = register_budget(fit.gpu.architecture, launch.threads, 1)
-    fewer = None if fit.resources.bounds.reqntid else occupancy.gain.threads
-    return (
-        f"it takes {fit.result.registers.count} registers, and a block of {launch.threads} threads "
-        f"(from {source_name(launch.threads_source, fit.terms)}) has room for {budget} each. "
-        f"Cap it with {fit.terms.directive('.maxnreg', budget)}, which may cause spills"
-        + ("." if fewer is None else f", or launch at most {fewer.value} threads.")
-    )
-
-
-RULE = Rule("cannot-launch", "Not one block fits on an SM.", _check)
+RULE = Rule(
+    "cannot-launch",
+    "A launch fails, or not one block fits on an SM.",
+    _check,
+    fails_check=lambda each, settings: each.severity == "error" or only_if_enabled(each, settings),
+)

@@ -56,5 +56,5 @@ RULE = Rule(
     _check,
     gives_way_to=("cannot-launch",),
     # The default target is ours, and no project's gate.
-    fails_check=lambda settings: settings.target_occupancy is not None,
+    fails_check=lambda _, settings: settings.target_occupancy is not None,
 )

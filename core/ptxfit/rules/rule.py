@@ -10,6 +10,11 @@ from ptxfit.settings.declaration import Settings
 from ptxfit.toolchain.jobs import JobResults
 
 
+def only_if_enabled(finding: Finding, settings: Settings) -> bool:
+    """The `fails_check` of advice that came after a release, whose gates must still pass."""
+    return finding.code in settings.enable
+
+
 class RuleContext(NamedTuple):
     ptx: PtxFile
     results: JobResults
@@ -30,7 +35,7 @@ class Rule(NamedTuple):
     """Rules that say more of the same fit. This one is told in their place, if they are silent."""
     is_on_by_default: bool = True
     needs_machine_code: bool = False
-    fails_check: Callable[[Settings], bool] = lambda settings: True
+    fails_check: Callable[[Finding, Settings], bool] = lambda finding, settings: True
     """Whether its finding on a kernel with these settings can fail `ptxfit check`."""
 
     def is_on(self, settings: Settings) -> bool:

@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 from ptxfit.findings import Finding
 from ptxfit.model.fit import Fit
+from ptxfit.render.descriptions import opt_in_call
 from ptxfit.rules.rule import Rule
 from ptxfit.wording import byte_size
 
 
 def _check(fit: Fit) -> Iterator[Finding]:
+    if fit.resources.host.opt_ins or fit.resources.host.is_pending:
+        return
+    fit = max(fit.per_launch, key=lambda each: each.demand.shared)
     sm, launch, total = fit.gpu.architecture, fit.result.launch, fit.demand.shared
     if not fit.demand.shared_opt_in or not sm.shared_per_block < total <= sm.shared_per_block_optin:
         return
@@ -18,8 +22,7 @@ def _check(fit: Fit) -> Iterator[Finding]:
         remedy = "Before the launch, call"
     message = (
         f"{byte_size(total)} of shared memory is over the {byte_size(sm.shared_per_block)} that a "
-        f"block gets unless the host opts in. {remedy} cudaFuncSetAttribute(kernel, "
-        f"cudaFuncAttributeMaxDynamicSharedMemorySize, {launch.dynamic_shared or 0})."
+        f"block gets unless the host opts in. {remedy} {opt_in_call(launch.dynamic_shared or 0)}."
     )
     if not launch.dynamic_shared:
         message = (
@@ -31,4 +34,9 @@ def _check(fit: Fit) -> Iterator[Finding]:
     yield Finding("shared-opt-in", "information", message, names_its_gpus=names_its_gpu)
 
 
-RULE = Rule("shared-opt-in", "A block takes over 48 KiB of shared memory.", _check)
+RULE = Rule(
+    "shared-opt-in",
+    "A block takes over 48 KiB of shared memory.",
+    _check,
+    gives_way_to=("cannot-launch",),
+)

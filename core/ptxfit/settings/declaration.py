@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 from ptxfit.hardware.gpus import Gpu
+from ptxfit.hardware.shapes import Shape
 from ptxfit.settings import values
 
 PressureHints = Literal["off", "peaks", "all"]
@@ -22,6 +23,8 @@ class Settings:
 
     gpus: tuple[Gpu, ...] | None = None
     threads: int | None = None
+    block: Shape | None = None
+    """The axes of `threads`, as they were written."""
     dynamic_shared: int | None = None
     target_occupancy: float | None = None
     register_source: values.SourceChoice | None = None
@@ -31,6 +34,8 @@ class Settings:
     enable: frozenset[str] = frozenset()
     cuda_flags: tuple[str, ...] | None = None
     baseline: str | None = None
+    tensor_columns: int | None = None
+    """No setting of the user's: only Triton's metadata gives it."""
 
     def seen_from(self, folder: str) -> "Settings":
         """With a relative path starting there."""

@@ -13,6 +13,7 @@ Origin = Literal[
 
 _OF_ONE_LAUNCH = ("threads", "dynamic_shared")
 _ADDED_UP = ("ignore", "enable")
+_OVERRIDDEN = (*(e.attribute for e in SETTINGS if e.key not in _ADDED_UP), "tensor_columns")
 
 
 class Layer(NamedTuple):
@@ -51,7 +52,7 @@ def choose(layers: tuple[Layer, ...]) -> ResolvedSettings:
     # How one kernel is launched says more than a flag that covers them all.
     specific_first = sorted(ranked, key=lambda layer: not layer.is_for_one_kernel)
     origins: dict[str, Layer] = {}
-    for attribute in (each.attribute for each in SETTINGS if each.key not in _ADDED_UP):
+    for attribute in _OVERRIDDEN:
         for layer in specific_first if attribute in _OF_ONE_LAUNCH else ranked:
             if getattr(layer.settings, attribute) is not None:
                 origins[attribute] = layer

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from ptxfit.settings.declaration import SETTINGS, Setting, Settings
-from ptxfit.settings.values import as_list
+from ptxfit.settings.values import as_list, read_block
 from ptxfit.wording import did_you_mean, listed, quoted
 
 Spelling = Literal["key", "attribute", "editor_key"]
@@ -45,6 +45,8 @@ class SettingsReader:
         for member in _members(setting, value):
             try:
                 self._keep(setting, setting.read(member))
+                if setting.key == "threads":
+                    self._valid["block"] = read_block(member)
             except ValueError as error:
                 complaints.append(f"{key}: {error}")
                 if len(complaints) == _MOST_BAD_MEMBERS:

@@ -27,14 +27,16 @@ def triton_layers(path: str, text: str) -> Layers:
         return Layers()
     figures: dict[str, int] = {}
     complaints: list[str] = []
-    for key, least in (("num_warps", 1), ("shared", 0)):
+    metadata["tmem_size"] = metadata.get("tmem_size") or 0  # Triton has it from 3.4 on.
+    for key, least in (("num_warps", 1), ("shared", 0), ("tmem_size", 0)):
         try:
             figures[key] = whole_number(key, metadata[key], least, 10**12)
         except ValueError:
             fault = f"{key}: expected a whole number from {least}, not {quoted(metadata[key])}"
             complaints.append(printable(f"{path}: {fault}. {_REMEDY}"))
     threads = figures.get("num_warps", 0) * WARP_SIZE or None
-    settings = Settings(threads=threads, dynamic_shared=figures.get("shared"))
+    shared, columns = figures.get("shared"), figures.get("tmem_size") or None
+    settings = Settings(threads=threads, dynamic_shared=shared, tensor_columns=columns)
     name = metadata.get("name")
     layer = Layer("triton", settings, True, name.strip() if isinstance(name, str) else None)
     return Layers((layer,), tuple(complaints), path)

@@ -12,6 +12,7 @@ from ptxfit.findings import CODES
 from ptxfit.hardware.architecture import Architecture
 from ptxfit.hardware.arguments import whole_number
 from ptxfit.hardware.gpus import Gpu, find_gpu
+from ptxfit.hardware.shapes import Shape
 from ptxfit.syntax.source_lines import names_a_host
 from ptxfit.wording import did_you_mean, listed, quoted
 
@@ -32,11 +33,15 @@ def read_gpus(value: object) -> tuple[Gpu, ...] | None:
 
 
 def read_threads(value: object) -> int:
+    return read_block(value).size or 0
+
+
+def read_block(value: object) -> Shape:
     if isinstance(value, str) and _BLOCK.fullmatch(text := _squeezed(value)):
         value = [int(size) for size in re.findall(_DIGITS, text)]
     sizes = value if isinstance(value, list | tuple) and 1 <= len(value) <= 3 else [value]
     expected = "a block size such as 256 or 16x16"
-    return math.prod(_number(size, expected, least=1) for size in sizes)
+    return Shape.of(*(_number(size, expected, least=1) for size in sizes))
 
 
 def read_byte_size(value: object) -> int:

@@ -119,8 +119,7 @@ class _Reader:
             return Operand("address", symbols + self._bracketed(depth).symbols)
         touches = tokens.start == tokens.previous_end
         if tokens.kind == "directive" and (touches or _COMPONENT.fullmatch(tokens.text)):
-            tokens.advance()
-            return Operand("component", symbols)
+            return Operand("component", symbols, None, tokens.advance().removeprefix("."))
         return Operand("name", symbols)
 
     def _expanded(self, macro: str, depth: int) -> Operand:

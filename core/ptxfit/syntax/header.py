@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from ptxfit.hardware.shapes import Shape
 from ptxfit.syntax.declarations import read_parameter, skip_attribute
 from ptxfit.syntax.directives import skip_pragma
 from ptxfit.syntax.expressions import read_count
@@ -138,11 +139,14 @@ def _read_tuning_directive(tokens: Tokens, header: Header) -> None:
     if directive in _CLUSTER:
         is_explicit = header.bounds.explicitcluster or directive == ".explicitcluster"
         header.bounds = header.bounds._replace(clustered=True, explicitcluster=is_explicit)
+        if directive == ".reqnctapercluster":
+            header.bounds = header.bounds._replace(cluster=Shape.of(*numbers))
     elif directive in _BOUNDS:
         value = math.prod(numbers)
         if value == 0:
             message = f"{directive} cannot be 0. Give 1 or more, or remove it."
             raise Malformed(Problem(start, tokens.previous_end, message))
         stated: dict[str, Any] = {directive[1:]: value}
+        stated |= {"block": Shape.of(*numbers)} if directive == ".reqntid" else {}
         header.bounds = header.bounds._replace(**stated)
         header.directives.append(Directive(directive, value, start, tokens.previous_end))

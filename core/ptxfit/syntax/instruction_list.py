@@ -205,7 +205,9 @@ def _operand_of(text: str, scope: Scope, start: int) -> Operand:
             symbols.append(scope.resolve(word.partition(".")[0], start))
     if "|" in text or text[0] == "{" or text == "_":
         return Operand("other", tuple(symbols))
-    return Operand("address" if text[0] == "[" else "component", tuple(symbols))
+    if text[0] == "[":
+        return Operand("address", tuple(symbols))
+    return Operand("component", tuple(symbols), None, text.partition(".")[2])
 
 
 def _spaced(text: str) -> str:

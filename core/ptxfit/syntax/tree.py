@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ptxfit.findings import Code
+from ptxfit.hardware.shapes import Shape
 from ptxfit.syntax.opcodes import Opcode, OperandKind
 
 NameRole = Literal["label", "written", "read", "excused"]
@@ -79,6 +80,8 @@ class Operand:
     kind: OperandKind
     symbols: tuple[Symbol, ...] = ()
     value: int | None = None
+    component: str = ""
+    """The `x` of `%tid.x`."""
 
 
 @dataclass(slots=True)
@@ -137,6 +140,9 @@ class Bounds(NamedTuple):
     maxnreg: int | None = None
     clustered: bool = False
     explicitcluster: bool = False
+    block: Shape | None = None
+    """The axes of `reqntid`."""
+    cluster: Shape | None = None
 
 
 class Directive(NamedTuple):

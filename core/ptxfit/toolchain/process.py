@@ -61,6 +61,7 @@ class Runner:
         product: str | None = None,
         folder: str | None = None,
         variables: Mapping[str, str] | None = None,
+        most_output: int = _MOST_OUTPUT,
     ) -> Ended:
         """Run a program in a `scratch_folder`, a new one unless given, and bring back `product`.
 
@@ -92,7 +93,9 @@ class Runner:
                 self._tell_guardian(folder, process.pid)
                 if self._is_in_the_background:
                     yield_the_processor(process.pid)
-                status = _wait(process, output, apart, seconds, stop)
+                status = _wait(
+                    process, {output: most_output, apart: _LARGEST_PRODUCT}, seconds, stop
+                )
             finally:
                 # The whole group, as the program may be a script around the real one.
                 guardian.end_process_group(process.pid)
@@ -100,7 +103,7 @@ class Runner:
             output.seek(0)
             return Ended(
                 status,
-                decode(output.read(_MOST_OUTPUT)),
+                decode(output.read(most_output)),
                 _content_of(os.path.join(folder, product)) if product and status == 0 else b"",
             )
 
@@ -172,8 +175,7 @@ def chosen_time_limit() -> float | None:
 
 def _wait(
     process: "subprocess.Popen[bytes]",
-    output: BinaryIO,
-    apart: BinaryIO,
+    largest: Mapping[BinaryIO, int],
     seconds: float,
     stop: threading.Event,
 ) -> int | Literal["timed out", "flooded"]:
@@ -182,8 +184,7 @@ def _wait(
         elapsed = time.monotonic() - started
         if elapsed > seconds:
             return "timed out"
-        limits = (output, _MOST_OUTPUT), (apart, _LARGEST_PRODUCT)
-        if any(os.fstat(file.fileno()).st_size > most for file, most in limits):
+        if any(os.fstat(file.fileno()).st_size > most for file, most in largest.items()):
             return "flooded"
         if stop.wait(min(max(elapsed / 100, _SHORTEST_WAIT), _LONGEST_WAIT)):
             raise Stopped

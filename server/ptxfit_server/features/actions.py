@@ -99,6 +99,7 @@ def _fixes(
     names = {each.name for each in group or ()}
     if analysis.ptx is None:  # The other lines of source are left to its own server.
         findings = [e for e in analysis.findings if e.kernel in names and e.code != "ptxas"]
+        findings += (e for e in analysis.findings if e.launched_at and meets(e.span, lines))
     else:
         findings = [each for each in analysis.findings if meets(each.span, lines)]
         yield from mending_actions(snapshot, writer, findings)

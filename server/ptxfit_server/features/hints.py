@@ -5,12 +5,14 @@ from itertools import islice
 
 from lsprotocol import types
 
+from ptxfit.model.analysis import LaunchLine
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.machine_code import code_at_hand
 from ptxfit.model.names import short_name
 from ptxfit.model.ptx import Build
 from ptxfit.queries.lines import figures_by_line
 from ptxfit.render.labels import included_parts, label_parts
+from ptxfit.render.launches import launch_parts
 from ptxfit.render.machine_code import spill_phrase
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.common import line_hint, shows_spills
@@ -71,6 +73,9 @@ def _source_hints(
         labels[group[0].location.name_span.line] += label_parts(group)
     for included in snapshot.analysis.included:
         labels.setdefault(included.span.line, []).extend(included_parts(included.groups))
+    for launches in snapshot.analysis.launch_lines:
+        if launches.line in lines and launches.line not in heads:
+            labels.setdefault(launches.line, []).extend(_launch_label(launches, snapshot))
     # A kernel's lines can be in a function that it inlines, anywhere in the file.
     for kernel in (each for each, *_ in snapshot.analysis.groups if _has_lines(each)):
         for line, label in _line_labels(snapshot, kernel, results):
@@ -82,6 +87,18 @@ def _source_hints(
         for line in sorted(labels)
         if line in lines and line <= len(text.lines)
     ]
+
+
+def _launch_label(line: LaunchLine, snapshot: Snapshot) -> Iterator[str]:
+    errors = (each for each in snapshot.analysis.findings if each.severity == "error")
+    if any(each.code == "cannot-launch" and each.span.line == line.line for each in errors):
+        yield "cannot launch"
+    kernel = line.launches[0][0]
+    if kernel.why_stale is not None:
+        yield "stale"
+    elif kernel.resources.host.is_pending:
+        yield "reading launches"
+    yield from launch_parts([fit for _, fit in line.launches])
 
 
 def _line_labels(

@@ -6,6 +6,7 @@ from lsprotocol import types
 
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.kernel_hover import included_paragraphs, kernel_paragraphs
+from ptxfit_server.features.launch_hover import launch_line_paragraphs
 from ptxfit_server.features.peak_hover import peak_paragraphs
 from ptxfit_server.features.ptx.hover import ptx_hover
 from ptxfit_server.lsp.markup import Markup
@@ -58,6 +59,9 @@ def _paragraphs(
     for included in snapshot.analysis.included:
         if included.span.line == line:
             return list(included_paragraphs(included, markup))
+    for launches in snapshot.analysis.launch_lines:
+        if launches.line == line:
+            return list(launch_line_paragraphs(launches, markup))
     for span, why in snapshot.analysis.without_figures if column else ():
         if span[:2] <= (line, column or 0) <= span[2:]:
             return [markup.plain(why)]

@@ -9,6 +9,7 @@ from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.model.analysis import IncludedKernels
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, worst_first
+from ptxfit.model.launch import carveout_of
 from ptxfit.model.names import display_name, short_name
 from ptxfit.model.terms import RESOURCE_NAMES
 from ptxfit.queries.curves import curves_of
@@ -19,6 +20,7 @@ from ptxfit.render.sweep import sweep_table
 from ptxfit.render.tables import MEMORY, cells_of, tabulated
 from ptxfit.wording import byte_size, counted, listed, percent, printable
 from ptxfit_server.features.chart import chart_image
+from ptxfit_server.features.launch_hover import launches_of_a_kernel
 from ptxfit_server.features.variants_hover import variant_paragraphs
 from ptxfit_server.lsp.markup import Markup
 from ptxfit_server.scheduling.sweeps import Sweeps
@@ -78,6 +80,7 @@ def _calculator(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:
     if occupancy is not None:
         yield _headline(fit, occupancy, markup)
         yield _chart(fit, markup)
+    yield from launches_of_a_kernel(fit, kernel.location.file, markup)
     if len(fits) > 1:
         yield markup.table(*tabulated(("GPU", *MEMORY, *_OUTCOME), map(cells_of, fits)))
     details = [] if occupancy is None else _details(fit, occupancy, markup)
@@ -161,7 +164,7 @@ def _of_a_thread(fit: Fit, markup: Markup) -> Iterator[str]:
 def _of_a_block(fit: Fit, markup: Markup) -> Iterator[str]:
     result, launch = fit.result, fit.result.launch
     dynamic = "unknown" if launch.dynamic_shared is None else byte_size(launch.dynamic_shared)
-    origin = source_name(launch.threads_source, fit.terms, markup.code)
+    origin = descriptions.threads_origin(fit, markup.code)
     yield f"{counted(launch.threads, 'thread')} ({origin})"
     source = "the kernel's text" if fit.exact is None else "ptxas"
     barriers = counted(result.barriers, "barrier")
@@ -169,7 +172,7 @@ def _of_a_block(fit: Fit, markup: Markup) -> Iterator[str]:
     if launch.dynamic_shared_source == "none":
         yield "no dynamic shared"
     else:
-        yield f"{dynamic} dynamic ({source_name(launch.dynamic_shared_source, fit.terms)})"
+        yield f"{dynamic} dynamic ({descriptions.shared_origin(fit)})"
 
 
 def _of_the_baseline(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:
@@ -201,8 +204,10 @@ def _other_inputs(fit: Fit) -> str:
         f"Target: {percent(fit.target_occupancy, 2)} ({origin('target_occupancy')})",
     ]
     settings = fit.chosen.settings
-    if settings.carveout is not None:
-        parts.append(f"Carve-out: {settings.carveout}% ({origin('carveout')})")
+    carveout, source = carveout_of(fit.resources, fit.chosen, fit.written)
+    if carveout is not None and source is not None:
+        name = "the host code" if source == "source" else source_name(source, fit.terms)
+        parts.append(f"Carve-out: {carveout}% ({name})")
     if settings.maxrregcount is not None:
         parts.append(f"maxrregcount: {settings.maxrregcount} ({origin('maxrregcount')})")
     return " · ".join(parts)

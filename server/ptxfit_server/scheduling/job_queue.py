@@ -47,6 +47,8 @@ def usual_policies() -> dict[PoolName, PoolPolicy]:
         "parse": PoolPolicy(1),
         "ptxas": PoolPolicy(tools, 0.25, 1),
         "nvcc": PoolPolicy(tools, 0.5, 2),
+        # Of its own, so that no file's registers wait for another's launches.
+        "host": PoolPolicy(1, 0.5, 2),
     }
 
 
@@ -158,7 +160,7 @@ class JobQueue:
 
     def use(self, tools: Tools) -> None:
         """Run jobs with other programs from now on, and forget what the earlier ones said."""
-        for pool in ("ptxas", "nvcc"):
+        for pool in ("ptxas", "nvcc", "host"):
             self._cancel_all(pool)
             self._forget(key for key, each in self._origins.items() if each.job_class.pool == pool)
         self.tools = tools

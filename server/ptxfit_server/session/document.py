@@ -55,9 +55,11 @@ class Document:
         self._pressure_hints: PressureHints = "peaks"
         self._settings: EditorSettings | None = None
         self._reloads = 0
+        name = os.path.basename(self._place)
         self._progress = {
             "ptxas": Progress(session.client, "ptxas"),
-            "nvcc": Progress(session.client, f"nvcc {os.path.basename(self._place)}", self._cancel),
+            "nvcc": Progress(session.client, f"nvcc {name}", self._cancel),
+            "host": Progress(session.client, f"launches of {name}", self._cancel),
         }
         self.live: LiveAnalysis = LiveAnalysis(
             lambda file: self.kind.load()(file),
@@ -245,3 +247,4 @@ class Document:
 
     def _cancel(self) -> None:
         self.live.queue.fail_all("nvcc", _CANCELLED)
+        self.live.queue.fail_all("host", _CANCELLED)

@@ -114,5 +114,5 @@ def _judged(files: Sequence[FileAnalysis], run: GateRun) -> Iterator[JudgedFindi
             if news not in told:
                 told.add(news)
                 own = settings.get(each.kernel or "", file.chosen.settings)
-                fails = RULES[each.code].fails_check(own) and each.severity in run.failing_levels
-                yield JudgedFinding(file, each, fails)
+                can_fail = RULES[each.code].fails_check(each, own)
+                yield JudgedFinding(file, each, can_fail and each.severity in run.failing_levels)

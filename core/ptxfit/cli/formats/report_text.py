@@ -12,10 +12,12 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.names import bare_name, short_name
 from ptxfit.render.descriptions import bound_mark, caveats
+from ptxfit.render.launches import launch_line
 from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of, tabulated
-from ptxfit.wording import counted, printable, table
+from ptxfit.wording import counted, listed_up_to, printable, table
 
 _HASH_LENGTH = 8
+_MOST_LINES = 5
 _LONGEST_NAME, _WIDEST_COLUMN = 40, 100
 _HEADINGS = ("Kernel", "GPU", *MEMORY, "Threads", "Shared", *OUTCOME)
 _LEGEND = {
@@ -42,6 +44,8 @@ class TextReport:
             rows += (each | {"Kernel": name} for each in _rows_of(kernel))
             for note in (note for fit in kernel.fits for note in caveats(fit)):
                 notes.setdefault(note, {})[name] = None
+            for fit in (each for each in kernel.fits[:1] if len(each.per_launch) > 1):
+                notes.setdefault(_on_its_launches(fit, analysis.real_path), {})[name] = None
             if name.rpartition(" #")[2].isdigit():
                 notes[f"That is {printable(bare_name(kernel.name, True))}."] = {name: None}
         ending = "" if kernels else ": not compiled" if analysis.has_failed else ": no kernels"
@@ -100,9 +104,16 @@ def finding_line(path: str | None, finding: Finding) -> str:
     return f"{place}: {finding.severity}: {finding.message} [{finding.code}]"
 
 
+def _on_its_launches(fit: Fit, file: str | None) -> str:
+    lines = list(dict.fromkeys(launch_line(each, file) for each in fit.per_launch))
+    where = f"{'line' if len(lines) == 1 else 'lines'} {listed_up_to(_MOST_LINES, lines)}"
+    return f"Its figures are for the worst of {len(fit.per_launch)} launches, at {where}."
+
+
 def _is_told_of_a_variant(each: Finding) -> bool:
     """An autotuner tries poor variants on purpose, so these get no advice."""
-    return each.severity == "error" or each.code in ("not-exact", "wrong-target", "invalid-setting")
+    told = "cannot-launch", "not-exact", "wrong-target", "invalid-setting"
+    return each.severity == "error" or each.code in told
 
 
 def _marks(fit: Fit) -> Iterator[str]:

@@ -75,7 +75,7 @@ class CudaInput(Input):
         if not view.kernels:
             cause = view.remark or "It defines no kernel."
             return Unavailable(f"There is no PTX for this file. {cause}")
-        return ptx_view([group[0] for group in view.groups], line)
+        return ptx_view([group[0] for group in view.groups], line, view.kernels)
 
     def _unless_compiled(self, editor: InEditor, results: JobResults) -> FileAnalysis | None:
         """Return the analysis of an open file that is not to be compiled, and None if it is."""

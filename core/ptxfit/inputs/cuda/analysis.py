@@ -1,6 +1,6 @@
 """A CUDA file's kernels and findings, at its own lines. All of its targets come together here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ptxfit.findings import Finding, Span, in_order
 from ptxfit.grouping import grouped
@@ -9,6 +9,7 @@ from ptxfit.inputs.cuda.planning import CudaPlan, KernelHome
 from ptxfit.inputs.ptx.fitting import Fitter
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.exact import Exact
+from ptxfit.model.host import NO_HOST, HostUse
 from ptxfit.model.kernel import AnalyzedKernel, FixedLocation, KernelGroup, worst_first
 from ptxfit.model.names import bare_name, short_name
 from ptxfit.model.ptx import Build, source_at
@@ -18,7 +19,7 @@ from ptxfit.wording import quoted
 
 
 def kernels_and_findings(
-    plan: CudaPlan, results: JobResults
+    plan: CudaPlan, results: JobResults, uses: Mapping[str, HostUse]
 ) -> tuple[list[AnalyzedKernel], tuple[Finding, ...]]:
     """Return the kernels, each template's worst instance first, and the findings. Raises NotYet."""
     source, kernels = plan.options.source, [k for ptx in plan.plans.values() for k in ptx.kernels]
@@ -33,7 +34,8 @@ def kernels_and_findings(
 
     # One GPU's estimate must not take the hint from another's exact figure.
     assembled = [ptx for ptx in plan.plans.values() if not any(map(results.is_missing, ptx.jobs))]
-    fitted = [Fitter(refined).fitted(ptx, results) for ptx in assembled or plan.plans.values()]
+    launched = (_with_uses(ptx, uses) for ptx in assembled or plan.plans.values())
+    fitted = [Fitter(refined).fitted(ptx, results) for ptx in launched]
     by_name = grouped((each.name, each) for ptx in fitted for each in ptx.kernels if each.fits)
     by_home = grouped((plan.homes[name], _joined(own)) for name, own in by_name.items())
     groups = []
@@ -58,6 +60,14 @@ def for_its_gpus(finding: Finding, names: Sequence[str], count: int, plan: CudaP
     if finding.breaks_the_file and len(names) < count and plan.are_gpus_guessed:
         finding = finding._replace(severity="information")
     return finding.for_gpus(names, count)
+
+
+def _with_uses(ptx: PtxFile, uses: Mapping[str, HostUse]) -> PtxFile:
+    def launched(kernel: AnalyzedKernel) -> AnalyzedKernel:
+        resources = kernel.resources._replace(host=uses.get(kernel.name, NO_HOST))
+        return kernel._replace(resources=resources)
+
+    return ptx._replace(kernels=list(map(launched, ptx.kernels)))
 
 
 def _unresolved_calls(plan: CudaPlan, fitted: Iterable[PtxFile]) -> Iterator[Finding]:
@@ -127,7 +137,10 @@ def _findings(
 
 
 def _place_of(finding: Finding, ptx: PtxFile, plan: CudaPlan) -> tuple[str, Span] | None:
-    """Return the line of source of a finding on an instruction, and None for any other."""
+    """Return the line of source of a finding on a launch or an instruction, else None."""
+    if finding.launched_at is not None:
+        file, line = finding.launched_at
+        return file, plan.texts.of(file).span_of_line(line)
     line, column = finding.span[:2]
     for each in ptx.program.definitions_in(range(line, line + 1)):
         offset = each.placed.offset(line, column)

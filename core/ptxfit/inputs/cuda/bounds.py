@@ -49,7 +49,14 @@ def source_bounds(
             for each in blocks_by_budget(fit)
         ]
     # One attribute serves all instances, and must let the largest launch through.
-    sizes = (each.result.launch.threads for own in group for each in own.fits)
+    fits = [each for kernel in group for own in kernel.fits for each in own.per_launch]
+    sources = {each.result.launch.threads_source for each in fits}
+    if fit.resources.bounds.maxntid is None and sources >= {"source", "assumed"}:
+        return Unavailable(
+            "No bound is tried, as one of this kernel's launches has a block size that is known "
+            "only at run time. Give the largest as `// ptxfit: threads=N`."
+        )
+    sizes = (each.result.launch.threads for each in fits)
     threads = fit.resources.bounds.maxntid or max(sizes)
     bounds = [_written(text, head, threads, each) for each in _block_counts(group, fit, threads)]
     return bounds or Unavailable(

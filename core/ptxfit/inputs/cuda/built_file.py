@@ -8,10 +8,10 @@ from functools import partial
 from ptxfit.files import printable_path
 from ptxfit.findings import Finding
 from ptxfit.inputs.base import InputFile
-from ptxfit.inputs.cuda.analysis import kernels_and_findings
 from ptxfit.inputs.cuda.builds.command import Command
 from ptxfit.inputs.cuda.failures import compile_errors, failure_sentences
 from ptxfit.inputs.cuda.gathering import options_for
+from ptxfit.inputs.cuda.launching import Launched, Launches
 from ptxfit.inputs.cuda.mending import Attempt, Mender
 from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
 from ptxfit.inputs.cuda.planning import CudaPlan, plan_cuda
@@ -41,6 +41,7 @@ class BuiltFile:
         translation = partial(Translation, file.is_wanted, header, is_edited=bool(file.editor))
         self._mender = Mender(translation(), tries_one_gpu=file.is_a_checkup)
         self._without_the_guess = Mender(translation(), tries_one_gpu=file.is_a_checkup)
+        self._launches = Launches()
         self._source: CudaSource | None = None
         self._last_failure: str | None = None
         self._included: set[str] | None = None
@@ -69,9 +70,11 @@ class BuiltFile:
             return self._in_an_editor(attempt, file.editor.path, texts, results)
         assert translated is not None, "Only an editor does not wait for the tools."
         self._last_built, plan, subject = translated, translated.plan, file.path or ""
-        analysis = self._analysis_of(translated, results)
+        launched = self._launches.current(translated, attempt.compiler, results)
+        analysis = self._analysis_of(translated, launched, results)
         faults = failure_sentences(plan, only_of_the_tool=True)
-        notes = dropped_sentences(plan.options.dropped)
+        notes = list(dropped_sentences(plan.options.dropped))
+        notes += _on_the_host(launched)
         if plan.plans and plan.are_gpus_guessed:
             faults, notes = [], [*notes, *faults]
         return analysis._replace(
@@ -100,13 +103,15 @@ class BuiltFile:
         )
         return fallback if fallback.translated and fallback.translated.plan.plans else attempt
 
-    def _analysis_of(self, translated: Translated, results: JobResults) -> FileAnalysis:
+    def _analysis_of(
+        self, translated: Translated, launched: Launched, results: JobResults
+    ) -> FileAnalysis:
         plan, options = translated.plan, translated.plan.options
         if self._source is None or self._source.plan is not plan:
             self._source = CudaSource(translated)
-        kernels, findings = kernels_and_findings(plan, results)
+        kernels, findings, _ = launched
         origin, marks = options.origin, options.marks
-        remarks = (*origin.sentences, *options.doubts)
+        remarks = (*origin.sentences, *options.doubts, *_on_the_host(launched))
         ready, wanted = _gpus_ready(plan, kernels, results), sum(map(len, plan.targets.values()))
         if ready < wanted:
             marks += (f"{ready} of {wanted} GPUs so far",)
@@ -131,7 +136,7 @@ class BuiltFile:
         self, attempt: Attempt, subject: str, texts: Mapping[str, str], results: JobResults
     ) -> FileAnalysis:
         """A C++ server shows the errors in C++, and a failure keeps the last good figures."""
-        options, translated, remedy = attempt
+        options, translated, compiler, remedy = attempt
         errors: list[Finding] = []
         # While the next compile runs, the last one's failure still explains the stale figures.
         if translated is not None:
@@ -141,7 +146,8 @@ class BuiltFile:
         if translated is not None and translated.plan.plans:
             self._included = _files_of(translated.plan)
             self._last_built = translated
-            analysis = self._analysis_of(translated, results)
+            launched = self._launches.current(translated, compiler, results)
+            analysis = self._analysis_of(translated, launched, results)
         else:
             self._included = None
             analysis = self._stale(options, texts, results)._replace(has_failed=bool(translated))
@@ -166,10 +172,20 @@ class BuiltFile:
         earlier = built.plan.options._replace(complaints=options.complaints)
         moved = Texts(built.texts, texts)
         plan = plan_cuda(earlier, built.plan.modules, moved, None, self._header, is_edited=True)
-        analysis = self._analysis_of(built._replace(plan=plan), results)
+        built = built._replace(plan=plan)
+        analysis = self._analysis_of(built, self._launches.stale(built, results), results)
         why = self._last_failure or "nvcc is compiling the new text."
         kernels = tuple(each._replace(why_stale=why) for each in analysis.kernels)
         return analysis._replace(kernels=kernels, is_stale=True)
+
+
+def _on_the_host(launched: Launched) -> list[str]:
+    """Say why launches are unknown, where the host compiler might have known them."""
+    launches = (fit.result.launch for each in launched.kernels for fit in each.fits)
+    lacks = any(e.threads_source == "assumed" or e.dynamic_shared is None for e in launches)
+    if launched.trouble is None or not lacks:
+        return []
+    return [f"Only the launches that are plain from the text were read. {launched.trouble}"]
 
 
 def _gpus_ready(plan: CudaPlan, kernels: Iterable[AnalyzedKernel], results: JobResults) -> int:

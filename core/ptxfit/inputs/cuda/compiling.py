@@ -1,7 +1,8 @@
 """Asks nvcc for the PTX of a file's present text, with the unsaved texts of its headers."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from ptxfit.files import is_saved_as
@@ -12,7 +13,9 @@ from ptxfit.inputs.cuda.texts import saved_text
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.flags import Flags
+from ptxfit.toolchain.nvcc.host.job import ReadHostCode
 from ptxfit.toolchain.nvcc.includes import Includes, Scanned, first_files, scanned, search_path
+from ptxfit.toolchain.nvcc.output import Moves, line_after
 from ptxfit.toolchain.nvcc.staging import Inclusion, Staged, stage
 from ptxfit.wording import printable
 
@@ -28,12 +31,23 @@ class _Prepared(NamedTuple):
     unsaved: frozenset[str]
 
 
+class _Moved(NamedTuple):
+    """nvcc's result, and the same at the lines of the present text."""
+
+    original: Compiled
+    staged: Staged
+    edits: dict[str, tuple[str, str]]
+    moves: Moves
+    present: Compiled
+
+
 class Compiler:
     """Remembers the texts that nvcc got, as these serve until an edit changes their code."""
 
     def __init__(self) -> None:
         self._given: dict[str, str] = {}
-        self._moved: dict[Target, tuple[Compiled, object, Compiled]] = {}
+        self._moved: dict[Target, _Moved] = {}
+        self._host_target: Target | None = None
 
     def compiled(
         self, options: CompileOptions, texts: Mapping[str, str], target: Target, results: JobResults
@@ -54,7 +68,7 @@ class Compiler:
                 self._moved.pop(target, None)
                 return None
             if not (missed := prepared.unsaved & compiled.on_disk):
-                return self._at_present_lines(compiled, prepared.texts, texts, target)
+                return self._at_present_lines(compiled, prepared, texts, target)
             # A macro or a search of the compiler's own reached it, and now the way is known.
             seen += compiled.inclusions
         name = printable(os.path.basename(min(missed)))
@@ -62,18 +76,36 @@ class Compiler:
 
     def result_for(self, target: Target) -> Compiled | None:
         """Return nvcc's own result behind the last answer. Edits of comments do not change it."""
-        return self._moved[target][0] if target in self._moved else None
+        return self._moved[target].original if target in self._moved else None
+
+    def host_job(
+        self, targets: Collection[Target]
+    ) -> tuple[ReadHostCode, Callable[[str, int], int]] | None:
+        """Return the job that reads the host code, and what takes its lines to the present text.
+
+        The host code is the same for every GPU, so one of these compiled targets stands for all.
+        """
+        ready = [each for each in targets if each in self._moved]
+        if self._host_target not in ready:
+            self._host_target = next(iter(ready), None)
+        if self._host_target is None:
+            return None
+        compiled, staged, _, moves, _ = self._moved[self._host_target]
+        assert compiled.call is not None, "Each compile that gives PTX has one."
+        return ReadHostCode(staged, compiled.call), partial(line_after, moves)
 
     def _at_present_lines(
-        self, compiled: Compiled, read: Mapping[str, str], texts: Mapping[str, str], target: Target
+        self, compiled: Compiled, prepared: _Prepared, texts: Mapping[str, str], target: Target
     ) -> Compiled:
+        read = prepared.texts
         edits = {path: (read[path], text) for path, text in texts.items() if read[path] != text}
         known = self._moved.get(target)
-        if known is None or known[0] is not compiled or known[1] != edits:
+        if known is None or known.original is not compiled or known.edits != edits:
             movers = {path: mover_between(*pair) for path, pair in edits.items()}
-            moved = compiled.moved({path: each for path, each in movers.items() if each})
-            known = self._moved[target] = compiled, edits, moved
-        return known[2]
+            moves = {path: each for path, each in movers.items() if each}
+            known = _Moved(compiled, prepared.staged, edits, moves, compiled.moved(moves))
+            self._moved[target] = known
+        return known.present
 
 
 def survey(options: CompileOptions, texts: Mapping[str, str], results: JobResults) -> Scanned:
@@ -86,7 +118,8 @@ def _survey(path: str, flags: Flags, scans: tuple[tuple[str, Scanned], ...]) -> 
     includes = Includes(search_path(flags), dict(scans)).follow(first_files(path, flags))
     files = includes.files.values()
     macros = frozenset(name for each in files for name in each.line_macros)
-    return Scanned((), any(each.may_be_specific for each in files), macros)
+    is_specific = any(each.may_be_specific for each in files)
+    return Scanned((), is_specific, macros, any(each.depends_on_the_gpu for each in files))
 
 
 def _prepare(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ptxfit.hardware.gpus import Target
 from ptxfit.inputs.cuda.builds.headers import FoundHeader, find_header
-from ptxfit.inputs.cuda.compiling import survey
+from ptxfit.inputs.cuda.compiling import Compiler, survey
 from ptxfit.inputs.cuda.options import CompileOptions
 from ptxfit.inputs.cuda.planning import CudaPlan, first_targets
 from ptxfit.inputs.cuda.text import cuda_text
@@ -24,6 +24,7 @@ class Attempt(NamedTuple):
     options: CompileOptions
     translated: Translated | None
     """None while nvcc is at work."""
+    compiler: Compiler
     remedy: str = ""
     """What to do about nvcc's first error, where that may lie with the flags."""
 
@@ -53,7 +54,7 @@ class Mender:
                 options = self._specific(options, texts, results)
             only = _targets(options, texts)[0] if self._tries_one_gpu else None
             if (translated := self.translation.translate(options, texts, results, only)) is None:
-                return Attempt(options, None)
+                return Attempt(options, None, self.translation.compiler)
             modules = (each.compiled for each in translated.plan.modules.values())
             if not options.is_specific and any(map(_needs_a_specific_target, modules)):
                 self._needs_specific = True
@@ -61,7 +62,8 @@ class Mender:
             found = _missing_header(translated.plan, results)
             if not found or found in self._headers or len(self._headers) >= _MOST_FOLDERS_ADDED:
                 self.has_compiled |= bool(translated.plan.plans)
-                return Attempt(options, translated, found.remedy or _remedy(options))
+                remedy = found.remedy or _remedy(options)
+                return Attempt(options, translated, self.translation.compiler, remedy)
             self._headers.append(found)
 
     def _specific(

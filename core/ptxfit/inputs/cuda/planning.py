@@ -1,7 +1,7 @@
 """Plans a CUDA file's PTX for each target, with what its source says of each kernel."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -17,9 +17,8 @@ from ptxfit.inputs.ptx.planning import Planner, Provenance
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.gpu_choice import GpuChoice
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.names import bare_name
+from ptxfit.model.names import last_name
 from ptxfit.model.ptx import SourceLine, source_line
-from ptxfit.model.resources import Resources
 from ptxfit.settings.comments import misplaced, read_comments
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Layer, ResolvedSettings
@@ -27,7 +26,6 @@ from ptxfit.syntax.program import Definition, Placed, Unit
 from ptxfit.syntax.source_lines import LOC, Loc
 from ptxfit.syntax.tree import Function
 from ptxfit.toolchain.nvcc.compiled import Compiled
-from ptxfit.toolchain.nvcc.launches import Sizes, WrittenLaunch, sizes_of
 from ptxfit.toolchain.ptxas import Assemble
 
 # What our parser doubts in a compiler's PTX is left for ptxas to judge.
@@ -35,10 +33,8 @@ _OF_COMPILED_PTX = Layer(
     "argument", Settings(ignore=frozenset({"syntax-error", "unknown-name", "unknown-instruction"}))
 )
 # As compilers do, we keep quiet about what the user cannot mend.
-_OF_A_LIBRARY = Layer(
-    "build",
-    Settings(ignore=frozenset(CODES) - {"ptxas", "cannot-launch", "not-exact", "regression"}),
-)
+_NO_ADVICE = {"ptxas", "cannot-launch", "setmaxnreg-budget", "not-exact", "regression"}
+_OF_A_LIBRARY = Layer("build", Settings(ignore=frozenset(CODES) - _NO_ADVICE))
 
 
 class CompiledPtx(NamedTuple):
@@ -133,18 +129,8 @@ def _defined_at(function: Function, placed: Placed) -> Loc | None:
     return found and Loc(int(found[1]), int(found[2]))
 
 
-def _sizes_in(unit: Unit, launches: Sequence[WrittenLaunch]) -> dict[str, Sizes]:
-    kernels = {
-        item.name: (bare_name(item.name, True), (bare_name(item.name), _defined_at(item, placed)))
-        for placed, part in (unit.parts if launches else ())
-        for item in part.items
-        if isinstance(item, Function) and item.is_kernel
-    }
-    return dict(zip(kernels, sizes_of(launches, list(kernels.values())), strict=True))
-
-
 class _SourceReader:
-    """Finds what the source says of each kernel: its place, its launch and its comments."""
+    """Finds what the source says of each kernel: its place and its comments."""
 
     def __init__(
         self, options: CompileOptions, texts: Texts, only_file: str | None, is_edited: bool
@@ -155,7 +141,6 @@ class _SourceReader:
         self._source = options.source
         self._texts = texts
         self._only_file, self._is_edited = only_file, is_edited
-        self._sizes: dict[tuple[Unit, str], dict[str, Sizes]] = {}
 
     def provenance(self, target: Target, compiled: Compiled) -> Provenance:
         layers_of, gpus_of = partial(self._layers_of, compiled), partial(self._gpus_of, target)
@@ -188,25 +173,14 @@ class _SourceReader:
         own = tuple(gpu for gpu in choice.able if self._options.target_of(gpu) == target)
         return choice._replace(code=target, able=own)
 
-    def _layers_of(
-        self, compiled: Compiled, definition: Definition, resources: Resources
-    ) -> list[Layer] | None:
+    def _layers_of(self, compiled: Compiled, definition: Definition) -> list[Layer] | None:
         name = definition.function.name
         if (home := self.homes.get(name) or self._home_of(definition)) is None:
             return None
         if self._is_edited and self._is_of_the_toolkit(home.path, compiled):
             return None
         self.homes[name] = home
-        if (key := (definition.unit, home.path)) not in self._sizes:
-            near = [each for each in compiled.launches if each.file in (self._source, home.path)]
-            self._sizes[key] = _sizes_in(definition.unit, near)
-        threads, shared, is_certain = self._sizes[key].get(name, Sizes())
-        # No error may rest on a launch that could be a namesake's.
-        if not is_certain and (threads or 0) > (resources.bounds.maxntid or threads or 0):
-            threads = None
-        if shared == 0 and not resources.uses_dynamic_shared:
-            shared = None
-        layers = [Layer("source", Settings(threads=threads, dynamic_shared=shared), True)]
+        layers: list[Layer] = []
         if home.path in compiled.system_files:
             layers.append(_OF_A_LIBRARY)
         text = self._texts.of(home.path)
@@ -222,7 +196,7 @@ class _SourceReader:
 
     def _home_of(self, definition: Definition) -> KernelHome | None:
         """Find the kernel, unless it is not wanted, or has been deleted since the compile."""
-        name = bare_name(definition.function.name).rpartition("::")[2]
+        name = last_name(definition.function.name)
         loc = _defined_at(definition.function, definition.placed)
         place = source_line(loc, definition.unit)
         # A `#line` may name a file that is gone.

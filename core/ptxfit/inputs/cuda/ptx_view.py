@@ -9,14 +9,18 @@ from ptxfit.inputs.cuda.planning import CudaPlan
 from ptxfit.inputs.cuda.source import CudaSource
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.launch import launch_of
 from ptxfit.syntax.source_lines import first_line_of, source_files
 
 _LONGEST_STEM = 60
 
 
-def ptx_view(kernels: Sequence[AnalyzedKernel], line: int) -> PtxView:
-    """Return the PTX of the kernel at the line, or else of the nearest that inlines the line."""
+def ptx_view(
+    kernels: Sequence[AnalyzedKernel], line: int, analyzed: Sequence[AnalyzedKernel]
+) -> PtxView:
+    """Return the PTX of the kernel at the line, or else of the nearest that inlines the line.
+
+    `analyzed` has all the kernels whose launches are known.
+    """
 
     def distance(kernel: AnalyzedKernel) -> int:
         span = kernel.location.span
@@ -32,7 +36,7 @@ def ptx_view(kernels: Sequence[AnalyzedKernel], line: int) -> PtxView:
     at = firsts.get(nearest, kernel.definition.name_span.line)
     stem = re.sub(r"\W", "_", os.path.splitext(os.path.basename(plan.options.source))[0])
     name = f"{stem[:_LONGEST_STEM]}.{kernel.gpus.code}{'.stale' if kernel.why_stale else ''}.ptx"
-    return PtxView(name, *_with_settings(plan.ptx_of(kernel), at))
+    return PtxView(name, *_with_settings(plan.ptx_of(kernel), at, analyzed))
 
 
 def _plan_of(kernel: AnalyzedKernel) -> CudaPlan:
@@ -53,16 +57,23 @@ def _first_lines(kernel: AnalyzedKernel) -> dict[int, int]:
     return firsts
 
 
-def _with_settings(ptx: PtxFile, line: int) -> tuple[str, int]:
+def _with_settings(ptx: PtxFile, line: int, analyzed: Sequence[AnalyzedKernel]) -> tuple[str, int]:
     """Return the text with what the source said of each kernel, and where `line` has moved."""
     lines = "".join(ptx.program.outline.pieces).split("\n")
+    fits = {each.name: each.worst_fit for each in analyzed if each.fits}
     for kernel in reversed([each for each in ptx.kernels if each.builds]):
-        launch = launch_of(kernel.resources, kernel.chosen, kernel.builds[0].gpu.architecture)
+        own, fit = kernel.chosen.settings, fits.get(kernel.name)
+        threads, shared, carveout = own.threads, own.dynamic_shared, own.carveout
+        if fit is not None:
+            launch, carveout = fit.result.launch, fit.demand.carveout
+            threads = launch.threads if threads or launch.threads_source == "source" else None
+            shared = None if launch.dynamic_shared_source == "none" else launch.dynamic_shared
         settings = {
             "gpus": ",".join(build.gpu.name for build in kernel.builds),
-            "threads": launch.threads if kernel.chosen.layer_of("threads") else None,
-            "dynamic-shared": kernel.chosen.settings.dynamic_shared,
-            "maxrregcount": kernel.chosen.settings.maxrregcount,
+            "threads": threads,
+            "dynamic-shared": shared,
+            "carveout": carveout,
+            "maxrregcount": own.maxrregcount,
         }
         stated = " ".join(f"{key}={value}" for key, value in settings.items() if value is not None)
         above = kernel.definition.span.line

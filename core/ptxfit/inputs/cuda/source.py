@@ -93,7 +93,8 @@ class CudaSource(KernelSource):
         translation = begun.setdefault(names, Translation(names.__contains__))
         translated = translation.translate(options, edited, results, options.target_of(fit.gpu))
         assert translated is not None, "Whoever measures a bound waits for the tools."
-        kernels, findings = kernels_and_findings(translated.plan, results)
+        uses = {each.name: each.resources.host for each in group}
+        kernels, findings = kernels_and_findings(translated.plan, results, uses)
         del begun[names]
         fits = [each for kernel in kernels for each in kernel.fits if each.gpu == fit.gpu]
         if unlinked := next((each.message for each in findings if each.code == "nvcc"), None):

@@ -15,7 +15,7 @@ class CudaTerms(Terms):
     both_bounds = "__launch_bounds__ with both arguments"
     ways_to_cap = "a second argument to it"
     dynamic_shared = "extern __shared__"
-    why_shared_is_unknown = "no launch in this file has a constant size"
+    why_shared_is_unknown = "no launch of it was found"
     why_gpu_is_assumed = "no flag names an architecture that nvcc has"
 
     def directive(self, name: str, value: int | None = None, quote: Quote = str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from ptxfit.findings import Finding, Span
 from ptxfit.grouping import grouped
 from ptxfit.inputs.cuda.text import CudaText
-from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.analysis import FileAnalysis, LaunchLine
+from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, worst_first
 from ptxfit.wording import counted
 
@@ -29,6 +30,7 @@ def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) 
     view = own._replace(
         kernels=tuple(each for group in groups for each in group),
         findings=tuple(_once_for_a_template(ranked)),
+        launch_lines=tuple(_launch_lines(own.real_path, related)),
     )
     if own.is_compiled and not own.is_stale:
         view = view._replace(without_figures=tuple((each, _NO_INSTANCE) for each in names))
@@ -44,6 +46,19 @@ def instances_once(instances: KernelGroup) -> KernelGroup:
     for each in (ranked := worst_first(current(instances))):
         by_name.setdefault(each.name, each._replace(location=ranked[0].location))
     return list(by_name.values())
+
+
+def _launch_lines(path: str | None, related: Sequence[FileAnalysis]) -> Iterator[LaunchLine]:
+    # Several compiles may have the same launch. Figures of the present text go first.
+    kernels = sorted((k for each in related for k in each.kernels), key=lambda k: bool(k.why_stale))
+    by_line: dict[int, dict[object, tuple[AnalyzedKernel, Fit]]] = {}
+    for kernel in (each for each in kernels if each.resources.host.launches):
+        for fit in (each for own in kernel.fits for each in own.per_launch):
+            for file, line in fit.written.places if fit.written else ():
+                if file == path:
+                    by_line.setdefault(line, {}).setdefault((fit.written, fit.gpu), (kernel, fit))
+    for line, own in sorted(by_line.items()):
+        yield LaunchLine(line, sorted(own.values(), key=lambda each: each[1].badness, reverse=True))
 
 
 def _findings(

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from ptxfit.registers.constants import Constants
 from ptxfit.registers.flow import Block
+from ptxfit.registers.warp_roles import RegisterRequests, register_requests, tensor_columns
+from ptxfit.syntax.opcodes import Opcode
 from ptxfit.syntax.tree import Body, Function, Instruction, Operand
 
 _BARRIERS_PER_BLOCK = 16
@@ -26,6 +28,10 @@ class Features:
     grows_stack: bool = False
     setmaxnreg: int | None = None
     """The highest count that `setmaxnreg` raises a warp to, or None if there is none."""
+    register_requests: tuple[RegisterRequests, ...] = ()
+    tensor_columns: int = 0
+    addresses_shared_memory: bool = False
+    """Whether it reads or writes shared memory, without first asking where a pointer leads."""
 
 
 def features_of(function: Function, body: Body, blocks: list[Block]) -> Features:
@@ -62,7 +68,18 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
         increases = (each.operands for each in resizes if "inc" in each.opcode.modifiers)
         counts = [operands[0].value or 0 for operands in increases if operands]
         features.setmaxnreg = max([0, *counts]) or _MOST_SETMAXNREG
+        features.register_requests = register_requests(body, blocks)
+    if features.tensor_memory:
+        features.tensor_columns = tensor_columns(body, blocks)
+    opcodes = {each.opcode for each in body.instructions}
+    features.addresses_shared_memory = any(map(_accesses_shared_memory, opcodes))
+    features.addresses_shared_memory &= all(each.name != "isspacep" for each in opcodes)
     return features
+
+
+def _accesses_shared_memory(opcode: Opcode) -> bool:
+    is_an_access = opcode.name in ("ld", "st", "atom", "red")
+    return is_an_access and ("shared" in opcode.modifiers or "shared::cta" in opcode.modifiers)
 
 
 def _barrier_operand(instruction: Instruction) -> Operand | None:

@@ -31,7 +31,7 @@ from ptxfit.toolchain.ptxas import Assemble
 class Provenance(NamedTuple):
     """What is known of PTX beyond its text, where it was compiled from source."""
 
-    layers_of: Callable[[Definition, Resources], Sequence[Layer] | None]
+    layers_of: Callable[[Definition], Sequence[Layer] | None]
     """Gives a kernel's settings from its source, or None if the kernel is not wanted."""
     gpus_of: Callable[[Unit, ResolvedSettings], GpuChoice]
     ptxas_flags: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Provenance(NamedTuple):
     """What ptxas's flags give the kernels that have no bounds of their own."""
 
 
-_PLAIN_PTX = Provenance(lambda definition, resources: (), choose_gpus)
+_PLAIN_PTX = Provenance(lambda definition: (), choose_gpus)
 
 
 class Planner:
@@ -88,7 +88,7 @@ class Planner:
             resources = kept or resources_in[unit].of(function)
             if provenance is not _PLAIN_PTX and resources.bounds == Bounds():
                 resources = resources._replace(bounds=provenance.bounds)
-            if (of_the_source := provenance.layers_of(definition, resources)) is None:
+            if (of_the_source := provenance.layers_of(definition)) is None:
                 continue
             own = [layer for layer in layers if layer.match is None or matches(name, layer.match)]
             own += of_the_source

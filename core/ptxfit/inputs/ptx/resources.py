@@ -55,16 +55,21 @@ class ResourcesInUnit:
         shared = self._layout.of(kernel, callees.shared_memory_users)
         external = dict.fromkeys((*self._external_names(kernel), *callees.external_names))
         targets_of = self._calls.targets_of
+        # Halide addresses dynamic shared memory from 0, and declares none.
+        is_undeclared = not shared.static and any(each.addresses_shared_memory for each in used)
+        is_resized_by_a_callee = any(each.setmaxnreg for each in callees.features)
         return Resources(
             declared=count_declared(kernel.registers),
             usage=usage_of(kernel, self._pressures, targets_of, is_debug, self._known_peaks),
             setmaxnreg=max((each.setmaxnreg for each in used if each.setmaxnreg), default=None),
             bounds=kernel.bounds,
             static_shared=shared.static,
-            uses_dynamic_shared=shared.uses_dynamic,
+            uses_dynamic_shared=shared.uses_dynamic or is_undeclared,
             barriers=_barriers(used, kernel.bounds, is_debug),
             clusters=any(each.clusters for each in used),
             tensor_memory=any(each.tensor_memory for each in used),
+            tensor_columns=max(each.tensor_columns for each in used),
+            register_requests=() if is_resized_by_a_callee else used[0].register_requests,
             warpgroup_mma=any(each.warpgroup_mma for each in used),
             is_debug=is_debug,
             unread_statements=kernel.unread_statements + callees.unread_statements,

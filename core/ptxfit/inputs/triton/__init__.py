@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ptxfit.files import is_saved_as, observed_stamp, read_or_nothing, stamp_of
-from ptxfit.findings import Span, Unavailable
+from ptxfit.findings import Finding, Span, Unavailable
+from ptxfit.grouping import grouped
 from ptxfit.inputs.base import Input, InputFile, PtxView
 from ptxfit.inputs.triton.cache import (
     WHY_NO_ENTRY,
@@ -16,9 +17,17 @@ from ptxfit.inputs.triton.cache import (
     jit_functions,
     kernel_of,
 )
+from ptxfit.inputs.triton.other_gpus import findings_on_other_gpus
 from ptxfit.inputs.triton.variants import TRITON_SOURCE, CacheEntry, cache_entry, line_in_ptx
 from ptxfit.model.analysis import FileAnalysis, Notice, PtxFile
-from ptxfit.model.kernel import AnalyzedKernel, Compilation, FixedLocation, Variant, worst_first
+from ptxfit.model.kernel import (
+    AnalyzedKernel,
+    Compilation,
+    FixedLocation,
+    KernelGroup,
+    Variant,
+    worst_first,
+)
 from ptxfit.model.ptx import SourceLine
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, choose_for_the_file
@@ -71,7 +80,8 @@ class TritonInput(Input):
             ranked = worst_first([each for each in newest_first if each.fits])
             kernels += sorted(ranked, key=lambda each: each.why_stale is not None)
         remark = None if kernels else self._none_in("this file")
-        return own._replace(kernels=tuple(kernels), remark=remark)
+        view = own._replace(kernels=tuple(kernels), remark=remark)
+        return view._replace(findings=(*own.findings, *_failing_launches(view.groups)))
 
     def ptx_at(self, view: FileAnalysis, line: int) -> PtxView | Unavailable:
         for kernel, *_ in reversed(view.groups):
@@ -165,6 +175,27 @@ def whole_cache(file: InputFile) -> Iterator[Input]:
         yield _CachedKernelInput(file, paths)
 
 
+def _failing_launches(groups: Sequence[KernelGroup]) -> Iterator[Finding]:
+    """Yield one finding for a function and a GPU. It is an error only if no variant can launch."""
+    for group in groups:
+        variants = [(each, each.variant) for each in group if each.variant and not each.why_stale]
+        found = (
+            (f.gpu, (k, f))
+            for k, own in variants
+            for f in own.findings
+            if f.code == "cannot-launch"
+        )
+        for failing in grouped(found).values():
+            (kernel, finding), count = failing[0], len(failing)
+            if count < len(variants):
+                finding = finding._replace(severity="information")
+            if len(variants) > 1:
+                finding = finding._replace(
+                    postscript=f"That is {count} of {len(variants)} variants."
+                )
+            yield finding._replace(span=kernel.location.name_span)
+
+
 def _entry(path: str, given: tuple[Layer, ...], project: ProjectSettings) -> CacheEntry | Notice:
     if isinstance(entry := cache_entry(path, given, project), Unavailable):
         return Notice(f"{path} is left out", entry.reason, entry.reason)
@@ -186,7 +217,8 @@ def _kernels(cached: _Cached, is_unsaved: bool, results: JobResults) -> Iterator
         definition = SourceLine(file, origin.line) if origin and cached.changed else None
         kernels, findings = entry.analyzed(results)
         for kernel in kernels:
-            about = entry.path, kernel.location.name_span, entry.written, compilation, findings
+            own = (*findings, *findings_on_other_gpus(kernel))
+            about = entry.path, kernel.location.name_span, entry.written, compilation, own
             yield kernel._replace(
                 location=cached.location,
                 source=TRITON_SOURCE,

@@ -90,7 +90,7 @@ def cache_entry(
         complaints = map(settings_complaint, project.complaints if is_told else ())
         content = kernel, in_order([*complaints, *findings_on_a_kernel(kernel)])
     else:
-        planner = Planner(Provenance(lambda *_: [_AS_BUILT], _its_own_gpu))
+        planner = Planner(Provenance(lambda _: [_AS_BUILT], _its_own_gpu))
         if not (content := planner.plan(summarize_file(decode(ptx)), given, project)).kernels:
             return Unavailable("its PTX has no kernel")
     counts = (metadata.get(key) for key in ("num_warps", "num_stages"))

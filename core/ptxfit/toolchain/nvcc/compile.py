@@ -11,8 +11,8 @@ from ptxfit.files import is_observing
 from ptxfit.hardware.gpus import Target
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.nvcc import msvc
-from ptxfit.toolchain.nvcc.compiled import Compiled
-from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES, Compilers, host_arguments
+from ptxfit.toolchain.nvcc.compiled import Compiled, CompilerCall
+from ptxfit.toolchain.nvcc.compilers import Compilers, host_arguments
 from ptxfit.toolchain.nvcc.flags import is_plain
 from ptxfit.toolchain.nvcc.launches import launches_in
 from ptxfit.toolchain.nvcc.output import Paths, errors_in, failure_in
@@ -30,6 +30,9 @@ _OUTPUT, _PREPROCESSED = "ptxfit.ptx", "ptxfit.cpp1.ii"
 _SECONDS = 600
 _UNKNOWN_TARGET = "Unsupported gpu architecture"
 _UNKNOWN_STANDARD = re.compile(r"Value 'c\+\+(2[0-9])' is not defined for option 'std'")
+_LAUNCH_API = re.compile(
+    r"cuda(?:Launch(?:Cooperative)?Kernel|FuncSetAttribute|GraphAddKernelNode)"
+)
 _REFUSED_BY_PTXAS = re.compile(r"^ptxas\b.*\berror +:", re.MULTILINE)
 
 
@@ -46,7 +49,8 @@ class Compile(Job[Compiled]):
         started = time.time_ns()
         compiled = self._by_the_first_that_can(tools, stop)
         if is_observing():
-            observe_headers(self.staged, compiled, started)
+            read = {*compiled.on_disk, *(each.file for each in compiled.errors)}
+            observe_headers(self.staged, read - compiled.system_files, started)
         return compiled
 
     def failed(self, reason: str) -> Compiled:
@@ -92,6 +96,7 @@ class _Invocation(NamedTuple):
         if odd := [each for each in (*self.flags, *staged.arguments) if not is_plain(each)]:
             return Compiled(tool, trouble=f"{printable(odd[0])} is not safe to hand to nvcc.")
         host = host_arguments(compilers.host, self.program)
+        call = CompilerCall(self.program, tuple(host), self.flags, compilers.own_flags)
         setup = self.program.stamp, banner, self.flags, host, compilers.own_flags
         cache = PtxCache(self.bench.cache, setup, staged)
         with self.bench.runner.scratch_folder() as folder, cache.alone(self.stop):
@@ -100,12 +105,12 @@ class _Invocation(NamedTuple):
                 return Compiled(tool, trouble=f"{cause} Set TMPDIR to a plainer folder.")
             paths = Paths(folder, staged)
             if cache.may_have_it():
-                ended = self._run(host, ["-E"], _PREPROCESSED, folder)
+                ended = self._run(call, ["-E"], _PREPROCESSED, folder)
                 Path(folder, _PREPROCESSED).unlink(missing_ok=True)
                 preprocessed = read_preprocessed(ended.product, paths)
                 if ended.product and (known := cache.get(preprocessed)):
-                    return _with_its_files(known._replace(tool=tool), preprocessed)
-            ended = self._run(host, ["-ptx", "-lineinfo", "--keep"], _OUTPUT, folder)
+                    return _with_its_files(known._replace(tool=tool, call=call), preprocessed)
+            ended = self._run(call, ["-ptx", "-lineinfo", "--keep"], _OUTPUT, folder)
             # From sm_90 on, nvcc has ptxas check the PTX. Our own ptxas will say where it is wrong.
             is_refused = ended.status != 0 and bool(_REFUSED_BY_PTXAS.search(ended.output))
             ptx = _content_of(folder, _OUTPUT) if is_refused else ended.product
@@ -113,20 +118,18 @@ class _Invocation(NamedTuple):
         if not ptx:
             return _with_its_files(self._after_a_failure(ended, paths, tool), preprocessed)
         text = paths.restored(ptx.decode(errors="replace"))
-        launches = launches_in(preprocessed.parts)
-        compiled = Compiled(tool, text, tuple(launches), is_refused_by_ptxas=is_refused)
+        launches = tuple(launches_in(preprocessed))
+        compiled = Compiled(tool, text, launches, is_refused_by_ptxas=is_refused, call=call)
         if not is_refused:
             cache.put(preprocessed, compiled)
         return _with_its_files(compiled, preprocessed)
 
-    def _run(self, host: list[str], phase: list[str], product: str, folder: str) -> Ended:
+    def _run(self, call: CompilerCall, phase: list[str], product: str, folder: str) -> Ended:
         staged, seconds = self.job.staged, chosen_time_limit() or _SECONDS
-        arguments = [*phase, "-w", *self.flags, *staged.arguments]
-        arguments += ["-o", product, staged.files[0][0]]
-        variables = dict(zip(FLAG_VARIABLES, ("", self.job.compilers.own_flags), strict=True))
+        variables, host = call.variables, call.host
         if os.name == "nt":
             variables |= msvc.variables_for(RESPONSE_FILE, host[-1] if host else None, folder)
-        command, files = [self.program.path, *host, *arguments], dict(staged.files)
+        command, files = call.command(phase, staged, product), dict(staged.files)
         return self.bench.runner.run(command, files, seconds, self.stop, product, folder, variables)
 
     def _after_a_failure(self, ended: Ended, paths: Paths, tool: str) -> Compiled:
@@ -157,4 +160,6 @@ def _with_its_files(compiled: Compiled, preprocessed: Preprocessed) -> Compiled:
         on_disk=preprocessed.on_disk,
         inclusions=preprocessed.inclusions,
         system_files=preprocessed.system_files,
+        calls_the_launch_api=any(_LAUNCH_API.search(text) for _, text in preprocessed.parts),
+        has_a_launching_library=preprocessed.has_a_launching_library,
     )

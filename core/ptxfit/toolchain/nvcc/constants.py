@@ -1,13 +1,13 @@
 """The value of a launch's argument, where the preprocessed text leaves no doubt of it."""
 
 import ast
-import math
 import operator
 import re
 from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
+from ptxfit.hardware.shapes import Shape
 from ptxfit.toolchain.nvcc.blocks import BracePair, BracePairs
 from ptxfit.toolchain.nvcc.scanning import arguments_in, closing_of
 
@@ -62,46 +62,39 @@ class ConstantReader:
     def __init__(self, blocks: BracePairs) -> None:
         self._blocks = blocks
         self._name = cache(partial(_name_in, blocks))
-        self._declared = cache(self._value_declared)
+        self._declared = cache(self._shape_declared)
 
-    def value_at(self, expression: str, offset: int, depth: int = _DEEPEST) -> int | None:
-        """Return the value that `expression` has at `offset`. A `dim3` gives its product."""
-        try:
-            return self._value(expression.strip(), offset, depth)
-        except _Unknown:
-            return None
-
-    def _value(self, expression: str, offset: int, depth: int) -> int:
+    def shape_at(self, expression: str, offset: int, depth: int = _DEEPEST) -> Shape:
+        """Return the `dim3` that `expression` gives at `offset`. A number is its first axis."""
+        expression = expression.strip()
         if not depth or len(expression) > _LONGEST_EXPRESSION:
-            raise _Unknown
+            return Shape()
         if found := _DIM3.fullmatch(expression):
-            sizes = arguments_in(found[1] or found[2] or "")
-            return math.prod(self._value(each, offset, depth - 1) for each in sizes)
+            axes = [
+                self.shape_at(e, offset, depth - 1)
+                for e in arguments_in(found[1] or found[2] or "")
+            ]
+            return axes[0] if len(axes) == 1 else Shape.of(*(each.x for each in axes))
+        if expression.isidentifier():
+            declarations = reversed(self._name(expression).declarations)
+            start = next((at for at, scope in declarations if at < offset < scope.end), None)
+            return Shape() if start is None else self._declared(expression, start, depth - 1)
 
         def number(token: re.Match[str]) -> str:
             if token[2]:
-                return str(self._value_of_name(token[2], offset, depth - 1))
-            if (digits := _INTEGER.fullmatch(token[1].replace("'", ""))) is None:
-                raise _Unknown
-            return digits[1]
+                return str(self.shape_at(token[2], offset, depth).x)
+            digits = _INTEGER.fullmatch(token[1].replace("'", ""))
+            return digits[1] if digits else "None"
 
-        arithmetic = _TOKEN.sub(number, _SIZEOF.sub(_size, " ".join(expression.split())))
         try:
-            return _computed(ast.parse(arithmetic, mode="eval").body)
-        except (SyntaxError, ValueError, ZeroDivisionError, MemoryError):
-            raise _Unknown from None
+            arithmetic = _TOKEN.sub(number, _SIZEOF.sub(_size, " ".join(expression.split())))
+            return Shape.of(_computed(ast.parse(arithmetic, mode="eval").body))
+        except (_Unknown, SyntaxError, ValueError, ZeroDivisionError, MemoryError):
+            return Shape()
 
-    def _value_of_name(self, name: str, offset: int, depth: int) -> int:
-        declarations = reversed(self._name(name).declarations)
-        visible = (start for start, scope in declarations if start < offset < scope.end)
-        start = next(visible, None)
-        if start is None or (value := self._declared(name, start, depth)) is None:
-            raise _Unknown
-        return value
-
-    def _value_declared(self, name: str, start: int, depth: int) -> int | None:
+    def _shape_declared(self, name: str, start: int, depth: int) -> Shape:
         initialiser = _initialiser(self._blocks, self._name(name), start, start + len(name))
-        return None if initialiser is None else self.value_at(initialiser, start, depth)
+        return Shape() if initialiser is None else self.shape_at(initialiser, start, depth)
 
 
 def _size(found: re.Match[str]) -> str:

@@ -41,13 +41,16 @@ class Scanned(NamedTuple):
     """Whether it may have code for an `a` target, such as sm_90a."""
     line_macros: frozenset[str]
     """Its macros that compute with `__LINE__`."""
+    depends_on_the_gpu: bool
+    """Whether it mentions `__CUDA_ARCH__`."""
 
 
 @lru_cache(maxsize=32)
 def scanned(text: str) -> Scanned:
     names = dict.fromkeys(found[1] or found[2] for found in _NAMED.finditer(text))
     may_be_specific = any(each in text for each in _ONLY_FOR_ONE_GPU)
-    return Scanned(tuple(names), may_be_specific, macros_that_count_lines(text))
+    macros = macros_that_count_lines(text)
+    return Scanned(tuple(names), may_be_specific, macros, "__CUDA_ARCH__" in text)
 
 
 def scanned_file(path: str) -> Scanned:

@@ -1,11 +1,13 @@
-"""`kernel<<<grid, block, shared>>>` in preprocessed text, and which kernel each is of."""
+"""`kernel<<<grid, block, shared>>>` in preprocessed text, and which kernels each can be of."""
 
 import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping
 
+from ptxfit.hardware.shapes import Shape
 from ptxfit.toolchain.nvcc.blocks import BracePairs
 from ptxfit.toolchain.nvcc.constants import ConstantReader
+from ptxfit.toolchain.nvcc.host_code import KernelLaunch, Place
+from ptxfit.toolchain.nvcc.preprocessed import Preprocessed
 from ptxfit.toolchain.nvcc.scanning import arguments_in, code_of
 
 _LAUNCH = re.compile(r"<<<(?!<)([^;]{1,1000}?)>>>")
@@ -17,98 +19,50 @@ _LONGEST_KERNEL = 500
 _MOST_LAUNCHES = 500
 
 
-class WrittenLaunch(NamedTuple):
-    """A launch in the source. A size is None where it is known only at run time."""
-
-    file: str
-    namespace: str
-    kernel: str
-    template_arguments: str
-    threads: int | None
-    dynamic_shared: int | None
-
-
-class Sizes(NamedTuple):
-    threads: int | None = None
-    dynamic_shared: int | None = None
-    is_certain: bool = False
-    """Whether a launch with them is surely this kernel's, and not a namesake's."""
+def launches_in(preprocessed: Preprocessed) -> Iterator[KernelLaunch]:
+    """Yield the launches in the user's own files. A kernel is named as `namespace name<...>`."""
+    if not any("<<<" in text for _, text in preprocessed.parts):
+        return
+    code = "".join(code_of(text) for _, text in preprocessed.parts)
+    constants = ConstantReader(blocks := BracePairs(code))
+    for count, found in enumerate(_LAUNCH.finditer(code)):
+        at, written = found.start(), [*arguments_in(found[1]), "0", "0"][:3]
+        grid, block, shared = (
+            constants.shape_at(each, at) if count < _MOST_LAUNCHES else Shape() for each in written
+        )
+        kernel = f"{blocks.at(at).namespace} {_kernel_before(code, at)}"
+        yield KernelLaunch(kernel, (Place(*preprocessed.line_at(at)),), grid, block, shared.x)
 
 
-def launches_in(parts: Sequence[tuple[str, str]]) -> list[WrittenLaunch]:
-    """Find the launches in stretches of preprocessed text, each given with its file."""
-    if not any("<<<" in text for _, text in parts):
-        return []
-    codes = [(file, code_of(text)) for file, text in parts]
-    blocks = BracePairs("".join(code for _, code in codes))
-    constants, start, launches = ConstantReader(blocks), 0, list[WrittenLaunch]()
-    for file, code in codes:
-        for found in _LAUNCH.finditer(code):
-            kernel, at = _kernel_before(code, found.start()), start + found.start()
-            sizes = [*arguments_in(found[1])[1:3], "0"][:2]
-            if kernel and len(sizes) == 2:
-                is_in_time = len(launches) < _MOST_LAUNCHES
-                threads, shared = (constants.value_at(e, at) if is_in_time else None for e in sizes)
-                namespace = blocks.at(at).namespace
-                launches.append(WrittenLaunch(file, namespace, *kernel, threads or None, shared))
-        start += len(code)
-    return launches
+def kernels_meant(written: str, instances: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """Return the kernels that a launch can be of. `instances` has their template arguments."""
+    namespace, _, kernel = written.partition(" ")
+    name, _, given = kernel.removesuffix(">").partition("<")
+    named = (instances[each].items() for each in _names_meant(namespace, name, instances))
+    return [each for own in named for each, actual in own if _may_be(given, actual)]
 
 
-def sizes_of(
-    launches: Sequence[WrittenLaunch], kernels: Sequence[tuple[str, object]]
-) -> list[Sizes]:
-    """Return each kernel's sizes, given its name (`ns::scan<int, 4>`) and its definition's key."""
-    by_name: dict[str, list[tuple[int, str]]] = {}
-    for index, (name, _) in enumerate(kernels):
-        bare, _, arguments = name.removesuffix(">").partition("<")
-        by_name.setdefault(bare, []).append((index, arguments))
-    possible: dict[int, list[tuple[WrittenLaunch, list[int]]]] = {}
-    for launch in launches:
-        named = (each for name in _names_meant(launch, by_name) for each in by_name[name])
-        meant = [at for at, own in named if _may_be(launch.template_arguments, own)]
-        for index in meant:
-            possible.setdefault(index, []).append((launch, meant))
-    return [_sizes(possible.get(index, []), kernels) for index in range(len(kernels))]
-
-
-def _sizes(
-    possible: list[tuple[WrittenLaunch, list[int]]], kernels: Sequence[tuple[str, object]]
-) -> Sizes:
-    is_certain = all(len(meant) == 1 for _, meant in possible)
-    # One launch in a template can stand for all instances, but not for all overloads.
-    definitions = {kernels[at][1] for _, meant in possible for at in meant}
-    if not possible or len(possible) < len(definitions):
-        return Sizes()
-    threads = {launch.threads for launch, _ in possible}
-    shared = {launch.dynamic_shared for launch, _ in possible}
-    is_known = None not in threads and (is_certain or len(threads) == 1)
-    largest = max(filter(None, threads)) if is_known else None
-    return Sizes(largest, shared.pop() if len(shared) == 1 else None, is_certain)
-
-
-def _names_meant(launch: WrittenLaunch, names: Collection[str]) -> list[str]:
+def _names_meant(namespace: str, written: str, names: Collection[str]) -> list[str]:
     """Return the name in the nearest namespace, or else any that a `using` may bring in."""
-    kernel = launch.kernel.removeprefix("::")
-    path = launch.namespace.split("::") if launch.namespace and kernel == launch.kernel else []
+    kernel = written.removeprefix("::")
+    path = namespace.split("::") if namespace and kernel == written else []
     nearest = ("::".join([*path[:depth], kernel]) for depth in range(len(path), -1, -1))
     if found := next((each for each in nearest if each in names), None):
         return [found]
     return [each for each in names if each.endswith(f"::{kernel}")]
 
 
-def _kernel_before(code: str, end: int) -> tuple[str, str] | None:
+def _kernel_before(code: str, end: int) -> str:
     text = code[max(end - _LONGEST_KERNEL, 0) : end].rstrip()
     start, depth = len(text), 0
     while start and (depth or (start == len(text) and text.endswith(">"))):
         start -= 1
         depth += (text[start] == ">") - (text[start] == "<")
-    found = _KERNEL.search(text[:start].rstrip())
-    if found is None:
-        return None
+    if (found := _KERNEL.search(text[:start].rstrip())) is None:
+        return ""
     # `::k` is not the `k` of the namespace that the launch is in.
     is_global = text[: found.start()].rstrip().endswith("::")
-    return ("::" if is_global else "") + "".join(found[1].split()), text[start + 1 : -1]
+    return ("::" if is_global else "") + "".join(found[1].split()) + text[start:]
 
 
 def _may_be(written: str, actual: str) -> bool:

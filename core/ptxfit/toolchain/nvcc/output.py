@@ -123,6 +123,10 @@ def moved_lines(ptx: str, moves: Moves) -> str:
     return _PLACE.sub(moved, ptx)
 
 
+def line_after(moves: Moves, file: str, line: int) -> int:
+    return moves[file](line) if file in moves else line
+
+
 def line_mover(before: Sequence[int], now: Sequence[int]) -> Callable[[int], int]:
     """Return what takes an earlier line to its place now, given the lines of the same things."""
     moved = dict(zip(reversed(before), reversed(now), strict=True))

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections import Counter
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from ptxfit.toolchain.nvcc.staging import Inclusion
 
 # gcc writes `# 1 "k.h" 1 3`, and cl.exe `#line 1 "k.h"`.
 _MARKER = re.compile(rb'\n#(line)? ([0-9]++) "(.*)"([ 0-9]*+)')
+_LINE_WITH_TEXT = re.compile(r"^[^\S\n]*+\S", re.MULTILINE | re.ASCII)
+_LAUNCH = re.compile(rb"<<<|cudaLaunch(?:Cooperative)?Kernel(?:ExC?)?(?:_ptsz)?\s*+\(")
+_OF_THE_RUNTIME = re.compile(rb"cuda_(?:device_)?runtime(?:_api)?\.h\Z")
 
 
 class Preprocessed(NamedTuple):
@@ -27,6 +31,17 @@ class Preprocessed(NamedTuple):
     system_files: frozenset[str]
     """The real paths of the toolkit's and the host's headers, and of those found by `-isystem`."""
     inclusions: tuple[Inclusion, ...]
+    has_a_launching_library: bool
+    """Whether a system header launches kernels, apart from those of CUDA's runtime."""
+
+    def line_at(self, offset: int) -> tuple[str, int]:
+        """Return the file and the line of an offset into all the parts together."""
+        seen: Counter[str] = Counter()
+        for file, text in self.parts:
+            seen[file] += len(_LINE_WITH_TEXT.findall(text, 0, offset + 1))
+            if (offset := offset - len(text)) < 0:
+                break
+        return file, self.lines[file][seen[file] - 1]
 
 
 def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:
@@ -37,6 +52,7 @@ def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:
     system = _system_headers(markers, spelled, paths)
     digest, lines, parts = hashlib.sha256(), dict[str, list[int]](), list[tuple[str, str]]()
     entered, inclusions = dict[bytes, None](), dict[Inclusion, None]()
+    has_launches = False
     for found, after in pairwise([*markers, None]):
         assert found is not None
         name, first = found[3], int(found[2])
@@ -44,6 +60,8 @@ def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:
         if name in system:
             digest.update(found[0])
             digest.update(text)
+            if b"<<<" in text or b"cudaLaunch" in text:
+                has_launches |= not _OF_THE_RUNTIME.search(name) and bool(_LAUNCH.search(text))
         elif not text.isspace() and text:
             parts.append((real[name], text.decode("latin-1")))
             own = [
@@ -60,9 +78,8 @@ def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:
                 inclusions[Inclusion(real[name], first + text.count(b"\n"), real[after[3]])] = None
     on_disk = frozenset(real[each] for each in entered if not paths.is_scratch(spelled[each]))
     of_the_system = frozenset(real[each] for each in system)
-    return Preprocessed(
-        digest.hexdigest(), lines, _joined(parts), on_disk, of_the_system, tuple(inclusions)
-    )
+    files = on_disk, of_the_system, tuple(inclusions)
+    return Preprocessed(digest.hexdigest(), lines, _joined(parts), *files, has_launches)
 
 
 def _joined(parts: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -14,14 +14,14 @@ from weakref import WeakValueDictionary
 
 from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.nvcc.compiled import Compiled
-from ptxfit.toolchain.nvcc.launches import WrittenLaunch
+from ptxfit.toolchain.nvcc.host_code import KernelLaunch
 from ptxfit.toolchain.nvcc.output import line_mover
 from ptxfit.toolchain.nvcc.preprocessed import Preprocessed
 from ptxfit.toolchain.nvcc.scanning import code_of
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.process import Stopped
 
-_FORMAT = 4
+_FORMAT = 5
 _WAIT_SECONDS = 0.02
 _in_progress = WeakValueDictionary[str, threading.Semaphore]()
 
@@ -56,7 +56,7 @@ class PtxCache:
         moves = {
             file: line_mover(own, now[file]) for file, own in lines.items() if own != now[file]
         }
-        return Compiled(ptx=ptx, launches=tuple(WrittenLaunch(*e) for e in launches)).moved(moves)
+        return Compiled(ptx=ptx, launches=tuple(map(KernelLaunch.from_json, launches))).moved(moves)
 
     def put(self, preprocessed: Preprocessed, compiled: Compiled) -> None:
         if self._cache is not None and preprocessed.parts:

@@ -2,21 +2,21 @@
 
 import os
 import time
+from collections.abc import Set
 
 from ptxfit.files import Stamp, matching, observe, observing
-from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.includes import Includes, first_files, scanned, search_path
 from ptxfit.toolchain.nvcc.staging import Staged
 
 
-def observe_headers(staged: Staged, compiled: Compiled, started: int) -> None:
+def observe_headers(staged: Staged, own: Set[str], started: int) -> None:
     """Note each header, and each place where a new one would be found. `started` is in nanoseconds.
 
-    A preprocessor that fails does not say what it has read, so the texts are followed as well.
+    `own` has the user's headers that were read. A preprocessor that fails does not name them all,
+    so the texts are followed as well.
     """
     contents, source = dict(staged.files), staged.originals[0][1]
     copies = {path: scanned(os.fsdecode(contents[name])) for name, path in staged.originals}
-    own = {*compiled.on_disk, *(each.file for each in compiled.errors)} - compiled.system_files
     with observing() as observations:
         includes = Includes(search_path(staged.flags), copies)
         includes.follow(first_files(staged.path, staged.flags))

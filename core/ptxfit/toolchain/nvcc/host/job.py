@@ -1,0 +1,156 @@
+"""The job that has GCC optimise a file's host code, and reads the launches from the result."""
+
+import json
+import os
+import threading
+import time
+import zlib
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from ptxfit.files import is_observing
+from ptxfit.toolchain.cache import DiskCache
+from ptxfit.toolchain.jobs import Job
+from ptxfit.toolchain.nvcc.compiled import CompilerCall
+from ptxfit.toolchain.nvcc.host.probes import with_probes
+from ptxfit.toolchain.nvcc.host.reading import host_code_in
+from ptxfit.toolchain.nvcc.host.steps import ASSEMBLY, LISTING, HostSteps, steps_in
+from ptxfit.toolchain.nvcc.host_code import HostCode, KernelLaunch, SetAttribute
+from ptxfit.toolchain.nvcc.output import Paths, errors_in, line_after, line_mover
+from ptxfit.toolchain.nvcc.preprocessed import Preprocessed, read_preprocessed
+from ptxfit.toolchain.nvcc.staging import Staged
+from ptxfit.toolchain.nvcc.watching import observe_headers
+from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, chosen_time_limit
+from ptxfit.toolchain.search import find_on_path
+from ptxfit.toolchain.tools import Tools, Workbench
+from ptxfit.wording import printable
+
+_FORMAT = 1
+_SECONDS = 600
+# GCC names each launch's callers in full, and a template's name can take pages.
+_MOST_OUTPUT = 200_000_000
+_NEEDS_GCC = "Only GCC can be asked for them, and the host compiler is another."
+_UNKNOWN_NVCC = "This nvcc compiles host code in a way that ptxfit does not know."
+
+
+class _Failed(Exception):
+    """Its argument says why, in whole sentences."""
+
+
+class ReadHostCode(Job[HostCode]):
+    pool = "host"
+
+    def __init__(self, staged: Staged, call: CompilerCall) -> None:
+        self.key = ReadHostCode, staged, call
+        self._staged, self._call = staged, call
+
+    def result_without_running(self, tools: Tools) -> HostCode | None:
+        return self.failed(_NEEDS_GCC) if os.name == "nt" else None
+
+    def run(self, tools: Tools, stop: threading.Event) -> HostCode:
+        started = time.time_ns()
+        with tools.workbench.runner.scratch_folder() as folder:
+            attempt = _Attempt(self._staged, self._call, tools.workbench, folder, stop)
+            try:
+                code = attempt.result()
+            except _Failed as failure:
+                code = self.failed(str(failure))
+            except OSError as error:
+                code = self.failed(printable(f"A compiler could not be run: {error}."))
+        if is_observing():
+            observe_headers(self._staged, attempt.headers, started)
+        return code
+
+    def failed(self, reason: str) -> HostCode:
+        return HostCode(trouble=reason)
+
+    def is_worth_retrying(self, result: HostCode) -> bool:
+        return result.trouble is not None
+
+
+class _Attempt:
+    def __init__(
+        self,
+        staged: Staged,
+        call: CompilerCall,
+        bench: Workbench,
+        folder: str,
+        stop: threading.Event,
+    ) -> None:
+        self.headers: set[str] = set()
+        """The user's headers that the preprocessor has read."""
+        self._staged, self._call, self._bench = staged, _with_gcc(call), bench
+        self._folder, self._stop, self._paths = folder, stop, Paths(folder, staged)
+        self._variables = {**call.variables, "LC_ALL": "C"}
+
+    def result(self) -> HostCode:
+        """Raises _Failed and OSError."""
+        staged, call = self._staged, self._call
+        command = call.command(["-cuda", "--dryrun", "--keep"], staged, "ptxfit.ii")
+        if (steps := steps_in(self._run(command, dict(staged.files)).output)) is None:
+            raise _Failed(_UNKNOWN_NVCC)
+        self._variables |= steps.variables
+        self._run(steps.preprocess)
+        preprocessed = read_preprocessed(self._content_of(steps.preprocessed), self._paths)
+        self.headers = set(preprocessed.on_disk - preprocessed.system_files)
+        cache = self._bench.cache
+        key = repr((_FORMAT, call.program.stamp, call, staged.originals[0], preprocessed.digest))
+        if (known := _recalled(cache, key, preprocessed)) is not None:
+            return known
+        code = self._optimised(steps)
+        if cache is not None and code.trouble is None:
+            cache.put_large(key, zlib.compress(json.dumps([preprocessed.lines, *code]).encode(), 1))
+        return code
+
+    def _optimised(self, steps: HostSteps) -> HostCode:
+        self._run(steps.separate)
+        source = self._staged.files[0][0]
+        code = with_probes(self._content_of(steps.host_file).decode("latin-1"), source)
+        if code is None:
+            raise _Failed(_UNKNOWN_NVCC)
+        files = {steps.host_file: code.encode("latin-1"), steps.stub_file: b""}
+        warnings = self._run(steps.optimise, files).output
+        listing, assembly = (self._content_of(e).decode("latin-1") for e in (LISTING, ASSEMBLY))
+        return host_code_in(listing, assembly, warnings, self._paths.real)
+
+    def _run(self, command: Sequence[str], files: Mapping[str, bytes] | None = None) -> Ended:
+        seconds, name = chosen_time_limit() or _SECONDS, printable(os.path.basename(command[0]))
+        where = None, self._folder, self._variables, _MOST_OUTPUT
+        ended = self._bench.runner.run(command, files or {}, seconds, self._stop, *where)
+        if ended.status == 0:
+            return ended
+        if ended.status == "timed out":
+            remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds."
+            raise _Failed(f"{name} gave no answer in time and was stopped. {remedy}")
+        if "-fdump-tree" in ended.output:
+            raise _Failed(_NEEDS_GCC)
+        for file, line, text, *_ in errors_in(ended.output, self._paths)[:1]:
+            place = f"{printable(os.path.basename(file))}:{line}"
+            raise _Failed(f"{name} stopped at {place}: {text.rstrip('.')}.")
+        raise _Failed(f"{name} failed ({ended.cause}).")
+
+    def _content_of(self, name: str) -> bytes:
+        path = Path(self._folder, name)
+        return path.read_bytes() if path.exists() else b""  # With no function there is no listing.
+
+
+def _with_gcc(call: CompilerCall) -> CompilerCall:
+    """Ask GCC in clang's place, if there is one."""
+    is_clang = any("clang" in os.path.basename(each) for each in call.host)
+    gcc = find_on_path("g++") if is_clang else ()
+    return call._replace(host=("-ccbin", gcc[0].path)) if gcc else call
+
+
+def _recalled(cache: DiskCache | None, key: str, preprocessed: Preprocessed) -> HostCode | None:
+    if not (entry := cache and cache.get_large(key)):
+        return None
+    lines, launches, attributes, handed_on, *rest = json.loads(zlib.decompress(entry))
+    movers = {file: line_mover(own, preprocessed.lines[file]) for file, own in lines.items()}
+    code = HostCode(
+        tuple(map(KernelLaunch.from_json, launches)),
+        tuple(SetAttribute(*each) for each in attributes),
+        tuple(handed_on),
+        *rest,
+    )
+    return code.moved(partial(line_after, movers))
