@@ -12,12 +12,14 @@ from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.names import bare_name, last_name, plain_signature
 from ptxfit.toolchain.nvcc.host_code import HostCode, KernelLaunch, Place, SetAttribute
 from ptxfit.toolchain.nvcc.launches import kernels_meant
+from ptxfit.toolchain.nvcc.scanning import arguments_in
 
 Uses = Mapping[str, HostUse]
 """By the kernel's name in the PTX."""
 
 # The values of cudaFuncAttribute.
 _MOST_SHARED, _CARVEOUT, _CLUSTER_AXES, _NON_PORTABLE = 8, 9, (11, 12, 13), 14
+_LAMBDA = re.compile(r"'lambda|__nv_h?dl_")
 _LITERAL_BOUND = re.compile(r"__launch_bounds__\s*+\(\s*+[0-9]++\s*+[,)]")
 
 
@@ -125,7 +127,7 @@ class HostReader:
         """Yield each kernel with the host's symbols for it, and whether those are surely its own.
 
         A `static` kernel has another symbol on the host, but the same signature. One that takes a
-        lambda has neither, so it goes by its template's name.
+        lambda has neither, so it goes by its name and its other arguments.
         """
         by_signature = grouped((plain_signature(each), each) for each in sorted(symbols))
         left = []
@@ -134,8 +136,8 @@ class HostReader:
                 yield name, own, True
             else:
                 left.append(name)
-        spare = grouped((bare_name(each), each) for own in by_signature.values() for each in own)
-        for bare, names in grouped((bare_name(each), each) for each in left).items():
+        spare = grouped((_without_lambdas(each), each) for own in by_signature.values() for each in own)
+        for bare, names in grouped((_without_lambdas(each), each) for each in left).items():
             own = spare.get(bare, [])
             sizes = [{(e.block, e.dynamic_shared) for e in launches.get(s, ())} for s in own]
             if len(own) == len(names) and all(each == sizes[0] for each in sizes):
@@ -164,6 +166,13 @@ class HostReader:
     def _has_a_literal_bound(self, home: KernelHome) -> bool:
         code, head = self._text_of(home.path).code, home.head
         return head is not None and bool(_LITERAL_BOUND.search(code, head.start, head.body))
+
+
+def _without_lambdas(name: str) -> tuple[str, ...]:
+    """Return an instance's name and arguments, less those that the host spells in another way."""
+    bare, _, arguments = bare_name(name, True).removesuffix(">").partition("<")
+    own = arguments_in(arguments.replace("<", "(").replace(">", ")"))
+    return bare, *("" if _LAMBDA.search(each) else each for each in own)
 
 
 def _values_of(attribute: int, calls: Iterable[SetAttribute]) -> list[int | None]:

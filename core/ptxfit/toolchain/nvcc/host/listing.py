@@ -40,6 +40,7 @@ _MOST_ALTERNATIVES = 256
 
 
 class Call(NamedTuple):
+    number: int
     block: int
     callee: str
     arguments: list[str]
@@ -73,21 +74,19 @@ class ListedFunction:
         self._variables = set(re.findall(r"[\w$]++", declarations))
         for number, code in zip(map(int, parts[::2]), parts[1::2], strict=True):
             self._read_block(number, code)
+        self._calls_in = grouped((each.block, each) for each in self.calls)
         stores = ((_ELEMENT.fullmatch(target), value) for target, value in self.statements)
         self._tables = {**tables, **grouped((at[1], value) for at, value in stores if at)}
 
-    def call_before(self, index: int) -> Call | None:
-        """Return the call that every path makes just before that of this index."""
-        block = self.calls[index].block
-        if index and self.calls[index - 1].block == block:
-            return self.calls[index - 1]
+    def calls_before(self, call: Call) -> Iterator[Call]:
+        """Yield the calls that lead to this one, the last first, as far as there is one path."""
+        block, own = call.block, self._calls_in[call.block]
+        yield from reversed(own[: own.index(call)])
         for _ in range(_DEEPEST):
             if len(self._before[block]) != 1:
-                break
+                return
             (block,) = self._before[block]
-            if own := [each for each in self.calls if each.block == block]:
-                return own[-1]
-        return None
+            yield from reversed(self._calls_in.get(block, ()))
 
     def can_avoid(self, blocks: Collection[int], *, ignores_failures: bool) -> bool:
         """Return whether it can return by way of none of these blocks.
@@ -139,7 +138,7 @@ class ListedFunction:
             if target and _is_a_value(target):
                 self._defined[target] = number, rest
             if call := _CALL.fullmatch(rest):
-                self.calls.append(Call(number, call[1], call[2].split(", ")))
+                self.calls.append(Call(len(self.calls), number, call[1], call[2].split(", ")))
 
     def _failing_edges(self) -> Iterator[tuple[int, int]]:
         returned = (

@@ -10,7 +10,7 @@ from string import Template
 
 from ptxfit.toolchain.nvcc.scanning import OPAQUE
 
-LAUNCH, ATTRIBUTE = "__ptxfit_launch", "__ptxfit_attribute"
+LAUNCH, ATTRIBUTE, STATUS = "__ptxfit_launch", "__ptxfit_attribute", "__ptxfit_status"
 CALLED_JUST_BEFORE = "1B"
 """In place of a kernel's address, as the listing spells it: the kernel of the last call."""
 NO_CARVEOUT = 1000
@@ -23,7 +23,7 @@ OF_THE_PROBES = "ptxfit-probes.h"
 _DECLARATION = re.compile(r'extern "C" unsigned __cudaPushCallConfiguration\([^;]*+;')
 _CHEVRONS = re.compile(r"\(__cudaPushCallConfiguration(?=\()")
 _ELSE = re.compile(r" \? \(void\)0 : ")
-_TEMPLATE_BODY = re.compile(r"\{ ?(?:::)?[\w:]*?__wrapper__device_stub_[^;\n]*+; ?return; ?\}")
+_TEMPLATE_BODY = re.compile(r"\{ ?(?:::)?[\w:]*?__wrapper__device_stub_[^;\n]*+;[\s#0-9]*+return; ?\}")
 _TOKEN = re.compile(rf"{OPAQUE.pattern}|[()\[\]{{}};]", re.DOTALL)
 _FILE_MARKER = re.compile(r'\n# [0-9]++ "(.*)"[ 0-9]*+')
 _MAIN = re.compile(r"\bint main(?=\()")
@@ -34,10 +34,14 @@ _UNROLL = '_Pragma("GCC unroll 16") '
 # GCC neither inlines nor clones a function that keeps a label's address.
 _OPAQUE_BODY = '{ static void *volatile __ptxfit_p = &&__ptxfit_l; __ptxfit_l: __asm__(""); }'
 
-# The warning makes GCC name the calls that each launch was inlined through.
+# The warning makes GCC name the calls that each launch was inlined through. As the function is
+# `const`, the structure that its arguments are read from does not count as handed to unknown code;
+# and as each call has a new status for its last argument, none is merged with another, or moved.
 _PRELUDE = f"""
-extern "C" void {LAUNCH}(const void *kernel, long, long, long, long, long, long, long shared,
-    long, long, long, long cooperative, long carveout) throw() __attribute__((warning("{LAUNCH}")));
+extern "C" int {LAUNCH}(const void *kernel, long, long, long, long, long, long, long shared,
+    long, long, long, long cooperative, long carveout, int status)
+    throw() __attribute__((const, warning("{LAUNCH}")));
+#define __PTXFIT_LAUNCH(...) if ({LAUNCH}(__VA_ARGS__, __ptxfit_status())) __ptxfit_status()
 extern "C" void {ATTRIBUTE}(const void *kernel, long attribute, long value) throw();
 extern "C" cudaError_t __ptxfit_status() throw();
 #define __PTXFIT_INLINE inline __attribute__((always_inline))
@@ -46,7 +50,7 @@ struct __ptxfit_sizes {{
     dim3 grid, block;
     size_t shared;
     __PTXFIT_INLINE void after(int) const {{
-        {LAUNCH}((void *)1, __PTXFIT_AXES(grid), __PTXFIT_AXES(block), shared, 0, 0, 0, 0,
+        __PTXFIT_LAUNCH((void *)1, __PTXFIT_AXES(grid), __PTXFIT_AXES(block), shared, 0, 0, 0, 0,
             {NO_CARVEOUT});
     }}
 }};
@@ -61,7 +65,7 @@ __PTXFIT_INLINE __ptxfit_sizes __ptxfit_push(
 _API = 'extern "C" __PTXFIT_INLINE __attribute__((gnu_inline)) cudaError_t'
 _PLAIN = Template(f"""
 {_API} $name(const void *kernel, dim3 grid, dim3 block, void **, size_t shared, cudaStream_t) {{
-    {LAUNCH}(kernel, __PTXFIT_AXES(grid), __PTXFIT_AXES(block), shared, 0, 0, 0, $cooperative,
+    __PTXFIT_LAUNCH(kernel, __PTXFIT_AXES(grid), __PTXFIT_AXES(block), shared, 0, 0, 0, $cooperative,
         {NO_CARVEOUT});
     return __ptxfit_status();
 }}""")
@@ -75,7 +79,7 @@ _WITH_ATTRIBUTES = Template(f"""
         if (a.id == 2) cooperative = a.val.cooperative; \\
         if ((int)a.id == 14) carveout = a.val.priority; }}
     {" ".join(f"__PTXFIT_READ({each})" for each in range(8))}
-    {LAUNCH}(kernel, __PTXFIT_AXES(c->gridDim), __PTXFIT_AXES(c->blockDim), c->dynamicSmemBytes,
+    __PTXFIT_LAUNCH(kernel, __PTXFIT_AXES(c->gridDim), __PTXFIT_AXES(c->blockDim), c->dynamicSmemBytes,
         x, y, z, cooperative, carveout);
     return __ptxfit_status();
 }}""")
@@ -93,7 +97,7 @@ _OTHERS = f"""
 }}
 {_API} cudaGraphAddKernelNode(cudaGraphNode_t *, cudaGraph_t, const cudaGraphNode_t *, size_t,
     const cudaKernelNodeParams *p) {{
-    {LAUNCH}(p->func, __PTXFIT_AXES(p->gridDim), __PTXFIT_AXES(p->blockDim), p->sharedMemBytes,
+    __PTXFIT_LAUNCH(p->func, __PTXFIT_AXES(p->gridDim), __PTXFIT_AXES(p->blockDim), p->sharedMemBytes,
         0, 0, 0, 0, {NO_CARVEOUT});
     return __ptxfit_status();
 }}

@@ -74,12 +74,11 @@ def _calls_in(warnings: str) -> Iterator[_Calls]:
 
 def _copies(functions: Mapping[str, ListedFunction], calls: Iterator[_Calls]) -> Iterator[_Copy]:
     for name, function in functions.items():
-        for index, call in enumerate(function.calls):
-            if call.callee != probes.LAUNCH:
-                continue
-            own, (kernel, *sizes) = next(calls), call.arguments
+        for call in (each for each in function.calls if each.callee == probes.LAUNCH):
+            own, (kernel, *sizes, _) = next(calls), call.arguments
             if kernel == probes.CALLED_JUST_BEFORE:
-                kernel = before.callee if (before := function.call_before(index)) else "?"
+                before = (each.callee for each in function.calls_before(call))
+                kernel = next((each for each in before if each != probes.STATUS), "?")
             # The block and its shared memory go before the grid, as they matter more.
             for symbol, *values in function.values_of([kernel, *sizes[3:], *sizes[:3]]):
                 numbers = tuple(each if isinstance(each, int) else None for each in values)

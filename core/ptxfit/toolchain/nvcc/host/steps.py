@@ -25,6 +25,8 @@ _FOR_THE_OPTIMISER = (
     # Inline each helper, whichever path it is on, so that its arguments become constants.
     *("-O2", "-finline-functions", "-fno-partial-inlining", "-fno-guess-branch-probability"),
     *("-fno-pie", "-fno-semantic-interposition"),
+    # A guess at a virtual call makes GCC take every local structure to be changed by any call.
+    "-fno-devirtualize-speculatively",
     *(f"--param={name}={value}" for name, value in _LIMITS.items()),
     # Keep each launch and each kernel apart, and each choice of a size a branch.
     *("-fno-tree-tail-merge", "-fno-ipa-icf", "-fno-ssa-phiopt", "-fno-tree-switch-conversion"),
