@@ -34,6 +34,11 @@ _UNROLL = '_Pragma("GCC unroll 16") '
 # GCC neither inlines nor clones a function that keeps a label's address.
 _OPAQUE_BODY = '{ static void *volatile __ptxfit_p = &&__ptxfit_l; __ptxfit_l: __asm__(""); }'
 
+# The standard library's strings fill memory with other bytes than 0. GCC takes those for pointers
+# to anything, and then any call for a change of any local structure.
+_FIRST_LINES = """extern "C" void *__ptxfit_fill(void *, int, __SIZE_TYPE__) throw();
+#define __builtin_memset __ptxfit_fill
+"""
 # The warning makes GCC name the calls that each launch was inlined through. As the function is
 # `const`, the structure that its arguments are read from does not count as handed to unknown code;
 # and as each call has a new status for its last argument, none is merged with another, or moved.
@@ -118,7 +123,7 @@ def with_probes(code: str, source: str) -> str | None:
             end = _end_of_expression(code, between.end())
             edits += (*found.span(), "(__ptxfit_push"), (*between.span(), ".after((")
             edits.append((end, end, ", 0))"))
-    pieces, done = list[str](), 0
+    pieces, done = [_FIRST_LINES], 0
     for start, end, text in sorted(edits):
         pieces += code[done:start], text
         done = end
