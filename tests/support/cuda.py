@@ -13,6 +13,8 @@ HOLD = """
 #pragma unroll
     for (int i = 0; i < N; ++i) data[i] = held[i];
 """
+SHARING = "{ extern __shared__ float s[]; s[threadIdx.x] = *p; __syncthreads(); *p = s[1]; }"
+"""The body of a kernel that uses dynamic shared memory."""
 
 
 def holder(values, name="hold", attributes=""):

@@ -1,5 +1,6 @@
 """How one kernel fits one GPU."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -131,9 +132,9 @@ def fit_of(
 ) -> Fit:
     """Fit a kernel's worst launch to a GPU. With no `exact` figures, `shift` moves its estimate."""
     about = resources, chosen, gpu, choice, terms, exact, shift
-    fits = tuple(_fit_of_a_launch(*about, each) for each in resources.host.launches or [None])
-    if len(fits) == 1:
-        return fits[0]
+    fits = tuple(_fit_of_a_launch(*about, each) for each in _launches_under(resources))
+    if len(fits) < 2:
+        return fits[0] if fits else _fit_of_a_launch(*about, None)
     # A launch of an unknown block size can be the worst only by its shared memory.
     sized = [each for each in fits if each.written and each.written.block.size]
     most_shared = max((each.demand.shared for each in sized), default=-1)
@@ -143,6 +144,16 @@ def fit_of(
     if result.occupancy and any(each.result.launch.dynamic_shared is None for each in fits):
         result = replace(result, occupancy=replace(result.occupancy, upper_bound=True))
     return replace(worst, result=result, of_all_launches=fits)
+
+
+def _launches_under(resources: Resources) -> Sequence[KernelLaunch]:
+    """Leave out the launches that the host evidently keeps for a GPU with another bound."""
+    host, most = resources.host, resources.bounds.maxntid
+    if not (host.bounds_may_vary and most and any(e.block.size == most for e in host.launches)):
+        return host.launches
+    if host.is_tuned_by_gpu:
+        return [each for each in host.launches if each.block.size == most]
+    return [e for e in host.launches if not e.is_conditional or (e.block.size or 0) <= most]
 
 
 def _fit_of_a_launch(

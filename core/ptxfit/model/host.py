@@ -25,6 +25,8 @@ class HostUse(NamedTuple):
     """Whether the kernel or its template has other launches to choose from."""
     bounds_may_vary: bool = False
     """Whether its `__launch_bounds__` may depend on the GPU."""
+    is_tuned_by_gpu: bool = False
+    """Whether it is a library's, as CUB's are, which has a launch to match each GPU's bound."""
 
 
 NO_HOST = HostUse()

@@ -143,7 +143,7 @@ def test_findings_stand_on_the_name_and_speak_cuda(nvcc, tmp_path):
         c: lines[d["line"] - 1][d["column"] - 1 : d["end_column"] - 1] for c, d in found.items()
     } == {
         "spills": "spilling",
-        "cannot-launch": "over",
+        "cannot-launch": "void f() { over<<<1, 128>>>(0); }",
         "ignored-directive": "over",
         "ptxas": 'asm volatile("trap.wrong;");',
     }

@@ -11,18 +11,26 @@ from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.inputs.cuda.texts import Texts
 from ptxfit.settings.shell_words import split_words
 from ptxfit.toolchain.nvcc.flags import FlagReader, is_plain
-from ptxfit.toolchain.nvcc.launches import launches_in, sizes_of
+from ptxfit.toolchain.nvcc.launches import kernels_meant, launches_in
+from ptxfit.toolchain.nvcc.preprocessed import Preprocessed
 from ptxfit.toolchain.nvcc.staging import stage
 from support import EXAMPLES
 
 
-def sizes_in(code, *kernels):
-    """Each kernel is a name, and after an `@` its line if it is not on the first."""
-    return sizes_of(launches_in([("k.cu", code)]), [each.partition("@")[::2] for each in kernels])
+def written_in(code):
+    lines = {"k.cu": [at for at, each in enumerate(code.split("\n"), 1) if each.strip()]}
+    text = Preprocessed("", lines, [("k.cu", code)], frozenset(), frozenset(), (), False)
+    return list(launches_in(text))
 
 
-def threads_in(code):
-    return sizes_in(code, "k")[0].threads
+def threads_of(code, *kernels):
+    """Return the block size of each launch that can be of each kernel."""
+    instances = {}
+    for each in kernels:
+        name, _, arguments = each.removesuffix(">").partition("<")
+        instances.setdefault(name, {})[each] = arguments
+    meant = [(each.block.size, kernels_meant(each.kernel, instances)) for each in written_in(code)]
+    return {each: [size for size, own in meant if each in own] for each in kernels}
 
 
 @pytest.mark.parametrize(
@@ -35,9 +43,7 @@ def threads_in(code):
         ("void f() { int b = 256; k<<<(n + b - 1) / b, b>>>(); }", 256),
         ("void f() { dim3 g(n), b(8, 4, 2); k<<<g, b>>>(); }", 64),
         ("void f() { int b = 32; } void g() { int b = 64; k<<<1, b>>>(); }", 64),
-        ("k<<<1, 64>>>(); k<<<1, 128>>>();", 128),
         ("enum { a = 4, b = a * 8 }; void f() { int a = 1; k<<<1, b>>>(); }", 32),
-        ("k<<<1, 1>>>(); k<<<1, n>>>();", None),
         ("enum class E { b = 4 }; void f() { k<<<1, b>>>(); }", None),
         ("namespace n { const int b = 8; } const int b = 4; namespace n { k<<<1, b>>>(); }", None),
         ("const int b = 32; struct S { void f() { k<<<1, b>>>(); } int b = 512; };", None),
@@ -66,7 +72,7 @@ def threads_in(code):
     ],
 )
 def test_a_launchs_size_counts_only_if_it_is_certain(code, threads):
-    assert threads_in(code) == threads
+    assert set(threads_of(code, "k")["k"] or [None]) == {threads}
 
 
 @pytest.mark.parametrize(
@@ -74,26 +80,31 @@ def test_a_launchs_size_counts_only_if_it_is_certain(code, threads):
     [
         (
             "k<4><<<1, 64>>>(); k<8><<<1, 128>>>();",
-            {"ns::k<4>": 64, "ns::k<8>": 128, "ns::k<9>": None},
+            {"ns::k<4>": [64], "ns::k<8>": [128], "ns::k<9>": []},
         ),
-        ("k<4, true><<<1, 64>>>(); k<4, 0><<<1, 96>>>();", {"k<4u, true>": 64, "k<4u, false>": 96}),
-        ("k<4><<<1, 64>>>(a); k<8><<<1, 128>>>(b);", {"k<4, int>": 64, "k<8, float>": 128}),
-        ("k<Pair<T>><<<1, 64>>>();", {"k<Pair<int>>": 64, "k<Pair<char>>": 64}),
-        ("k<<<1, 64>>>(a); k<<<1, 128>>>(b);", {"k<float>": None, "k<int>": None}),
-        ("k<<<1, 64>>>(a);", {"k": None, "k@2": None}),
-        ("k<1><<<1, 64>>>(a); k<1><<<1, 512>>>(b);", {"k<1>": None, "k<1>@2": None}),
+        (
+            "k<4, true><<<1, 64>>>(); k<4, 0><<<1, 96>>>();",
+            {"k<4u, true>": [64], "k<4u, false>": [96]},
+        ),
+        ("k<4><<<1, 64>>>(a); k<8><<<1, 128>>>(b);", {"k<4, int>": [64], "k<8, float>": [128]}),
+        ("k<Pair<T>><<<1, 64>>>();", {"k<Pair<int>>": [64], "k<Pair<char>>": [64]}),
+        ("k<<<1, 64>>>(a); k<<<1, 128>>>(b);", {"k<float>": [64, 128], "k<int>": [64, 128]}),
         (
             "namespace a { k<<<1, 64>>>(); ::k<<<1, 32>>>(); } b::k<<<1, 96>>>();",
-            {"a::k": 64, "k@2": 32, "b::k@3": 96},
+            {"a::k": [64], "k": [32], "b::k": [96]},
         ),
     ],
 )
 def test_a_launch_goes_to_its_own_kernel(code, threads):
-    assert [each.threads for each in sizes_in(code, *threads)] == list(threads.values())
+    assert threads_of(code, *threads) == threads
 
 
-def test_shared_memory_counts_only_if_all_launches_agree():
-    assert sizes_in("k<<<1, 256, 1024>>>(); k<<<1, 128, 40000>>>();", "k")[0][:2] == (256, None)
+def test_each_launch_has_its_line_and_its_axes():
+    code = "void f() {\n\n  dim3 b(2, 4, 8);\n  k<<<{n, 3}, b, 4 * 256>>>();\n\n  k<<<7, n>>>(); }"
+    first, second = written_in(code)
+    assert (first.places[0].line, first.grid, first.block) == (4, (None, 3, 1), (2, 4, 8))
+    assert first.dynamic_shared == 1024
+    assert (second.places[0].line, second.grid, second.block.size) == (6, (7, 1, 1), None)
 
 
 def test_kernels_and_their_comments_are_found():
@@ -136,9 +147,8 @@ def test_what_is_left_open_ends_where_a_compiler_ends_it(before, kernels):
 
 def test_a_name_is_worked_out_once_however_often_it_is_used():
     steps = (f"const int n{at + 1} = {' * '.join([f'n{at}'] * 40)};" for at in range(6))
-    assert (
-        sizes_in(f"const int n0 = 1; {''.join(steps)} k<<<1, 96 * n6>>>();", "k")[0].threads == 96
-    )
+    (launch,) = written_in(f"const int n0 = 1; {''.join(steps)} k<<<1, 96 * n6>>>();")
+    assert launch.block.size == 96
 
 
 @pytest.mark.skipif(os.name == "nt", reason="there a backslash is part of a path")
@@ -165,8 +175,8 @@ def test_damaged_source_raises_nothing(seed):
         assert len(text.code) == len(text.text)
         assert all(0 <= k.start <= k.name_start < k.body < k.end for k in text.kernels)
         assert all(
-            each.threads in (None, 128) or at < 300 or at > len(whole) - 60
-            for each in launches_in([("", text.text)])
+            each.block.size in (None, 128) or at < 300 or at > len(whole) - 60
+            for each in written_in(text.text)
         )
 
 

@@ -111,7 +111,10 @@ def test_a_guess_that_does_not_compile_gives_way_to_nvccs_defaults(project):
 def test_no_error_rests_on_a_guessed_gpu(project):
     text = """__global__ void k(float *p) { extern __shared__ float s[]; *p = s[1];
         asm volatile("cp.async.wait_all;"); }
-    void run() { k<<<1, 1024, 90000>>>(0); }"""
+    int main() {
+        cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 90000);
+        k<<<1, 1024, 90000>>>(0);
+    }"""
     write(project, k_cu=text)
     codes = " ".join(f"-gencode arch=compute_{each},code=sm_{each}" for each in (75, 80))
     (project / "Makefile").write_text(f"k.o: k.cu\n\tnvcc {codes} -c $<\n")

@@ -49,12 +49,15 @@ class HostReader:
         """Whether the text shows every launch, with its one kernel and all its sizes."""
         if any(each.calls_the_launch_api for each in self._modules):
             return False
+        # The text that was read is the device's, whose constants may not be the host's.
+        if self._written and self._depends_on_the_gpu:
+            return False
         for launch, meant in self._written.items():
             if len(meant) != 1 or None in (*launch.grid, *launch.block, launch.dynamic_shared):
                 return False
         if self.kernels.keys() <= {meant[0] for meant in self._written.values()}:
             return True
-        # The text that was read is the device's, which an `#if` may have left a launch out of.
+        # An `#if` may also have left a launch out of it.
         is_hidden = self._text_of(self._plan.options.source).code.count("<<<") > len(self._written)
         return not is_hidden and not any(each.has_a_launching_library for each in self._modules)
 
@@ -68,6 +71,9 @@ class HostReader:
                 uses[name] = uses[name]._replace(launches=launches, is_certain=is_certain)
         families = grouped((self._plan.homes[name], name) for name in uses)
         for home, names in families.items():
+            is_of_a_library = home.path in self._system_files
+            may_vary = is_of_a_library or self._depends_on_the_gpu
+            may_vary = may_vary and not self._has_a_literal_bound(home)
             has_alternatives = sum(len(uses[each].launches) for each in names) > 1
             for name in names:
                 # The text does not show whether an `if` chooses among them.
@@ -76,8 +82,8 @@ class HostReader:
                 uses[name] = uses[name]._replace(
                     launches=_each_once(own),
                     has_alternatives=has_alternatives,
-                    bounds_may_vary=self._depends_on_the_gpu
-                    and not self._has_a_literal_bound(home),
+                    bounds_may_vary=may_vary,
+                    is_tuned_by_gpu=may_vary and is_of_a_library,
                 )
         return uses
 
@@ -136,7 +142,9 @@ class HostReader:
                 yield name, own, True
             else:
                 left.append(name)
-        spare = grouped((_without_lambdas(each), each) for own in by_signature.values() for each in own)
+        spare = grouped(
+            (_without_lambdas(each), each) for own in by_signature.values() for each in own
+        )
         for bare, names in grouped((_without_lambdas(each), each) for each in left).items():
             own = spare.get(bare, [])
             sizes = [{(e.block, e.dynamic_shared) for e in launches.get(s, ())} for s in own]

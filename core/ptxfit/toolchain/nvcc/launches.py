@@ -26,7 +26,8 @@ def launches_in(preprocessed: Preprocessed) -> Iterator[KernelLaunch]:
     code = "".join(code_of(text) for _, text in preprocessed.parts)
     constants = ConstantReader(blocks := BracePairs(code))
     for count, found in enumerate(_LAUNCH.finditer(code)):
-        at, written = found.start(), [*arguments_in(found[1]), "0", "0"][:3]
+        at, given = found.start(), arguments_in(found[1])
+        written = [*given, *["", "0"][len(given) - 1 :]][:3]
         grid, block, shared = (
             constants.shape_at(each, at) if count < _MOST_LAUNCHES else Shape() for each in written
         )

@@ -16,7 +16,7 @@ from ptxfit.toolchain.nvcc.staging import Inclusion
 _MARKER = re.compile(rb'\n#(line)? ([0-9]++) "(.*)"([ 0-9]*+)')
 _LINE_WITH_TEXT = re.compile(r"^[^\S\n]*+\S", re.MULTILINE | re.ASCII)
 _LAUNCH = re.compile(rb"<<<|cudaLaunch(?:Cooperative)?Kernel(?:ExC?)?(?:_ptsz)?\s*+\(")
-_OF_THE_RUNTIME = re.compile(rb"cuda_(?:device_)?runtime(?:_api)?\.h\Z")
+_OF_THE_RUNTIME = re.compile(rb"(?:cuda_(?:device_)?runtime(?:_api)?|device_functions)\.h\Z")
 
 
 class Preprocessed(NamedTuple):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ptxfit.grouping import grouped
 from ptxfit.hardware.shapes import Shape
-from ptxfit.toolchain.nvcc.host import probes
-from ptxfit.toolchain.nvcc.host.listing import ListedFunction, Value, functions_in
+from ptxfit.toolchain.nvcc.host import probe_code
+from ptxfit.toolchain.nvcc.host.listing import ListedFunction, functions_in
+from ptxfit.toolchain.nvcc.host.values import Value, ValueReader
 from ptxfit.toolchain.nvcc.host_code import HostCode, KernelLaunch, Place, SetAttribute
 
 _INLINED = re.compile(r"    inlined from '.*' at (.*?):([0-9]++)(?::[0-9]++)?[,:]")
@@ -41,11 +42,14 @@ def host_code_in(
     texts = functions_in(listing)
     tables = {name: _ADDRESS.findall(entries) for name, entries in _TABLE.findall(assembly)}
     probed = {name: text for name, text in texts.items() if "__ptxfit_" in text}
-    functions = {name: ListedFunction(text, tables) for name, text in probed.items()}
-    count = sum(each.callee == probes.LAUNCH for own in functions.values() for each in own.calls)
+    functions = {name: ListedFunction(text) for name, text in probed.items()}
+    readers = {name: ValueReader(each, tables) for name, each in functions.items()}
+    count = sum(
+        each.callee == probe_code.LAUNCH for own in functions.values() for each in own.calls
+    )
     if len(calls := list(_calls_in(warnings))) != count:
         return HostCode(trouble="The host compiler did not say where each launch is.")
-    copies = list(_copies(functions, iter(calls)))
+    copies = list(_copies(functions, readers, iter(calls)))
     called = _mentioned(texts, set(functions)) | set(_ADDRESS.findall(assembly))
     copies = _without_spare_helpers(copies, called)
     launches = tuple(dict.fromkeys(_launches(copies, functions, called, real_path)))
@@ -53,9 +57,13 @@ def host_code_in(
     handed_on = {*_handed_on(texts, kernels), *kernels.intersection(_ADDRESS.findall(assembly))}
     return HostCode(
         launches,
-        tuple(dict.fromkeys(each for own in functions.values() for each in _attributes(own))),
+        tuple(
+            dict.fromkeys(
+                e for name, own in functions.items() for e in _attributes(own, readers[name])
+            )
+        ),
         tuple(sorted(handed_on)),
-        has_main=any(probes.MAIN in each for each in texts),
+        has_main=any(probe_code.MAIN in each for each in texts),
         asks_the_device=_ASKS_THE_DEVICE.search(listing) is not None,
     )
 
@@ -68,19 +76,24 @@ def _calls_in(warnings: str) -> Iterator[_Calls]:
             calls.append(line[:-1])
         elif _NEW_FUNCTION.match(line):
             calls = []
-        elif f"warning: call to '{probes.LAUNCH}'" in line:
+        elif f"warning: call to '{probe_code.LAUNCH}'" in line:
             yield tuple(calls)
 
 
-def _copies(functions: Mapping[str, ListedFunction], calls: Iterator[_Calls]) -> Iterator[_Copy]:
+def _copies(
+    functions: Mapping[str, ListedFunction],
+    readers: Mapping[str, ValueReader],
+    calls: Iterator[_Calls],
+) -> Iterator[_Copy]:
     for name, function in functions.items():
-        for call in (each for each in function.calls if each.callee == probes.LAUNCH):
+        for call in (each for each in function.calls if each.callee == probe_code.LAUNCH):
             own, (kernel, *sizes, _) = next(calls), call.arguments
-            if kernel == probes.CALLED_JUST_BEFORE:
+            if kernel == probe_code.CALLED_JUST_BEFORE:
                 before = (each.callee for each in function.calls_before(call))
-                kernel = next((each for each in before if each != probes.STATUS), "?")
+                kernel = next((each for each in before if each != probe_code.STATUS), "?")
             # The block and its shared memory go before the grid, as they matter more.
-            for symbol, *values in function.values_of([kernel, *sizes[3:], *sizes[:3]]):
+            operands = [kernel, *sizes[3:], *sizes[:3]]
+            for symbol, *values in readers[name].values_of(operands, call.block):
                 numbers = tuple(each if isinstance(each, int) else None for each in values)
                 yield _Copy(name, own, symbol, numbers, call.block)
 
@@ -123,12 +136,12 @@ def _launches(
         for sizes, at in blocks.items():
             varies = len(blocks) > 1
             is_optional = varies or kernels[name, calls] > 1 or name in called
-            is_optional |= functions[name].can_avoid(at, ignores_failures=probes.MAIN in name)
+            is_optional |= functions[name].can_avoid(at, ignores_failures=probe_code.MAIN in name)
             yield _launch(kernel, places, sizes)._replace(varies=varies, is_conditional=is_optional)
 
 
 def _is_real(file: str) -> bool:
-    return file != probes.OF_THE_PROBES
+    return file != probe_code.FILE
 
 
 def _only_known(sizes: Sequence[int | None], is_known: Sequence[bool]) -> tuple[int | None, ...]:
@@ -150,9 +163,9 @@ def _launch(kernel: str, places: tuple[Place, ...], sizes: Sequence[int | None])
     )
 
 
-def _attributes(function: ListedFunction) -> Iterator[SetAttribute]:
-    for call in (each for each in function.calls if each.callee == probes.ATTRIBUTE):
-        for kernel, *values in function.values_of(call.arguments):
+def _attributes(function: ListedFunction, reader: ValueReader) -> Iterator[SetAttribute]:
+    for call in (each for each in function.calls if each.callee == probe_code.ATTRIBUTE):
+        for kernel, *values in reader.values_of(call.arguments, call.block):
             attribute, value = (each if isinstance(each, int) else None for each in values)
             if isinstance(kernel, str):
                 yield SetAttribute(kernel, attribute, value)
@@ -164,7 +177,7 @@ def _handed_on(texts: Mapping[str, str], kernels: set[str]) -> Iterator[str]:
     for text in texts.values():
         if kernels.isdisjoint(pattern.findall(text)):
             continue
-        for target, code in ListedFunction(text, {}).statements:
+        for target, code in ListedFunction(text).statements:
             callee, _, arguments = code.partition(" (")
             if not _KEEPS_NO_ADDRESS.match(callee):
                 is_a_launch = callee in kernels and not target

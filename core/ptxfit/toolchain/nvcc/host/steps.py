@@ -30,8 +30,11 @@ _FOR_THE_OPTIMISER = (
     *(f"--param={name}={value}" for name, value in _LIMITS.items()),
     # Keep each launch and each kernel apart, and each choice of a size a branch.
     *("-fno-tree-tail-merge", "-fno-ipa-icf", "-fno-ssa-phiopt", "-fno-tree-switch-conversion"),
+    "-fno-jump-tables",
     # Spend no time on what comes after the listing.
     *("-fno-tree-vectorize", "-fno-schedule-insns2", "-fno-gcse", "-fno-expensive-optimizations"),
+    # Before version 12, GCC forgets through which calls it has inlined unless it is to debug.
+    "-g1",
     *("-fpermissive", "-Wno-deprecated-declarations", "-Wsystem-headers", "-fmessage-length=0"),
     *("-fno-diagnostics-show-caret", "-fdiagnostics-color=never"),
 )
