@@ -18,7 +18,13 @@ from ptxfit.toolchain.search import find_nvcc, find_ptxas
 
 _EDITS = 7
 _EXACT = re.compile(r"\d+ regs · (?!stale)")
+_UNFINISHED = re.compile("so far|reading launches")
 _SEVEN = (75, 80, 86, 89, 90, 100, 120)
+# Only the host compiler can read this launch.
+_LAUNCH = """
+template <class F> void start(F kernel, int threads) { kernel<<<64, threads>>>(0, 1, 0, 0); }
+void run() { start(saxpy, 128); }
+"""
 _SUBJECTS = (
     (EXAMPLES / "sgemm.cu", (80,)),
     (EXAMPLES / "sgemm.cu", (90,)),
@@ -31,13 +37,16 @@ _SUBJECTS = (
 
 
 def cuda_edits() -> Iterator[Row]:
-    for source, numbers in _SUBJECTS:
+    subjects = [(source.name, source.read_text(), numbers) for source, numbers in _SUBJECTS]
+    launched = (EXAMPLES / "saxpy.cu").read_text() + _LAUNCH
+    subjects += (("saxpy.cu, launched", launched, numbers) for numbers in ((80,), _SEVEN))
+    for name, text, numbers in subjects:
         with tempfile.TemporaryDirectory() as folder:
-            pairs = list(_times(source.read_text(), numbers, Path(folder)))
+            pairs = list(_times(text, numbers, Path(folder)))
         ours, theirs = map(statistics.median, zip(*pairs, strict=True))
         ratio = statistics.median(own / other for own, other in pairs)
         gpus = f"sm_{numbers[0]}" if len(numbers) == 1 else f"{len(numbers)} GPUs"
-        measure = f"Edit of {source.name}, {gpus}: times nvcc -cubin"
+        measure = f"Edit of {name}, {gpus}: times nvcc -cubin"
         yield Row(measure, ratio, 1.2, f"{ms(ours)} against {ms(theirs)}", True)
 
 
@@ -76,7 +85,7 @@ def _wait(server: Server, tab: Tab, *, for_all_gpus: bool) -> str:
     while True:
         asked = server.refreshes
         labels = [each for each in tab.hints(0, 10_000) if " regs" in each]
-        is_whole = all(_EXACT.match(each) and "so far" not in each for each in labels)
+        is_whole = all(_EXACT.match(each) and not _UNFINISHED.search(each) for each in labels)
         if labels and (is_whole if for_all_gpus else _EXACT.match(labels[0])):
             return re.search(r" on (sm_\d+)", labels[0])[1]
         while server.refreshes == asked:
