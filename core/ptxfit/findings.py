@@ -82,8 +82,8 @@ class Finding(NamedTuple):
     """The kernel's name, if the message starts with it. `text` has the rest."""
     postscript: str = ""
     lacks_a_semicolon: bool = False
-    launched_at: tuple[str, int] | None = None
-    """The file and the line of the launch that it belongs at."""
+    launched_at: tuple[tuple[str, int], ...] = ()
+    """The file and line of the launch that it belongs at, and then of other calls on the way."""
 
     @property
     def message(self) -> str:

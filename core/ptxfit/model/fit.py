@@ -19,6 +19,7 @@ from ptxfit.settings.layers import ResolvedSettings
 from ptxfit.toolchain.nvcc.host_code import KernelLaunch
 
 DEFAULT_TARGET_OCCUPANCY = 0.5
+_FIRST_WITH_TENSOR_MEMORY = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +66,15 @@ class Fit:
         return self.of_all_launches or (self,)
 
     @property
-    def launched_at(self) -> tuple[str, int] | None:
-        return self.written.places[0] if self.written and self.written.places else None
+    def launched_at(self) -> tuple[tuple[str, int], ...]:
+        """The file and line to show for its launch, and then those of other calls on the way."""
+        return self.written.places if self.written else ()
+
+    @property
+    def grid_blocks(self) -> int | None:
+        size = self.written.grid.size if self.written else None
+        counts_clusters = self.resources.bounds.blocksareclusters
+        return size * self.cluster_size if size and counts_clusters and self.cluster else size
 
     @property
     def block(self) -> Shape | None:
@@ -139,7 +147,9 @@ def fit_of(
     sized = [each for each in fits if each.written and each.written.block.size]
     most_shared = max((each.demand.shared for each in sized), default=-1)
     candidates = [*sized, *(each for each in fits if each.demand.shared > most_shared)]
-    worst = max(candidates, key=lambda e: (e.badness, e.demand.threads, e.demand.shared))
+    worst = max(
+        candidates, key=lambda e: (e.badness, e in sized, e.demand.threads, e.demand.shared)
+    )
     result = worst.result
     if result.occupancy and any(each.result.launch.dynamic_shared is None for each in fits):
         result = replace(result, occupancy=replace(result.occupancy, upper_bound=True))
@@ -188,6 +198,8 @@ def _fit_of_a_launch(
     maxntid = None if resources.bounds.reqntid else resources.bounds.maxntid
     if maxntid is not None and maxntid < sm.threads_per_block:
         sm = replace(sm, threads_per_block=maxntid)
+    columns = settings.tensor_columns or resources.tensor_columns
+    has_tensor_memory = gpu.target is None or gpu.target.number >= _FIRST_WITH_TENSOR_MEMORY
     demand = Demand(
         sm,
         launch.threads,
@@ -196,7 +208,7 @@ def _fit_of_a_launch(
         barriers,
         carveout_of(resources, chosen, written)[0],
         shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
-        tensor_columns=settings.tensor_columns or resources.tensor_columns,
+        tensor_columns=columns if has_tensor_memory else 0,
     )
     upper_bound = launch.dynamic_shared is None or resources.clusters or resources.tensor_memory
     upper_bound |= demand.tensor_columns > 0 or bool(written and written.cluster)

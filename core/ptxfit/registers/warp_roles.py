@@ -105,7 +105,11 @@ def _columns_of(instruction: Instruction, at: int, constants: Constants) -> int:
 def _least_peak(
     thread: int, paths: ThreadPaths, changes: Mapping[int, Sequence[tuple[Instruction, int]]]
 ) -> int:
-    """Return the least peak over the thread's paths that take any columns."""
+    """Return the least peak over the thread's paths that take any columns.
+
+    That is 0 if another warp may give them back, as then this one's do not add up.
+    """
+    releases = {id(each) for own in changes.values() for each, change in own if change < 0}
     peaks, pending, seen = set[int](), [(0, 0, 0)], set[tuple[int, int, int]]()
     while pending and len(seen) < _MOST_STATES:
         if (state := pending.pop()) in seen:
@@ -115,6 +119,7 @@ def _least_peak(
         outcomes = {(counts[0], counts[1])}
         for each, change in changes.get(index, ()):
             if (runs := paths.runs(each, thread)) is not False:
+                releases.discard(id(each))
                 changed = {_after(held, peak, change) for held, peak in outcomes}
                 outcomes = changed if runs else outcomes | changed
         for following in paths.successors(index, thread):
@@ -122,7 +127,7 @@ def _least_peak(
                 peaks.update(peak for _, peak in outcomes if peak)
             else:
                 pending += ((following, *each) for each in outcomes)
-    return 0 if pending else min(peaks, default=0)
+    return 0 if pending or releases else min(peaks, default=0)
 
 
 def _after(held: int, peak: int, change: int) -> tuple[int, int]:

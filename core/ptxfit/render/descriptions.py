@@ -8,12 +8,14 @@ from ptxfit.hardware.steps import Step
 from ptxfit.model.fit import Fit
 from ptxfit.model.gpu_choice import GpuSource
 from ptxfit.model.launch import LaunchSource
+from ptxfit.model.names import bare_name
 from ptxfit.model.terms import RESOURCE_NAMES, Quote, Terms
 from ptxfit.registers.estimate import Registers
-from ptxfit.wording import byte_size, counted, listed, percent
+from ptxfit.wording import byte_size, counted, listed, percent, printable
 
 AT_RUN_TIME = "known only at run time"
 
+_LONGEST_NAME = 40
 _SOURCES: dict[LaunchSource | GpuSource, str] = {
     "argument": "an argument",
     "picker": "the editor's picker",
@@ -124,8 +126,14 @@ def memory_cells(fit: Fit) -> tuple[str, str]:
     return "-" if is_untold else f"{exact.spilled} B", stack
 
 
-def opt_in_call(size: int) -> str:
-    return f"cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {size})"
+def opt_in_call(fit: Fit, size: int) -> str:
+    return attribute_call(fit, "cudaFuncAttributeMaxDynamicSharedMemorySize", size)
+
+
+def attribute_call(fit: Fit, attribute: str, value: int) -> str:
+    name = printable(bare_name(fit.written.kernel, True)) if fit.written else ""
+    kernel = name if 0 < len(name) <= _LONGEST_NAME else "kernel"
+    return f"cudaFuncSetAttribute({kernel}, {attribute}, {value})"
 
 
 def register_step(step: Step) -> str:
@@ -208,7 +216,7 @@ def _on_the_launch(fit: Fit) -> Iterator[str]:
             "The kernel uses clusters, which the model leaves out, so its blocks are an upper "
             "bound."
         )
-    if columns := fit.demand.tensor_columns:
+    if 0 < (columns := fit.demand.tensor_columns) <= TENSOR_COLUMNS:
         yield (
             f"A block holds at least {columns} of an SM's {TENSOR_COLUMNS} columns of tensor "
             "memory. That bounds the blocks that can work at once, so they are an upper bound."

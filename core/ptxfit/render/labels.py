@@ -75,6 +75,8 @@ def _of_a_kernel(kernel: AnalyzedKernel) -> Iterator[str]:
     if fit.exact is not None and fit.exact.missing_callee:
         yield "before linking"
     yield from _of_its_launches(fit)
+    if fit.resources.host.is_pending and kernel.why_stale is None:
+        yield "reading launches"
 
 
 def _of_its_launches(fit: Fit) -> Iterator[str]:
@@ -86,8 +88,6 @@ def _of_its_launches(fit: Fit) -> Iterator[str]:
     if has_a_run_time_block(fit):
         whose = "a launch's " if launch.threads_source == "source" else ""
         yield f"{whose}block size {AT_RUN_TIME}"
-    if fit.resources.host.is_pending:
-        yield "reading launches"
 
 
 def _of_variants(variants: KernelGroup) -> Iterator[str]:

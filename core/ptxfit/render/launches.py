@@ -32,9 +32,9 @@ def launch_cells(fit: Fit, file: str | None) -> Cells:
 
 
 def launch_line(fit: Fit, file: str | None) -> str:
-    if fit.launched_at is None:
+    if not fit.launched_at:
         return "-"
-    path, line = fit.launched_at
+    path, line = fit.launched_at[0]
     return str(line) if path == file else f"{printable(os.path.basename(path))}:{line}"
 
 
@@ -67,11 +67,12 @@ def launch_sentences(fit: Fit) -> Iterator[str]:
         yield "The launch is cooperative, so all its blocks must be resident."
     if (waves := _waves(fit)) is None:
         return
-    grid, sm_count, occupancy = written.grid.size or 0, fit.gpu.sm_count or 0, fit.result.occupancy
+    grid, sm_count, occupancy = fit.grid_blocks or 0, fit.gpu.sm_count or 0, fit.result.occupancy
     assert occupancy is not None
     full = f"{bound_mark(occupancy)}{occupancy.blocks_per_sm * sm_count}"
     noun = "wave" if waves == "1" else "waves"
-    yield f"A grid of {counted(grid, 'block')} is {waves} {noun} of {full} on {fit.gpu.name}."
+    holds = f"{fit.gpu.name} holds {full} at once"
+    yield f"Its grid of {counted(grid, 'block')} is {waves} {noun}, as {holds}."
     if grid < sm_count:
         yield f"It leaves {sm_count - grid} of {sm_count} SMs empty."
 
@@ -82,7 +83,7 @@ def _has_a_block(fit: Fit) -> bool:
 
 def _waves(fit: Fit) -> str | None:
     """Return how many times its grid fills the GPU, if both are known."""
-    grid, occupancy = fit.written and fit.written.grid.size, fit.result.occupancy
+    grid, occupancy = fit.grid_blocks, fit.result.occupancy
     if not (grid and fit.gpu.sm_count and _has_a_block(fit) and occupancy):
         return None
     if not occupancy.blocks_per_sm:
@@ -90,5 +91,5 @@ def _waves(fit: Fit) -> str | None:
     waves = grid / (occupancy.blocks_per_sm * fit.gpu.sm_count)
     mark = {"≤": "≥", "~": "~", "": ""}[doubt_mark(fit, occupancy)]
     # A little over a whole number is a wave more, so that must not be rounded away.
-    decimals = 2 if round(waves, 2) % 1 or not waves % 1 else 4
-    return mark + f"{waves:.{decimals}f}".rstrip("0").rstrip(".")
+    rounded = max(round(waves, 2), int(waves) + 0.01) if waves % 1 else waves
+    return mark + f"{rounded:.2f}".rstrip("0").rstrip(".")

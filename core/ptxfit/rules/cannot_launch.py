@@ -26,7 +26,7 @@ def _finding(fault: Fault, fit: Fit) -> Finding:
         "information" if doubt else "error",
         f"This kernel cannot launch{where}: {fault.cause}" + (f" {doubt}" if doubt else ""),
         names_its_gpus=bool(where),
-        launched_at=fit.launched_at if fault.is_of_the_source else None,
+        launched_at=fit.launched_at if fault.is_of_the_source else (),
     )
 
 
@@ -44,7 +44,7 @@ def _doubt_of(fault: Fault, fit: Fit) -> str | None:
     # Another file may choose among a library's functions, or among the GPUs that it is built for.
     is_for_others = not host.is_a_program and (host.has_alternatives or fit.gpu_source == "build")
     may_be_by_device = {
-        "any GPU": written.is_conditional and host.asks_the_device and fault.may_be_tested_for,
+        "any GPU": written.is_conditional and host.asks_the_device,
         "this code": is_a_choice,
         "this GPU": written.is_conditional or host.asks_the_device or is_for_others,
     }

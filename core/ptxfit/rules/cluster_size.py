@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from ptxfit.findings import Finding
 from ptxfit.hardware.shapes import PORTABLE_CLUSTER
 from ptxfit.model.fit import Fit
+from ptxfit.render.descriptions import attribute_call
 from ptxfit.rules.rule import Rule, only_if_enabled
-
-_CALL = "cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1)"
 
 
 def _check(fit: Fit) -> Iterator[Finding]:
@@ -18,9 +17,10 @@ def _check(fit: Fit) -> Iterator[Finding]:
         written = each.written
         is_sure = written is not None and host.sees_all_attributes and not written.varies
         state = "and the host does not allow that" if is_sure else "which the host has to allow"
+        call = attribute_call(each, "cudaFuncAttributeNonPortableClusterSizeAllowed", 1)
         message = (
             f"A cluster of {each.cluster_size} blocks is over the portable size of "
-            f"{PORTABLE_CLUSTER}, {state}. Before the launch, call {_CALL}, or use at most "
+            f"{PORTABLE_CLUSTER}, {state}. Before the launch, call {call}, or use at most "
             f"{PORTABLE_CLUSTER} blocks."
         )
         finding = Finding("cluster-size", "warning" if is_sure else "information", message)

@@ -23,8 +23,6 @@ class Fault(NamedTuple):
     """Where it fails. With "this code", that is wherever the kernel is compiled as it is here."""
     is_of_the_source: bool
     """Whether it rests on a launch in the source, and not on a setting or on the kernel alone."""
-    may_be_tested_for: bool = False
-    """Whether a host that asks the device could find it out, and do otherwise."""
 
 
 def faults_of(fit: Fit) -> Iterator[Fault]:
@@ -100,12 +98,17 @@ def _too_much_shared_memory(fit: Fit) -> Fault | None:
     total, limit = fit.demand.shared, sm.shared_per_block_optin
     if total <= limit:
         return None
-    parts = f"{byte_size(static)} static, {byte_size(total - static)} dynamic"
     cause = (
-        f"{byte_size(total)} of shared memory ({parts}) is over the limit of {byte_size(limit)} "
+        f"{_shared_memory_of(fit)} is over the limit of {byte_size(limit)} "
         f"per block. Use {byte_size(total - limit)} less, or name a GPU that has more."
     )
     return Fault(cause, "this GPU", static <= limit and _written_shared(fit) > 0)
+
+
+def _shared_memory_of(fit: Fit) -> str:
+    total, static = fit.demand.shared, fit.result.static_shared
+    parts = f"{byte_size(static)} static, {byte_size(total - static)} dynamic"
+    return f"{byte_size(total)} of shared memory ({parts})"
 
 
 def _written_shared(fit: Fit) -> int:
@@ -133,15 +136,15 @@ def _no_opt_in(fit: Fit) -> Fault | None:
         )
     else:
         fault = (
-            f"{byte_size(fit.demand.shared)} of shared memory is over the "
+            f"{_shared_memory_of(fit)} is over the "
             f"{byte_size(fit.gpu.architecture.shared_per_block)} that a block gets, and the host "
             "does not opt in to more."
         )
     cause = (
-        f"{fault} Before the launch, call {opt_in_call(dynamic)}. If other code does, write "
+        f"{fault} Before the launch, call {opt_in_call(fit, dynamic)}. If other code does, write "
         "`// ptxfit: ignore=cannot-launch` above the kernel."
     )
-    return Fault(cause, "any GPU", True, may_be_tested_for=True)
+    return Fault(cause, "any GPU", True)
 
 
 def _refused_opt_in(fit: Fit) -> Fault | None:
@@ -185,8 +188,7 @@ def _too_much_tensor_memory(fit: Fit) -> Fault | None:
 
 
 def _partial_cluster(fit: Fit) -> Fault | None:
-    # Under `__block_size__`, the grid counts clusters.
-    if fit.written is None or fit.cluster is None or fit.resources.bounds.reqntid:
+    if fit.written is None or fit.cluster is None or fit.resources.bounds.blocksareclusters:
         return None
     for axis, blocks, unit in zip("xyz", fit.written.grid, fit.cluster, strict=True):
         if blocks and unit and blocks % unit:
@@ -209,7 +211,7 @@ def _grid_not_resident(fit: Fit) -> Fault | None:
     most = resident_blocks(
         fit.demand._replace(registers=registers, carveout=None, tensor_columns=0)
     )
-    if not 0 < most * sm_count < (grid := written.grid.size or 0):
+    if not 0 < most * sm_count < (grid := fit.grid_blocks or 0):
         return None
     cause = (
         f"a cooperative launch needs all its {grid} blocks resident, and at most {most * sm_count} "

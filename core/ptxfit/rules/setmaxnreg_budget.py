@@ -59,11 +59,13 @@ def _least_held(requests: RegisterRequests, start: int) -> int:
 def _message(counts: Sequence[int], start: int) -> str:
     owned, raised = start * len(counts), [each for each in counts if each > start]
     most = (owned - sum(counts) + sum(raised)) // max(len(raised), 1) // _STEP * _STEP
+    remedy = f"Raise them to at most {most}, or have the others give more back."
+    if most <= start:
+        remedy = "Have other warpgroups give registers back with setmaxnreg.dec."
     return (
         f"This kernel hangs: setmaxnreg asks for {listed(list(map(str, counts)))} registers per "
         f"thread, {sum(counts)} in all, and a block of {counted(len(counts), 'warpgroup')} that "
-        f"start with {start} has only {owned}. Raise them to at most {most}, or have the others "
-        "give more back."
+        f"start with {start} has only {owned}. {remedy}"
     )
 
 

@@ -20,9 +20,10 @@ def _check(fit: Fit) -> Iterator[Finding]:
         remedy = "Triton's launcher does; any other must call"
     else:
         remedy = "Before the launch, call"
+    call = opt_in_call(fit, launch.dynamic_shared or 0)
     message = (
         f"{byte_size(total)} of shared memory is over the {byte_size(sm.shared_per_block)} that a "
-        f"block gets unless the host opts in. {remedy} {opt_in_call(launch.dynamic_shared or 0)}."
+        f"block gets unless the host opts in. {remedy} {call}."
     )
     if not launch.dynamic_shared:
         message = (

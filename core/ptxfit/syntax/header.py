@@ -139,6 +139,8 @@ def _read_tuning_directive(tokens: Tokens, header: Header) -> None:
     if directive in _CLUSTER:
         is_explicit = header.bounds.explicitcluster or directive == ".explicitcluster"
         header.bounds = header.bounds._replace(clustered=True, explicitcluster=is_explicit)
+        if directive == ".blocksareclusters":
+            header.bounds = header.bounds._replace(blocksareclusters=True)
         if directive == ".reqnctapercluster":
             header.bounds = header.bounds._replace(cluster=Shape.of(*numbers))
     elif directive in _BOUNDS:

@@ -140,6 +140,8 @@ class Bounds(NamedTuple):
     maxnreg: int | None = None
     clustered: bool = False
     explicitcluster: bool = False
+    blocksareclusters: bool = False
+    """Whether its grid counts clusters."""
     block: Shape | None = None
     """The axes of `reqntid`."""
     cluster: Shape | None = None

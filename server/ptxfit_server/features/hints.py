@@ -5,6 +5,7 @@ from itertools import islice
 
 from lsprotocol import types
 
+from ptxfit.findings import Finding
 from ptxfit.model.analysis import LaunchLine
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.machine_code import code_at_hand
@@ -68,9 +69,11 @@ def _source_hints(
     snapshot: Snapshot, groups: list[KernelGroup], lines: range, results: JobResults
 ) -> list[types.InlayHint]:
     labels = {each[0].location.name_span.line: list[str]() for each in groups}
-    heads = set(labels)
+    heads, failing = set(labels), {e.kernel for e in _launch_errors(snapshot) if e.launched_at}
     for group in groups:
-        labels[group[0].location.name_span.line] += label_parts(group)
+        registers, *rest = label_parts(group)
+        fails = ["cannot launch"] if any(each.name in failing for each in group) else []
+        labels[group[0].location.name_span.line] += [registers, *fails, *rest]
     for included in snapshot.analysis.included:
         labels.setdefault(included.span.line, []).extend(included_parts(included.groups))
     for launches in snapshot.analysis.launch_lines:
@@ -89,9 +92,13 @@ def _source_hints(
     ]
 
 
-def _launch_label(line: LaunchLine, snapshot: Snapshot) -> Iterator[str]:
+def _launch_errors(snapshot: Snapshot) -> Iterator[Finding]:
     errors = (each for each in snapshot.analysis.findings if each.severity == "error")
-    if any(each.code == "cannot-launch" and each.span.line == line.line for each in errors):
+    return (each for each in errors if each.code == "cannot-launch")
+
+
+def _launch_label(line: LaunchLine, snapshot: Snapshot) -> Iterator[str]:
+    if any(each.span.line == line.line for each in _launch_errors(snapshot)):
         yield "cannot launch"
     kernel = line.launches[0][0]
     if kernel.why_stale is not None:

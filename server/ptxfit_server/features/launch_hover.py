@@ -8,6 +8,7 @@ from ptxfit.model.names import short_name
 from ptxfit.render.descriptions import caveats
 from ptxfit.render.launches import OF_A_LAUNCH, launch_cells, launch_line, launch_sentences
 from ptxfit.render.tables import Cells, tabulated
+from ptxfit.rules.launch_faults import faults_of
 from ptxfit.wording import printable
 from ptxfit_server.lsp.markup import Markup
 
@@ -25,7 +26,7 @@ def launches_of_a_kernel(fit: Fit, file: str | None, markup: Markup) -> Iterator
         yield f"Launched at {place}. {sentences}".rstrip()
         return
     yield f"That is the launch at {place}, the worst of {len(fit.per_launch)}. {sentences}".rstrip()
-    yield _table(OF_A_LAUNCH, [launch_cells(each, file) for each in fit.per_launch], markup)
+    yield _table(OF_A_LAUNCH, [_row(each, file) for each in fit.per_launch], markup)
 
 
 def launch_line_paragraphs(line: LaunchLine, markup: Markup) -> Iterator[str]:
@@ -33,7 +34,7 @@ def launch_line_paragraphs(line: LaunchLine, markup: Markup) -> Iterator[str]:
     if kernel.why_stale is not None:
         yield f"{markup.strong('Stale')}: these figures are of earlier text."
     rows = [
-        launch_cells(fit, None) | {"Kernel": printable(short_name(each.name, _WIDEST_NAME))}
+        _row(fit, None) | {"Kernel": printable(short_name(each.name, _WIDEST_NAME))}
         for each, fit in line.launches
     ]
     yield _table(("Kernel", "GPU", *OF_A_LAUNCH[1:]), rows, markup)
@@ -41,9 +42,15 @@ def launch_line_paragraphs(line: LaunchLine, markup: Markup) -> Iterator[str]:
     yield from caveats(worst)
 
 
+def _row(fit: Fit, file: str | None) -> Cells:
+    return launch_cells(fit, file) | {"": "fails" if any(faults_of(fit)) else ""}
+
+
 def _table(headings: Sequence[str], rows: list[Cells], markup: Markup) -> str:
     if any("Waves" in each for each in rows):
         headings = (*headings, "Waves")
+    if any(each[""] for each in rows):
+        headings = (*headings, "")
     if (rest := len(rows) - _MOST_ROWS) > 0:
         rows = [*rows[:_MOST_ROWS], dict.fromkeys(headings, "") | {headings[0]: f"and {rest} more"}]
     return markup.table(*tabulated(headings, rows))

@@ -106,7 +106,8 @@ def finding_line(path: str | None, finding: Finding) -> str:
 
 def _on_its_launches(fit: Fit, file: str | None) -> str:
     lines = list(dict.fromkeys(launch_line(each, file) for each in fit.per_launch))
-    where = f"{'line' if len(lines) == 1 else 'lines'} {listed_up_to(_MOST_LINES, lines)}"
+    noun = "" if not lines[0].isdigit() else "line " if len(lines) == 1 else "lines "
+    where = noun + listed_up_to(_MOST_LINES, lines)
     return f"Its figures are for the worst of {len(fit.per_launch)} launches, at {where}."
 
 

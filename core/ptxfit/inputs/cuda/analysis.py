@@ -1,5 +1,6 @@
 """A CUDA file's kernels and findings, at its own lines. All of its targets come together here."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ptxfit.findings import Finding, Span, in_order
@@ -15,7 +16,7 @@ from ptxfit.model.names import bare_name, short_name
 from ptxfit.model.ptx import Build, source_at
 from ptxfit.rules import RULES, findings_on
 from ptxfit.toolchain.jobs import JobResults
-from ptxfit.wording import quoted
+from ptxfit.wording import printable, quoted
 
 
 def kernels_and_findings(
@@ -125,6 +126,7 @@ def _findings(
             placed = finding._replace(
                 span=place[1], file=plan.options.as_header(place[0]), gpu=None
             )
+            placed = _with_its_caller(placed, plan)
             names = gpus.setdefault(finding.kernel, {}).setdefault(placed, [])
             own = builds.get(finding.kernel or "", ())
             names += [finding.gpu] if finding.gpu else (build.gpu.name for build in own)
@@ -136,10 +138,19 @@ def _findings(
                 yield finding.labelled(short_name(instance.name)) if len(group) > 1 else finding
 
 
+def _with_its_caller(finding: Finding, plan: CudaPlan) -> Finding:
+    """A launch in a header may get its sizes from the compiled file, so name that line too."""
+    lines = [line for file, line in finding.launched_at if file == plan.options.source]
+    if finding.file is None or not lines:
+        return finding
+    name = printable(os.path.basename(plan.options.source))
+    return finding._replace(postscript=f"It is called from {name}:{lines[0]}.")
+
+
 def _place_of(finding: Finding, ptx: PtxFile, plan: CudaPlan) -> tuple[str, Span] | None:
     """Return the line of source of a finding on a launch or an instruction, else None."""
-    if finding.launched_at is not None:
-        file, line = finding.launched_at
+    if finding.launched_at:
+        file, line = finding.launched_at[0]
         return file, plan.texts.of(file).span_of_line(line)
     line, column = finding.span[:2]
     for each in ptx.program.definitions_in(range(line, line + 1)):

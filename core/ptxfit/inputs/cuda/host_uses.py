@@ -2,24 +2,24 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from ptxfit.grouping import grouped
 from ptxfit.hardware.shapes import Shape
+from ptxfit.inputs.cuda.host_symbols import symbols_of
+from ptxfit.inputs.cuda.launch_places import LaunchPlaces
 from ptxfit.inputs.cuda.planning import CudaPlan, KernelHome
 from ptxfit.model.host import HostUse
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.names import bare_name, last_name, plain_signature
-from ptxfit.toolchain.nvcc.host_code import HostCode, KernelLaunch, Place, SetAttribute
+from ptxfit.model.names import bare_name, last_name
+from ptxfit.toolchain.nvcc.host_code import HostCode, KernelLaunch, SetAttribute
 from ptxfit.toolchain.nvcc.launches import kernels_meant
-from ptxfit.toolchain.nvcc.scanning import arguments_in
 
 Uses = Mapping[str, HostUse]
 """By the kernel's name in the PTX."""
 
 # The values of cudaFuncAttribute.
 _MOST_SHARED, _CARVEOUT, _CLUSTER_AXES, _NON_PORTABLE = 8, 9, (11, 12, 13), 14
-_LAMBDA = re.compile(r"'lambda|__nv_h?dl_")
 _LITERAL_BOUND = re.compile(r"__launch_bounds__\s*+\(\s*+[0-9]++\s*+[,)]")
 
 
@@ -36,6 +36,7 @@ class HostReader:
         self._text_of = cache(plan.texts.of)
         self._modules = [plan.modules[target].compiled for target in plan.plans]
         self._system_files = {path for each in self._modules for path in each.system_files}
+        self._places = LaunchPlaces(plan, self._system_files)
         written = dict.fromkeys(each for own in self._modules for each in own.launches)
         instances: dict[str, dict[str, str]] = {}
         for name in self._names if written else ():
@@ -44,7 +45,7 @@ class HostReader:
         meant = cache(lambda kernel: kernels_meant(kernel, instances))
         self._written = {each: meant(each.kernel) for each in written}
 
-    @property
+    @cached_property
     def is_all_plain(self) -> bool:
         """Whether the text shows every launch, with its one kernel and all its sizes."""
         if any(each.calls_the_launch_api for each in self._modules):
@@ -55,20 +56,30 @@ class HostReader:
         for launch, meant in self._written.items():
             if len(meant) != 1 or None in (*launch.grid, *launch.block, launch.dynamic_shared):
                 return False
+        # Of several launches, `if constexpr` may keep only one.
+        names = ((last_name(own[0]), each.is_conditional) for each, own in self._written.items())
+        if any(len(own) > 1 and any(own) for own in grouped(names).values()):
+            return False
+        code = self._text_of(self._plan.options.source).code
+        if _names_an_address(code, set(map(last_name, self.kernels))):
+            return False
         if self.kernels.keys() <= {meant[0] for meant in self._written.values()}:
             return True
         # An `#if` may also have left a launch out of it.
-        is_hidden = self._text_of(self._plan.options.source).code.count("<<<") > len(self._written)
+        is_hidden = code.count("<<<") > len(self._written)
         return not is_hidden and not any(each.has_a_launching_library for each in self._modules)
 
     def uses(self, code: HostCode | None) -> dict[str, HostUse]:
         """Where the host compiler shows no launch of a kernel, its launches in the text stand."""
-        by_text = self._by_text(may_run=code is None)
         by_compiler = {} if code is None else dict(self._by_compiler(code))
         uses = {name: by_compiler.get(name, HostUse()) for name in self.kernels}
-        for name, (launches, is_certain) in by_text.items():
+        for name, (launches, is_certain) in self._by_text(may_run=code is None).items():
             if not uses[name].launches:
-                uses[name] = uses[name]._replace(launches=launches, is_certain=is_certain)
+                # The text does not show whether an `if` asks about the device.
+                may_ask = any(each.is_conditional for each in launches)
+                uses[name] = uses[name]._replace(
+                    launches=launches, is_certain=is_certain, asks_the_device=may_ask
+                )
         families = grouped((self._plan.homes[name], name) for name in uses)
         for home, names in families.items():
             is_of_a_library = home.path in self._system_files
@@ -76,9 +87,10 @@ class HostReader:
             may_vary = may_vary and not self._has_a_literal_bound(home)
             has_alternatives = sum(len(uses[each].launches) for each in names) > 1
             for name in names:
-                # The text does not show whether an `if` chooses among them.
-                is_unsure = has_alternatives and code is None
-                own = (self._placed(each, name, home, is_unsure) for each in uses[name].launches)
+                own = (
+                    each._replace(kernel=name, places=self._places.of(each, name, home.path))
+                    for each in uses[name].launches
+                )
                 uses[name] = uses[name]._replace(
                     launches=_each_once(own),
                     has_alternatives=has_alternatives,
@@ -109,7 +121,9 @@ class HostReader:
     def _by_compiler(self, code: HostCode) -> Iterator[tuple[str, HostUse]]:
         launches = grouped((each.kernel, each) for each in code.launches)
         attributes = grouped((each.kernel, each) for each in code.attributes)
-        for name, symbols, is_certain in self._matches({*launches, *attributes}, launches):
+        for name, symbols, is_certain in symbols_of(
+            self._names, {*launches, *attributes}, launches
+        ):
             own = [each for symbol in symbols for each in attributes.get(symbol, ())]
             carveouts = set(_values_of(_CARVEOUT, own))
             carveout = carveouts.pop() if len(carveouts) == 1 else None
@@ -127,60 +141,16 @@ class HostReader:
             )
             yield name, use
 
-    def _matches(
-        self, symbols: set[str], launches: Mapping[str, Sequence[KernelLaunch]]
-    ) -> Iterator[tuple[str, list[str], bool]]:
-        """Yield each kernel with the host's symbols for it, and whether those are surely its own.
-
-        A `static` kernel has another symbol on the host, but the same signature. One that takes a
-        lambda has neither, so it goes by its name and its other arguments.
-        """
-        by_signature = grouped((plain_signature(each), each) for each in sorted(symbols))
-        left = []
-        for name in self._names:
-            if own := by_signature.pop(plain_signature(name), None):
-                yield name, own, True
-            else:
-                left.append(name)
-        spare = grouped(
-            (_without_lambdas(each), each) for own in by_signature.values() for each in own
-        )
-        for bare, names in grouped((_without_lambdas(each), each) for each in left).items():
-            own = spare.get(bare, [])
-            sizes = [{(e.block, e.dynamic_shared) for e in launches.get(s, ())} for s in own]
-            if len(own) == len(names) and all(each == sizes[0] for each in sizes):
-                yield from ((name, own, len(names) == 1) for name in names)
-
-    def _placed(
-        self, launch: KernelLaunch, name: str, home: KernelHome, is_unsure: bool
-    ) -> KernelLaunch:
-        """Put first the line that names the kernel, or else the nearest of the user's own."""
-        near = [
-            each for each in launch.places if each.file in (self._plan.options.source, home.path)
-        ]
-        near = [each for each in near if each.file not in self._system_files]
-        users = [each for each in launch.places if each.file not in self._system_files]
-        word = last_name(name)
-        naming = [e for e in near if self._text_of(e.file).has_word(self._now(e).line, word)]
-        places = dict.fromkeys([*(naming or near or users or launch.places)[:1], *users[:1]])
-        is_conditional = launch.is_conditional or is_unsure
-        return launch._replace(
-            kernel=name, places=tuple(map(self._now, places)), is_conditional=is_conditional
-        )
-
-    def _now(self, place: Place) -> Place:
-        return place._replace(line=self._plan.texts.line_now(*place)[0])
-
     def _has_a_literal_bound(self, home: KernelHome) -> bool:
         code, head = self._text_of(home.path).code, home.head
         return head is not None and bool(_LITERAL_BOUND.search(code, head.start, head.body))
 
 
-def _without_lambdas(name: str) -> tuple[str, ...]:
-    """Return an instance's name and arguments, less those that the host spells in another way."""
-    bare, _, arguments = bare_name(name, True).removesuffix(">").partition("<")
-    own = arguments_in(arguments.replace("<", "(").replace(">", ")"))
-    return bare, *("" if _LAMBDA.search(each) else each for each in own)
+def _names_an_address(code: str, kernels: set[str]) -> bool:
+    """Return whether a kernel's name stands anywhere but before its parameters or its launch."""
+    names = "|".join(map(re.escape, kernels))
+    other_use = rf"\b(?:{names})\b(?!\s*+(?:<[^;<]{{0,500}}?>\s*+)?(?:<<<|\())"
+    return re.search(other_use, code) is not None
 
 
 def _values_of(attribute: int, calls: Iterable[SetAttribute]) -> list[int | None]:

@@ -18,6 +18,7 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.host import HostUse
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.names import bare_name, last_name
+from ptxfit.rules.launch_faults import faults_of
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.host.job import ReadHostCode
 from ptxfit.toolchain.nvcc.host_code import HostCode
@@ -62,7 +63,8 @@ class Launches:
         if code.trouble is not None:
             self._last = None
             return Launched(*fit_all(reader.uses(None)), code.trouble)
-        self._last = _Answer(code := code.moved(now), texts)
+        code = _without_uncalled_helpers(code.moved(now), plan, results)
+        self._last = _Answer(code, texts)
         return Launched(*fit_all(_with_other_files(reader.uses(code), reader, plan, results)))
 
     def stale(self, earlier: Translated, results: JobResults) -> Launched:
@@ -78,10 +80,9 @@ class Launches:
             edits = Texts(self._last.texts, texts)
             code = self._last.code.moved(lambda file, line: edits.line_now(file, line)[0])
             for name, earlier in reader.uses(code).items():
-                is_shown = _has_all_sizes(uses[name]) and len(uses[name].launches) >= len(
-                    earlier.launches
-                )
-                uses[name] = earlier._replace(launches=uses[name].launches) if is_shown else earlier
+                own = uses[name].launches
+                is_shown = _has_all_sizes(uses[name]) and len(own) == len(earlier.launches)
+                uses[name] = earlier._replace(launches=own) if is_shown else earlier
         if self._last is None and not is_pending:
             return uses
         return {k: each._replace(is_certain=False, is_pending=True) for k, each in uses.items()}
@@ -113,13 +114,34 @@ def _has_all_sizes(use: HostUse) -> bool:
 def _needs_the_host(fit: Fit) -> bool:
     """Return whether a plain launch may fail, depending on what else the host does."""
     for each in (own for own in fit.per_launch if own.written is not None):
-        occupancy, threads = each.result.occupancy, each.demand.threads
-        is_too_large = occupancy is not None and occupancy.blocks_per_sm == 0
-        if is_too_large and threads <= fit.gpu.architecture.threads_per_block:
+        is_conditional = each.written is not None and each.written.is_conditional
+        if any(is_conditional or fault.scope != "any GPU" for fault in faults_of(each)):
             return True
         if each.demand.shared > USUAL_SHARED_PER_BLOCK or each.cluster_size > PORTABLE_CLUSTER:
             return True
     return False
+
+
+def _without_uncalled_helpers(code: HostCode, plan: CudaPlan, results: JobResults) -> HostCode:
+    """Drop the launches that only another file could make, unless one names their function."""
+    helpers = frozenset(last_name(e.only_through) for e in code.launches if e.only_through)
+    called = _used_elsewhere(helpers, plan, results) if not code.has_main else None
+    made = (
+        e
+        for e in code.launches
+        if not e.only_through or last_name(e.only_through) in (called or ())
+    )
+    return code._replace(launches=tuple(made))
+
+
+def _used_elsewhere(
+    names: frozenset[str], plan: CudaPlan, results: JobResults
+) -> frozenset[str] | None:
+    """Return those of the names that other files of the project use, or None for now."""
+    if not names:
+        return names
+    results.want([job := FindOtherUsers(names, plan.options.root, plan.options.source)])
+    return results.peek(job)
 
 
 def _with_other_files(
@@ -127,22 +149,18 @@ def _with_other_files(
 ) -> Uses:
     """Where a missing attribute would be a fault, make sure that no other file can set it."""
     lacking = [name for name, use in uses.items() if _may_lack_one(use, reader.kernels[name])]
-    if words := frozenset(map(last_name, lacking)):
-        results.want([job := FindOtherUsers(words, plan.options.root, plan.options.source)])
-        elsewhere = results.peek(job)
-        for name in lacking:
-            if elsewhere is None:
-                uses[name] = uses[name]._replace(sees_all_attributes=False, is_pending=True)
-            elif last_name(name) in elsewhere:
-                uses[name] = uses[name]._replace(sees_all_attributes=False)
+    elsewhere = _used_elsewhere(frozenset(map(last_name, lacking)), plan, results)
+    for name in lacking:
+        if elsewhere is None or last_name(name) in elsewhere:
+            is_pending = elsewhere is None
+            uses[name] = uses[name]._replace(sees_all_attributes=False, is_pending=is_pending)
     return uses
 
 
 def _may_lack_one(use: HostUse, kernel: AnalyzedKernel) -> bool:
     """No other file can name a kernel that is `static`, or in an unnamed namespace."""
-    is_private = not kernel.definition.function.is_visible and "<" not in bare_name(
-        kernel.name, True
-    )
+    is_a_template = "<" in bare_name(kernel.name, True)
+    is_private = not kernel.definition.function.is_visible and not is_a_template
     if is_private or not use.sees_all_attributes or not use.launches:
         return False
     dynamic = max(each.dynamic_shared or 0 for each in use.launches)

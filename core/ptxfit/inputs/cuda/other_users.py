@@ -1,4 +1,4 @@
-"""Searches a project for other files that could set a kernel's attributes."""
+"""Searches a project for other files that could set a kernel's attributes, or call its launcher."""
 
 import re
 import threading

@@ -25,6 +25,8 @@ _DIRECTIVE = re.compile(DIRECTIVE_START + REST_OF_LINE)
 _GLOBAL = re.compile(r"\b__global__\b")
 # A macro may stand for `__global__`.
 _OF_A_KERNEL = re.compile(r"__global__|__launch_bounds__|_GLOBAL\s++(?:static\s++)?void\b")
+_CALL = re.compile(r"\s*+(?!(?:if|for|while|switch)\b)\w++\s*+\(")
+_CHEVRONS = re.compile("<<<")
 _WORD = re.compile(r"\w++")
 _MARK = re.compile(r"[;{}(]")
 _CALLED = re.compile(r"(\w++)\s*+(?:<[^;{}()]*>\s*+)?\Z")
@@ -73,6 +75,14 @@ class CudaText:
 
     def has_word(self, line: int, word: str) -> bool:
         return word in _WORD.findall(self.code, *self._ends_of(line))
+
+    def launches_in_a_call_at(self, line: int) -> list[int]:
+        """Return the line of each `<<<` among the arguments of a call that starts this line."""
+        start, end = self._ends_of(line)
+        if (call := _CALL.match(self.code, start, end)) is None:
+            return []
+        launches = _CHEVRONS.finditer(self.code, start, closing_of(self.code, call.end() - 1))
+        return [self.position(each.start())[0] for each in launches]
 
     def span_of_line(self, number: int) -> Span:
         line = self.line(number)

@@ -8,6 +8,7 @@ from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.model.analysis import FileAnalysis, LaunchLine
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, worst_first
+from ptxfit.rules.launch_faults import faults_of
 from ptxfit.wording import counted
 
 _NO_INSTANCE = (
@@ -23,9 +24,8 @@ def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) 
     here = (each for each in kernels if each.location.file == own.real_path)
     by_place = grouped((each.location.name_span, each) for each in here)
     groups = [instances_once(by_place[span]) for span in sorted(by_place)]
-    names = [text.span(head.name_start, head.name_end) for head in text.kernels]
     ranks = {each.name: rank for group in groups for rank, each in enumerate(group)}
-    found = dict.fromkeys(_findings(own, related, groups, names))
+    found = dict.fromkeys(_findings(own, related, groups, text))
     ranked = sorted(found, key=lambda each: ranks.get(each.kernel or "", 0))
     view = own._replace(
         kernels=tuple(each for group in groups for each in group),
@@ -33,7 +33,9 @@ def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) 
         launch_lines=tuple(_launch_lines(own.real_path, related)),
     )
     if own.is_compiled and not own.is_stale:
-        view = view._replace(without_figures=tuple((each, _NO_INSTANCE) for each in names))
+        view = view._replace(
+            without_figures=tuple((each, _NO_INSTANCE) for each in _names_in(text))
+        )
     if not own.is_compiled and not groups:
         return view._replace(remark=own.remark or _NOT_COMPILED)
     compiling = "nvcc is compiling it." if own.is_stale and not own.has_failed else None
@@ -48,6 +50,10 @@ def instances_once(instances: KernelGroup) -> KernelGroup:
     return list(by_name.values())
 
 
+def _names_in(text: CudaText) -> list[Span]:
+    return [text.span(head.name_start, head.name_end) for head in text.kernels]
+
+
 def _launch_lines(path: str | None, related: Sequence[FileAnalysis]) -> Iterator[LaunchLine]:
     # Several compiles may have the same launch. Figures of the present text go first.
     kernels = sorted((k for each in related for k in each.kernels), key=lambda k: bool(k.why_stale))
@@ -58,24 +64,33 @@ def _launch_lines(path: str | None, related: Sequence[FileAnalysis]) -> Iterator
                 if file == path:
                     by_line.setdefault(line, {}).setdefault((fit.written, fit.gpu), (kernel, fit))
     for line, own in sorted(by_line.items()):
-        yield LaunchLine(line, sorted(own.values(), key=lambda each: each[1].badness, reverse=True))
+        yield LaunchLine(line, sorted(own.values(), key=_badness, reverse=True))
+
+
+def _badness(launch: tuple[AnalyzedKernel, Fit]) -> tuple[bool, tuple[float, int, int]]:
+    return any(faults_of(launch[1])), launch[1].badness
 
 
 def _findings(
-    own: FileAnalysis, related: Sequence[FileAnalysis], groups: list[KernelGroup], names: list[Span]
+    own: FileAnalysis, related: Sequence[FileAnalysis], groups: list[KernelGroup], text: CudaText
 ) -> Iterator[Finding]:
     for analysis in related:
         for each in analysis.findings:
+            calls = [line for file, line in each.launched_at if file == own.real_path]
             if (each.file or analysis.real_path) == own.real_path:
                 here = each._replace(file=None)
-                yield _marked_stale(here) if analysis.is_stale and each.kernel else here
+            elif calls:
+                here = each._replace(file=None, span=text.span_of_line(calls[0]), postscript="")
+            else:
+                continue
+            yield _marked_stale(here) if analysis.is_stale and each.kernel else here
         if (failure := analysis.failure) is None:
             continue
         sources = {each.source for each in analysis.kernels}
         if places := [first.location.name_span for first, *_ in groups if first.source in sources]:
             state = "The figures are stale"
         elif analysis is own and not groups:
-            places, state = names, "There are no figures"
+            places, state = _names_in(text), "There are no figures"
         file, line = analysis.failure_place or (None, None)
         if any(each.code == "nvcc" and each.span == line for each in analysis.findings):
             continue  # An error there says it.

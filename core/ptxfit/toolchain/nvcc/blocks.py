@@ -18,6 +18,7 @@ _LONGEST_NAMESPACE = 1000
 class BracePair:
     head: str
     """The text just before it."""
+    start: int
     end: int
     parent: "BracePair | None" = None
     namespace: str = ""
@@ -38,12 +39,12 @@ class BracePairs:
     def __init__(self, code: str) -> None:
         self.code = code
         self._braces: list[int] = []
-        self._after_brace = [block := BracePair("", len(code))]
+        self._after_brace = [block := BracePair("", 0, len(code))]
         for found in _BRACE.finditer(code):
             at = found.start()
             if found[0] == "{":
                 head = code[max(at - _LONGEST_HEAD, 0) : at]
-                block = BracePair(head, len(code), block, _namespace_of(head, block.namespace))
+                block = BracePair(head, at, len(code), block, _namespace_of(head, block.namespace))
             elif block.parent is not None:
                 block.end, block = at, block.parent
             self._braces.append(at)
@@ -52,6 +53,12 @@ class BracePairs:
     def at(self, offset: int) -> BracePair:
         """Return the innermost pair around an offset. At the top level, that is the whole text."""
         return self._after_brace[bisect_left(self._braces, offset)]
+
+    def function_start(self, offset: int) -> int:
+        block = self.at(offset)
+        while block.parent is not None and block.parent.holds_statements:
+            block = block.parent
+        return block.start
 
 
 def _namespace_of(head: str, outer: str) -> str:

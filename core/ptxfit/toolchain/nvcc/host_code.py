@@ -28,6 +28,8 @@ class KernelLaunch(NamedTuple):
     """Whether it is one of several that the same code may make, as a loop or an `if` decides."""
     is_conditional: bool = False
     """Whether the code can succeed without making it."""
+    only_through: str | None = None
+    """The symbol of a function that makes this launch only if another file calls it."""
 
     def moved(self, now: Callable[[str, int], int]) -> "KernelLaunch":
         """Return the launch with each place at its present line."""

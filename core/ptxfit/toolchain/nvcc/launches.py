@@ -11,6 +11,7 @@ from ptxfit.toolchain.nvcc.preprocessed import Preprocessed
 from ptxfit.toolchain.nvcc.scanning import arguments_in, code_of
 
 _LAUNCH = re.compile(r"<<<(?!<)([^;]{1,1000}?)>>>")
+_BRANCH = re.compile(r"\b(?:if|switch)\b")
 _KERNEL = re.compile(r"\b((?:\w++\s*+::\s*+)*\w++)\Z")
 _NUMBER = re.compile(r"(?<!\w)([0-9]++)[uUlL]*+")
 # The demangler writes these as source does. Any other argument may have two spellings.
@@ -32,7 +33,9 @@ def launches_in(preprocessed: Preprocessed) -> Iterator[KernelLaunch]:
             constants.shape_at(each, at) if count < _MOST_LAUNCHES else Shape() for each in written
         )
         kernel = f"{blocks.at(at).namespace} {_kernel_before(code, at)}"
-        yield KernelLaunch(kernel, (Place(*preprocessed.line_at(at)),), grid, block, shared.x)
+        launch = KernelLaunch(kernel, (Place(*preprocessed.line_at(at)),), grid, block, shared.x)
+        branch = _BRANCH.search(code, blocks.function_start(at), at)
+        yield launch._replace(is_conditional=branch is not None)
 
 
 def kernels_meant(written: str, instances: Mapping[str, Mapping[str, str]]) -> list[str]:

@@ -21,7 +21,7 @@ from ptxfit.toolchain.nvcc.scanning import code_of
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.process import Stopped
 
-_FORMAT = 5
+_FORMAT = 6
 _WAIT_SECONDS = 0.02
 _in_progress = WeakValueDictionary[str, threading.Semaphore]()
 

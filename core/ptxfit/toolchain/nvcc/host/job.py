@@ -26,7 +26,7 @@ from ptxfit.toolchain.search import find_on_path
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.wording import printable
 
-_FORMAT = 1
+_FORMAT = 2
 _SECONDS = 600
 # GCC names each launch's callers in full, and a template's name can take pages.
 _MOST_OUTPUT = 200_000_000
@@ -36,6 +36,10 @@ _UNKNOWN_NVCC = "This nvcc compiles host code in a way that ptxfit does not know
 
 class _Failed(Exception):
     """Its argument says why, in whole sentences."""
+
+
+class _Rejected(_Failed):
+    """A compiler has found an error in the code."""
 
 
 class ReadHostCode(Job[HostCode]):
@@ -105,14 +109,21 @@ class _Attempt:
 
     def _optimised(self, steps: HostSteps) -> HostCode:
         self._run(steps.separate)
-        source = self._staged.files[0][0]
-        code = with_probes(self._content_of(steps.host_file).decode("latin-1"), source)
+        original = self._content_of(steps.host_file).decode("latin-1")
+        try:
+            warnings = self._warnings_on(original, steps, replaces_dim3=True)
+        except _Rejected:  # The code may insist on a `dim3` that is trivial to copy.
+            warnings = self._warnings_on(original, steps, replaces_dim3=False)
+        listing, assembly = (self._content_of(e).decode("latin-1") for e in (LISTING, ASSEMBLY))
+        return host_code_in(listing, assembly, warnings, self._paths.real)
+
+    def _warnings_on(self, original: str, steps: HostSteps, *, replaces_dim3: bool) -> str:
+        """Have GCC write its listing, and return what it says meanwhile."""
+        code = with_probes(original, self._staged.files[0][0], replaces_dim3=replaces_dim3)
         if code is None:
             raise _Failed(_UNKNOWN_NVCC)
         files = {steps.host_file: code.encode("latin-1"), steps.stub_file: b""}
-        warnings = self._run(steps.optimise, files).output
-        listing, assembly = (self._content_of(e).decode("latin-1") for e in (LISTING, ASSEMBLY))
-        return host_code_in(listing, assembly, warnings, self._paths.real)
+        return self._run(steps.optimise, files).output
 
     def _run(self, command: Sequence[str], files: Mapping[str, bytes] | None = None) -> Ended:
         seconds, name = chosen_time_limit() or _SECONDS, printable(os.path.basename(command[0]))
@@ -127,7 +138,7 @@ class _Attempt:
             raise _Failed(_NEEDS_GCC)
         for file, line, text, *_ in errors_in(ended.output, self._paths)[:1]:
             place = f"{printable(os.path.basename(file))}:{line}"
-            raise _Failed(f"{name} stopped at {place}: {text.rstrip('.')}.")
+            raise _Rejected(f"{name} stopped at {place}: {text.rstrip('.')}.")
         raise _Failed(f"{name} failed ({ended.cause}).")
 
     def _content_of(self, name: str) -> bytes:

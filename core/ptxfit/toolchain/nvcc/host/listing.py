@@ -6,6 +6,7 @@ definition. Where paths meet, a `PHI` gives the value for each block that they c
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ptxfit.grouping import grouped
@@ -75,13 +76,22 @@ class ListedFunction:
         """Yield the calls that lead to this one, the last first, as far as there is one path."""
         own = self._calls_in[call.block]
         yield from reversed(own[: own.index(call)])
-        for block, _ in self._only_way_to(call.block):
+        block = call.block
+        for _ in range(_LONGEST_PATH):
+            if len(self._before[block]) != 1:
+                return
+            (block,) = self._before[block]
             yield from reversed(self._calls_in.get(block, ()))
 
     def conditions_for(self, block: int, source: int | None = None) -> Iterator[Condition]:
-        """Yield what has been tested on the only way to a block, or to it from `source`."""
-        last = [] if source is None else [(source, block)]
-        for start, end in (*last, *self._only_way_to(block if source is None else source)):
+        """Yield what has been tested on every way to a block, or to it from `source`."""
+        edges = [] if source is None else [(source, block)]
+        block = block if source is None else source
+        while (dominator := self._dominators.get(block, block)) != block:
+            if len(self._before[block]) == 1:
+                edges.append((dominator, block))
+            block = dominator
+        for start, end in edges:
             if (branch := self._branches.get(start)) and len(set(self._after[start])) > 1:
                 yield Condition(branch[1], branch[2], branch[3], int(branch[4]) == end)
 
@@ -101,13 +111,33 @@ class ListedFunction:
             pending += (each for each in self._after[block] if (block, each) not in failures)
         return False
 
-    def _only_way_to(self, block: int) -> Iterator[tuple[int, int]]:
-        """Yield the edges that lead to a block, the last first, as far as there is no other."""
-        for _ in range(_LONGEST_PATH):
-            if len(before := self._before[block]) != 1:
-                return
-            yield before[0], block
-            block = before[0]
+    @cached_property
+    def _dominators(self) -> dict[int, int]:
+        """For each block, the nearest that lies on every way to it (Cooper, Harvey and Kennedy)."""
+        rank = {block: at for at, block in enumerate(self._postorder())}
+        *others, first = rank
+        nearest, has_changed = {first: first}, True
+        while has_changed:
+            has_changed = False
+            for block in reversed(others):
+                common, *rest = (each for each in self._before[block] if each in nearest)
+                for other in rest:
+                    while other != common:
+                        other, common = sorted((other, common), key=rank.__getitem__)
+                        other = nearest[other]
+                has_changed |= nearest.get(block) != common
+                nearest[block] = common
+        return nearest
+
+    def _postorder(self) -> Iterator[int]:
+        first = next(iter(self._after))
+        seen, path = {first}, [(first, iter(self._after[first]))]
+        while path:
+            if (following := next((e for e in path[-1][1] if e not in seen), None)) is None:
+                yield path.pop()[0]
+            else:
+                seen.add(following)
+                path.append((following, iter(self._after[following])))
 
     def _read_block(self, number: int, code: str) -> None:
         edges = {"pred": "", "succ": ""} | dict(_EDGES.findall(code))

@@ -18,6 +18,21 @@ FIRST_LINES = """extern "C" void *__ptxfit_fill(void *, int, __SIZE_TYPE__) thro
 #define __builtin_memset __ptxfit_fill
 """
 
+# GCC loses track of a `dim3` that is copied whole, and not of one that is copied by its axes.
+DIM3_BY_AXES = """
+#define dim3 __ptxfit_whole_dim3
+#include "vector_types.h"
+#undef dim3
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned vx = 1, unsigned vy = 1, unsigned vz = 1) : x(vx), y(vy), z(vz) {}
+    constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+    constexpr dim3(const dim3 &v) noexcept : x(v.x), y(v.y), z(v.z) {}
+    dim3 &operator=(const dim3 &v) noexcept { x = v.x, y = v.y, z = v.z; return *this; }
+    constexpr operator uint3() const { return uint3{x, y, z}; }
+};
+"""
+
 # The warning makes GCC name the calls that each launch was inlined through. As the function is
 # `const`, the structure that its arguments are read from does not count as handed to unknown code;
 # and as each call has a new status for its last argument, none is merged with another, or moved.
@@ -70,6 +85,8 @@ API_BODIES = {
     ),
     "cudaLaunchKernelExC": _WITH_ATTRIBUTES,
     "cudaGraphAddKernelNode": "__PTXFIT_NODE(*pNodeParams)",
+    "cudaGraphKernelNodeSetParams": "__PTXFIT_NODE(*pNodeParams)",
+    "cudaGraphExecKernelNodeSetParams": "__PTXFIT_NODE(*pNodeParams)",
     "cudaGraphAddNode": "if (nodeParams->type == 0) __PTXFIT_NODE(nodeParams->kernel)",
     "cudaFuncSetAttribute": "__ptxfit_attribute(func, attr, value);",
     # With a body, these do not count as code that may change the configuration.

@@ -14,17 +14,19 @@ _ELSE = re.compile(r" \? \(void\)0 : ")
 _BODY_OF_A_TEMPLATE = re.compile(r"(?<=\{) ?[\w:]*?__wrapper__device_stub_[^;]*+;")
 _TOKEN = re.compile(rf"{OPAQUE.pattern}|[()\[\]{{}};]", re.DOTALL)
 _FILE_MARKER = re.compile(r'\n# [0-9]++ "(.*)"[ 0-9]*+')
+_HEADER_OF_DIM3 = '#include "crt/host_runtime.h"'
 _MAIN = re.compile(r"int main(?=\()")
 # Per-thread default streams add `_ptsz`.
 _API = re.compile(r"\nextern cudaError_t ((cuda[A-Za-z]++)(?:_ptsz|_v2)?)\(([^;\n]*)\);")
-_TABLE = re.compile(r"\b(?:int|unsigned|long|dim3|\w+_t) (\w++)\[[^]\n]*+\] ?=? ?\{")
+_WORD = re.compile(r"\w++")
+_TABLE = re.compile(r"(?:\b(\w++)\[[^]\n]*+\]|\barray< [^;=\n]*?> +(\w++)) ?=? ?\{")
 _LOOP = re.compile(r"\bfor \((?=(.{0,400}))", re.DOTALL)
-_OVER_A_LIST = re.compile(r"[^;{]*? : \{")
+_OVER_A_LIST_OR_POWERS = re.compile(r"[^;{]*? : \{|[^;{]*+;[^;{]*+;[^;{]*?(?:\*|/|<<|>>)= ")
 
 _Edit = tuple[int, int, str]
 
 
-def with_probes(code: str, source: str) -> str | None:
+def with_probes(code: str, source: str, *, replaces_dim3: bool) -> str | None:
     """Rewrite what nvcc's front end made of the file `source`. None if it is of an unknown form."""
     if (declaration := _DECLARATION.search(code)) is None:
         return None
@@ -36,6 +38,8 @@ def with_probes(code: str, source: str) -> str | None:
     edits += ((*e.span(), probe_code.OPAQUE_BODY) for e in _BODY_OF_A_TEMPLATE.finditer(code, at))
     edits += ((*each.span(), f"int {probe_code.MAIN}") for each in _MAIN.finditer(code))
     edits += ((e, e, probe_code.UNROLL) for e in _loops_over_tables(code, markers, source))
+    if replaces_dim3 and (header := code.find(_HEADER_OF_DIM3)) >= 0:
+        edits.append((header, header, probe_code.DIM3_BY_AXES))
     pieces, done = [probe_code.FIRST_LINES], 0
     for start, end, text in sorted(edits):
         pieces += code[done:start], text
@@ -54,12 +58,12 @@ def _launches(code: str, start: int) -> Iterator[_Edit]:
 
 
 def _loops_over_tables(code: str, markers: list[re.Match[str]], source: str) -> Iterator[int]:
-    """Yield where the file's own loops over a table of numbers start, as those may be sizes."""
+    """Yield where the file's own loops over a table or over powers start, as of block sizes."""
     ends = [*(each.start() for each in markers[1:]), len(code)]
     own = [(at.end(), end) for at, end in zip(markers, ends, strict=False) if at[1] == source]
-    tables = {name for span in own for name in _TABLE.findall(code, *span)}
+    tables = {each[1] or each[2] for span in own for each in _TABLE.finditer(code, *span)}
     for loop in (each for span in own for each in _LOOP.finditer(code, *span)):
-        if _OVER_A_LIST.match(loop[1]) or not tables.isdisjoint(re.findall(r"\w++", loop[1])):
+        if _OVER_A_LIST_OR_POWERS.match(loop[1]) or not tables.isdisjoint(_WORD.findall(loop[1])):
             yield loop.start()
 
 

@@ -51,7 +51,6 @@ def host_code_in(
         return HostCode(trouble="The host compiler did not say where each launch is.")
     copies = list(_copies(functions, readers, iter(calls)))
     called = _mentioned(texts, set(functions)) | set(_ADDRESS.findall(assembly))
-    copies = _without_spare_helpers(copies, called)
     launches = tuple(dict.fromkeys(_launches(copies, functions, called, real_path)))
     kernels = {each.kernel for each in launches}
     handed_on = {*_handed_on(texts, kernels), *kernels.intersection(_ADDRESS.findall(assembly))}
@@ -111,12 +110,6 @@ def _pattern_for(symbols: set[str]) -> re.Pattern[str]:
     return re.compile(r"_Z[\w$.]++" + "".join(plain))
 
 
-def _without_spare_helpers(copies: list[_Copy], called: set[str]) -> list[_Copy]:
-    """Drop a helper's own launches where all calls of it were inlined, with their true sizes."""
-    inner = {each.calls[:depth] for each in copies for depth in range(1, len(each.calls))}
-    return [each for each in copies if each.function in called or each.calls not in inner]
-
-
 def _launches(
     copies: Sequence[_Copy],
     functions: Mapping[str, ListedFunction],
@@ -124,6 +117,7 @@ def _launches(
     real_path: Callable[[str], str],
 ) -> Iterator[KernelLaunch]:
     by_code = grouped(((each.function, each.calls, each.kernel), each) for each in copies)
+    inlined = {each.calls[:depth] for each in copies for depth in range(1, len(each.calls))}
     kernels = Counter(key[:2] for key in by_code)
     for (name, calls, kernel), own in by_code.items():
         if not isinstance(kernel, str):
@@ -137,7 +131,13 @@ def _launches(
             varies = len(blocks) > 1
             is_optional = varies or kernels[name, calls] > 1 or name in called
             is_optional |= functions[name].can_avoid(at, ignores_failures=probe_code.MAIN in name)
-            yield _launch(kernel, places, sizes)._replace(varies=varies, is_conditional=is_optional)
+            launch = _launch(kernel, places, sizes)
+            launch = launch._replace(varies=varies, is_conditional=is_optional)
+            # A helper keeps a copy of its own beside those that were inlined with the true sizes.
+            if name in called or calls not in inlined:
+                yield launch
+            elif launch.block.size is None or launch.dynamic_shared is None:
+                yield launch._replace(only_through=name)
 
 
 def _is_real(file: str) -> bool:

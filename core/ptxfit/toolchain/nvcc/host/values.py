@@ -18,6 +18,7 @@ Value = int | str | None
 _NUMBER = re.compile(r"-?[0-9]++")
 _NAME = re.compile(r"&?([A-Za-z_$][\w$]*+)")
 _CAST = re.compile(r"\(([^()]*+(?:\(.*\))?)\) (\S++)")
+_NARROWING = re.compile(r"\((?:unsigned )?int\) (\S++)")
 _KEEPS_A_SIZE = re.compile(r"(?:(?:const|long|unsigned|int|size_t|sizetype|u?int(?:32|64)_t) ?)+")
 _ARITHMETIC = re.compile(r"(\S++) ([-+*/]|<<|>>) (\S++)")
 _ELEMENT = re.compile(r"([\w.$]++)\[([^][]++)\]")
@@ -60,6 +61,8 @@ class ValueReader:
     def __init__(self, function: ListedFunction, tables: Mapping[str, Sequence[str]]) -> None:
         """`tables` has the entries of the file's tables of addresses."""
         self._function = function
+        casts = ((name, _NARROWING.fullmatch(e.code)) for name, e in function.definitions.items())
+        self._narrowed = {name: cast[1] for name, cast in casts if cast}
         stores = ((_ELEMENT.fullmatch(target), value) for target, value in function.statements)
         self._tables = {**tables, **grouped((at[1], value) for at, value in stores if at)}
 
@@ -69,7 +72,7 @@ class ValueReader:
         Two separate choices may not be free of each other, so what the second decides is unknown.
         """
         conditions = list(self._function.conditions_for(block))
-        start = _Case(_equalities(conditions), {})
+        start = _Case(self._with_like_casts(_equalities(conditions)), {})
         found: list[tuple[Value, ...]] = []
         pending: list[tuple[_Case, Sequence[str | None]]] = [(start, operands)]
         for _ in range(_MOST_CASES):
@@ -87,6 +90,14 @@ class ValueReader:
             for each in reversed(first.options):
                 pending.append((case._replace(chosen={**case.chosen, first.at: each}), kept))
         return [_settled(self._value(each, start) for each in operands)]
+
+    def _with_like_casts(self, tested: dict[str, int]) -> dict[str, int]:
+        """A `switch` may test a `long` as an `int`, while the launch takes it as an `unsigned`."""
+        sources = {
+            self._narrowed[k]: v for k, v in tested.items() if k in self._narrowed and v >= 0
+        }
+        like = self._narrowed.items() if sources else ()
+        return {name: sources[source] for name, source in like if source in sources} | tested
 
     def _rules_out(self, conditions: Sequence[Condition], case: _Case) -> bool:
         values = {
