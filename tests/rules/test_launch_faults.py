@@ -119,6 +119,23 @@ def test_another_file_may_opt_in(nvcc, tmp_path, other, code):
     assert [each.code for each in found_in(tmp_path / "k.cu", text)] == [code]
 
 
+def test_a_launch_that_the_devices_own_limit_guards_is_no_error(nvcc, tmp_path):
+    text = f"""__global__ void k(float *p) {SHARING}
+    void run() {{
+        cudaDeviceProp device;
+        cudaGetDeviceProperties(&device, 0);
+        if (2048 <= device.maxThreadsPerBlock) k<<<1, 2048>>>(0);
+    }}"""
+    assert [each.severity for each in found_in(tmp_path / "k.cu", text)] == ["information"]
+
+
+def test_a_launch_among_a_macros_arguments_has_its_own_line(nvcc, tmp_path):
+    code = "#define CALL(...) __VA_ARGS__()\nvoid run() {\nCALL([&] {\nk<<<n, 2048>>>(p);\n});\n}"
+    text = f"{HEAD}KERNEL(k)\n{code}"
+    (found,) = found_in(tmp_path / "k.cu", text)
+    assert text.split("\n")[found.line - 1] == "k<<<n, 2048>>>(p);"
+
+
 def test_the_second_of_two_launches_has_too_many_registers(nvcc, tmp_path):
     text = holder(80) + "void run() { hold<<<1, 256>>>(0);\nhold<<<1, 1024>>>(0); }"
     (found,) = found_in(tmp_path / "k.cu", text)

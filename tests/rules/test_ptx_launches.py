@@ -99,8 +99,8 @@ def take(columns, guard=""):
     return f"{guard} tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [slot], {columns};"
 
 
-def give(columns):
-    return f"tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r9, {columns};"
+def give(columns, guard=""):
+    return f"{guard} tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r9, {columns};"
 
 
 def with_tensor_memory(body):
@@ -118,6 +118,7 @@ def with_tensor_memory(body):
         (take(256) + take(256), 1),
         (take(256) + give(256) + take(128), 2),
         (take(512, "@%p1") + take(32, "@%p1"), 0),
+        (take(512, "@%p1") + give(512, "@!%p1") + take(512, "@%p1"), 1),
         (take(512, "@%p2") + take(64, "@!%p2"), 8),
         (f"@%p2 bra SMALL; {take(512)} ret; SMALL: {take(128)}", 4),
         (f"AGAIN: {take(512)} {give(512)} @%p2 bra AGAIN;", 1),

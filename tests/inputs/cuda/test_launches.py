@@ -71,6 +71,18 @@ FORMS = {
         128,
         0,
     ),
+    "by_powers": ("for (int t = 512; t >= 32; t /= 2) K<<<1, t, t>>>(p);", 32, 32),
+    "by_a_case_of_a_long": (
+        "long size(); const int t = size(); dim3 b(t); switch (t) { case 96: K<<<1, b>>>(p); }",
+        96,
+        0,
+    ),
+    "by_constant_copies": (
+        "struct S { dim3 b; S(const dim3 &v) : b(v) {} }; const dim3 b(n ? 32 : 64); const S s(b);"
+        "for (int i = 0; i < n; ++i) if (opaque()) K<<<1, s.b>>>(p);",
+        32,
+        0,
+    ),
     "never_too_small": ("for (int t : {32, 128}) if (t > 64) K<<<1, t>>>(p);", 128, 0),
     "capped_at_run_time": ("int t = n; if (t > 1024) t = 1024; K<<<1, t>>>(p);", ASSUMED, 0),
     "doubled_in_a_loop": ("int t = 32; while (t < n) t *= 2; K<<<1, t>>>(p);", ASSUMED, 0),
@@ -235,6 +247,32 @@ def test_in_the_text_a_namesakes_launch_counts_only_if_all_agree(nvcc, tmp_path,
         source(tmp_path, code), "--kernel=of", NVCC_CCBIN=gcc_that(tmp_path, "exit 3")
     )
     assert {each["results"][0]["launch"]["threads"] for each in file["kernels"]} == threads
+
+
+@pytest.mark.parametrize(
+    ("code", "threads"),
+    [
+        ("if constexpr (sizeof(int) > 99) k<<<1, 32>>>(0); else k<<<1, 128>>>(0);", 128),
+        ("{ auto k = other; k<<<1, 32>>>(0); }", ASSUMED),
+    ],
+)
+def test_text_that_only_looks_plain_goes_to_the_host_compiler(nvcc, tmp_path, code, threads):
+    path = plain(tmp_path, code)
+    path.write_text("__global__ void other(float *) {}\n" + path.read_text())
+    assert first_result(reported(path, "--kernel=k")[0])["launch"]["threads"] == threads
+
+
+def test_a_helper_that_another_file_calls_has_a_size_known_only_at_run_time(nvcc, tmp_path):
+    code = "void start(int bytes) { k<<<1, 64, bytes>>>(0); }\nvoid warm_up() { start(0); }"
+    path = write(tmp_path, k_cu=f"__global__ void k(float *p) {SHARING}\n{code}")
+    assert not first_result(reported(path)[0])["occupancy"]["upper_bound"]
+    write(tmp_path, main_cpp="void start(int);\nint main() { start(40000); }")
+    assert first_result(reported(path)[0])["occupancy"]["upper_bound"]
+
+
+def test_code_that_needs_a_trivial_dim3_is_read_too(nvcc, tmp_path):
+    code = "static_assert(std::is_trivially_copyable<dim3>::value); through(k, 64, 0);"
+    assert first_result(reported(source(tmp_path, code))[0])["launch"]["threads"] == 64
 
 
 def test_no_host_code_is_run(nvcc, tmp_path):

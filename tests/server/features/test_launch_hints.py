@@ -41,13 +41,13 @@ async def test_each_launch_has_a_hint_and_a_row_and_the_kernel_has_the_worst(edi
 
     hover = await tab.hover("k(float")
     assert "That is the launch at line 7, the worst of 3." in hover
-    assert "64 blocks is 0.07 waves of 972 on A100. It leaves 44 of 108 SMs empty." in hover
+    assert "64 blocks is 0.07 waves, as A100 holds 972 at once. It leaves 44 of 108 SMs" in hover
     assert [re.split(" {2,}", each) for each in re.findall(r"^\d .*", hover, re.M)] == [
         ["7", "64", "128", "16 KiB", "9", "56%", "0.07"],
         ["8", "1728", "256", "0 B", "8", "100%", "2"],
         ["9", "1", "run time", "0 B", "-", "-", "-"],
     ]
-    assert "1728 blocks is 2 waves of 864 on A100." in await tab.hover("1728")
+    assert "1728 blocks is 2 waves, as A100 holds 864 at once." in await tab.hover("1728")
 
     tab.type("struct Tile", "// A comment.\nstruct Tile")
     assert (await labels_of(tab))[8].startswith("128 threads · 16 KiB")
@@ -60,9 +60,33 @@ async def test_an_edit_raises_the_error_at_the_launch_and_a_fix_silences_it(edit
     await tab.hint_matching("^cannot launch · 128 threads · 64 KiB dynamic")
     (error,) = [each for each in await tab.newest_diagnostics() if each.severity == 1]
     assert tab.covered(error.range) == "start(k, 64, 128, sizeof(Tile));"
+    assert "regs · cannot launch · " in (await labels_of(tab))[1]
+    assert re.search("^7 .* fails$", await tab.hover("k(float"), re.M)
     (fix,) = (await tab.actions_with("start(k", "Silence cannot-launch")).values()
     tab.apply(fix.edit)
     assert [each for each in await tab.newest_diagnostics() if each.severity == 1] == []
+
+
+async def test_a_launch_that_fails_in_a_header_is_shown_at_its_call(editor, tmp_path):
+    code = "inline void start(int threads) { k<<<1, threads>>>(0); }"
+    write(tmp_path, k_cuh=f"__global__ void k(float *p) {SHARING}\n{code}")
+    path = write(tmp_path, k_cu='#include "k.cuh"\nvoid run() {\n    start(2048);\n}')
+    tab = await editor.open_file(path, "cuda")
+    assert (await tab.hint_matching("^cannot launch · 2048 threads")).position.line == 2
+    (error,) = await tab.newest_diagnostics()
+    assert tab.covered(error.range) == "start(2048);"
+    (told,) = reported(path, status=1)[0]["diagnostics"]
+    assert told["message"].endswith("It is called from k.cu:3.")
+
+
+async def test_a_grid_of_clusters_counts_their_blocks(start_editor, nvcc, tmp_path):
+    editor = await start_editor(source="auto", options={"compileCuda": True, "gpus": ["H100"]})
+    text = "__block_size__((256, 1, 1), (2, 1, 1)) __global__ void k() {}\n"
+    tab = await editor.open_file(write(tmp_path, k_cu=text + "void run() { k<<<66>>>(); }"), "cuda")
+    await tab.hint_matching("^256 threads")
+    hover = await tab.hover("66")
+    assert "grid of 132 blocks" in hover
+    assert "empty" not in hover
 
 
 async def test_a_header_on_disk_changes_the_launch(editor, tmp_path):

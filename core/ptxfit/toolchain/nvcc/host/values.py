@@ -18,14 +18,15 @@ Value = int | str | None
 _NUMBER = re.compile(r"-?[0-9]++")
 _NAME = re.compile(r"&?([A-Za-z_$][\w$]*+)")
 _CAST = re.compile(r"\(([^()]*+(?:\(.*\))?)\) (\S++)")
-_NARROWING = re.compile(r"\((?:unsigned )?int\) (\S++)")
+_NARROWING = re.compile(r"\((?:const )?(?:unsigned )?int\) (\S++)|(\S++) & 4294967295")
 _KEEPS_A_SIZE = re.compile(r"(?:(?:const|long|unsigned|int|size_t|sizetype|u?int(?:32|64)_t) ?)+")
-_ARITHMETIC = re.compile(r"(\S++) ([-+*/]|<<|>>) (\S++)")
+_ARITHMETIC = re.compile(r"(\S++) ([-+*/&]|<<|>>) (\S++)")
 _ELEMENT = re.compile(r"([\w.$]++)\[([^][]++)\]")
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
+    "&": operator.and_,
     "/": lambda value, by: value // by if by > 0 else -1,
     "<<": lambda value, by: value << by if 0 <= by < 32 else -1,
     ">>": lambda value, by: value >> by if by >= 0 else -1,
@@ -62,7 +63,7 @@ class ValueReader:
         """`tables` has the entries of the file's tables of addresses."""
         self._function = function
         casts = ((name, _NARROWING.fullmatch(e.code)) for name, e in function.definitions.items())
-        self._narrowed = {name: cast[1] for name, cast in casts if cast}
+        self._narrowed = {name: cast[1] or cast[2] for name, cast in casts if cast}
         stores = ((_ELEMENT.fullmatch(target), value) for target, value in function.statements)
         self._tables = {**tables, **grouped((at[1], value) for at, value in stores if at)}
 
