@@ -73,8 +73,11 @@ class HostReader:
         """Where the host compiler shows no launch of a kernel, its launches in the text stand."""
         by_compiler = {} if code is None else dict(self._by_compiler(code))
         uses = {name: by_compiler.get(name, HostUse()) for name in self.kernels}
-        for name, (launches, is_certain) in self._by_text(may_run=code is None).items():
-            if not uses[name].launches:
+        # Where it has given a line's launch to another kernel, the text has misread a name.
+        taken = {each.places[:1] for use in by_compiler.values() for each in use.launches}
+        for name, (written, is_certain) in self._by_text(may_run=code is None).items():
+            launches = tuple(each for each in written if each.places not in taken)
+            if launches and not uses[name].launches:
                 # The text does not show whether an `if` asks about the device.
                 may_ask = any(each.is_conditional for each in launches)
                 uses[name] = uses[name]._replace(
