@@ -52,6 +52,7 @@ def test_cuda_once_trusted_and_triton(watched_nvcc, nvdisasm, triton_project, tm
     assert "4 blocks/SM · 50%" in seen["fixed"]
     assert re.search(r"\.loc 1 7 ", seen["ptx"])
     assert "64 regs · stale" in seen["stale"]
+    assert "stale · 256 threads · 4 blocks/SM" in seen["launch"]
     assert (seen["errors"], seen["popups"]) == (0, [])
 
 

@@ -85,7 +85,8 @@ async function seePtxAndBreakIt(code) {
   await code.goTo("3");
   await code.keyboard.type("oops ");
   await code.page.locator(".statusbar-item[id*=ptxfit][aria-label*=oops]").waitFor();
-  seen.stale = await textOf(code.line(/stale/));
+  seen.stale = await textOf(code.line(/regs.*stale/));
+  seen.launch = await textOf(code.line(/void\srun/));
   seen.errors = await code.page.locator(".squiggly-error").count();
 }
 

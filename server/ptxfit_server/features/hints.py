@@ -98,7 +98,8 @@ def _launch_errors(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _launch_label(line: LaunchLine, snapshot: Snapshot) -> Iterator[str]:
-    if any(each.span.line == line.line for each in _launch_errors(snapshot)):
+    place = snapshot.analysis.real_path, line.line
+    if any(place in each.launched_at for each in _launch_errors(snapshot)):
         yield "cannot launch"
     kernel = line.launches[0][0]
     if kernel.why_stale is not None:

@@ -60,7 +60,8 @@ async def test_an_edit_raises_the_error_at_the_launch_and_a_fix_silences_it(edit
     await tab.hint_matching("^cannot launch · 128 threads · 64 KiB dynamic")
     (error,) = [each for each in await tab.newest_diagnostics() if each.severity == 1]
     assert tab.covered(error.range) == "start(k, 64, 128, sizeof(Tile));"
-    assert "regs · cannot launch · " in (await labels_of(tab))[1]
+    labels = await labels_of(tab)
+    assert [line for line in labels if "cannot launch" in labels[line]] == [1, 4, 7]
     assert re.search("^7 .* fails$", await tab.hover("k(float"), re.M)
     (fix,) = (await tab.actions_with("start(k", "Silence cannot-launch")).values()
     tab.apply(fix.edit)

@@ -16,7 +16,7 @@ class Scene:
     """Queues that share one slot for ptxas."""
 
     def __init__(self, pause=0):
-        others = dict.fromkeys(("disk", "parse", "nvcc"), PoolPolicy(1))
+        others = dict.fromkeys(("disk", "parse", "nvcc", "host"), PoolPolicy(1))
         self.pools = Pools(others | {"ptxas": PoolPolicy(1, pause, pause)})
         self.runs, self.progress, self.queues = [], [], []
         self.queue = self.another_queue()

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from typing import get_args
 
 import pytest
 
@@ -9,6 +10,7 @@ from ptxfit.files import read_text
 from ptxfit.inputs.base import Input, InputFile
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.settings.layers import choose
+from ptxfit.toolchain.jobs import PoolName
 from ptxfit_server.scheduling.job_queue import PoolPolicy, Pools
 from ptxfit_server.scheduling.live import LiveAnalysis, Subject
 from support.editor import until
@@ -41,7 +43,7 @@ class Scene:
         self.text, self.runs, self.analyzed, self.shown, self._jobs = "", [], [], [], {}
         self.may_analyze = threading.Event()
         self.may_analyze.set()
-        self.pools = Pools(dict.fromkeys(("disk", "parse", "ptxas", "nvcc"), PoolPolicy(2)))
+        self.pools = Pools(dict.fromkeys(get_args(PoolName), PoolPolicy(2)))
         self.live = LiveAnalysis(
             lambda file: WordInput(file, self),
             self._describe,
