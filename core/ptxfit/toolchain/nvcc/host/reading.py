@@ -44,24 +44,19 @@ def host_code_in(
     probed = {name: text for name, text in texts.items() if "__ptxfit_" in text}
     functions = {name: ListedFunction(text) for name, text in probed.items()}
     readers = {name: ValueReader(each, tables) for name, each in functions.items()}
-    count = sum(
-        each.callee == probe_code.LAUNCH for own in functions.values() for each in own.calls
-    )
-    if len(calls := list(_calls_in(warnings))) != count:
+    callees = [each.callee for own in functions.values() for each in own.calls]
+    if len(calls := list(_calls_in(warnings))) != callees.count(probe_code.LAUNCH):
         return HostCode(trouble="The host compiler did not say where each launch is.")
     copies = list(_copies(functions, readers, iter(calls)))
-    called = _mentioned(texts, set(functions)) | set(_ADDRESS.findall(assembly))
+    in_data = set(_ADDRESS.findall(assembly))
+    called = _mentioned(texts, set(functions)) | in_data
     launches = tuple(dict.fromkeys(_launches(copies, functions, called, real_path)))
     kernels = {each.kernel for each in launches}
-    handed_on = {*_handed_on(texts, kernels), *kernels.intersection(_ADDRESS.findall(assembly))}
+    attributes = (e for name, own in functions.items() for e in _attributes(own, readers[name]))
     return HostCode(
         launches,
-        tuple(
-            dict.fromkeys(
-                e for name, own in functions.items() for e in _attributes(own, readers[name])
-            )
-        ),
-        tuple(sorted(handed_on)),
+        tuple(dict.fromkeys(attributes)),
+        tuple(sorted({*_handed_on(texts, functions, kernels), *(kernels & in_data)})),
         has_main=any(probe_code.MAIN in each for each in texts),
         asks_the_device=_ASKS_THE_DEVICE.search(listing) is not None,
     )
@@ -171,13 +166,15 @@ def _attributes(function: ListedFunction, reader: ValueReader) -> Iterator[SetAt
                 yield SetAttribute(kernel, attribute, value)
 
 
-def _handed_on(texts: Mapping[str, str], kernels: set[str]) -> Iterator[str]:
+def _handed_on(
+    texts: Mapping[str, str], read: Mapping[str, ListedFunction], kernels: set[str]
+) -> Iterator[str]:
     """Yield the kernels whose address is used for more than launching them or asking about them."""
     pattern = _pattern_for(kernels)
-    for text in texts.values():
+    for name, text in texts.items():
         if kernels.isdisjoint(pattern.findall(text)):
             continue
-        for target, code in ListedFunction(text).statements:
+        for target, code in (read.get(name) or ListedFunction(text)).statements:
             callee, _, arguments = code.partition(" (")
             if not _KEEPS_NO_ADDRESS.match(callee):
                 is_a_launch = callee in kernels and not target
