@@ -57,6 +57,13 @@ FORMS = {
         96,
         0,
     ),
+    "after_another_node": (
+        "cudaGraphNodeParams c = {cudaGraphNodeTypeConditional};"
+        "cudaGraphAddNode(0, 0, 0, 0, 0, &c);"
+        "cudaGraphDestroy(c.conditional.phGraph_out[0]); through(K, 96, 0);",
+        96,
+        0,
+    ),
     "with_arguments_that_branch": ("K<<<1, 64>>>(opaque() ? p : n ? p + opaque() : 0);", 64, 0),
     "with_a_bracket_in_a_string": ('K<<<1, 64>>>(p + puts(");")), puts("(");', 64, 0),
     "by_a_choice": ("K<<<1, opaque() ? 128 : 32>>>(p);", 32, 0),

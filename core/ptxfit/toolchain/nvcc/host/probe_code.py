@@ -87,7 +87,11 @@ API_BODIES = {
     "cudaGraphAddKernelNode": "__PTXFIT_NODE(*pNodeParams)",
     "cudaGraphKernelNodeSetParams": "__PTXFIT_NODE(*pNodeParams)",
     "cudaGraphExecKernelNodeSetParams": "__PTXFIT_NODE(*pNodeParams)",
-    "cudaGraphAddNode": "if (nodeParams->type == 0) __PTXFIT_NODE(nodeParams->kernel)",
+    # For other nodes it writes to the parameters, and code that reads those must not look dead.
+    "cudaGraphAddNode": (
+        "if (nodeParams->type == 0) { __PTXFIT_NODE(nodeParams->kernel) }"
+        " else __ptxfit_fill(nodeParams, 0, 0);"
+    ),
     "cudaFuncSetAttribute": "__ptxfit_attribute(func, attr, value);",
     # With a body, these do not count as code that may change the configuration.
     "cudaOccupancyMaxActiveClusters": "*numClusters = __ptxfit_cudaOccupancy();",
