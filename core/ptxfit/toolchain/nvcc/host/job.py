@@ -26,7 +26,7 @@ from ptxfit.toolchain.search import find_on_path
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.wording import printable
 
-_FORMAT = 2
+_FORMAT = 3
 _SECONDS = 600
 # GCC names each launch's callers in full, and a template's name can take pages.
 _MOST_OUTPUT = 200_000_000

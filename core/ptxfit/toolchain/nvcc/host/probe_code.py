@@ -90,7 +90,7 @@ API_BODIES = {
     # For other nodes it writes to the parameters, and code that reads those must not look dead.
     "cudaGraphAddNode": (
         "if (nodeParams->type == 0) { __PTXFIT_NODE(nodeParams->kernel) }"
-        " else __ptxfit_fill(nodeParams, 0, 0);"
+        " else __builtin_memcpy(nodeParams, __ptxfit_fill(0, 0, 0), sizeof *nodeParams);"
     ),
     "cudaFuncSetAttribute": "__ptxfit_attribute(func, attr, value);",
     # With a body, these do not count as code that may change the configuration.
