@@ -43,11 +43,11 @@ def carveout_of(
     resources: Resources, chosen: ResolvedSettings, written: KernelLaunch | None
 ) -> tuple[int | None, Origin | None]:
     """Return the percentage of shared memory that the kernel prefers, and who says so."""
-    layer, own = chosen.layer_of("carveout"), written and written.carveout
+    if (layer := chosen.layer_of("carveout")) is not None:
+        return layer.settings.carveout, layer.origin
+    own = written.carveout if written else None
     own = resources.host.carveout if own is None else own
-    if own is not None and not _overrules_a_launch(layer):
-        return own, "source"
-    return chosen.settings.carveout, layer and layer.origin
+    return own, None if own is None else "source"
 
 
 def _overrules_a_launch(layer: Layer | None) -> bool:

@@ -291,12 +291,12 @@ def test_no_host_code_is_run(nvcc, tmp_path):
     assert not mark.exists()
 
 
-def test_the_carve_out_is_the_hosts_unless_the_kernels_comment_has_one(nvcc, tmp_path):
+def test_the_carve_out_is_the_hosts_unless_a_setting_gives_one(nvcc, tmp_path):
     code = "cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, 15);"
     path = source(tmp_path, f"{code} k<<<1, 64, 15 * 1024>>>(p);")
     assert first_result(reported(path, "--gpu=A100")[0])["occupancy"]["blocks_per_sm"] == 2
-    path.write_text(path.read_text().replace("KERNEL(k)", "// ptxfit: carveout=100\nKERNEL(k)"))
-    assert first_result(reported(path, "--gpu=A100")[0])["occupancy"]["blocks_per_sm"] == 10
+    (file,) = reported(path, "--gpu=A100", "--carveout=100")
+    assert first_result(file)["occupancy"]["blocks_per_sm"] == 10
 
 
 def test_the_report_names_the_lines_of_several_launches(nvcc, tmp_path):
