@@ -13,6 +13,7 @@ from ptxfit.registers.pressure import Pressure
 from ptxfit.settings.layers import ResolvedSettings
 from ptxfit.syntax.program import Definition, Program
 from ptxfit.syntax.tree import Function
+from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.ptxas import Assemble
 
 
@@ -45,6 +46,9 @@ class PtxFile(NamedTuple):
     def insists_on_ptxas(self) -> bool:
         choices = [kernel.chosen for kernel in self.kernels] or [self.chosen]
         return any(chosen.settings.register_source == "ptxas" for chosen in choices)
+
+    def is_assembled(self, results: JobResults) -> bool:
+        return not any(map(results.is_missing, self.jobs))
 
     def function(self, definition: Definition) -> PtxFunction:
         return PtxFunction(definition, self.program, self.pressures)

@@ -77,6 +77,11 @@ class Fit:
         return size * self.cluster_size if size and counts_clusters and self.cluster else size
 
     @property
+    def knows_its_block(self) -> bool:
+        """Whether its block size is more than an assumption or a bound."""
+        return self.result.launch.threads_source not in ("assumed", "maxntid")
+
+    @property
     def block(self) -> Shape | None:
         """The axes of its block, as far as the source of its size gives any."""
         source, layer = self.result.launch.threads_source, self.chosen.layer_of("threads")
@@ -139,10 +144,70 @@ def fit_of(
     shift: int = 0,
 ) -> Fit:
     """Fit a kernel's worst launch to a GPU. With no `exact` figures, `shift` moves its estimate."""
-    about = resources, chosen, gpu, choice, terms, exact, shift
-    fits = tuple(_fit_of_a_launch(*about, each) for each in _launches_under(resources))
-    if len(fits) < 2:
-        return fits[0] if fits else _fit_of_a_launch(*about, None)
+    sm, settings = gpu.architecture, chosen.settings
+    cap = register_cap(sm, resources.bounds, settings.maxrregcount)
+    static_shared, barriers, frame = resources.static_shared, resources.barriers, None
+    if exact is not None:
+        count, frame = exact.figures.registers, exact.figures.frame
+        static_shared = static_shared if exact.figures.shared is None else exact.figures.shared
+        barriers = barriers if exact.figures.barriers is None else exact.figures.barriers
+        is_open = exact.is_doubted or exact.missing_callee is not None
+        most = max(cap.registers, count) if is_open else count
+        registers = Registers(count, "ptxas", 1 if exact.is_doubted else count, most)
+    elif settings.register_source == "declared":
+        count = resources.declared.registers
+        registers = Registers(count, "declared", count, count)
+    else:
+        registers = shifted(_estimate(resources, gpu, cap), shift, cap)
+    built_as = gpu.builds_as(choice.code)
+    # Only an `a` target may declare more than a block gets without opting in.
+    is_specific = built_as is not None and built_as.suffix == "a"
+    maxntid = None if resources.bounds.reqntid else resources.bounds.maxntid
+    if maxntid is not None and maxntid < sm.threads_per_block:
+        sm = replace(sm, threads_per_block=maxntid)
+    columns = settings.tensor_columns or resources.tensor_columns
+    has_tensor_memory = gpu.target is None or gpu.target.number >= _FIRST_WITH_TENSOR_MEMORY
+    is_possible = registers.count <= sm.registers_per_thread
+    spills = None if exact is not None and exact.figures.hides_spills else frame
+
+    def fit_for(written: KernelLaunch | None) -> Fit:
+        launch = launch_of(resources, chosen, gpu.architecture, written)
+        demand = Demand(
+            sm,
+            launch.threads,
+            registers.count,
+            static_shared + (launch.dynamic_shared or 0),
+            barriers,
+            carveout_of(resources, chosen, written)[0],
+            shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
+            tensor_columns=columns if has_tensor_memory else 0,
+        )
+        upper_bound = launch.dynamic_shared is None or resources.clusters or resources.tensor_memory
+        upper_bound |= demand.tensor_columns > 0 or bool(written and written.cluster)
+        upper_bound |= exact is not None and exact.missing_callee is not None
+        result = Result(
+            gpu=gpu.name,
+            arch=sm.name if built_as is None else str(built_as),
+            registers=registers,
+            static_shared=static_shared,
+            barriers=barriers,
+            stack_bytes=None if frame is None else frame.stack,
+            spill_store_bytes=None if spills is None else spills.spill_stores,
+            spill_load_bytes=None if spills is None else spills.spill_loads,
+            launch=launch,
+            occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
+            callee_spill_store_bytes=None if exact is None else exact.spilled_by_callees,
+        )
+        return Fit(
+            result, resources, chosen, gpu, choice.source, cap, demand, exact, terms, written
+        )
+
+    return _worst_of(tuple(map(fit_for, _launches_under(resources))) or (fit_for(None),))
+
+
+def _worst_of(fits: tuple[Fit, ...]) -> Fit:
+    if len(fits) == 1:
+        return fits[0]
     # A launch of an unknown block size can be the worst only by its shared memory.
     sized = [each for each in fits if each.written and each.written.block.size]
     most_shared = max((each.demand.shared for each in sized), default=-1)
@@ -164,71 +229,6 @@ def _launches_under(resources: Resources) -> Sequence[KernelLaunch]:
     if host.is_tuned_by_gpu:
         return [each for each in host.launches if each.block.size == most]
     return [e for e in host.launches if not e.is_conditional or (e.block.size or 0) <= most]
-
-
-def _fit_of_a_launch(
-    resources: Resources,
-    chosen: ResolvedSettings,
-    gpu: Gpu,
-    choice: GpuChoice,
-    terms: Terms,
-    exact: Exact | None,
-    shift: int,
-    written: KernelLaunch | None,
-) -> Fit:
-    sm, settings = gpu.architecture, chosen.settings
-    cap = register_cap(sm, resources.bounds, settings.maxrregcount)
-    static_shared, barriers, frame = resources.static_shared, resources.barriers, None
-    if exact is not None:
-        count, frame = exact.figures.registers, exact.figures.frame
-        static_shared = static_shared if exact.figures.shared is None else exact.figures.shared
-        barriers = barriers if exact.figures.barriers is None else exact.figures.barriers
-        is_open = exact.is_doubted or exact.missing_callee is not None
-        most = max(cap.registers, count) if is_open else count
-        registers = Registers(count, "ptxas", 1 if exact.is_doubted else count, most)
-    elif settings.register_source == "declared":
-        count = resources.declared.registers
-        registers = Registers(count, "declared", count, count)
-    else:
-        registers = shifted(_estimate(resources, gpu, cap), shift, cap)
-    launch = launch_of(resources, chosen, sm, written)
-    built_as = gpu.builds_as(choice.code)
-    # Only an `a` target may declare more than a block gets without opting in.
-    is_specific = built_as is not None and built_as.suffix == "a"
-    maxntid = None if resources.bounds.reqntid else resources.bounds.maxntid
-    if maxntid is not None and maxntid < sm.threads_per_block:
-        sm = replace(sm, threads_per_block=maxntid)
-    columns = settings.tensor_columns or resources.tensor_columns
-    has_tensor_memory = gpu.target is None or gpu.target.number >= _FIRST_WITH_TENSOR_MEMORY
-    demand = Demand(
-        sm,
-        launch.threads,
-        registers.count,
-        static_shared + (launch.dynamic_shared or 0),
-        barriers,
-        carveout_of(resources, chosen, written)[0],
-        shared_opt_in=is_specific or static_shared <= sm.shared_per_block,
-        tensor_columns=columns if has_tensor_memory else 0,
-    )
-    upper_bound = launch.dynamic_shared is None or resources.clusters or resources.tensor_memory
-    upper_bound |= demand.tensor_columns > 0 or bool(written and written.cluster)
-    upper_bound |= exact is not None and exact.missing_callee is not None
-    is_possible = registers.count <= sm.registers_per_thread
-    spills = None if exact is not None and exact.figures.hides_spills else frame
-    result = Result(
-        gpu=gpu.name,
-        arch=sm.name if built_as is None else str(built_as),
-        registers=registers,
-        static_shared=static_shared,
-        barriers=barriers,
-        stack_bytes=None if frame is None else frame.stack,
-        spill_store_bytes=None if spills is None else spills.spill_stores,
-        spill_load_bytes=None if spills is None else spills.spill_loads,
-        launch=launch,
-        occupancy=occupancy_of(demand, upper_bound) if is_possible else None,
-        callee_spill_store_bytes=None if exact is None else exact.spilled_by_callees,
-    )
-    return Fit(result, resources, chosen, gpu, choice.source, cap, demand, exact, terms, written)
 
 
 def _estimate(resources: Resources, gpu: Gpu, cap: Cap) -> Registers:

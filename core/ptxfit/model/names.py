@@ -63,6 +63,12 @@ def last_name(name: str) -> str:
     return bare_name(name).rpartition("::")[2]
 
 
+def template_parts(name: str) -> tuple[str, str]:
+    """Return `ns::scan` and `int, 4` for `void ns::scan<int, 4>(int*)`."""
+    bare, _, arguments = bare_name(name, True).removesuffix(">").partition("<")
+    return bare, arguments
+
+
 def plain_signature(name: str) -> str:
     """Return the signature without what marks it as one file's own."""
     return _PRIVATE_SCOPE.sub("", display_name(name))

@@ -6,6 +6,7 @@ Every figure is the least that the code allows, so that an error can rest on it.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ptxfit.grouping import grouped
 from ptxfit.hardware.architecture import TENSOR_COLUMNS, WARP_SIZE
 from ptxfit.registers.constants import Constants
 from ptxfit.registers.flow import Block
@@ -53,12 +54,12 @@ def tensor_columns(body: Body, blocks: list[Block]) -> int:
 def _by_block(
     body: Body, blocks: Sequence[Block], name: str
 ) -> dict[int, list[tuple[int, Instruction]]]:
-    found: dict[int, list[tuple[int, Instruction]]] = {}
-    for index, block in enumerate(blocks):
-        for at in range(block.start, block.end):
-            if (each := body.instructions[at]).opcode.name == name:
-                found.setdefault(index, []).append((at, each))
-    return found
+    instructions = body.instructions
+    places = (
+        (index, at) for index, each in enumerate(blocks) for at in range(each.start, each.end)
+    )
+    own = ((index, at) for index, at in places if instructions[at].opcode.name == name)
+    return grouped((index, (at, instructions[at])) for index, at in own)
 
 
 def _requests_of(

@@ -98,9 +98,8 @@ def outcome_cells(fit: Fit) -> tuple[str, str, str]:
 
 
 def threads_origin(fit: Fit, quote: Quote = str) -> str:
-    source = fit.result.launch.threads_source
-    name = source_name(source, fit.terms, quote)
-    is_open = fit.written is not None and source in ("assumed", "maxntid")
+    name = source_name(fit.result.launch.threads_source, fit.terms, quote)
+    is_open = fit.written is not None and not fit.knows_its_block
     return f"{name}; its launch has a size that is {AT_RUN_TIME}" if is_open else name
 
 
@@ -225,5 +224,5 @@ def _on_the_launch(fit: Fit) -> Iterator[str]:
 
 def has_a_run_time_block(fit: Fit) -> bool:
     """Return whether the host compiler or the text shows a launch, but not its block size."""
-    sources = (each.result.launch.threads_source for each in fit.per_launch if each.written)
-    return not fit.resources.host.is_pending and any(e in ("assumed", "maxntid") for e in sources)
+    is_open = any(each.written and not each.knows_its_block for each in fit.per_launch)
+    return is_open and not fit.resources.host.is_pending

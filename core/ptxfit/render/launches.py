@@ -21,10 +21,10 @@ def launch_cells(fit: Fit, file: str | None) -> Cells:
         "Line": launch_line(fit, file),
         "GPU": fit.gpu.name,
         "Grid": _RUN_TIME if written.grid[0] is None and 1 in written.grid else str(written.grid),
-        "Block": str(fit.block) if _has_a_block(fit) else _RUN_TIME,
+        "Block": str(fit.block) if fit.knows_its_block else _RUN_TIME,
         "Dynamic": _RUN_TIME if launch.dynamic_shared is None else byte_size(launch.dynamic_shared),
     }
-    if _has_a_block(fit):
+    if fit.knows_its_block:
         cells["Blocks"], cells["Occupancy"], _ = outcome_cells(fit)
     if waves := _waves(fit):
         cells["Waves"] = waves
@@ -40,7 +40,7 @@ def launch_line(fit: Fit, file: str | None) -> str:
 
 def launch_parts(fits: Sequence[Fit]) -> Iterator[str]:
     """Yield the hint of a line, given the fits of all that it launches, the worst first."""
-    sized = [each for each in fits if _has_a_block(each)]
+    sized = [each for each in fits if each.knows_its_block]
     fit = (sized or fits)[0]
     launch, occupancy = fit.result.launch, fit.result.occupancy
     yield counted(launch.threads, "thread") if sized else f"block size {AT_RUN_TIME}"
@@ -77,14 +77,10 @@ def launch_sentences(fit: Fit) -> Iterator[str]:
         yield f"It leaves {sm_count - grid} of {sm_count} SMs empty."
 
 
-def _has_a_block(fit: Fit) -> bool:
-    return fit.result.launch.threads_source not in ("assumed", "maxntid")
-
-
 def _waves(fit: Fit) -> str | None:
     """Return how many times its grid fills the GPU, if both are known."""
     grid, occupancy = fit.grid_blocks, fit.result.occupancy
-    if not (grid and fit.gpu.sm_count and _has_a_block(fit) and occupancy):
+    if not (grid and fit.gpu.sm_count and fit.knows_its_block and occupancy):
         return None
     if not occupancy.blocks_per_sm:
         return None

@@ -162,7 +162,7 @@ def _refused_opt_in(fit: Fit) -> Fault | None:
 
 def _too_many_registers(fit: Fit) -> Fault | None:
     launch, occupancy = fit.result.launch, fit.result.occupancy
-    if fit.gpu_source in _UNKNOWN_GPU or launch.threads_source in ("assumed", "maxntid"):
+    if fit.gpu_source in _UNKNOWN_GPU or not fit.knows_its_block:
         return None
     if fit.exact is None or occupancy is None or occupancy.limits.registers != 0:
         return None
@@ -202,9 +202,7 @@ def _partial_cluster(fit: Fit) -> Fault | None:
 
 def _grid_not_resident(fit: Fit) -> Fault | None:
     written, sm_count = fit.written, fit.gpu.sm_count
-    if written is None or not written.is_cooperative or not sm_count:
-        return None
-    if fit.result.launch.threads_source in ("assumed", "maxntid"):
+    if written is None or not written.is_cooperative or not sm_count or not fit.knows_its_block:
         return None
     # The most that could be resident. The carve-out is a wish, and blocks can wait for columns.
     registers = fit.result.registers.low if fit.exact else 0

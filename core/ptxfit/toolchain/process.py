@@ -24,6 +24,7 @@ _MOST_OUTPUT = 4_000_000
 _LARGEST_PRODUCT = 400_000_000
 # More than ten times what ptxas takes for the slowest kernels that compilers write.
 _LEAST_SECONDS, _CHARACTERS_PER_SECOND = 20, 10_000
+_SECONDS_TO_COMPILE = 600
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.001, 0.05
 _NICENESS = 5
 
@@ -104,7 +105,7 @@ class Runner:
             return Ended(
                 status,
                 decode(output.read(most_output)),
-                _content_of(os.path.join(folder, product)) if product and status == 0 else b"",
+                content_of(os.path.join(folder, product)) if product and status == 0 else b"",
             )
 
     def close(self) -> None:
@@ -146,7 +147,8 @@ class Runner:
             self._guardian.stdin.write(f"{leader} {json.dumps(folder)}\n".encode())
 
 
-def _content_of(path: str) -> bytes:
+def content_of(path: str) -> bytes:
+    """Return what a program has written there, or nothing if it has not."""
     if not os.path.isfile(path):
         return b""
     with open(path, "rb") as file:
@@ -162,6 +164,10 @@ def yield_the_processor(pid: int) -> None:
 
 def time_limit(characters: int) -> float:
     return chosen_time_limit() or _LEAST_SECONDS + characters / _CHARACTERS_PER_SECOND
+
+
+def compile_time_limit() -> float:
+    return chosen_time_limit() or _SECONDS_TO_COMPILE
 
 
 def chosen_time_limit() -> float | None:

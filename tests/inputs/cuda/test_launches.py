@@ -314,3 +314,15 @@ def test_no_bound_is_offered_that_a_run_time_launch_could_break(nvcc, tmp_path):
     run = run_command("sweep", path, "--gpu=A100")
     assert "known only at run time" in run.stdout + run.stderr
     assert "__launch_bounds__(128" not in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("head", "code"),
+    [("", "k<<<1, 64>>>(p);"), ("template <int>", "k<1><<<1, 64>>>(p); k<1><<<1, 512>>>(q);")],
+)
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in is a shell script")
+def test_in_the_text_an_overloads_launch_is_not_anothers(nvcc, tmp_path, head, code):
+    kernels = "".join(f"{head} __global__ void k({each} *) {{}}\n" for each in ("float", "int"))
+    path = write(tmp_path, k_cu=f"{kernels}void run(float *p, int *q) {{ {code} }}")
+    (file,) = reported(path, NVCC_CCBIN=gcc_that(tmp_path, "exit 3"))
+    assert [each["results"][0]["launch"]["threads"] for each in file["kernels"]] == [ASSUMED] * 2

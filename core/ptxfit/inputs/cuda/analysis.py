@@ -34,7 +34,7 @@ def kernels_and_findings(
         return linker.refined(kernel, build, doubted)
 
     # One GPU's estimate must not take the hint from another's exact figure.
-    assembled = [ptx for ptx in plan.plans.values() if not any(map(results.is_missing, ptx.jobs))]
+    assembled = [ptx for ptx in plan.plans.values() if ptx.is_assembled(results)]
     launched = (_with_uses(ptx, uses) for ptx in assembled or plan.plans.values())
     fitted = [Fitter(refined).fitted(ptx, results) for ptx in launched]
     by_name = grouped((each.name, each) for ptx in fitted for each in ptx.kernels if each.fits)

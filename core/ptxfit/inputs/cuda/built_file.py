@@ -192,7 +192,7 @@ def _gpus_ready(plan: CudaPlan, kernels: Iterable[AnalyzedKernel], results: JobR
     """Count the GPUs that have figures, or that are known to get none."""
     shown = {fit.gpu for each in kernels for fit in each.fits}
     over = {*plan.failures}
-    over |= {key for key, ptx in plan.plans.items() if not any(map(results.is_missing, ptx.jobs))}
+    over |= {key for key, ptx in plan.plans.items() if ptx.is_assembled(results)}
     return sum(key in over or gpu in shown for key, own in plan.targets.items() for gpu in own)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ptxfit.grouping import grouped
-from ptxfit.model.names import bare_name, plain_signature
+from ptxfit.model.names import plain_signature, template_parts
 from ptxfit.toolchain.nvcc.host_code import KernelLaunch
 from ptxfit.toolchain.nvcc.scanning import arguments_in
 
@@ -36,6 +36,6 @@ def symbols_of(
 
 def _without_lambdas(name: str) -> tuple[str, ...]:
     """Return an instance's name and arguments, less those that the host spells in another way."""
-    bare, _, arguments = bare_name(name, True).removesuffix(">").partition("<")
+    bare, arguments = template_parts(name)
     own = arguments_in(arguments.replace("<", "(").replace(">", ")"))
     return bare, *("" if _LAMBDA.search(each) else each for each in own)

@@ -11,7 +11,7 @@ from ptxfit.inputs.cuda.launch_places import LaunchPlaces
 from ptxfit.inputs.cuda.planning import CudaPlan, KernelHome
 from ptxfit.model.host import HostUse
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.names import bare_name, last_name
+from ptxfit.model.names import last_name, template_parts
 from ptxfit.toolchain.nvcc.host_code import HostCode, KernelLaunch, SetAttribute
 from ptxfit.toolchain.nvcc.launches import kernels_meant
 
@@ -40,7 +40,7 @@ class HostReader:
         written = dict.fromkeys(each for own in self._modules for each in own.launches)
         instances: dict[str, dict[str, str]] = {}
         for name in self._names if written else ():
-            bare, _, arguments = bare_name(name, True).removesuffix(">").partition("<")
+            bare, arguments = template_parts(name)
             instances.setdefault(bare, {})[name] = arguments
         meant = cache(lambda kernel: kernels_meant(kernel, instances))
         self._written = {each: meant(each.kernel) for each in written}

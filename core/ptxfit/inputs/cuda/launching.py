@@ -1,6 +1,6 @@
 """Decides when to ask the host compiler about a file's launches, and what to show meanwhile."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Launched(NamedTuple):
     kernels: list[AnalyzedKernel]
     findings: tuple[Finding, ...]
     trouble: str | None = None
-    """Why the host compiler has no answer, where the text lacks one too."""
+    """Why the host compiler has no answer."""
 
 
 class _Answer(NamedTuple):
@@ -97,13 +97,9 @@ def _answer_to(job: ReadHostCode, plan: CudaPlan, results: JobResults) -> HostCo
     """Return the job's result, or None for now. In an editor, the first registers come first."""
     if results.waits_for_tools:
         results.want([*plan.jobs, job])
-    elif not results.is_missing(job) or any(_is_assembled(plan, results)):
+    elif not results.is_missing(job) or any(e.is_assembled(results) for e in plan.plans.values()):
         results.want([job])
     return results.peek(job)
-
-
-def _is_assembled(plan: CudaPlan, results: JobResults) -> Iterable[bool]:
-    return (not any(map(results.is_missing, ptx.jobs)) for ptx in plan.plans.values())
 
 
 def _has_all_sizes(use: HostUse) -> bool:
@@ -113,9 +109,10 @@ def _has_all_sizes(use: HostUse) -> bool:
 
 def _needs_the_host(fit: Fit) -> bool:
     """Return whether a plain launch may fail, depending on what else the host does."""
-    for each in (own for own in fit.per_launch if own.written is not None):
-        is_conditional = each.written is not None and each.written.is_conditional
-        if any(is_conditional or fault.scope != "any GPU" for fault in faults_of(each)):
+    for each in fit.per_launch:
+        if (written := each.written) is None:
+            continue
+        if any(written.is_conditional or fault.scope != "any GPU" for fault in faults_of(each)):
             return True
         if each.demand.shared > USUAL_SHARED_PER_BLOCK or each.cluster_size > PORTABLE_CLUSTER:
             return True

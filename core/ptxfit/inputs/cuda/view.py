@@ -60,7 +60,7 @@ def _launch_lines(path: str | None, related: Sequence[FileAnalysis]) -> Iterator
     by_line: dict[int, dict[object, tuple[AnalyzedKernel, Fit]]] = {}
     for kernel in (each for each in kernels if each.resources.host.launches):
         for fit in (each for own in kernel.fits for each in own.per_launch):
-            for file, line in fit.written.places if fit.written else ():
+            for file, line in fit.launched_at:
                 if file == path:
                     by_line.setdefault(line, {}).setdefault((fit.written, fit.gpu), (kernel, fit))
     for line, own in sorted(by_line.items()):

@@ -15,19 +15,18 @@ from ptxfit.toolchain.nvcc.compiled import Compiled, CompilerCall
 from ptxfit.toolchain.nvcc.compilers import Compilers, host_arguments
 from ptxfit.toolchain.nvcc.flags import is_plain
 from ptxfit.toolchain.nvcc.launches import launches_in
-from ptxfit.toolchain.nvcc.output import Paths, errors_in, failure_in
+from ptxfit.toolchain.nvcc.output import Paths, errors_in, failure_in, timeout_of
 from ptxfit.toolchain.nvcc.preprocessed import Preprocessed, read_preprocessed
 from ptxfit.toolchain.nvcc.ptx_cache import PtxCache
 from ptxfit.toolchain.nvcc.staging import RESPONSE_FILE, Staged
 from ptxfit.toolchain.nvcc.watching import observe_headers
-from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, chosen_time_limit
+from ptxfit.toolchain.process import Ended, compile_time_limit
 from ptxfit.toolchain.search import NVCC_VARIABLE, Program, toolkit_first
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.toolchain.versions import version_in
 from ptxfit.wording import printable
 
 _OUTPUT, _PREPROCESSED = "ptxfit.ptx", "ptxfit.cpp1.ii"
-_SECONDS = 600
 _UNKNOWN_TARGET = "Unsupported gpu architecture"
 _UNKNOWN_STANDARD = re.compile(r"Value 'c\+\+(2[0-9])' is not defined for option 'std'")
 _LAUNCH_API = re.compile(
@@ -125,7 +124,7 @@ class _Invocation(NamedTuple):
         return _with_its_files(compiled, preprocessed)
 
     def _run(self, call: CompilerCall, phase: list[str], product: str, folder: str) -> Ended:
-        staged, seconds = self.job.staged, chosen_time_limit() or _SECONDS
+        staged, seconds = self.job.staged, compile_time_limit()
         variables, host = call.variables, call.host
         if os.name == "nt":
             variables |= msvc.variables_for(RESPONSE_FILE, host[-1] if host else None, folder)
@@ -134,8 +133,7 @@ class _Invocation(NamedTuple):
 
     def _after_a_failure(self, ended: Ended, paths: Paths, tool: str) -> Compiled:
         if ended.status == "timed out":
-            remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds."
-            return Compiled(trouble=f"{tool} gave no answer in time and was stopped. {remedy}")
+            return Compiled(trouble=timeout_of(tool))
         if newer := _UNKNOWN_STANDARD.search(ended.output):
             asked, older = f"-std=c++{newer[1]}", f"-std=c++{int(newer[1]) - 3}"
             if asked in self.flags:

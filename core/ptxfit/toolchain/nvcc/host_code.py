@@ -1,7 +1,7 @@
 """What a file's host code does with its kernels, by its text or by the host compiler."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ptxfit.hardware.shapes import Shape
 
@@ -69,3 +69,13 @@ class HostCode(NamedTuple):
 
     def moved(self, now: Callable[[str, int], int]) -> "HostCode":
         return self._replace(launches=tuple(each.moved(now) for each in self.launches))
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> "HostCode":
+        launches, attributes, handed_on, *rest = fields
+        return cls(
+            tuple(map(KernelLaunch.from_json, launches)),
+            tuple(SetAttribute(*each) for each in attributes),
+            tuple(handed_on),
+            *rest,
+        )

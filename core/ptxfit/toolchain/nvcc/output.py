@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ptxfit.files import decode
 from ptxfit.toolchain.nvcc import msvc
 from ptxfit.toolchain.nvcc.staging import Staged
-from ptxfit.toolchain.process import Ended
+from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended
 from ptxfit.wording import clipped, quoted
 
 Moves = Mapping[str, Callable[[int], int]]
@@ -131,6 +131,11 @@ def line_mover(before: Sequence[int], now: Sequence[int]) -> Callable[[int], int
     """Return what takes an earlier line to its place now, given the lines of the same things."""
     moved = dict(zip(reversed(before), reversed(now), strict=True))
     return lambda line: moved.get(line, line)
+
+
+def timeout_of(tool: str) -> str:
+    remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds."
+    return f"{tool} gave no answer in time and was stopped. {remedy}"
 
 
 def failure_in(ended: Ended, tool: str) -> str:

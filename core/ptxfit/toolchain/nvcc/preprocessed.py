@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from collections import Counter
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
@@ -36,12 +35,13 @@ class Preprocessed(NamedTuple):
 
     def line_at(self, offset: int) -> tuple[str, int]:
         """Return the file and the line of an offset into all the parts together."""
-        seen: Counter[str] = Counter()
-        for file, text in self.parts:
-            seen[file] += len(_LINE_WITH_TEXT.findall(text, 0, offset + 1))
-            if (offset := offset - len(text)) < 0:
-                break
-        return file, self.lines[file][seen[file] - 1]
+        index = 0
+        while offset >= len(self.parts[index][1]):
+            offset, index = offset - len(self.parts[index][1]), index + 1
+        file, text = self.parts[index]
+        before = [own for each, own in self.parts[:index] if each == file]
+        count = sum(len(_LINE_WITH_TEXT.findall(each)) for each in (*before, text[: offset + 1]))
+        return file, self.lines[file][count - 1]
 
 
 def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:

@@ -5,23 +5,21 @@ second kind of entry records which sources have been compiled before.
 """
 
 import contextlib
-import json
 import os
 import threading
-import zlib
 from collections.abc import Iterator
 from weakref import WeakValueDictionary
 
 from ptxfit.toolchain.cache import DiskCache
+from ptxfit.toolchain.nvcc.cache_entries import recall, store
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.host_code import KernelLaunch
-from ptxfit.toolchain.nvcc.output import line_mover
 from ptxfit.toolchain.nvcc.preprocessed import Preprocessed
 from ptxfit.toolchain.nvcc.scanning import code_of
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.process import Stopped
 
-_FORMAT = 6
+_FORMAT = 7
 _WAIT_SECONDS = 0.02
 _in_progress = WeakValueDictionary[str, threading.Semaphore]()
 
@@ -49,19 +47,12 @@ class PtxCache:
         return self._cache is not None and self._cache.get(self._source_key) is not None
 
     def get(self, preprocessed: Preprocessed) -> Compiled | None:
-        if not (packed := self._cache and self._cache.get_large(self._setup + preprocessed.digest)):
+        if (known := recall(self._cache, self._setup, preprocessed)) is None:
             return None
-        ptx, launches, lines = json.loads(zlib.decompress(packed))
-        now = preprocessed.lines
-        moves = {
-            file: line_mover(own, now[file]) for file, own in lines.items() if own != now[file]
-        }
+        (ptx, launches), moves = known
         return Compiled(ptx=ptx, launches=tuple(map(KernelLaunch.from_json, launches))).moved(moves)
 
     def put(self, preprocessed: Preprocessed, compiled: Compiled) -> None:
         if self._cache is not None and preprocessed.parts:
-            entry = json.dumps([compiled.ptx, compiled.launches, preprocessed.lines])
-            self._cache.put_large(
-                self._setup + preprocessed.digest, zlib.compress(entry.encode(), 1)
-            )
+            store(self._cache, self._setup, preprocessed, [compiled.ptx, compiled.launches])
             self._cache.put(self._source_key, "compiled")

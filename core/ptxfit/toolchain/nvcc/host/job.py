@@ -1,33 +1,29 @@
 """The job that has GCC optimise a file's host code, and reads the launches from the result."""
 
-import json
 import os
 import threading
 import time
-import zlib
 from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 from ptxfit.files import is_observing
-from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.jobs import Job
-from ptxfit.toolchain.nvcc.compiled import CompilerCall
+from ptxfit.toolchain.nvcc.cache_entries import recall, store
+from ptxfit.toolchain.nvcc.compiled import Compiled, CompilerCall
 from ptxfit.toolchain.nvcc.host.probes import with_probes
 from ptxfit.toolchain.nvcc.host.reading import host_code_in
 from ptxfit.toolchain.nvcc.host.steps import ASSEMBLY, LISTING, HostSteps, steps_in
-from ptxfit.toolchain.nvcc.host_code import HostCode, KernelLaunch, SetAttribute
-from ptxfit.toolchain.nvcc.output import Paths, errors_in, line_after, line_mover
-from ptxfit.toolchain.nvcc.preprocessed import Preprocessed, read_preprocessed
+from ptxfit.toolchain.nvcc.host_code import HostCode
+from ptxfit.toolchain.nvcc.output import Paths, errors_in, line_after, timeout_of
+from ptxfit.toolchain.nvcc.preprocessed import read_preprocessed
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.nvcc.watching import observe_headers
-from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, chosen_time_limit
+from ptxfit.toolchain.process import Ended, compile_time_limit, content_of
 from ptxfit.toolchain.search import find_on_path
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.wording import printable
 
-_FORMAT = 3
-_SECONDS = 600
+_FORMAT = 4
 # GCC names each launch's callers in full, and a template's name can take pages.
 _MOST_OUTPUT = 200_000_000
 _NEEDS_GCC = "Only GCC can be asked for them, and the host compiler is another."
@@ -99,12 +95,13 @@ class _Attempt:
         preprocessed = read_preprocessed(self._content_of(steps.preprocessed), self._paths)
         self.headers = set(preprocessed.on_disk - preprocessed.system_files)
         cache = self._bench.cache
-        key = repr((_FORMAT, call.program.stamp, call, staged.originals[0], preprocessed.digest))
-        if (known := _recalled(cache, key, preprocessed)) is not None:
-            return known
+        setup = repr((_FORMAT, call.program.stamp, call, staged.originals[0]))
+        if (known := recall(cache, setup, preprocessed)) is not None:
+            stored, moves = known
+            return HostCode.from_json(stored).moved(partial(line_after, moves))
         code = self._optimised(steps)
         if cache is not None and code.trouble is None:
-            cache.put_large(key, zlib.compress(json.dumps([preprocessed.lines, *code]).encode(), 1))
+            store(cache, setup, preprocessed, code)
         return code
 
     def _optimised(self, steps: HostSteps) -> HostCode:
@@ -126,24 +123,21 @@ class _Attempt:
         return self._run(steps.optimise, files).output
 
     def _run(self, command: Sequence[str], files: Mapping[str, bytes] | None = None) -> Ended:
-        seconds, name = chosen_time_limit() or _SECONDS, printable(os.path.basename(command[0]))
+        seconds, name = compile_time_limit(), printable(os.path.basename(command[0]))
         where = None, self._folder, self._variables, _MOST_OUTPUT
         ended = self._bench.runner.run(command, files or {}, seconds, self._stop, *where)
         if ended.status == 0:
             return ended
         if ended.status == "timed out":
-            remedy = f"Allow it more with {TIME_LIMIT_VARIABLE}, a number of seconds."
-            raise _Failed(f"{name} gave no answer in time and was stopped. {remedy}")
+            raise _Failed(timeout_of(name))
         if "-fdump-tree" in ended.output:
             raise _Failed(_NEEDS_GCC)
-        for file, line, text, *_ in errors_in(ended.output, self._paths)[:1]:
-            place = f"{printable(os.path.basename(file))}:{line}"
-            raise _Rejected(f"{name} stopped at {place}: {text.rstrip('.')}.")
+        if error := Compiled(name, errors=errors_in(ended.output, self._paths)).failure:
+            raise _Rejected(error)
         raise _Failed(f"{name} failed ({ended.cause}).")
 
     def _content_of(self, name: str) -> bytes:
-        path = Path(self._folder, name)
-        return path.read_bytes() if path.exists() else b""  # With no function there is no listing.
+        return content_of(os.path.join(self._folder, name))
 
 
 def _with_gcc(call: CompilerCall) -> CompilerCall:
@@ -151,17 +145,3 @@ def _with_gcc(call: CompilerCall) -> CompilerCall:
     is_clang = any("clang" in os.path.basename(each) for each in call.host)
     gcc = find_on_path("g++") if is_clang else ()
     return call._replace(host=("-ccbin", gcc[0].path)) if gcc else call
-
-
-def _recalled(cache: DiskCache | None, key: str, preprocessed: Preprocessed) -> HostCode | None:
-    if not (entry := cache and cache.get_large(key)):
-        return None
-    lines, launches, attributes, handed_on, *rest = json.loads(zlib.decompress(entry))
-    movers = {file: line_mover(own, preprocessed.lines[file]) for file, own in lines.items()}
-    code = HostCode(
-        tuple(map(KernelLaunch.from_json, launches)),
-        tuple(SetAttribute(*each) for each in attributes),
-        tuple(handed_on),
-        *rest,
-    )
-    return code.moved(partial(line_after, movers))

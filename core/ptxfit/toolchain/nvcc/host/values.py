@@ -124,9 +124,8 @@ class ValueReader:
         if by_source := definition.by_source:
             if block in within:
                 return None
-            if (options := self._ways_into(block, by_source, case))[
-                1:
-            ] and block not in case.chosen:
+            options = self._ways_into(block, by_source, case)
+            if len(options) > 1 and block not in case.chosen:
                 return _Choice(block, options)
             source = case.chosen.get(block, options[0])
             return self._value(by_source[source], case, (*within, block))
