@@ -5,8 +5,8 @@ import sys
 
 from ptxfit.wording import printable
 
-_BAR_WIDTH, _USUAL_COLUMNS = 24, 80
-_IN_ASCII = {"≤": "<=", "≥": ">=", "│": "|", "▲": "^"}
+_BAR_WIDTH, _USUAL_COLUMNS, _COLUMNS_OF_A_PIPE = 24, 80, 120
+_IN_ASCII = {"≤": "<=", "≥": ">=", "│": "|", "▲": "^", "…": "~"}
 _IN_ASCII |= dict(zip("▁▂▃▄▅▆▇█", "___===##", strict=True))
 
 
@@ -19,6 +19,13 @@ def print_lines(*lines: str) -> None:
         if not char.isascii() and not char.encode(encoding, "ignore").decode(encoding)
     }
     print(text.translate(spellings) if spellings else text)
+
+
+def table_width() -> int:
+    """Return the terminal's columns. A pipe or a log gets what most screens can show."""
+    import shutil  # Only a table needs it.
+
+    return shutil.get_terminal_size((_COLUMNS_OF_A_PIPE, 0)).columns
 
 
 def leading_path(path: str) -> str:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ptxfit.hardware.architecture import Architecture
+from ptxfit.hardware.card_names import capability_of, model_of
 from ptxfit.hardware.devices import ARCHITECTURES, PRODUCTS
 from ptxfit.wording import did_you_mean, quoted
 
@@ -37,7 +38,7 @@ class Gpu:
     target: Target | None
     """None for a caller's own architecture that states no compute capability."""
     sm_count: int | None = None
-    """None for an architecture, which many products share."""
+    """None for an architecture, which many products share, and for a card of a known series."""
 
     def runs(self, code: Target) -> bool:
         if self.target is None:
@@ -85,10 +86,12 @@ def _find_by_name(name: str) -> Gpu:
         return gpu
     products = {known: each for each in PRODUCTS for known in (each.name, *each.short_names)}
     wanted = _fold(name).removeprefix("nvidia").removeprefix("geforce").removeprefix("tesla")
-    for known, product in products.items():
-        if _fold(known) == wanted:
-            sm = ARCHITECTURES[product.arch]
-            return Gpu(known, sm, parse_target(product.arch), product.sm_count)
+    by_folded_name, model = {_fold(each): each for each in products}, model_of(name)
+    if known := by_folded_name.get(wanted) or by_folded_name.get(_fold(model)):
+        arch, sm_count = products[known].arch, products[known].sm_count
+        return Gpu(known, ARCHITECTURES[arch], parse_target(arch), sm_count)
+    if (number := capability_of(model)) is not None:
+        return Gpu(model, ARCHITECTURES[f"sm_{number}"], Target(number))
     # A near name can be another chip altogether, so say how to name any chip.
     advice = did_you_mean(name, [*products, *ARCHITECTURES], "")
     raise ValueError(

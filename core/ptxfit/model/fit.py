@@ -125,6 +125,11 @@ class Fit:
         is_honoured = self.cap.is_fixed if self.exact is None else not self.exact.drops_setmaxnreg
         return self.resources.setmaxnreg is not None and is_honoured
 
+    @property
+    def can_take_maxnreg(self) -> bool:
+        """nvcc refuses `__maxnreg__` beside `__launch_bounds__`, although PTX may have both."""
+        return not self.terms.is_source or self.resources.bounds.maxntid is None
+
     def meets_target(self, occupancy: Occupancy) -> bool:
         return occupancy.ratio >= self.target_occupancy
 

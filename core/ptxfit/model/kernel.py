@@ -9,6 +9,7 @@ from ptxfit.findings import Finding, Span, Unavailable
 from ptxfit.model.change import Change
 from ptxfit.model.fit import Fit
 from ptxfit.model.gpu_choice import GpuChoice
+from ptxfit.model.instance_names import short_names
 from ptxfit.model.ptx import Build, PtxFunction, SourceLine
 from ptxfit.model.resources import Resources
 from ptxfit.model.terms import Quote, Terms
@@ -187,6 +188,11 @@ KernelGroup = Sequence[AnalyzedKernel]
 
 def worst_first(kernels: KernelGroup) -> list[AnalyzedKernel]:
     return sorted(kernels, key=lambda each: each.worst_fit.badness, reverse=True)
+
+
+def name_among(kernel: AnalyzedKernel, group: KernelGroup, length: int = 48) -> str:
+    """Return a short name that tells the kernel from the others of its group."""
+    return short_names((each.name for each in (kernel, *group)), length)[kernel.name]
 
 
 def current(group: KernelGroup) -> KernelGroup:

@@ -80,7 +80,7 @@ def short_name(name: str, length: int = 48) -> str:
     whole = bare_name(name, True)
     if len(whole) <= length:
         return whole
-    plain = _NAMESPACE.sub("", whole)
+    plain = without_namespaces(whole)
     for depth in range(min(plain.count("<"), 4), 0, -1):
         if len(pruned := _to_depth(plain, depth)) <= length:
             return pruned
@@ -94,6 +94,10 @@ def short_name(name: str, length: int = 48) -> str:
         if len(pruned := f"{head}<{_ELLIPSES.sub('…', ', '.join(arguments))}>") <= length:
             return pruned
     return shortened(head, length - 3) + "<…>"
+
+
+def without_namespaces(name: str) -> str:
+    return _NAMESPACE.sub("", name)
 
 
 def _to_depth(name: str, deepest: int) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.model.change import Change
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current
-from ptxfit.model.names import short_name
+from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, name_among
 from ptxfit.render.descriptions import (
     AT_RUN_TIME,
     bound_mark,
@@ -22,7 +21,7 @@ def label_parts(group: KernelGroup) -> list[str]:
     group, worst = current(group), group[0]
     registers, *rest = _of_variants(group) if worst.variant else _of_a_kernel(worst)
     if len(group) > 1 and worst.variant is None:
-        rest.append(f"worst of {len(group)}: {short_name(worst.name)}")
+        rest.append(f"worst of {len(group)}: {name_among(worst, group)}")
     # Early, since VS Code cuts a long hint short.
     return [registers, *(["stale"] if worst.why_stale else []), *worst.marks, *rest]
 
@@ -30,7 +29,8 @@ def label_parts(group: KernelGroup) -> list[str]:
 def included_parts(groups: Sequence[KernelGroup]) -> list[str]:
     """Return the figures for an `#include` line, given the kernels that it brings, worst first."""
     count, worst = sum(map(len, groups)), groups[0][0]
-    whose = short_name(worst.name) if count == 1 else f"worst of {count}: {short_name(worst.name)}"
+    name = name_among(worst, groups[0])
+    whose = name if count == 1 else f"worst of {count}: {name}"
     return [f"includes {counted(count, 'kernel')}", *label_parts([worst]), whose]
 
 

@@ -46,6 +46,8 @@ def _block_size(fit: Fit) -> str | None:
     threads = bounds.reqntid or bounds.maxntid
     if threads is None or honoured_threads(sm, bounds):
         return None
+    if bounds.reqntid and "cannot-launch" not in fit.chosen.settings.ignore:
+        return None  # That error has the same remedy.
     return (
         f"ptxas ignores a bound of {threads} threads, as an SM of {fit.gpu.name} holds only "
         f"{sm.warps_per_sm * WARP_SIZE}. Give {sm.threads_per_block} or fewer."
@@ -123,9 +125,10 @@ def _setmaxnreg(fit: Fit) -> str | None:
     if resources.setmaxnreg is None or not is_dropped:
         return None
     bound = fit.terms.directive(".minnctapersm", 1) if has_size else fit.terms.both_bounds
+    other_way = f", or {fit.terms.directive('.maxnreg')}" if fit.can_take_maxnreg else ""
     return (
         "ptxas drops setmaxnreg, as nothing fixes the registers that the kernel starts with. "
-        f"Add {bound}, or {fit.terms.directive('.maxnreg')}."
+        f"Add {bound}{other_way}."
     )
 
 

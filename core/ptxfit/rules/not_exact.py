@@ -112,13 +112,20 @@ def refusal_in(build: Build, answer: PtxasResult) -> str | None:
         if found := next(filter(None, (re.search(pattern, text) for text in errors)), None):
             return reason.format(*found.groups(), **facts)
     own = own_target_number(build)
-    limits = (_FOR_A_NEWER_GPU.search(text) for text in errors)
-    if own < _OLDEST_TARGET or all(found and int(found[1]) > own for found in limits):
+    # With no kernel there is no estimate to explain, and silence would pass for approval.
+    is_too_old = own < _OLDEST_TARGET and build.excerpt and build.excerpt.unit.has_kernels
+    if is_too_old or all(is_only_for_a_newer_gpu(text, build) for text in errors):
         return (
             f"{answer.tool} cannot build this PTX for {build.job.target}, as it was written for "
             f"sm_{own} ({errors[0]}). Compile its source for a newer target."
         )
     return None
+
+
+def is_only_for_a_newer_gpu(error: str, build: Build) -> bool:
+    """Return whether ptxas refuses something that the module's own target has."""
+    found = _FOR_A_NEWER_GPU.search(error)
+    return found is not None and int(found[1]) > own_target_number(build)
 
 
 def own_target_number(build: Build) -> int:

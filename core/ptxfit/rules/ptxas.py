@@ -9,7 +9,7 @@ from ptxfit.findings import Finding, Span
 from ptxfit.grouping import grouped
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.ptx import Build
-from ptxfit.rules.not_exact import own_target_number, refusal_in
+from ptxfit.rules.not_exact import is_only_for_a_newer_gpu, own_target_number, refusal_in
 from ptxfit.rules.rule import Rule, RuleContext
 from ptxfit.syntax.program import Definition, Program
 from ptxfit.syntax.tree import Function
@@ -17,8 +17,7 @@ from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Message
 
-# Not `unknown-instruction`: it warns of a doubt, which ptxas's error then settles.
-_OF_THE_TEXT = ("syntax-error", "unknown-name")
+_OF_THE_TEXT = ("syntax-error", "unknown-name", "unknown-instruction")
 _ALREADY_SAID = {"syntax-error": "Parsing error", "cannot-launch": "too much shared data"}
 # `ignored-directive` says these in its own words, and more.
 _OF_A_BOUND = re.compile(
@@ -128,7 +127,8 @@ class _Messages:
 
     @cached_property
     def _faulty_lines(self) -> set[int]:
-        return {each.span.line for each in self._shown if each.code in _OF_THE_TEXT}
+        errors = (each for each in self._shown if each.severity == "error")
+        return {each.span.line for each in errors if each.code in _OF_THE_TEXT}
 
     @cached_property
     def _codes_by_owner(self) -> dict[Definition | None, set[str]]:
@@ -140,7 +140,7 @@ class _Messages:
 
 def _is_noise(message: Message, build: Build) -> bool:
     if message.severity == "error":
-        return False
+        return is_only_for_a_newer_gpu(message.text, build)
     if found := _ON_NEWER_GPUS.search(message.text):
         return int(found[1]) > own_target_number(build)
     return _FOR_THE_LINKER in message.text or bool(_OF_A_BOUND.search(message.text))

@@ -1,9 +1,9 @@
-"""`wrong-target`: a GPU cannot run the module's `.target`."""
+"""`wrong-target`: a GPU cannot run the module's `.target`, nor that of any other in the file."""
 
 from collections.abc import Iterator
 
 from ptxfit.findings import Finding
-from ptxfit.hardware.gpus import Target
+from ptxfit.hardware.gpus import Gpu, Target
 from ptxfit.model.gpu_choice import GpuChoice, choose_gpus
 from ptxfit.rules.rule import Rule, RuleContext
 
@@ -15,17 +15,20 @@ def _check(context: RuleContext) -> Iterator[Finding]:
     with_kernels = {definition.unit for definition in ptx.program.kernels}
     for unit in (each for each in ptx.program.units if each not in with_kernels):
         choices[unit, ptx.chosen] = choose_gpus(unit, ptx.chosen)
+    # A dump has a module for each target, and the driver takes one that the GPU runs.
+    served = {gpu for kernel in distinct for gpu in kernel.gpus.able}
+    served = served if with_kernels else {gpu for each in choices.values() for gpu in each.able}
     for (unit, chosen), gpus in choices.items():
         if unit.target_span is not None and RULE.is_on(chosen.settings):
-            for gpu, message in _complaints(gpus):
+            for gpu, message in _complaints(gpus, served):
                 yield Finding("wrong-target", "warning", message, unit.target_span, gpu=gpu)
 
 
-def _complaints(choice: GpuChoice) -> Iterator[tuple[str | None, str]]:
+def _complaints(choice: GpuChoice, served: set[Gpu]) -> Iterator[tuple[str | None, str]]:
     """Yield each message with the name of the GPU that it is about."""
     if choice.code is None:
         return
-    for gpu in choice.unable:
+    for gpu in (each for each in choice.unable if each not in served):
         own = gpu.architecture.name
         name = gpu.name if gpu.name.startswith(own) else f"{gpu.name} ({own})"
         message = (

@@ -92,6 +92,10 @@ class Unit:
         return self.target is not None and self.target.debug
 
     @property
+    def has_kernels(self) -> bool:
+        return any(each.part.kernel for each in self.parts)
+
+    @property
     def is_newer_than_our_tables(self) -> bool:
         return self.version is not None and self.version > NEWEST_VERSION
 

@@ -8,9 +8,10 @@ from ptxfit.hardware.architecture import REGISTER_BYTES
 from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.model.analysis import IncludedKernels
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, worst_first
+from ptxfit.model.instance_names import short_names
+from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, name_among, worst_first
 from ptxfit.model.launch import carveout_of
-from ptxfit.model.names import display_name, short_name
+from ptxfit.model.names import display_name
 from ptxfit.model.terms import RESOURCE_NAMES
 from ptxfit.queries.curves import curves_of
 from ptxfit.render import descriptions
@@ -91,14 +92,15 @@ def _calculator(kernel: AnalyzedKernel, markup: Markup) -> Iterator[str]:
 def _instances(group: KernelGroup, markup: Markup) -> Iterator[str]:
     if len(group) == 1:
         return
-    name = markup.code(short_name(group[0].name, _LONGEST_NAME))
+    name = markup.code(name_among(group[0], group, _LONGEST_NAME))
     yield f"That is {name}, the worst of {len(group)} instances:"
     yield _table_of(group, "Instance", markup)
 
 
 def _table_of(kernels: KernelGroup, heading: str, markup: Markup) -> str:
+    names = short_names((each.name for each in kernels), _WIDEST_CELL)
     rows = [
-        cells_of(each.worst_fit) | {heading: printable(short_name(each.name, _WIDEST_CELL))}
+        cells_of(each.worst_fit) | {heading: printable(names[each.name])}
         for each in kernels[:_MOST_INSTANCES]
     ]
     if (rest := len(kernels) - _MOST_INSTANCES) > 0:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ptxfit.model.gpu_choice import choose_gpus
+from ptxfit.model.instance_names import short_names
 from ptxfit.model.kernel import AnalyzedKernel, FixedLocation
-from ptxfit.model.names import display_name, short_name
+from ptxfit.model.names import display_name
 from ptxfit.model.terms import PTX_TERMS
 from ptxfit.render import descriptions
 from ptxfit.wording import listed
@@ -33,6 +34,7 @@ def _overview(snapshot: Snapshot) -> Json:
         choices = [choose_gpus(analysis.ptx.program.units[0], analysis.chosen)]
     gpus = (gpu.name for each in choices for gpu in (*each.able, *each.unable))
     sources = {fit.result.registers.source for each in worst.values() for fit in each.fits}
+    names = short_names(each.name for each in (*analysis.kernels, *worst.values()))
     return {
         "gpus": list(dict.fromkeys(gpus)),
         "gpuSource": descriptions.source_name(choices[0].source, PTX_TERMS) if choices else "",
@@ -40,7 +42,7 @@ def _overview(snapshot: Snapshot) -> Json:
         "whyNotExact": analysis.remark or analysis.why_not_exact,
         "isStale": any(each.why_stale is not None for each in worst.values()),
         "caveat": next((each for kernel in worst.values() for each in _caveats(kernel)), None),
-        "kernels": [_row(key, each, snapshot.text) for key, each in worst.items()],
+        "kernels": [_row(key, e, names[e.name], snapshot.text) for key, e in worst.items()],
     }
 
 
@@ -51,11 +53,11 @@ def _caveats(kernel: AnalyzedKernel) -> Iterator[str]:
     yield from kernel.marks
 
 
-def _row(kernel_id: str, kernel: AnalyzedKernel, text: Text) -> Json:
+def _row(kernel_id: str, kernel: AnalyzedKernel, short_name: str, text: Text) -> Json:
     place = kernel.location
     row: Json = {
         "name": kernel_id,
-        "shortName": short_name(kernel.name),
+        "shortName": short_name,
         "displayName": display_name(kernel.name),
         "range": text.range(place.name_span if kernel.variant else place.span),
         "nameRange": text.range(place.name_span),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ptxfit.model.analysis import LaunchLine
 from ptxfit.model.fit import Fit
-from ptxfit.model.names import short_name
+from ptxfit.model.instance_names import short_names
 from ptxfit.render.descriptions import caveats
 from ptxfit.render.launches import OF_A_LAUNCH, launch_cells, launch_line, launch_sentences
 from ptxfit.render.tables import Cells, tabulated
@@ -33,9 +33,9 @@ def launch_line_paragraphs(line: LaunchLine, markup: Markup) -> Iterator[str]:
     kernel, worst = line.launches[0]
     if kernel.why_stale is not None:
         yield f"{markup.strong('Stale')}: these figures are of earlier text."
+    names = short_names((each.name for each, _ in line.launches), _WIDEST_NAME)
     rows = [
-        _row(fit, None) | {"Kernel": printable(short_name(each.name, _WIDEST_NAME))}
-        for each, fit in line.launches
+        _row(fit, None) | {"Kernel": printable(names[each.name])} for each, fit in line.launches
     ]
     yield _table(("Kernel", "GPU", *OF_A_LAUNCH[1:]), rows, markup)
     yield " ".join(launch_sentences(worst))

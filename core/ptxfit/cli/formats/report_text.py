@@ -3,23 +3,25 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 
+from ptxfit.cli.formats.narrow_tables import named_table, narrow_table
 from ptxfit.cli.terminal import leading_path, print_lines
 from ptxfit.files import shown_path
 from ptxfit.findings import Finding
+from ptxfit.hardware.gpus import Gpu
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
+from ptxfit.model.instance_names import short_names
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
-from ptxfit.model.names import bare_name, short_name
 from ptxfit.render.descriptions import bound_mark, caveats
 from ptxfit.render.launches import launch_line
-from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of, tabulated
-from ptxfit.wording import counted, listed_up_to, printable, table
+from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of
+from ptxfit.wording import counted, listed_up_to, printable, shortened
 
 _HASH_LENGTH = 8
 _MOST_LINES = 5
-_LONGEST_NAME, _WIDEST_COLUMN = 40, 100
-_HEADINGS = ("Kernel", "GPU", *MEMORY, "Threads", "Shared", *OUTCOME)
+_HEADINGS = ("GPU", *MEMORY, "Threads", "Shared", *OUTCOME)
 _LEGEND = {
     "~": "~ rests on an estimate of the registers, which `ptxfit explain` gives with its range.",
     "?": "? is assumed or unknown; give it with --threads or --dynamic-shared.",
@@ -38,24 +40,20 @@ class TextReport:
 
     def print_file(self, analysis: FileAnalysis) -> None:
         kernels = analysis.kernels
-        rows: list[Cells] = []
+        lines, names = _table_of(kernels)
         notes: dict[str, dict[str, None]] = {}
-        for kernel, name in zip(kernels, _short_names(kernels), strict=True):
-            rows += (each | {"Kernel": name} for each in _rows_of(kernel))
+        for kernel, name in zip(kernels, names, strict=True):
             for note in (note for fit in kernel.fits for note in caveats(fit)):
                 notes.setdefault(note, {})[name] = None
             for fit in (each for each in kernel.fits[:1] if len(each.per_launch) > 1):
                 notes.setdefault(_on_its_launches(fit, analysis.real_path), {})[name] = None
-            if name.rpartition(" #")[2].isdigit():
-                notes[f"That is {printable(bare_name(kernel.name, True))}."] = {name: None}
         ending = "" if kernels else ": not compiled" if analysis.has_failed else ": no kernels"
         self._start_section(leading_path(analysis.path or "") + ending, kernels)
-        if rows:
-            print_lines(table(*tabulated(_HEADINGS, rows)))
+        if kernels:
+            print_lines(*lines)
         if analysis.flags is not None and (kernels or not analysis.has_failed):
             print_lines(f"note: {' '.join(analysis.flags.sentences)}")
-        for note, names in notes.items():
-            first, *others = names
+        for note, (first, *others) in notes.items():
             print_lines(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
         self._print_findings(analysis.path, analysis.findings)
 
@@ -75,7 +73,7 @@ class TextReport:
         place = f" ({shown_path(source.file)}:{source.line})" if source else ""
         title = f"{kernel.name}{place}: {counted(len(group), 'variant')}"
         self._start_section(printable(title), group)
-        print_lines(table(*tabulated(("Entry", *OF_A_VARIANT), rows)))
+        print_lines(*narrow_table(("Entry", *OF_A_VARIANT), rows))
         for note in dict.fromkeys(notes):
             print_lines(f"note: {note}")
         for _, variant in variants:
@@ -133,31 +131,32 @@ def _marks(fit: Fit) -> Iterator[str]:
         yield "≥"
 
 
-def _short_names(kernels: KernelGroup) -> list[str]:
-    """Shorten the names. Where two become alike, the line tells them apart, or the whole name."""
-    whole = [printable(bare_name(each.name, True)) for each in kernels]
-    names = [printable(short_name(each.name, _LONGEST_NAME)) for each in kernels]
-    uses = Counter(names)
-    names = [
-        name if uses[name] == 1 else f"{name} (line {kernel.location.name_span.line})"
-        for name, kernel in zip(names, kernels, strict=True)
-    ]
-    uses = Counter(names)
-    names = [name if uses[name] == 1 else own for name, own in zip(names, whole, strict=True)]
-    # A name from a library of templates would push the figures off the screen.
-    return [
-        name if len(name) <= _WIDEST_COLUMN else f"{printable(short_name(each.name))} #{number}"
-        for number, (name, each) in enumerate(zip(names, kernels, strict=True), 1)
-    ]
+def _table_of(kernels: KernelGroup) -> tuple[list[str], list[str]]:
+    """Return the table's lines, and what they call each kernel."""
+    runs = {(each.name, fit.gpu) for each in kernels for fit in each.fits}
+    rows = [list(_rows_of(each, runs)) for each in kernels]
+    return named_table("Kernel", partial(_short_names, kernels), _HEADINGS, rows)
 
 
-def _rows_of(kernel: AnalyzedKernel) -> Iterator[Cells]:
+def _short_names(kernels: KernelGroup, length: int) -> list[str]:
+    """Overloads and the modules of a dump share names, so their lines tell them apart."""
+    short = short_names((each.name for each in kernels), length)
+    uses = Counter(short[each.name] for each in kernels)
+    names = []
+    for each in kernels:
+        line = f" (line {each.location.name_span.line})" if uses[short[each.name]] > 1 else ""
+        names.append(printable(shortened(short[each.name], length - len(line))) + line)
+    return names
+
+
+def _rows_of(kernel: AnalyzedKernel, runs: set[tuple[str, Gpu]]) -> Iterator[Cells]:
+    """A GPU that runs a namesake, from another module of a dump, needs no row for this one."""
     for fit in kernel.fits:
         cells, launch = cells_of(fit), fit.result.launch
         cells["Registers"] += " declared" if fit.result.registers.source == "declared" else ""
         cells["Threads"] += "?" if launch.threads_source == "assumed" else ""
         cells["Shared"] += " + ?" if launch.dynamic_shared is None else ""
         yield cells
-    unable = [gpu.name for gpu in kernel.gpus.unable]
-    for gpu in unable if unable or kernel.fits else [str(kernel.gpus.code)]:
+    unable = [gpu.name for gpu in kernel.gpus.unable if (kernel.name, gpu) not in runs]
+    for gpu in unable if kernel.gpus.unable or kernel.fits else [str(kernel.gpus.code)]:
         yield {"GPU": gpu, "Limited by": "its target"}

@@ -63,10 +63,12 @@ class Excerpts:
         return excerpt
 
     def of_the_rest(self) -> Excerpt | None:
-        """Return the functions that no kernel uses, so that ptxas can check them too."""
+        """Return what no kernel uses, so that ptxas can check them too."""
         parts = self._unit.parts
         kernels = [index for index, each in enumerate(parts) if each.part.kernel]
-        if self._unit.is_debug and kernels:
+        if not kernels:
+            return self._whole if self._unit.functions or self._unit.variables else None
+        if self._unit.is_debug:
             return None
         others = {
             index
@@ -75,7 +77,7 @@ class Excerpts:
         }
         if not (rest := others and others - self._common_indexes - self._reached_from(kernels)):
             return None
-        return self._whole if self._unit.is_debug else self._excerpt(self._reached_from(rest))
+        return self._excerpt(self._reached_from(rest))
 
     @cached_property
     def _setting(self) -> object:

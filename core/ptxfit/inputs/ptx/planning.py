@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ptxfit.findings import settings_complaint
-from ptxfit.hardware.gpus import Gpu, Target
+from ptxfit.hardware.gpus import Gpu, Target, gpu_of_target
 from ptxfit.inputs.ptx.chunks import SummarizedFile
 from ptxfit.inputs.ptx.excerpts import Excerpts
 from ptxfit.inputs.ptx.resources import ResourcesInUnit
@@ -150,8 +150,11 @@ class _Builder:
     def checks(self, by_unit: dict[Unit, Excerpts], chosen: ResolvedSettings) -> Iterator[Build]:
         for unit, excerpts in by_unit.items() if wants_ptxas(chosen) else ():
             gpus = self._provenance.gpus_of(unit, chosen)
-            if gpus.able and (rest := excerpts.of_the_rest()) is not None:
-                yield self._build(rest, chosen, gpus.able[0], gpus, True)
+            gpu = next(iter(gpus.able), None)
+            if gpu is None and not unit.has_kernels and gpus.code is not None:
+                gpu = gpu_of_target(gpus.code)
+            if gpu is not None and (rest := excerpts.of_the_rest()) is not None:
+                yield self._build(rest, chosen, gpu, gpus, True)
 
     def _build(
         self, excerpt: Excerpt, chosen: ResolvedSettings, gpu: Gpu, gpus: GpuChoice, checks: bool
