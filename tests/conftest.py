@@ -41,6 +41,7 @@ def own_cache_and_pinned_tools(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PTXFIT_NVCC", str(PINNED_NVCC))
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path_factory.mktemp("triton")))
     monkeypatch.delenv("PTXFIT_TIME_LIMIT", raising=False)
+    monkeypatch.setenv("COLUMNS", "120")
 
 
 @pytest.fixture

@@ -24,6 +24,8 @@ Code = Literal[
     "local-memory",
     "shared-opt-in",
     "cluster-size",
+    "wgmma-serialized",
+    "double-precision",
     "partial-warp",
     "not-exact",
     "bank-conflict",
@@ -82,8 +84,14 @@ class Finding(NamedTuple):
     """The kernel's name, if the message starts with it. `text` has the rest."""
     postscript: str = ""
     lacks_a_semicolon: bool = False
-    launched_at: tuple[tuple[str, int], ...] = ()
-    """The file and line of the launch that it belongs at, and then of other calls on the way."""
+    calls: tuple[tuple[str, int], ...] = ()
+    """The file and line of the launch or statement that it is about, then of the calls to that."""
+    is_placed: bool = False
+    """Whether its rule has found its place in what the user wrote."""
+    gpus: tuple[str, ...] = ()
+    """The GPUs that it holds on, if its kernel has others."""
+    weight: float = 0
+    """How bad it is, beside others of its rule."""
 
     @property
     def message(self) -> str:
@@ -100,6 +108,9 @@ class Finding(NamedTuple):
         """Whether the file cannot be built until this is mended."""
         return self.severity == "error" and self.code not in ("cannot-launch", "setmaxnreg-budget")
 
+    def holds_on(self, gpu: str) -> bool:
+        return gpu in self.gpus if self.gpus else self.gpu in (None, gpu)
+
     def at(self, span: Span, kernel: str | None, gpu: str | None = None) -> "Finding":
         return self._replace(span=span, kernel=kernel, gpu=gpu)
 
@@ -108,7 +119,8 @@ class Finding(NamedTuple):
 
     def for_gpus(self, gpus: Sequence[str], gpu_count: int) -> "Finding":
         """Return one finding for all of `gpus`. It names them, unless the kernel has no others."""
-        finding = self._replace(gpu=gpus[0] if len(gpus) == 1 else None)
+        some = tuple(gpus) if len(gpus) < gpu_count else ()
+        finding = self._replace(gpu=gpus[0] if len(gpus) == 1 else None, gpus=some)
         if len(gpus) < gpu_count and not self.names_its_gpus:
             return finding.labelled(f"On {listed(gpus)}")._replace(names_its_gpus=True)
         return finding

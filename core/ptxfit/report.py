@@ -11,6 +11,7 @@ from ptxfit.inputs import kind_of
 from ptxfit.inputs.base import InputFile
 from ptxfit.model.analysis import FileAnalysis, FlagsSource
 from ptxfit.model.fit import Result
+from ptxfit.model.merging import merged_findings
 from ptxfit.model.names import display_name, find_kernel
 from ptxfit.module import Kernel
 from ptxfit.runner import Batch
@@ -116,7 +117,10 @@ def report_of(analysis: FileAnalysis) -> Report:
         )
         for kernel in analysis.kernels
     )
-    fields = analysis.path, tuple(kernels), tuple(each.diagnostic for each in analysis.findings)
+    findings = (
+        analysis.findings if analysis.is_jit else merged_findings(analysis, keeps_errors=True)
+    )
+    fields = analysis.path, tuple(kernels), tuple(each.diagnostic for each in findings)
     flags = analysis.flags
     return Report(*fields) if flags is None else CudaReport(*fields, flags.source, flags.path)
 

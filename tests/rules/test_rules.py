@@ -36,7 +36,7 @@ USES_DYNAMIC = "st.shared.u32 [dynamic], 1;"
             {"target_occupancy": 0.5},
             WARNING,
         ),
-        (module(holding(120, bounds=".maxntid 256 .minnctapersm 1")), {}, WARNING),
+        (module(holding(120, bounds=".maxntid 256 .minnctapersm 1")), {}, []),
         (module(with_shared(48000, bounds=".maxntid 64 .minnctapersm 4")), {}, WARNING),
         # Neither an estimate nor a declared count can show that a kernel does not launch.
         (module(holding(200)), {"threads": 1024}, WARNING),

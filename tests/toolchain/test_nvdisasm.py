@@ -8,7 +8,7 @@ import pytest
 
 import ptxfit
 from ptxfit.cli import main
-from ptxfit.sass.liveness import live_counts
+from ptxfit.sass.liveness import registers_in_use
 from ptxfit.sass.operands import Marks, operation_of
 from ptxfit.sass.printout import Row, Section, Unreadable, read_code
 from ptxfit.toolchain.cache import DiskCache
@@ -150,4 +150,4 @@ def test_calls_can_nest_to_any_depth():
     marks = [no_marks] * (len(rows) - 2) + [Marks(0b1100, 0, 0b1110), no_marks]
     operations = [operation_of(row.text) for row in rows]
     # The innermost reads R2 and R3, so they and the stack pointer are live all the way down.
-    assert live_counts(Section("f0", rows, labels), operations, marks)[::2] == [3] * depth
+    assert registers_in_use(Section("f0", rows, labels), operations, marks)[::2] == [0b1110] * depth

@@ -57,6 +57,8 @@ export interface SweepTable {
   headings: string[];
   rows: { cells: string[]; edit: WorkspaceEdit | null }[];
   failures: string[];
+  /** What the rows cost other instances and GPUs, and which to take. */
+  conclusions?: string[];
 }
 
 export interface Sweep {

@@ -10,12 +10,13 @@ const STYLE = `
   h2 { margin: 16px 0 4px; font-size: 1.3em; font-weight: 600; overflow-wrap: anywhere; }
   p { margin: 8px 0 16px; color: var(--vscode-descriptionForeground); }
   p[role="alert"] { color: var(--vscode-editorWarning-foreground); }
+  p.conclusion { margin-bottom: 8px; color: var(--vscode-foreground); overflow-wrap: anywhere; }
   table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
   thead, tbody { border-bottom: 1px solid var(--vscode-panel-border); }
   th, td { padding: 5px 4px; text-align: right; }
   thead th { font-size: 0.85em; font-weight: normal; vertical-align: bottom; }
   td { padding-bottom: 0; white-space: nowrap; }
-  tr > :nth-child(2) { text-align: left; }
+  tr > :nth-child(2) { text-align: left; white-space: normal; }
   tbody th { padding-left: 0; font-weight: normal; }
   .cuda { padding: 0 4px 5px; text-align: left; font-size: 0.85em;
     color: var(--vscode-descriptionForeground); }
@@ -68,6 +69,7 @@ function tableOf(table: SweepTable, index: number): string {
   );
   return `<p>${escaped(table.caption)}</p>
     <table><thead><tr><td></td>${cellsOf("th", headings)}</tr></thead>${rows.join("")}</table>
+    ${(table.conclusions ?? []).map((each) => `<p class="conclusion">${escaped(each)}</p>`).join("")}
     ${table.failures.map((each) => `<p role="alert">${escaped(each)}</p>`).join("")}`;
 }
 

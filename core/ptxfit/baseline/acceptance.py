@@ -20,7 +20,7 @@ def can_be_accepted(finding: Finding) -> bool:
 
 def counts_on(gpu: str, findings: Iterable[Finding]) -> Accepted:
     """Of one kernel's findings."""
-    return Counter(f.code for f in findings if can_be_accepted(f) and f.gpu in (None, gpu))
+    return Counter(f.code for f in findings if can_be_accepted(f) and f.holds_on(gpu))
 
 
 def counts_of_the_file(findings: Iterable[Finding]) -> Accepted:
@@ -36,7 +36,7 @@ def accepted_of_a_kernel(findings: Sequence[Finding], changes: Iterable[Change])
     for change in changes:
         known = change.before.accepted if change.before else {}
         counts = counts_on(change.gpu, findings)
-        own = (f for f in findings if can_be_accepted(f) and f.gpu in (None, change.gpu))
+        own = (f for f in findings if can_be_accepted(f) and f.holds_on(change.gpu))
         accepted.update(each for each in own if counts[each.code] <= known.get(each.code, 0))
     return accepted
 

@@ -48,6 +48,8 @@ class Files:
         """The texts that cannot be read a second time, by path."""
         self.tells_of_guesses = True
         """Whether to say on stderr that flags are guessed. A report says that in its own place."""
+        self.takes_siblings = False
+        """Whether to analyse the other instances of the templates that are asked for."""
         self.progress = ProgressLine()
         self.tools = tools
         self.batch = Batch(tools, uses_workers=True, on_wait=self._show_progress)
@@ -59,7 +61,7 @@ class Files:
             "",
             (Layer("argument", settings, is_for_one_kernel=bool(self.patterns)),),
             current_folder(),
-            self._is_wanted if self.patterns else None,
+            self._is_needed if self.patterns else None,
             database,
             getattr(options, "triton_cache", None),
         )
@@ -88,6 +90,8 @@ class Files:
         self.progress.show_files(0, len(names))
         inputs = self._readable(inputs_of(files, self._common, self._takes_jit))
         for done, analysis in enumerate(self.batch.analyses(inputs, beside_baselines), 1):
+            if self.takes_siblings and self.patterns:
+                analysis = analysis.narrowed_to(self._is_wanted)
             self._note(analysis)
             yield analysis
             self.progress.show_files(min(done, len(names)), len(names))
@@ -170,6 +174,10 @@ class Files:
         else:
             name = clipped(os.path.basename(path), _LONGEST_NAME)
             self.progress.say(f"{'launches' if pool == 'host' else pool}: {name}")
+
+    def _is_needed(self, name: str) -> bool:
+        templates = map(bare_name, self.patterns) if self.takes_siblings else ()
+        return self._is_wanted(name) or any(matches(name, each) for each in templates)
 
     def _is_wanted(self, name: str) -> bool:
         return any(matches(name, pattern) for pattern in self.patterns)

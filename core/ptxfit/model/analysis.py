@@ -1,10 +1,11 @@
 """A file's figures and findings. The library, the commands and the editor all show this."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from ptxfit.causes import Causes
 from ptxfit.findings import Finding, Span
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import NO_SOURCE, AnalyzedKernel, FixedLocation, KernelGroup, Variant
@@ -29,6 +30,7 @@ class PtxFile(NamedTuple):
     """The builds of the functions that no kernel uses, which ptxas only checks."""
     problems: list[Finding]
     """The faults of its text and its settings."""
+    causes: Mapping[Function, Causes]
 
     @property
     def builds(self) -> list[Build]:
@@ -113,6 +115,8 @@ class FileAnalysis(NamedTuple):
     notices: tuple[Notice, ...] = ()
     flags: FlagsOrigin | None = None
     """None unless ptxfit compiles it."""
+    siblings: tuple[AnalyzedKernel, ...] = ()
+    """Kernels that were not asked for, but that an edit of one that was may bear on."""
 
     # Only an editor has a use for the rest.
     is_compiled: bool = False
@@ -157,6 +161,14 @@ class FileAnalysis(NamedTuple):
             if (variant := kernel.variant) is not None:
                 in_its_ptx = kernel._replace(location=FixedLocation(None, *[variant.name_span] * 3))
                 yield FileAnalysis(variant.path, self.chosen, (in_its_ptx,), variant.findings)
+
+    def narrowed_to(self, is_wanted: Callable[[str], bool]) -> "FileAnalysis":
+        """Return the analysis of these kernels, with the others as their siblings."""
+        return self._replace(
+            kernels=tuple(each for each in self.kernels if is_wanted(each.name)),
+            siblings=tuple(each for each in self.kernels if not is_wanted(each.name)),
+            findings=tuple(e for e in self.findings if e.kernel is None or is_wanted(e.kernel)),
+        )
 
     def without_code(self) -> "FileAnalysis":
         """Return the figures and findings alone, as a large build's PTX would fill the memory."""

@@ -71,6 +71,14 @@ class Fit:
         return self.written.places if self.written else ()
 
     @property
+    def with_other_blocks(self) -> list["Fit"]:
+        """The fits for the other block sizes that its launch chooses among."""
+        if self.written is None or not self.written.varies:
+            return []
+        alike = (each for each in self.per_launch if each.launched_at[:1] == self.launched_at[:1])
+        return [each for each in alike if each.demand.threads != self.demand.threads]
+
+    @property
     def grid_blocks(self) -> int | None:
         size = self.written.grid.size if self.written else None
         counts_clusters = self.resources.bounds.blocksareclusters
@@ -80,6 +88,18 @@ class Fit:
     def knows_its_block(self) -> bool:
         """Whether its block size is more than an assumption or a bound."""
         return self.result.launch.threads_source not in ("assumed", "maxntid")
+
+    @property
+    def knows_every_limit(self) -> bool:
+        """Whether a number of blocks that is worked out for it can be promised."""
+        occupancy = self.result.occupancy
+        is_assumed = self.result.launch.threads_source == "assumed"
+        return occupancy is not None and not occupancy.upper_bound and not is_assumed
+
+    @property
+    def ratio(self) -> float:
+        """Its occupancy, or -1 where a declared count leaves it none."""
+        return self.result.occupancy.ratio if self.result.occupancy else -1
 
     @property
     def block(self) -> Shape | None:
@@ -111,8 +131,7 @@ class Fit:
 
     @cached_property
     def badness(self) -> tuple[float, int, int]:
-        ratio = self.result.occupancy.ratio if self.result.occupancy else -1
-        return -ratio, self.spilled, self.result.registers.count
+        return -self.ratio, self.spilled, self.result.registers.count
 
     @cached_property
     def shift(self) -> int:

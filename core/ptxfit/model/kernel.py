@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from ptxfit.findings import Finding, Span, Unavailable
+from ptxfit.hardware.gpus import Gpu
 from ptxfit.model.change import Change
 from ptxfit.model.fit import Fit
 from ptxfit.model.gpu_choice import GpuChoice
@@ -89,8 +90,17 @@ class Bound(NamedTuple):
     cuda: str
     edit: TextEdit
     """Writes it into the kernel's file."""
-    measure: Callable[["KernelGroup", JobResults], Fit | Unavailable]
-    """Builds the edited text, and gives the worst fit of these instances. Raises NotYet."""
+    measure: Callable[["KernelGroup", JobResults], "KernelGroup | Unavailable"]
+    """Builds the edited text, and gives every instance an exact fit on each GPU. Raises NotYet."""
+    spills_to_shared: bool = False
+    """Whether the edit also adds the pragma for that. One that adds nothing else has no names."""
+    with_shared_spilling: "Bound | None" = None
+    """The same with ptxas's spills in shared memory, to try if this one spills."""
+
+    @property
+    def key(self) -> tuple[str, str, bool]:
+        """Tells it from the other bounds of its group, wherever that stands in the file."""
+        return self.directive, self.cuda, self.spills_to_shared
 
 
 class KernelSource:
@@ -108,7 +118,7 @@ class KernelSource:
     def bounds(
         self, group: "KernelGroup", kernel: "AnalyzedKernel", fit: Fit
     ) -> Sequence[Bound] | Unavailable:
-        """Return the bounds that would gain one kernel of a group a block, the loosest first."""
+        """Return the bounds that would gain one kernel a block, then those against its spills."""
         return self._refusal
 
     def setting_edit(
@@ -174,6 +184,9 @@ class AnalyzedKernel(NamedTuple):
     def worst_fit(self) -> Fit:
         """The fit that its hint shows. Only a kernel that some GPU can run has one."""
         return max(self.fits, key=attrgetter("badness"))
+
+    def fit_on(self, gpu: Gpu) -> Fit:
+        return next(each for each in self.fits if each.gpu == gpu)
 
     def build_of(self, fit: Fit) -> Build:
         return next((each for each in self.builds if each.gpu == fit.gpu), Build(fit.gpu))

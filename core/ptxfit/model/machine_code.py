@@ -10,13 +10,17 @@ from ptxfit.findings import Span, Unavailable
 from ptxfit.grouping import grouped
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.ptx import Build, SourceLine, source_at
+from ptxfit.model.routine import Routine
 from ptxfit.sass.listing import Instruction, Listing
 from ptxfit.sass.spills import NO_SPILL, Spill
+from ptxfit.syntax.program import Definition
 from ptxfit.toolchain.disassemble import Disassemble, Disassembly, not_built
 from ptxfit.toolchain.jobs import JobResults
 
 _NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
 _PAST_THE_END = 2**62
+# About 25,000 lines. Five times that takes the tools minutes and a gigabyte.
+_LARGEST_UNASKED = 1_000_000
 
 
 class Line(NamedTuple):
@@ -37,6 +41,12 @@ class Line(NamedTuple):
             reduce(Spill.plus, (each.spill for each in own), NO_SPILL),
             tuple(each for each in own if each.lost_cycles),
         )
+
+
+class Fullest(NamedTuple):
+    line: int
+    live: int
+    instruction: Instruction
 
 
 class _Index(NamedTuple):
@@ -69,7 +79,10 @@ class MachineCode:
 
     @property
     def peak(self) -> Instruction | None:
-        """The first instruction with the most live registers, or None if there are no counts."""
+        """The instruction with the most live registers that has the first line.
+
+        None if there are no counts.
+        """
         return self._index.peak
 
     @property
@@ -77,8 +90,29 @@ class MachineCode:
         """Whether calls make any count differ from nvdisasm's own."""
         return self._index.is_recounted
 
+    def function_of(self, instruction: Instruction) -> Routine:
+        """Return the machine code of the function that has the instruction."""
+        return _routine_of(self.listing, instruction.section, instruction.function)
+
+    def loop_around(self, instruction: Instruction) -> int | None:
+        """Return the index of the head of the innermost loop around it, in its own function."""
+        routine = self.function_of(instruction)
+        return routine.loops.get(routine.index_of(instruction))
+
     def span_of(self, instruction: Instruction) -> Span | None:
         return None if instruction.line is None else self._excerpt.span_of(instruction.line)
+
+    def offsets_of(self, instruction: Instruction, function: Definition) -> tuple[int, int] | None:
+        """Return where its line of PTX stands in the function's piece, if it is that function's."""
+        found = None if instruction.line is None else self._excerpt.place_of(instruction.line)
+        if found is None or found[0] != function.placed:
+            return None
+        _, start, end = found
+        return (
+            (start, end)
+            if start < function.function.end and end > function.function.start
+            else None
+        )
 
     def line_of(self, instruction: Instruction) -> int | None:
         span = self.span_of(instruction)
@@ -107,13 +141,14 @@ class MachineCode:
     def live_by_line(self, wanted: range | None = None) -> dict[int, int]:
         return {at: line.live for at, line in self.lines(wanted).items() if line.live is not None}
 
-    def peak_in(self, wanted: range) -> tuple[int, int] | None:
-        """Return the first of these lines with the most live registers, and their count."""
+    def peak_in(self, wanted: range) -> Fullest | None:
+        """Return the first of these lines with the most live registers."""
         lines = self._index.lines
         number = max(self._numbers_in(wanted), key=lambda at: lines[at].live or 0, default=None)
         if number is None or (live := lines[number].live) is None:
             return None
-        return self._file_line(number), live
+        first = next(each for each in lines[number].instructions if each.live == live)
+        return Fullest(self._file_line(number), live, first)
 
     def _numbers_in(self, wanted: range | None) -> list[int]:
         numbers = self._index.numbers
@@ -123,6 +158,11 @@ class MachineCode:
     def _file_line(self, number: int) -> int:
         span = self._excerpt.span_of(number)
         return _PAST_THE_END if span is None else span.line
+
+
+def is_quick_to_list(build: Build) -> bool:
+    """Return whether to list a build without waiting for the user to ask."""
+    return build.excerpt is not None and build.excerpt.code_size <= _LARGEST_UNASKED
 
 
 def listing_jobs(build: Build) -> list[Disassemble]:
@@ -154,11 +194,16 @@ def code_at_hand(kernel: AnalyzedKernel, results: JobResults) -> MachineCode | N
 
 
 @lru_cache(maxsize=32)
+def _routine_of(listing: Listing, section: str, function: str) -> Routine:
+    return Routine([each for each in listing.sections[section] if each.function == function])
+
+
+@lru_cache(maxsize=32)
 def _index_of(listing: Listing, kernel: str, callees: tuple[str, ...]) -> _Index:
     instructions = list(_reached(listing, kernel, callees))
     by_line = grouped((each.line, each) for each in instructions if each.line)
     counted = (each for each in instructions if each.live is not None)
-    peak = max(counted, key=lambda each: (each.live, each.line is not None), default=None)
+    peak = max(counted, key=lambda each: (each.live, -(each.line or _PAST_THE_END)), default=None)
     lines = {number: Line.of(own) for number, own in by_line.items()}
     is_recounted = any(each.is_recounted for each in instructions)
     return _Index(Line.of(instructions), lines, sorted(lines), peak, is_recounted)

@@ -32,6 +32,10 @@ class PtxFunction(NamedTuple):
     pressures: Mapping[Function, Pressure]
 
     @property
+    def name(self) -> str:
+        return self.definition.function.name
+
+    @property
     def pressure(self) -> Pressure:
         return self.pressures[self.definition.function]
 

@@ -8,6 +8,9 @@ from ptxfit.registers.usage import Usage
 from ptxfit.registers.warp_roles import RegisterRequests
 from ptxfit.syntax.tree import Bounds
 
+A_FEW_BYTES = 16
+"""So much stack, which is four registers, stays in the cache and is not worth the work."""
+
 
 class Resources(NamedTuple):
     declared: Declared
@@ -25,6 +28,8 @@ class Resources(NamedTuple):
     register_requests: tuple[RegisterRequests, ...] = ()
     """What each warpgroup asks for with `setmaxnreg`."""
     warpgroup_mma: bool = False
+    tensor_cores: bool = False
+    is_warp_specialised: bool = False
     is_debug: bool = False
     unread_statements: int = 0
     callees: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ class Fix(NamedTuple):
     title: str
     edit: TextEdit
     codes: tuple[Code, ...]
+    is_preferred: bool = False
 
 
 def block_size_fixes(group: KernelGroup) -> Iterator[Fix]:
@@ -23,6 +24,7 @@ def block_size_fixes(group: KernelGroup) -> Iterator[Fix]:
         edit = group[0].source.setting_edit(group[0], "threads", threads, replaces=True)
         if origin in _SIZES_WORTH_RECORDING and isinstance(edit, TextEdit):
             title = f"Record the block size (threads={threads}) above this kernel"
+            title += ", and correct it: it is assumed" if origin == "assumed" else ""
             yield Fix(title, edit, ("low-occupancy",))
 
 

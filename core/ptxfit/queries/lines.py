@@ -16,9 +16,6 @@ class LineFigures(NamedTuple):
     """Whether the counts are from the PTX, and not from the machine code."""
     spills: dict[SourceLine, Spill]
 
-    def count_at(self, line: SourceLine) -> str:
-        return f"~{self.live[line]}" if self.is_estimated else str(self.live[line])
-
 
 # Every scroll and hover asks for the figures of every kernel.
 _known: WeakKeyDictionary[KernelSource, dict[object, LineFigures]] = WeakKeyDictionary()

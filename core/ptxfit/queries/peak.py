@@ -1,7 +1,7 @@
 """A function's register peak and the values that hold it, placed in the file."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,12 +10,13 @@ from ptxfit.model.calls import CallGraph
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.machine_code import MachineCode, listing_jobs, machine_code_of
-from ptxfit.model.ptx import PtxFunction, SourceLine, source_line
-from ptxfit.queries.inspection import FunctionText, what_holds_the_peak
+from ptxfit.model.ptx import PtxFunction, SourceLine, source_at, source_line
+from ptxfit.queries.inspection import FunctionText, RoleGroup, what_holds_the_peak, what_these_hold
+from ptxfit.queries.true_peak import registers_at
 from ptxfit.registers.holders import Role
 from ptxfit.registers.profile import Profile
 from ptxfit.registers.usage import heaviest_calls
-from ptxfit.syntax.program import Placed
+from ptxfit.syntax.program import Definition, Placed
 from ptxfit.toolchain.jobs import JobResults
 
 
@@ -55,8 +56,10 @@ class ExplainedPeak(NamedTuple):
     peak: Peak | None
     """None if no register is ever live."""
     fit: Fit | None = None
-    """The kernel's worst fit, if this peak is the highest that the kernel reaches."""
+    """The kernel's worst fit, unless this is an estimate and a callee's is higher."""
     held_by_callers: int = 0
+    code: MachineCode | None = None
+    """The machine code whose peak it is. Without, it is an estimate for the order of the text."""
 
 
 class Explanation(NamedTuple):
@@ -79,46 +82,75 @@ def explain_kernels(kernels: Sequence[AnalyzedKernel], results: JobResults) -> l
 
 
 def _explain(kernel: AnalyzedKernel, ptx: PtxFunction, results: JobResults) -> Explanation:
-    code = None
+    listed = None
     if kernel.fits and kernel.worst_fit.exact:
-        code = machine_code_of(kernel, kernel.build_of(kernel.worst_fit), results)
-    return Explanation(
-        kernel,
-        explain_peak(ptx, kernel, results),
-        # Source has most of its callees inlined, at lines of their own.
-        None if kernel.terms.is_source else _explain_heaviest_callee(ptx, results),
-        code if isinstance(code, MachineCode) else None,
-        code if isinstance(code, Unavailable) else None,
-    )
+        listed = machine_code_of(kernel, kernel.build_of(kernel.worst_fit), results)
+    code, callee = listed if isinstance(listed, MachineCode) else None, None
+    # Source has most of its callees inlined, at lines of their own.
+    if not kernel.terms.is_source and (code is None or code.peak is None):
+        callee = _explain_heaviest_callee(ptx, results)
+    elif not kernel.terms.is_source and (fullest := _with_the_peak(ptx, code)) is not ptx:
+        callee = explain_peak(fullest, None, code, results)
+    why_no_code = listed if isinstance(listed, Unavailable) else None
+    return Explanation(kernel, explain_peak(ptx, kernel, code, results), callee, code, why_no_code)
 
 
 def explain_peak(
-    function: PtxFunction, kernel: AnalyzedKernel | None, results: JobResults
+    function: PtxFunction,
+    kernel: AnalyzedKernel | None,
+    code: MachineCode | None,
+    results: JobResults,
 ) -> ExplainedPeak:
-    """Find what holds a function's peak. `kernel` is that function, if it is one. Raises NotYet."""
-    usage = kernel and kernel.resources.usage
-    is_highest = usage is not None and usage.peaks.plain == usage.traits.peaks.plain
-    fit = kernel.worst_fit if kernel and kernel.fits and is_highest else None
-    profile = function.pressure.profile
-    placed, unit = function.definition.placed, function.definition.unit
-    if profile.peak_start is None:
+    """Find what holds a function's peak: that of `code` if it has counts, else that of the text.
+
+    `kernel` is that function, if it is one. Raises NotYet.
+    """
+    fit = kernel.worst_fit if kernel and kernel.fits else None
+    if kernel is not None and kernel.terms.is_source:
+        function = _with_the_peak(function, code)
+    definition, text = function.definition, FunctionText.of(function)
+    if code is not None and (true := code.peak_in(definition.lines)) is not None:
+        registers = registers_at(true.instruction, code, definition)
+        groups = results.parse(len(text.text), what_these_hold, text, registers)
+        peak = Peak(
+            true.live, true.line, code.source_of(true.instruction), _holders(groups, definition)
+        )
+        unnamed = sum(each.registers for each in groups if each.role == "unnamed")
+        return ExplainedPeak(function, peak, fit, 0 if kernel else unnamed, code)
+    usage, profile = kernel and kernel.resources.usage, function.pressure.profile
+    fit = fit if usage is not None and usage.peaks.plain == usage.traits.peaks.plain else None
+    if (start := profile.peak_start) is None:
         return ExplainedPeak(function, None, fit)
-    text = FunctionText.of(function)
-    answer = results.parse(len(text.text), what_holds_the_peak, text)
-    holders = (
+    groups = results.parse(len(text.text), what_holds_the_peak, text)
+    line, source = (
+        definition.placed.line_of(start),
+        source_at(definition.placed, definition.unit, start),
+    )
+    return ExplainedPeak(
+        function, Peak(profile.peak, line, source, _holders(groups, definition)), fit
+    )
+
+
+def _with_the_peak(kernel: PtxFunction, code: MachineCode | None) -> PtxFunction:
+    """Return the callee that has the peak of the machine code, or else the kernel."""
+    span = code and code.peak and code.span_of(code.peak)
+    owner = span and kernel.program.function_at(span)
+    return kernel._replace(definition=owner) if owner and owner is not kernel.definition else kernel
+
+
+def _holders(groups: Iterable[RoleGroup], definition: Definition) -> tuple[Holders, ...]:
+    return tuple(
         Holders(
             group.role,
             group.registers,
             group.idle,
             tuple(group.names),
             tuple(group.opcodes),
-            lines_of(placed, group.writers),
-            tuple(filter(None, (source_line(each, unit) for each in group.locs))),
+            lines_of(definition.placed, group.writers),
+            tuple(filter(None, (source_line(each, definition.unit) for each in group.locs))),
         )
-        for group in answer.groups
+        for group in groups
     )
-    line, source = placed.line_of(profile.peak_start), source_line(answer.loc, unit)
-    return ExplainedPeak(function, Peak(profile.peak, line, source, tuple(holders)), fit)
 
 
 def _explain_heaviest_callee(kernel: PtxFunction, results: JobResults) -> ExplainedPeak | None:
@@ -128,7 +160,7 @@ def _explain_heaviest_callee(kernel: PtxFunction, results: JobResults) -> Explai
     if not (way := list(heaviest_calls(definition.function, pressures, targets_of))):
         return None
     callee = next(each for each in program.definitions if each.function is way[-1][1])
-    explained = explain_peak(kernel._replace(definition=callee), None, results)
+    explained = explain_peak(kernel._replace(definition=callee), None, None, results)
     held = sum(call.live_across for call, _ in way)
     return explained._replace(held_by_callers=held) if explained.peak else None
 
@@ -143,6 +175,15 @@ def loops_in(placed: Placed, profile: Profile) -> list[LoopLines]:
         LoopLines(line_of(start), line_of(first), line_of(last), on_entry, peak)
         for start, (first, last), on_entry, peak in profile.loops
     ]
+
+
+def true_loops_in(placed: Placed, profile: Profile, code: MachineCode) -> list[LoopLines]:
+    """Return the text's loops that have machine code, with its counts."""
+    loops = []
+    for loop in loops_in(placed, profile):
+        if counts := list(code.live_by_line(range(loop.first_line, loop.last_line + 1)).values()):
+            loops.append(replace(loop, live_on_entry=counts[0], peak=max(counts)))
+    return loops
 
 
 def live_by_line(placed: Placed, profile: Profile, part: slice = slice(None)) -> dict[int, int]:

@@ -1,77 +1,170 @@
-"""The launch bounds that would gain a kernel a block, and what each costs."""
+"""What each launch bound does to a kernel and to all that shares it, and which is worth taking."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from ptxfit.findings import Unavailable
-from ptxfit.hardware.limits import register_budget, resident_blocks
+from ptxfit.hardware.gpus import Gpu
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup
-from ptxfit.model.terms import RESOURCE_NAMES
+from ptxfit.model.resources import A_FEW_BYTES
 from ptxfit.toolchain.jobs import JobResults
-from ptxfit.wording import listed
 
 NO_FIGURES = "ptxas gave no figures."
+
+Outcomes = dict[object, KernelGroup | Unavailable]
+"""A group under each bound that has been measured, by the bound's key."""
+
+
+class Effect(NamedTuple):
+    """One launch of one instance on one GPU, without a bound and under it."""
+
+    name: str
+    before: Fit
+    after: Fit
+
+    @property
+    def gain(self) -> float:
+        """In occupancy."""
+        return self.after.ratio - self.before.ratio
+
+    @property
+    def is_worse(self) -> bool:
+        return self.gain < 0 or self.after.spilled > self.before.spilled
+
+    @property
+    def spills_less(self) -> bool:
+        return self.after.spilled < self.before.spilled
 
 
 class Trial(NamedTuple):
     bound: Bound
-    outcome: Fit | Unavailable
+    effect: Effect | Unavailable
+    """On the kernel and the GPU that are swept."""
+    losses: Sequence[Effect] = ()
+    """Its other instances, GPUs and launches that get worse, the worst first."""
 
     @property
     def fit(self) -> Fit | None:
-        return self.outcome if isinstance(self.outcome, Fit) else None
+        return self.effect.after if isinstance(self.effect, Effect) else None
 
     @property
     def failure(self) -> str | None:
-        return None if isinstance(self.outcome, Fit) else self.outcome.reason
+        return None if isinstance(self.effect, Effect) else self.effect.reason
+
+    @property
+    def is_a_gain(self) -> bool:
+        """Whether the swept kernel surely gains something, whatever that costs."""
+        if not isinstance(effect := self.effect, Effect) or effect.after.ratio <= 0:
+            return False
+        if effect.before.result.launch.threads_source == "assumed":
+            return False
+        return effect.spills_less or (effect.gain > 0 and effect.after.knows_every_limit)
 
 
 class Sweep(NamedTuple):
     """A kernel on one GPU: as it is, and under each bound."""
 
+    group: KernelGroup
+    kernel: AnalyzedKernel
     fit: Fit
     trials: Sequence[Trial]
     refusal: Unavailable | None = None
 
+    @property
+    def recommended(self) -> Trial | None:
+        """The best row that costs nothing; else the cheapest that ends more than a few spills."""
+        gains = [(e, e.effect) for e in self.trials if e.is_a_gain and isinstance(e.effect, Effect)]
+        worthy = [(e, own) for e, own in gains if not (own.is_worse or e.losses or _is_idle(e))]
+        if not worthy or all(own.after.spilled for _, own in worthy):
+            worthy += ((each, own) for each, own in gains if _is_a_fair_trade(each, own))
+
+        def merit(pair: tuple[Trial, Effect]) -> tuple[int, bool, bool, float]:
+            trial, own = pair
+            return -own.after.spilled, own.gain >= 0, not trial.bound.spills_to_shared, own.gain
+
+        return max(worthy, key=merit)[0] if worthy else None
+
 
 def sweep_query(
-    group: KernelGroup, kernel: AnalyzedKernel, fit: Fit
+    group: KernelGroup, kernel: AnalyzedKernel, fit: Fit, outcomes: Outcomes
 ) -> Callable[[JobResults], Sweep]:
-    """Return a query that measures every bound on one kernel of a group, for the GPU of `fit`."""
+    """Return a query that sweeps one kernel of a group on the GPU of `fit`.
+
+    The sweeps of one group share `outcomes`, as each bound is measured on all of it.
+    """
     if isinstance(bounds := kernel.source.bounds(group, kernel, fit), Unavailable):
-        return lambda results: Sweep(fit, (), bounds)
-    outcomes: dict[Bound, Fit | Unavailable] = {}
+        return lambda results: Sweep(group, kernel, fit, (), bounds)
 
-    def measure(bound: Bound, results: JobResults) -> Trial:
-        if bound not in outcomes:
-            outcomes[bound] = bound.measure([kernel], results)
-        return Trial(bound, outcomes[bound])
+    def query(results: JobResults) -> Sweep:
+        results.side_by_side(partial(measure, each, group, outcomes) for each in bounds)
+        return sweep_of(group, kernel, fit, bounds, outcomes)
 
-    return lambda results: Sweep(fit, results.side_by_side(partial(measure, e) for e in bounds))
+    return query
 
 
-def why_no_bounds(fit: Fit) -> Unavailable | None:
-    """Return why no bound is worth trying in any language, or None if one is."""
-    occupancy = fit.result.occupancy
-    if fit.exact is None or occupancy is None:
-        return Unavailable("ptxas gave no figures for this kernel, so no bound can be tried.")
-    # A bound would also wake a `setmaxnreg` that ptxas has been dropping.
-    if fit.resources.setmaxnreg is not None:
-        cause = "setmaxnreg shares out the kernel's cap, so a lower one can hang"
-        return Unavailable(f"No bound is tried: {cause}.")
-    if blocks_by_budget(fit):
-        return None
-    cause = "ptxas takes no cap that is low enough"
-    if others := [RESOURCE_NAMES[each] for each in occupancy.limiters if each != "registers"]:
-        cause = f"the kernel is limited by {listed(others)}"
-    return Unavailable(f"No bound would gain a block, as {cause}.")
+def measure(bound: Bound, group: KernelGroup, outcomes: Outcomes, results: JobResults) -> None:
+    """Measure a bound, and if it spills, the same with spills to shared memory. Raises NotYet."""
+    if bound.key not in outcomes:
+        outcomes[bound.key] = bound.measure(group, results)
+    outcome = outcomes[bound.key]
+    spills = not isinstance(outcome, Unavailable) and any(
+        f.spilled for e in outcome for f in e.fits
+    )
+    if spills and bound.with_shared_spilling is not None:
+        measure(bound.with_shared_spilling, group, outcomes, results)
 
 
-def blocks_by_budget(fit: Fit) -> dict[int, int]:
-    """Return the blocks under each cap that ptxas takes and that gains one, the loosest first."""
-    sm = fit.gpu.architecture
-    now, most = resident_blocks(fit.demand), resident_blocks(fit.demand._replace(registers=0))
-    budgets = {register_budget(sm, fit.demand.threads, n): n for n in range(now + 1, most + 1)}
-    return {cap: blocks for cap, blocks in budgets.items() if cap >= (sm.min_register_cap or 1)}
+def sweep_of(
+    group: KernelGroup,
+    kernel: AnalyzedKernel,
+    fit: Fit,
+    bounds: Sequence[Bound],
+    outcomes: Mapping[object, KernelGroup | Unavailable],
+) -> Sweep:
+    """Return the sweep of those bounds that have been measured."""
+
+    def tried(bound: Bound) -> Trial:
+        if isinstance(outcome := outcomes[bound.key], Unavailable):
+            return Trial(bound, outcome)
+        after = {(each.name, own.gpu): own for each in outcome for own in each.fits}
+        own = Effect(kernel.name, fit, after[kernel.name, fit.gpu])
+        others = (each for each in _effects(group, after) if each.is_worse)
+        losses = [e for e in others if (e.name, e.before.result) != (own.name, fit.result)]
+        losses.sort(key=lambda each: (each.gain, each.before.spilled - each.after.spilled))
+        return Trial(bound, own, losses)
+
+    trials = [tried(each) for each in bounds if each.key in outcomes]
+    further = (each.bound.with_shared_spilling for each in trials if each.fit and each.fit.spilled)
+    trials += [tried(each) for each in further if each is not None and each.key in outcomes]
+    return Sweep(group, kernel, fit, trials)
+
+
+def _effects(group: KernelGroup, after: Mapping[tuple[str, Gpu], Fit]) -> Iterator[Effect]:
+    """Yield the effect on each instance and GPU, for the launch that it is worst for."""
+    for kernel in group:
+        for fit in kernel.fits:
+            under = after[kernel.name, fit.gpu]
+            same = [
+                (a, b) for a in fit.per_launch for b in under.per_launch if a.written == b.written
+            ]
+            effects = (Effect(kernel.name, *each) for each in same or [(fit, under)])
+            yield min(effects, key=lambda each: each.gain)
+
+
+def _is_idle(trial: Trial) -> bool:
+    """Spills cost time in shared memory too, which is wasted where there are blocks enough."""
+    assert isinstance(trial.effect, Effect)
+    before = trial.effect.before
+    return (
+        trial.bound.spills_to_shared
+        and not before.spilled
+        and before.ratio >= before.target_occupancy
+    )
+
+
+def _is_a_fair_trade(trial: Trial, own: Effect) -> bool:
+    """Return whether it ends the spills, and costs blocks only where it saves spills."""
+    ends_them = own.before.spilled > A_FEW_BYTES and not own.after.spilled
+    return ends_them and all(each.spills_less and each.after.ratio > 0 for each in trial.losses)

@@ -1,10 +1,11 @@
 """Sorts the values that are live at the peak by what they are for."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from ptxfit.grouping import grouped
 from ptxfit.registers.forms import Kind
 from ptxfit.registers.inspection import Inspection
 from ptxfit.registers.lowering import SELECT
@@ -28,6 +29,7 @@ Role = Literal[
     "argument",
     "exchanged",
     "computed",
+    "unnamed",
 ]
 
 _LOADS: dict[str, Role] = {
@@ -68,6 +70,35 @@ def holders_of(inspection: Inspection) -> list[Holder]:
         )
         for word in words
     ]
+
+
+def holders_written_at(
+    inspection: Inspection, results: Iterable[tuple[int | None, float, bool]]
+) -> list[Holder]:
+    """Return a holder for each register of the machine code.
+
+    Each is given by the instruction that wrote it, if any did, how far into that instruction's
+    results it comes, from 0 to 1, and whether it is idle.
+    """
+    machine, roles, holders = inspection.machine, _Roles(inspection), []
+    steps = (step for own in machine.steps for step in own if step.form is not SELECT)
+    words_at = grouped(
+        (machine.hoisted_from.get(s, s.at), word) for s in steps for word in s.writes
+    )
+    for at, share, is_idle in results:
+        written = () if at is None else inspection.body.instructions[at].written()
+        symbols = [each for each in written if each.variable and each.variable.type != "pred"]
+        if at is None or not symbols:
+            holders.append(Holder("unnamed", "", (), is_idle))
+            continue
+        symbol = symbols[int(share * len(symbols))]
+        words = [*words_at.get(at, ()), *inspection.words_of.get(symbol, ())]
+        word = next((each for each in words if machine.sizes[each]), None)
+        is_a_parameter = inspection.body.instructions[at].opcode.name == "ld"
+        role: Role = "argument" if is_a_parameter else "computed"
+        role = role if word is None else roles.of(word)
+        holders.append(Holder(role, symbol.name, (at,), is_idle))
+    return holders
 
 
 def _named_in_the_peaks_loop(inspection: Inspection) -> set[int] | None:

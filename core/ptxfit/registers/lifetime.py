@@ -1,5 +1,6 @@
 """Where one PTX register is written and read, and what it holds at the peak."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 from ptxfit.registers.inspection import Inspection
@@ -24,7 +25,8 @@ class Lifetime(NamedTuple):
     """The PTX register of which it is a copy or an offset."""
 
 
-def lifetime_of(symbol: Symbol, inspection: Inspection) -> Lifetime:
+def lifetime_of(symbol: Symbol, inspection: Inspection, true_peak: int | None = None) -> Lifetime:
+    """At an instruction that has the `true_peak`, a register is either live or dead."""
     instructions = inspection.body.instructions
     writers = [at for at, each in enumerate(instructions) if symbol in each.written()]
     readers = [at for at, each in enumerate(instructions) if _reads(each, symbol)]
@@ -37,7 +39,10 @@ def lifetime_of(symbol: Symbol, inspection: Inspection) -> Lifetime:
     owners = {inspection.machine.owners[word] for word in words or ()}
     holds = not inspection.live.isdisjoint(words or ())
     at_peak: AtPeak
-    if _is_live_at_peak(inspection, writers, readers):
+    is_live = partial(_is_live, inspection, writers, readers)
+    if true_peak is not None:
+        at_peak = "live" if is_live(true_peak, True) or is_live(true_peak, False) else "dead"
+    elif inspection.peak is not None and is_live(inspection.peak, inspection.is_before_peak):
         at_peak = "live" if holds else "free"
     else:
         at_peak = "copied" if holds and symbol in owners else "dead"
@@ -53,10 +58,10 @@ def _reads(instruction: Instruction, symbol: Symbol) -> bool:
     return mentions > 0 or instruction.guard is symbol
 
 
-def _is_live_at_peak(inspection: Inspection, writers: list[int], readers: list[int]) -> bool:
-    """Some path from a write leads to the peak, and on to a read."""
-    if inspection.peak is None:
-        return False
+def _is_live(
+    inspection: Inspection, writers: list[int], readers: list[int], peak: int, is_before: bool
+) -> bool:
+    """Some path from a write leads to the peak's start or end, and on to a read."""
     blocks, instructions = inspection.blocks, inspection.body.instructions
     jumps = {each.end - 1: [blocks[to].start for to in each.successors] for each in blocks}
 
@@ -69,7 +74,6 @@ def _is_live_at_peak(inspection: Inspection, writers: list[int], readers: list[i
                 pending += fresh
         return seen
 
-    peak, is_before = inspection.peak, inspection.is_before_peak
     kills = {
         at
         for at in writers

@@ -71,6 +71,15 @@ def blocks_in(loop: Loop, predecessors: list[list[int]]) -> set[int]:
     return blocks
 
 
+def innermost_loops(blocks: list[Block]) -> dict[int, int]:
+    """Return, for each instruction that is in a loop, the first instruction of its loop's head."""
+    ordered = in_flow_order(blocks)
+    predecessors, heads = predecessors_of(ordered), dict[int, int]()
+    for loop in loops_of(predecessors):  # An inner loop comes later.
+        heads |= dict.fromkeys(blocks_in(loop, predecessors), ordered[loop.head].start)
+    return {at: head for i, head in heads.items() for at in range(ordered[i].start, ordered[i].end)}
+
+
 class Dominators:
     """Of blocks in flow order. Back edges are left out, which is exact for structured loops."""
 

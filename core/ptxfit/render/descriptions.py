@@ -147,19 +147,25 @@ def shared_step(step: Step) -> str:
 
 def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
     sentences = []
-    for verb, steps in (("Gain", occupancy.gain), ("Lose", occupancy.loss)):
+    gain = "Another block needs at least a cut to" if occupancy.upper_bound else "Gain a block at"
+    for lead, steps in ((gain, occupancy.gain), ("Lose a block at", occupancy.loss)):
         phrases = []
         if steps.registers is not None:
             phrases.append(register_step(steps.registers))
         if steps.shared is not None:
             phrases.append(shared_step(steps.shared))
-        if steps.threads is not None:
-            # More blocks of a smaller size may well be fewer warps.
-            warps = steps.threads.blocks_per_sm * warps_in(steps.threads.value)
-            share = f" ({percent(warps / sm.warps_per_sm)} occupancy)" if verb == "Gain" else ""
-            phrases.append(counted(steps.threads.value, "thread") + share)
+        if (step := steps.threads) is not None:
+            threads, warps = (
+                counted(step.value, "thread"),
+                step.blocks_per_sm * warps_in(step.value),
+            )
+            if lead != gain:
+                phrases.append(threads)
+            elif warps > occupancy.resident_warps:  # More blocks of a smaller size seldom are.
+                share = bound_mark(occupancy) + percent(warps / sm.warps_per_sm)
+                phrases.append(f"{threads} ({share} occupancy)")
         if phrases:
-            sentences.append(f"{verb} a block at {listed(phrases, 'or')}.")
+            sentences.append(f"{lead} {listed(phrases, 'or')}.")
     return sentences
 
 

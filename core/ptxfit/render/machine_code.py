@@ -13,7 +13,6 @@ from ptxfit.sass.listing import Instruction
 from ptxfit.sass.spills import Spill
 from ptxfit.wording import clipped, counted, printable
 
-AT_THE_PEAK_OF_THE_TEXT = "Only PTX names its values. At its own peak"
 RECOUNTED = ", corrected across calls"
 
 NO_GPU_RUNS_IT = Unavailable("None of the chosen GPUs can run it.")

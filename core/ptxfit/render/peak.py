@@ -7,10 +7,10 @@ from itertools import pairwise
 from ptxfit.model.fit import Fit
 from ptxfit.model.ptx import SourceLine
 from ptxfit.model.terms import Quote
+from ptxfit.queries.lines import LineFigures
 from ptxfit.queries.peak import ExplainedPeak, Holders, Peak
 from ptxfit.registers.holders import Role
 from ptxfit.registers.traits import Peaks
-from ptxfit.registers.usage import Usage
 from ptxfit.wording import clipped, listed, listed_up_to, shortened
 
 MOST_SINGLE_LINES = 6
@@ -32,6 +32,7 @@ _ROLES: dict[Role, tuple[str, str]] = {
     "argument": ("for an argument or a call's result", "for arguments and calls' results"),
     "exchanged": ("taken from other threads",) * 2,
     "computed": ("computed",) * 2,
+    "unnamed": ("with no name here, such as the stack pointer and ptxas's own values",) * 2,
 }
 _ADVICE: dict[Role, str] = {
     "accumulator": "Give each thread a smaller tile, so that it keeps fewer sums.",
@@ -55,13 +56,32 @@ _WORTH_TELLING = 0.8
 _A_FEW = 10
 
 
-def peak_sentence(peak: Peak, quote: Quote, in_source: bool = False) -> str:
+def estimate_phrase(live: int, fit: Fit | None, noun: str = "") -> str:
+    """Write an estimate of live registers. One above what the kernel has never stands bare."""
+    if fit is None or live <= _room_of(fit):
+        return f"~{live}{noun}"
+    return f"≤{_room_of(fit)}{noun}" if fit.exact else f"~{live}{noun} before ptxas reorders"
+
+
+def _room_of(fit: Fit) -> int:
+    raised = fit.resources.setmaxnreg if fit.shares_out_registers else None
+    return max(fit.result.registers.count, raised or 0)
+
+
+def peak_sentence(explained: ExplainedPeak, quote: Quote, in_source: bool = False) -> str:
     """Say how many registers are live where. A reader of source has no use for PTX's lines."""
+    peak, fit = explained.peak, explained.fit
+    assert peak is not None
     source = peak.source and source_text(peak.source, quote)
-    if in_source:
-        return f"~{peak.live} registers are live" + (f" at {source}" if source else "")
+    place = f" at line {peak.line}" + (f" ({source})" if source else "")
+    place = (f" at {source}" if source else "") if in_source else place
     subject = "register is" if peak.live == 1 else "registers are"
-    return f"~{peak.live} {subject} live at line {peak.line}" + (f" ({source})" if source else "")
+    if explained.code is not None:
+        return f"{peak.live} {subject} live{place}"
+    if fit is None or peak.live <= _room_of(fit):
+        return f"~{peak.live} {subject} live{place}"
+    room = _room_of(fit) if fit.exact else f"~{_room_of(fit)}"
+    return f"the text has ~{peak.live} values live{place}, which ptxas fits into {room} registers"
 
 
 def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False) -> str:
@@ -77,7 +97,7 @@ def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False) -> s
     if holders.sources:
         phrase += f" ({_sources_text(holders.sources, quote)})"
     names = [quote(shortened(each, _LONGEST_NAME)) for each in holders.names]
-    return f"{phrase}: {listed_up_to(_MOST_NAMES, names)}"
+    return f"{phrase}: {listed_up_to(_MOST_NAMES, names)}" if names else phrase
 
 
 def remarks(explained: ExplainedPeak) -> list[str]:
@@ -94,10 +114,17 @@ def remarks(explained: ExplainedPeak) -> list[str]:
                 f"{idle} of the {peak.live} are only carried through the loop around the peak. "
                 "Compute or load them after it."
             )
-    return [
-        *sentences,
-        f"The peak is for the order of the text. {_against_count(peak, peaks, fit)}",
-    ]
+    if explained.code is None:
+        sentences.append(
+            f"The peak is for the order of the text. {_against_count(peak, peaks, fit)}"
+        )
+    elif fit is not None and fit.spilled:
+        sentences.append("More would be live, but ptxas spills them.")
+    elif (
+        fit is not None and _is_spread_out(fit) and fit.result.registers.count > peak.live + _A_FEW
+    ):
+        sentences.append(_against_count(peak, peaks, fit))
+    return sentences
 
 
 def _could_gain(fit: Fit) -> bool:
@@ -126,7 +153,7 @@ def _against_count(peak: Peak, peaks: Peaks, fit: Fit | None) -> str:
         return f"{takes} fewer: it can reorder, use uniform registers, or spill."
     if extra <= _A_FEW:
         return f"{takes} {extra} more." if extra else f"{takes} as many."
-    if fit.resources.usage and _is_spread_out(registers.count, fit.resources.usage):
+    if _is_spread_out(fit):
         return (
             f"{takes} {extra} more, as it keeps values that are stored one by one in every other "
             "register. Storing them as vectors avoids that."
@@ -137,9 +164,11 @@ def _against_count(peak: Peak, peaks: Peaks, fit: Fit | None) -> str:
     return sentence
 
 
-def _is_spread_out(count: int, usage: Usage) -> bool:
+def _is_spread_out(fit: Fit) -> bool:
     """Return whether only the values that are kept to one bank account for the count."""
-    fastest = usage.peaks.fastest
+    if (usage := fit.resources.usage) is None:
+        return False
+    fastest, count = usage.peaks.fastest, fit.result.registers.count
     return 2 * usage.traits.one_bank.values > fastest and count > fastest + _A_FEW
 
 
@@ -167,3 +196,8 @@ def _sources_text(sources: Sequence[SourceLine], quote: Quote) -> str:
     lines = sorted([each.line for each in sources if each.file == first.file][:_MOST_SOURCES])
     text = ", ".join([source_text(SourceLine(first.file, lines[0]), quote), *map(str, lines[1:])])
     return f"{text}, ..." if len(sources) > len(lines) else text
+
+
+def live_phrase(figures: LineFigures, line: SourceLine, fit: Fit | None, noun: str = "") -> str:
+    live = figures.live[line]
+    return estimate_phrase(live, fit, noun) if figures.is_estimated else f"{live}{noun}"

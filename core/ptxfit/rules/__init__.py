@@ -3,17 +3,17 @@
 To add a rule, add its code to `findings.Code`, and a module of that name here with its `RULE`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from importlib import import_module
 from weakref import WeakKeyDictionary
 
-from ptxfit.findings import CODES, Code, Finding, Span, in_order
-from ptxfit.grouping import grouped
+from ptxfit.findings import CODES, Code, Finding, in_order
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.places import PTX_PLACES, Places
+from ptxfit.rules.kernels import on_each_gpu
 from ptxfit.rules.rule import Rule, RuleContext
-from ptxfit.syntax.program import Definition
 from ptxfit.toolchain.jobs import JobResults
 
 RULES: dict[Code, Rule] = {
@@ -24,8 +24,13 @@ _OF_A_FIT = sorted(RULES.values(), key=lambda r: CODES.index((*r.gives_way_to, r
 _known: WeakKeyDictionary[Fit, tuple[Finding, ...]] = WeakKeyDictionary()
 
 
-def findings_on(ptx: PtxFile, results: JobResults) -> tuple[Finding, ...]:
-    """Return each finding on a file whose kernels have their fits, unless its rule is off."""
+def findings_on(
+    ptx: PtxFile, results: JobResults, places: Places = PTX_PLACES, codes: Container[Code] = CODES
+) -> tuple[Finding, ...]:
+    """Return each finding on a file whose kernels have their fits, unless its rule is off.
+
+    Of the rules that read its PTX, only those of `codes` are asked.
+    """
     settings = {None: ptx.chosen.settings} | {k.name: k.chosen.settings for k in ptx.kernels}
 
     def switched_on(found: Iterable[Finding]) -> list[Finding]:
@@ -37,18 +42,16 @@ def findings_on(ptx: PtxFile, results: JobResults) -> tuple[Finding, ...]:
         if any(map(findings_on_a_fit, kernel.fits)):
             shown += findings_on_a_kernel(kernel)
     for rule in RULES.values():
-        if rule.check_ptx is not None:
-            shown += switched_on(rule.check_ptx(RuleContext(ptx, results, shown)))
+        if rule.check_ptx is not None and rule.code in codes:
+            shown += switched_on(rule.check_ptx(RuleContext(ptx, results, shown, places)))
     return in_order(shown)
 
 
 def findings_on_a_kernel(kernel: AnalyzedKernel) -> Iterator[Finding]:
-    """Yield the findings on its fits. One that holds on several GPUs comes once."""
-    gpus = grouped((each, fit.gpu.name) for fit in kernel.fits for each in findings_on_a_fit(fit))
-    for finding, names in gpus.items():
-        if RULES[finding.code].is_on(kernel.chosen.settings):
-            placed = finding.at(_span_of(kernel, finding.directive), kernel.name)
-            yield placed.for_gpus(names, len(kernel.fits))
+    """Yield what the rules that are on say of its fits."""
+    for finding in on_each_gpu(kernel, findings_on_a_fit):
+        if (rule := RULES[finding.code]).is_on(kernel.chosen.settings) and not rule.spares(kernel):
+            yield finding
 
 
 def findings_on_a_fit(fit: Fit) -> tuple[Finding, ...]:
@@ -60,10 +63,3 @@ def findings_on_a_fit(fit: Fit) -> tuple[Finding, ...]:
                 found += rule.check_fit(fit)
         known = _known[fit] = tuple(found)
     return known
-
-
-def _span_of(kernel: AnalyzedKernel, directive: str | None) -> Span:
-    place = kernel.location
-    if directive and isinstance(place, Definition) and (own := place.function.directive(directive)):
-        return place.placed.span(own.start, own.end)
-    return place.name_span

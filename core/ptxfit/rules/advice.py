@@ -1,4 +1,4 @@
-"""The least changes that would raise a kernel's occupancy."""
+"""The least changes that would raise a kernel's occupancy. Nothing is promised on a guess."""
 
 from ptxfit.hardware.limits import resident_blocks
 from ptxfit.hardware.occupancy import Occupancy, block_sizes, occupancy_of
@@ -9,12 +9,19 @@ from ptxfit.wording import counted, listed, percent
 
 def advice_for(fit: Fit, occupancy: Occupancy) -> list[str]:
     if "registers" in occupancy.limiters and fit.shares_out_registers:
-        return ["With setmaxnreg a kernel takes its whole cap by design; ignore low-occupancy."]
+        return [
+            "With setmaxnreg a kernel takes its whole cap. For another block, lower the cap and "
+            "what each warp asks for."
+        ]
     gain = to_gain_a_block(fit, occupancy)
+    if fit.result.launch.dynamic_shared is None:
+        unknown = (
+            "Its dynamic shared memory is unknown, and may be the real limit; give the size as "
+            "`// ptxfit: dynamic-shared=N`."
+        )
+        return [gain, unknown] if gain else [unknown]
     sentences = [gain, _better_block_size(fit, occupancy, must_meet_target=gain is not None)]
-    return [each for each in sentences if each] or [
-        "No block size does better; lower target-occupancy, or ignore low-occupancy."
-    ]
+    return [each for each in sentences if each] or ["No block size does better."]
 
 
 def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
@@ -26,14 +33,14 @@ def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
     alone = demand._replace(registers=0, shared=0, barriers=0, carveout=None, tensor_columns=0)
     if "registers" in limiters:
         step = occupancy_of(alone._replace(registers=demand.registers)).gain.registers
-        if step is None:
+        if step is None or step.value < (demand.architecture.min_register_cap or 1):
             return None
         changes.append(register_step(step))
         demand = demand._replace(registers=step.value)
     if "shared" in limiters:
         by_shared = occupancy_of(alone._replace(shared=demand.shared))
         if by_shared.blocks_per_sm > occupancy.blocks_per_sm:
-            changes.append("a carve-out of 100%" if changes else "A carve-out of 100%")
+            changes.append("a carve-out of 100%")
             demand = demand._replace(carveout=None)
         elif (step := by_shared.gain.shared) is not None:
             changes.append(shared_step(step))
@@ -49,9 +56,13 @@ def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
     if blocks <= occupancy.blocks_per_sm:
         return None
     sentence = f"{listed(changes)} would fit {counted(blocks, 'block')}"
-    if "registers" in limiters and fit.result.registers.source != "declared":
+    if not fit.knows_every_limit:
+        sentence = f"Another block needs at least this: {listed(changes)}"
+    if "registers" in limiters and fit.spilled:
+        sentence += "; it spills already, so keep fewer values live and leave the cap alone"
+    elif "registers" in limiters and fit.result.registers.source != "declared":
         sentence += "; a cap that forces this may cause spills"
-    return f"{sentence}."
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def _better_block_size(fit: Fit, occupancy: Occupancy, must_meet_target: bool) -> str | None:
@@ -72,4 +83,6 @@ def _better_block_size(fit: Fit, occupancy: Occupancy, must_meet_target: bool) -
         condition = f", with {fit.terms.directive('.reqntid')} changed to match"
     elif bounds.maxntid is not None and size > bounds.maxntid:
         condition = f", with {fit.terms.directive('.maxntid')} raised to match"
+    if size > now and fit.demand.shared and not condition:
+        condition = ", with the same shared memory"
     return f"Blocks of {size} threads would reach {percent(outcomes[size].ratio)}{condition}."

@@ -26,7 +26,7 @@ def _finding(fault: Fault, fit: Fit) -> Finding:
         "information" if doubt else "error",
         f"This kernel cannot launch{where}: {fault.cause}" + (f" {doubt}" if doubt else ""),
         names_its_gpus=bool(where),
-        launched_at=fit.launched_at if fault.is_of_the_source else (),
+        calls=fit.launched_at if fault.is_of_the_source else (),
     )
 
 

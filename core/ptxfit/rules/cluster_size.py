@@ -24,7 +24,7 @@ def _check(fit: Fit) -> Iterator[Finding]:
             f"{PORTABLE_CLUSTER} blocks."
         )
         finding = Finding("cluster-size", "warning" if is_sure else "information", message)
-        yield finding._replace(launched_at=each.launched_at)
+        yield finding._replace(calls=each.launched_at)
 
 
 RULE = Rule(

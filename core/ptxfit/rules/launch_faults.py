@@ -140,11 +140,7 @@ def _no_opt_in(fit: Fit) -> Fault | None:
             f"{byte_size(fit.gpu.architecture.shared_per_block)} that a block gets, and the host "
             "does not opt in to more."
         )
-    cause = (
-        f"{fault} Before the launch, call {opt_in_call(fit, dynamic)}. If other code does, write "
-        "`// ptxfit: ignore=cannot-launch` above the kernel."
-    )
-    return Fault(cause, "any GPU", True)
+    return Fault(f"{fault} Before the launch, call {opt_in_call(fit, dynamic)}.", "any GPU", True)
 
 
 def _refused_opt_in(fit: Fit) -> Fault | None:
@@ -168,10 +164,12 @@ def _too_many_registers(fit: Fit) -> Fault | None:
         return None
     budget = register_budget(fit.gpu.architecture, launch.threads, 1)
     fewer = None if fit.resources.bounds.reqntid else occupancy.gain.threads
+    cap = fit.terms.directive(".maxnreg", budget)
+    cap = cap if fit.can_take_maxnreg else f"a bound of {launch.threads} threads"
     cause = (
         f"it takes {fit.result.registers.count} registers, and a block of {launch.threads} threads "
         f"(from {source_name(launch.threads_source, fit.terms)}) has room for {budget} each. "
-        f"Cap it with {fit.terms.directive('.maxnreg', budget)}, which may cause spills"
+        f"Cap it with {cap}, which may cause spills"
         + ("." if fewer is None else f", or launch at most {fewer.value} threads.")
     )
     return Fault(cause, "this code", launch.threads_source == "source")

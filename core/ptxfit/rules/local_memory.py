@@ -1,40 +1,129 @@
-"""`local-memory`: a kernel has more stack than its spills account for."""
+"""`local-memory`: an array or a parameter is kept on the stack, where registers could hold it.
+
+A few bytes, the arguments of `printf` and the slow path of `sinf` are no finding.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 
+from ptxfit.causes.stack import StackObject
 from ptxfit.findings import Finding
 from ptxfit.model.fit import Fit
-from ptxfit.rules.rule import Rule
-from ptxfit.wording import byte_size
+from ptxfit.model.kernel import AnalyzedKernel
+from ptxfit.model.names import bare_name
+from ptxfit.model.places import ArrayUse, Mention
+from ptxfit.model.resources import A_FEW_BYTES
+from ptxfit.rules.kernels import on_each_gpu
+from ptxfit.rules.rule import Rule, RuleContext, pointing_at
+from ptxfit.syntax.program import Definition
+from ptxfit.wording import byte_size, counted, listed_up_to, quoted
 
-_FRAME_ALIGNMENT = 16
+_FIRST_WITH_GRID_CONSTANTS = 70
+_MOST_NAMED = 3
 
 
-def _check(fit: Fit) -> Iterator[Finding]:
-    exact = fit.exact
-    if exact is None or fit.resources.is_debug:
-        return
+def _besides_spills(fit: Fit) -> int:
+    """Return the least stack that is no spill, or 0 if that is not worth a finding."""
+    if fit.exact is None or fit.resources.is_debug:
+        return 0
     # Spills take no more stack than their stores, but for padding.
-    rest = exact.figures.whole_stack - exact.spilled
-    if rest <= (_FRAME_ALIGNMENT if exact.spilled else 0):
+    rest = fit.exact.figures.whole_stack - fit.exact.spilled
+    return rest if rest > A_FEW_BYTES else 0
+
+
+def _check_without_ptx(fit: Fit) -> Iterator[Finding]:
+    if fit.resources.usage is None and (size := _besides_spills(fit)):
+        may_spill = fit.exact is not None and fit.exact.figures.hides_spills
+        what = "may hold spills, which this cubin does not mark" if may_spill else "is no spill"
+        message = f"{byte_size(size)} of stack per thread {what}. Run `ptxfit report` on its PTX."
+        yield Finding("local-memory", "information", message)
+
+
+def _check(context: RuleContext) -> Iterator[Finding]:
+    for kernel in context.ptx.kernels:
+        if any(map(_besides_spills, kernel.fits)):
+            yield from on_each_gpu(kernel, partial(_of_a_fit, context, kernel))
+
+
+def _of_a_fit(context: RuleContext, kernel: AnalyzedKernel, fit: Fit) -> Iterator[Finding]:
+    if not (size := _besides_spills(fit)) or fit.exact is None:
         return
-    size = f"At least {byte_size(rest)}" if exact.spilled else byte_size(rest)
-    message = (
-        f"{size} of stack per thread is no spill: it holds an array that is indexed at run time, "
-        "or the data of a call such as printf or sin. Index arrays by constants or move them to "
-        "shared memory, and keep such calls out of hot kernels."
+    found = context.causes_in(kernel)
+    objects = [(owner, each) for owner, causes in found for each in causes.stack]
+    blamed = [(owner, each) for owner, each in objects if each.cause != "library"]
+    if sum(each.size for _, each in blamed) > A_FEW_BYTES:
+        owner, held = max(blamed, key=lambda each: (each[1].cause != "other", each[1].size))
+        finding = _of_an_object(context, owner, held, fit)._replace(weight=size)
+        if others := sum(each.size > A_FEW_BYTES for _, each in blamed if each is not held):
+            finding = finding._replace(
+                text=f"{finding.text} The stack holds {counted(others, 'more object')}."
+            )
+        yield finding
+    elif size - sum(each.size for _, each in objects) > A_FEW_BYTES:
+        yield from _of_other_stack(size, fit)
+
+
+def _of_an_object(context: RuleContext, owner: Definition, held: StackObject, fit: Fit) -> Finding:
+    where = f"in local memory ({byte_size(held.size)} per thread)"
+    if held.cause == "parameter":
+        parameter = context.places.of_parameter(owner, held)
+        return _finding(_of_a_parameter(parameter, where, held, fit), parameter)
+    use = context.places.of_array(owner, held)
+    subject = f"{use.array} is" if use and use.array else "An array or a structure is"
+    return _finding(f"{subject} kept {where}, {_cause_and_remedy(held, use)}", use and use.access)
+
+
+def _cause_and_remedy(held: StackObject, use: ArrayUse | None) -> str:
+    if held.cause == "index":
+        index = f"{use.access.words} has an index that is" if use and use.access.words else ""
+        return (
+            f"as {index or 'its index here is'} known only at run time. Make every index a "
+            "constant, as a fully unrolled loop does, or move the array to shared memory."
+        )
+    if held.cause == "call":
+        callee = quoted(bare_name(held.callee)) if held.callee else "a call through a pointer"
+        return (
+            f"as its address goes to {callee}, which is not inlined. Inline that, or pass the "
+            "values themselves."
+        )
+    return (
+        "although its indices are constants. Do not take its address, make it volatile, or read "
+        "it as another type."
     )
-    if exact.figures.hides_spills:
-        message = (
-            f"{size} of stack per thread may hold spills, which this cubin does not mark. Run "
-            "`ptxfit report` on its PTX to see."
-        )
-    elif not exact.figures.has_abi:
-        message = (
-            f"{size} of local memory per thread holds .local data or spills, which ptxas does not "
-            "tell apart in a module that disables the ABI. Compile the source with a current CUDA."
-        )
-    yield Finding("local-memory", "information", message)
 
 
-RULE = Rule("local-memory", "The kernel has stack that is no spill.", _check)
+def _of_a_parameter(parameter: Mention | None, where: str, held: StackObject, fit: Fit) -> str:
+    name = (
+        parameter.words if parameter and parameter.words else f"number {held.parameter_index + 1}"
+    )
+    cause = f"goes to {quoted(bare_name(held.callee))}" if held.callee else "is taken"
+    remedy = "Declare it `const __grid_constant__`" + ("" if fit.terms.is_source else " in CUDA")
+    remedy += ", if nothing writes to it, and it is read where it is."
+    if fit.gpu.target is not None and fit.gpu.target.number < _FIRST_WITH_GRID_CONSTANTS:
+        remedy = "Pass a pointer to it in global memory instead."
+    return f"The parameter {name} has a copy {where}, as its address {cause}. {remedy}"
+
+
+def _of_other_stack(size: int, fit: Fit) -> Iterator[Finding]:
+    assert fit.exact is not None
+    names = [quoted(bare_name(each.function)) for each in fit.exact.figures.callees if each.stack]
+    if not fit.exact.figures.has_abi:
+        yield _finding(
+            f"{byte_size(size)} of local memory per thread holds .local data or spills, which "
+            "ptxas does not tell apart in a module that disables the ABI. Compile the source with "
+            "a current CUDA."
+        )
+    elif fit.resources.callees:
+        calls = f"calls of {listed_up_to(_MOST_NAMED, names)}" if names else "its calls"
+        yield _finding(
+            f"{byte_size(size)} of stack per thread is for {calls}. Inline them, or pass and "
+            "return less by value."
+        )
+
+
+def _finding(message: str, place: Mention | None = None) -> Finding:
+    text = message[0].upper() + message[1:]
+    return pointing_at(place, Finding("local-memory", "information", text))
+
+
+RULE = Rule("local-memory", "An array or a parameter is on the stack.", _check_without_ptx, _check)

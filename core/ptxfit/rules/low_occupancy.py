@@ -13,6 +13,8 @@ from ptxfit.rules.advice import advice_for
 from ptxfit.rules.rule import Rule
 from ptxfit.wording import percent, percentage
 
+_OF_TILES = frozenset(("registers", "shared", "tensor_memory"))
+
 
 def _check(fit: Fit) -> Iterator[Finding]:
     occupancy = fit.result.occupancy
@@ -41,13 +43,20 @@ def _check(fit: Fit) -> Iterator[Finding]:
             f"{launch.threads} threads per block is assumed; give yours as `// ptxfit: threads=N`."
         )
     severity: Severity = "information" if could_reach else "warning"
-    yield Finding("low-occupancy", severity, " ".join(sentences), names_its_gpus=True)
+    message, shortfall = " ".join(sentences), fit.target_occupancy - occupancy.ratio
+    yield Finding("low-occupancy", severity, message, names_its_gpus=True, weight=shortfall)
 
 
 def _is_by_design(fit: Fit, occupancy: Occupancy) -> bool:
-    """Its author asked for this many blocks. Asking for one only lifts the register cap."""
-    asked = fit.resources.bounds.minnctapersm or 0
-    return 2 <= asked <= occupancy.blocks_per_sm and fit.chosen.settings.target_occupancy is None
+    """Return whether the author has plainly chosen this occupancy, and has set no target."""
+    resources, blocks = fit.resources, occupancy.blocks_per_sm
+    if fit.chosen.settings.target_occupancy is not None or blocks == 0:
+        return False
+    gets_what_it_asks = 1 <= (resources.bounds.minnctapersm or 0) <= blocks
+    has_large_tiles = resources.tensor_cores and not _OF_TILES.isdisjoint(occupancy.limiters)
+    has_a_better_size = any(each.ratio >= fit.target_occupancy for each in fit.with_other_blocks)
+    is_built_so = resources.is_warp_specialised or has_large_tiles
+    return gets_what_it_asks or is_built_so or has_a_better_size
 
 
 RULE = Rule(

@@ -1,7 +1,6 @@
 """`ptxas`: its own messages, at their lines, unless another rule already says them."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -15,7 +14,7 @@ from ptxfit.syntax.program import Definition, Program
 from ptxfit.syntax.tree import Function
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.ptxas import PtxasResult
-from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Message
+from ptxfit.toolchain.ptxas_log import CITED_LINE, NO_COUNT_AT_ENTRY, SERIALIZED, Message
 
 _OF_THE_TEXT = ("syntax-error", "unknown-name", "unknown-instruction")
 _ALREADY_SAID = {"syntax-error": "Parsing error", "cannot-launch": "too much shared data"}
@@ -24,6 +23,8 @@ _OF_A_BOUND = re.compile(
     r"adjusting per thread register count|Too (?:many maxnreg|big maxrregcount)"
     rf"|minnctapersm(?: and \.\w+)? (?:is|will be) ignored|{NO_COUNT_AT_ENTRY}"
 )
+# Where the pipeline is serialized, `wgmma-serialized` stands for all of these.
+_OF_WGMMA = re.compile(r"are serialized due to|warpgroup\.\w++ is injected")
 _FOR_THE_LINKER = "Unresolved extern variable"
 _ON_NEWER_GPUS = re.compile(r"results on sm_([0-9]+) and later")
 _OF_THE_MODULE = re.compile(r"File uses too much|disabling ABI")
@@ -35,12 +36,6 @@ def answered(builds: Iterable[Build], results: JobResults) -> Iterator[tuple[Bui
     for build in builds:
         if build.job is not None and (answer := results.peek(build.job)) is not None:
             yield build, answer
-
-
-def function_at(program: Program, span: Span) -> Definition | None:
-    definitions = program.definitions
-    index = bisect_right(definitions, span[2:], key=lambda each: each.span[:2]) - 1
-    return definitions[index] if index >= 0 and span[:2] < definitions[index].span[2:] else None
 
 
 def _check(context: RuleContext) -> Iterator[Finding]:
@@ -73,9 +68,12 @@ class _Messages:
         if not answer.log.messages or refusal_in(build, answer) is not None:
             return
         assert build.excerpt is not None
+        messages = answer.log.messages
+        if kernel is not None and any(SERIALIZED.search(each.text) for each in messages):
+            messages = tuple(each for each in messages if not _OF_WGMMA.search(each.text))
         placed = [
             (message, span)
-            for message in answer.log.messages
+            for message in map(_at_its_line, messages)
             if not _is_noise(message, build) and (span := self._place(message, build, kernel))
         ]
         if answer.log.is_cut_short:  # Then the messages that explain the others are missing.
@@ -83,12 +81,15 @@ class _Messages:
         # One unknown name makes ptxas find fault with every line that has it.
         explained = {span.line for message, span in placed if self._is_said(message, span)}
         unexplained = {span.line for message, span in placed if "call prototype" in message.text}
+        with_unknown_names = {span.line for e, span in placed if _UNKNOWN_SYMBOL.match(e.text)}
         for message, span in placed:
             if message.line is None and self._is_said(message, span):
                 continue
             if message.line is not None and span.line in explained - unexplained:
                 continue
-            owner = function_at(self._program, span)
+            if "call prototype" in message.text and span.line in with_unknown_names:
+                continue
+            owner = self._program.function_at(span)
             name = owner.function.name if owner and owner.function.is_kernel else None
             yield _finding(message).at(span, name)
 
@@ -97,7 +98,7 @@ class _Messages:
         assert build.excerpt is not None
         unit = build.excerpt.unit
         if message.line is not None and (span := build.excerpt.span_of(message.line)):
-            owner = function_at(self._program, span)
+            owner = self._program.function_at(span)
             # ptxas finds fault with a function's directives at its closing brace.
             is_at_end = owner is not None and owner.span[2:] == span[2:]
             return owner.name_span if owner and is_at_end and "directive" in message.text else span
@@ -119,7 +120,7 @@ class _Messages:
         return any(words in message.text for code, words in _ALREADY_SAID.items() if code in codes)
 
     def _codes_at(self, span: Span) -> set[str]:
-        return self._codes_by_owner.get(function_at(self._program, span), set())
+        return self._codes_by_owner.get(self._program.function_at(span), set())
 
     @cached_property
     def _definitions(self) -> dict[Function, Definition]:
@@ -134,8 +135,15 @@ class _Messages:
     def _codes_by_owner(self) -> dict[Definition | None, set[str]]:
         codes: dict[Definition | None, set[str]] = {}
         for each in self._shown:
-            codes.setdefault(function_at(self._program, each.span), set()).add(each.code)
+            codes.setdefault(self._program.function_at(each.span), set()).add(each.code)
         return codes
+
+
+def _at_its_line(message: Message) -> Message:
+    """A line in a message's text is one of the excerpt's, which the user has never seen."""
+    if (cited := CITED_LINE.search(message.text)) is None:
+        return message
+    return message._replace(line=int(cited[1]), text=message.text.replace(cited[0], " here"))
 
 
 def _is_noise(message: Message, build: Build) -> bool:

@@ -1,6 +1,7 @@
 """`register-cliff`: a few registers fewer would fit another block.
 
-An estimate is not good to a few registers, so it is never flagged.
+An estimate is not good to a few registers, so it is never flagged. Below the target, either
+`low-occupancy` says more or the author has chosen.
 """
 
 from collections.abc import Iterator
@@ -20,15 +21,20 @@ def _check(fit: Fit) -> Iterator[Finding]:
         occupancy is None
         or registers.source == "estimated"
         or "registers" not in occupancy.limiters
+        or fit.result.launch.dynamic_shared is None
+        or not fit.meets_target(occupancy)
     ):
         return
     step = occupancy.gain.registers
     if step is None or -step.change > _NEAR or fit.shares_out_registers:
         return
+    verb = "would fit" if fit.knows_every_limit else "leave room for"
+    remedy = "try a launch bound: `ptxfit sweep` shows what it would spill."
+    if (launch := fit.result.launch).threads_source == "assumed":
+        remedy = f"give the block size as `// ptxfit: threads=N`; {launch.threads} is assumed."
     message = (
-        f"{register_step(step)} would fit {counted(step.blocks_per_sm, 'block')} per SM on "
-        f"{fit.gpu.name}, not {occupancy.blocks_per_sm}. Keep fewer values live, or try a launch "
-        "bound: `ptxfit sweep` shows what it would spill."
+        f"{register_step(step)} {verb} {counted(step.blocks_per_sm, 'block')} per SM on "
+        f"{fit.gpu.name}, not {occupancy.blocks_per_sm}. Keep fewer values live, or {remedy}"
     )
     yield Finding("register-cliff", "information", message, names_its_gpus=True)
 
@@ -37,5 +43,6 @@ RULE = Rule(
     "register-cliff",
     "A few registers fewer would fit another block.",
     _check,
-    gives_way_to=("cannot-launch", "low-occupancy"),
+    gives_way_to=("cannot-launch",),
+    is_on_by_default=False,
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ptxfit.findings import Finding
 from ptxfit.rules.not_exact import refusal_in
-from ptxfit.rules.ptxas import answered, function_at
+from ptxfit.rules.ptxas import answered
 from ptxfit.rules.rule import Rule, RuleContext
 
 
@@ -33,7 +33,7 @@ def _check(context: RuleContext) -> Iterator[Finding]:
     silenced_elsewhere = "ptxas" in ptx.chosen.settings.ignore
     for doubt in doubts:
         is_silenced = doubt.kernel in silenced if doubt.kernel else silenced_elsewhere
-        owner = function_at(ptx.program, doubt.span)
+        owner = ptx.program.function_at(doubt.span)
         if doubt.span.line in refused and not is_silenced:
             yield doubt._replace(severity="error")
         elif owner is None or owner.function not in accepted:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptxfit.hardware.banks import BankRule, Collector, Trace
-from ptxfit.sass.liveness import live_counts
+from ptxfit.sass.liveness import CALLS, NO_MARKS, registers_in_use, successors_of
 from ptxfit.sass.operands import Marks, Operation, operation_of
 from ptxfit.sass.printout import Section, read_code, read_marks
 from ptxfit.sass.spills import NO_SPILL, Spill, spills_in
@@ -18,6 +18,7 @@ class Instruction(NamedTuple):
     """In its section."""
     text: str
     opcode: str
+    section: str
     function: str
     labels: tuple[str, ...]
     """Those that stand before it."""
@@ -29,6 +30,9 @@ class Instruction(NamedTuple):
     trace: Trace | None
     """None for an architecture with no bank rule."""
     spill: Spill
+    marks: Marks
+    jumps: tuple[int, ...] | None
+    """How far away the instructions are that can follow it, unless that is just the next."""
 
     @property
     def lost_cycles(self) -> int:
@@ -77,7 +81,7 @@ def _read(
     rows = section.rows
     marks = [by_offset.get(row.offset) for row in rows]
     operations = [operation_of(row.text, each) for row, each in zip(rows, marks, strict=True)]
-    live = live_counts(section, operations, marks)
+    in_use = registers_in_use(section, operations, marks)
     labels = _labels_in_use(section)
     traces: Sequence[Trace | None] = (
         [None] * len(rows) if rule is None else list(traces_of(operations, rule, labels))
@@ -91,10 +95,15 @@ def _read(
             offset, text, line, _ = rows[at]
             before = tuple(labels.get(at, ()))
             opcode = operations[at].opcode
-            differs = (marked := marks[at]) is not None and marked.in_use.bit_count() != live[at]
-            yield Instruction(
-                offset, text, opcode, name, before, line, live[at], differs, traces[at], spill
-            )
+            live, marked = in_use[at].bit_count() or None, marks[at]
+            differs = marked is not None and marked.in_use.bit_count() != live
+            following = successors_of(section, at, operations[at])
+            jumps = None if following == [at + 1] else tuple(e - at for e in following)
+            place = offset, text, opcode, section.name, name, before, line
+            # nvdisasm has a call overwrite all that the ABI lets it, which ptxas's own never do.
+            is_a_call = operations[at].name in CALLS
+            used = (NO_MARKS if is_a_call else marked or NO_MARKS)._replace(in_use=in_use[at])
+            yield Instruction(*place, live, differs, traces[at], spill, used, jumps)
 
 
 def _labels_in_use(section: Section) -> dict[int, list[str]]:

@@ -13,7 +13,7 @@ from operator import or_
 from typing import NamedTuple
 
 from ptxfit.sass.operands import Marks, Operation
-from ptxfit.sass.printout import Section
+from ptxfit.sass.printout import Row, Section
 
 _STACK_POINTER = 1 << 1
 # By the ABI, arguments fill R4 to R15 from the bottom, and R20 and R21 hold where to return to.
@@ -23,8 +23,8 @@ _LOCAL_LABEL = re.compile(r"\.L_\w++")
 # A branch may depend on a predicate among its operands, on the flags, or on the warp's divergence.
 _CONDITION = re.compile(r"\bU?P[0-9]\b|\bCC\.|\.DIV|\.CONV")
 _JUMPS = ("BRA", "BRX", "BRXU", "JMP", "JMX", "JMXU", "SYNC", "BRK", "CONT")
-_CALLS = ("CALL", "CAL", "JCAL")
-_NO_MARKS = Marks(0, 0, 0)
+CALLS = ("CALL", "CAL", "JCAL")
+NO_MARKS = Marks(0, 0, 0)
 
 
 class _Step(NamedTuple):
@@ -44,18 +44,37 @@ class _Summary(NamedTuple):
 _UNKNOWN = _Summary(0, -1)
 
 
-def live_counts(
+def registers_in_use(
     section: Section, operations: Sequence[Operation], marks: Sequence[Marks | None]
-) -> list[int | None]:
-    """None for code that cannot be reached."""
-    if any(each.name in _CALLS for each in operations):
+) -> list[int]:
+    """Return a bit for each register, and none for code that cannot be reached."""
+    if any(each.name in CALLS for each in operations):
         in_use = _Solver(section, operations, marks).in_use()
     else:
         in_use = [each.in_use if each else 0 for each in marks]
-    return [
-        each.bit_count() if marked and each else None
-        for marked, each in zip(marks, in_use, strict=True)
-    ]
+    return [each if marked else 0 for marked, each in zip(marks, in_use, strict=True)]
+
+
+def successors_of(section: Section, at: int, operation: Operation) -> list[int]:
+    """Return the rows that can follow this one in its function."""
+    row = section.rows[at]
+    is_jump = operation.name in (*_JUMPS, *CALLS) and _callee_of(row, operation) is None
+    if not is_jump and operation.name not in ("EXIT", "RET"):
+        return [at + 1]
+    labels = _LOCAL_LABEL.findall(f"{row.text} {row.notes}") if is_jump else []
+    targets = [section.labels[each] for each in labels if each in section.labels]
+    is_conditional = operation.is_guarded or _CONDITION.search(row.text.partition("`")[0])
+    return [*targets, at + 1] if is_conditional or (is_jump and not targets) else targets
+
+
+def _callee_of(row: Row, operation: Operation) -> str | None:
+    """Return the function that it calls, which has no name if it is called through a register."""
+    if operation.name not in CALLS and "INDIRECT_CALL" not in row.notes:
+        return None
+    # After a register, the name is only where its offset counts from.
+    if (target := _DIRECT_CALL.search(row.text)) is None:
+        return ""
+    return None if target[1].startswith(".") else target[1]
 
 
 class _Solver:
@@ -64,19 +83,15 @@ class _Solver:
     ) -> None:
         self._section = section
         self._operations = operations
-        self._marks = [each or _NO_MARKS for each in marks]
+        self._marks = [each or NO_MARKS for each in marks]
         self._functions = section.functions
         self._summaries: dict[str, _Summary] = {}
         self._callees: dict[int, str] = {}
         for at, operation in enumerate(operations):
-            if operation.name in _CALLS or "INDIRECT_CALL" in section.rows[at].notes:
-                # After a register, the name is only where its offset counts from.
-                target = _DIRECT_CALL.search(section.rows[at].text)
-                if target is not None and target[1].startswith("."):
-                    # A call of a label is ptxas's long branch.
-                    self._marks[at] = self._marks[at]._replace(read=0, written=0)
-                else:
-                    self._callees[at] = target[1] if target else ""
+            if (callee := _callee_of(section.rows[at], operation)) is not None:
+                self._callees[at] = callee
+            elif operation.name in CALLS:  # A call of a label is ptxas's long branch.
+                self._marks[at] = self._marks[at]._replace(read=0, written=0)
 
     def in_use(self) -> list[int]:
         """In a callee, that includes what any of its callers keeps across the call."""
@@ -120,18 +135,9 @@ class _Solver:
         if operation.is_guarded:
             # The old value may outlast the write. nvdisasm, which follows predicates, knows if so.
             kills &= ~self._marks[at - 1].in_use if at else -1
-        successors = [each - rows.start for each in self._successors(at) if each in rows]
+        following = successors_of(self._section, at, operation)
+        successors = [each - rows.start for each in following if each in rows]
         return _Step(reads, writes, kills, successors, operation.name == "RET")
-
-    def _successors(self, at: int) -> list[int]:
-        operation, row = self._operations[at], self._section.rows[at]
-        is_jump = operation.name in (*_JUMPS, *_CALLS) and at not in self._callees
-        if not is_jump and operation.name not in ("EXIT", "RET"):
-            return [at + 1]
-        labels = _LOCAL_LABEL.findall(f"{row.text} {row.notes}") if is_jump else []
-        targets = [self._section.labels[each] for each in labels if each in self._section.labels]
-        is_conditional = operation.is_guarded or _CONDITION.search(row.text.partition("`")[0])
-        return [*targets, at + 1] if is_conditional or (is_jump and not targets) else targets
 
     def _effect_of_call(self, at: int) -> _Summary:
         callee, by_the_abi = self._callees[at], self._marks[at].written

@@ -127,7 +127,8 @@ SETTINGS = (
     Setting(
         "enable",
         values.read_rule_codes,
-        "Codes of rules to turn on: bank-conflict, or one that a weaker setting silences.",
+        "Codes of rules to turn on, such as register-cliff and bank-conflict, or to let fail "
+        "`ptxfit check`.",
         _NAMES,
     ),
     Setting(

@@ -1,6 +1,6 @@
 """Joins parsed pieces into modules: places them in the file and collects what they declare."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -159,6 +159,11 @@ class Program:
         first = bisect_left(self.definitions, lines.start, key=lambda each: each.span.end_line)
         end = bisect_left(self.definitions, lines.stop, key=lambda each: each.span.line)
         return self.definitions[first:end]
+
+    def function_at(self, span: Span) -> Definition | None:
+        definitions = self.definitions
+        index = bisect_right(definitions, span[2:], key=lambda each: each.span[:2]) - 1
+        return definitions[index] if index >= 0 and span[:2] < definitions[index].span[2:] else None
 
     def pieces_in(self, lines: range) -> range:
         """By index, those that have any of these lines."""

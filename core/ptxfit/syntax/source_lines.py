@@ -14,6 +14,7 @@ LOC = re.compile(rf"\.loc{_POSITION}(?:[^\n;]{{0,300}}?\binlined_at{_POSITION})?
 FILE = re.compile(r'\.file\s++(\d{1,9})\s*+"([^"\r\n]*+)"(?:\s*+"([^"\r\n]*+)")?', re.ASCII)
 # LLVM doubles a backslash, and writes what is not ASCII in octal. So do we a quote or a newline.
 _ESCAPE = re.compile(rb"\\(\\|[23][0-7]{2}|012|042)")
+_DEEPEST_INLINING = 32
 
 
 class Loc(NamedTuple):
@@ -27,15 +28,21 @@ class SourceLines:
     def __init__(self, text: str) -> None:
         self._starts: list[int] = []
         self._locs: list[Loc] = []
+        self._calls: list[tuple[Loc, ...]] = []
         shown_as: dict[tuple[str, ...], Loc] = {}
+        calls: dict[tuple[str, ...], tuple[Loc, ...]] = {}
         for found in LOC.finditer(code_of(text).text):
             position, caller = found.group(1, 2, 3), found.group(4, 5, 6)
             loc = Loc(int(position[0]), int(position[1]))
+            own: tuple[Loc, ...] = (loc,)
             if found[4] is not None:
+                call = Loc(int(caller[0]), int(caller[1]))
+                own += calls.get(caller, (call,))[-_DEEPEST_INLINING:]
                 # Of inlined code, the innermost line in the kernel's own file says the most.
-                outer = shown_as.get(caller) or Loc(int(caller[0]), int(caller[1]))
+                outer = shown_as.get(caller, call)
                 loc = loc if loc.file == outer.file and loc.line else outer
-            shown_as[position] = loc
+            shown_as[position], calls[position] = loc, own
+            self._calls.append(own)
             self._starts.append(found.start())
             self._locs.append(loc)
 
@@ -43,6 +50,11 @@ class SourceLines:
         """Line 0 is how compilers say that code has no line."""
         index = bisect_right(self._starts, offset) - 1
         return self._locs[index] if index >= 0 and self._locs[index].line else None
+
+    def calls_at(self, offset: int) -> list[Loc]:
+        """Return the line of the code itself, and then those of the calls that inline it."""
+        index = bisect_right(self._starts, offset) - 1
+        return [each for each in self._calls[index] if each.line] if index >= 0 else []
 
 
 @lru_cache(maxsize=16)
@@ -54,6 +66,13 @@ def source_lines_of(text: str) -> SourceLines:
 def source_files(unit: Unit) -> Mapping[int, str]:
     matches = (FILE.match(placed.piece.text, part.start) for placed, part in unit.parts)
     return {int(each[1]): file_name(each) for each in matches if each}
+
+
+def defined_at(definition: Definition) -> Loc | None:
+    """A function's first `.loc` is the line of its name."""
+    function = definition.function
+    found = LOC.search(definition.placed.piece.text, function.header_end, function.end)
+    return found and Loc(int(found[1]), int(found[2]))
 
 
 def first_line_of(definition: Definition, files: Container[int]) -> dict[int, int]:

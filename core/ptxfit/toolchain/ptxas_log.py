@@ -8,6 +8,9 @@ from ptxfit.findings import Severity
 from ptxfit.wording import clipped
 
 NO_COUNT_AT_ENTRY = "unable to determine register count at entry"
+SERIALIZED = re.compile(r"instructions are serialized due to (.+?) (?:in|for) the function")
+CITED_LINE = re.compile(r" (?:in around|at) line ([0-9]{1,9})")
+"""A line that a message names in its text, and not before it."""
 
 _MOST_MESSAGES = 100
 _LONGEST_MESSAGE = 400
@@ -62,6 +65,13 @@ class Message(NamedTuple):
     severity: Severity
     line: int | None
     text: str
+
+    def is_about(self, function: str) -> bool:
+        """Return whether it names the function. A long name may have been cut short."""
+        named = re.search(r"function '([\w$]++)(\.\.\.)?", self.text)
+        return named is not None and (
+            function.startswith(named[1]) if named[2] else function == named[1]
+        )
 
 
 class Log(NamedTuple):

@@ -22,7 +22,12 @@ from ptxfit_server.session.snapshot import Snapshot, meets
 
 Action = types.CodeAction | types.Command
 
-_ANSWERED_BY_A_BOUND: tuple[Code, ...] = ("low-occupancy", "register-cliff", "cannot-launch")
+_ANSWERED_BY_A_BOUND: tuple[Code, ...] = (
+    "low-occupancy",
+    "register-cliff",
+    "cannot-launch",
+    "spills",
+)
 # How long a menu waits for its fixes to be measured. What comes later is in the next menu.
 _SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS, _WAIT_FOR_A_FIRST_COMPILE_SECONDS = 2, 8, 20
 # A light bulb is not worth several compiles of a file that takes longer than this.
@@ -78,8 +83,8 @@ async def _measure_bounds(document: Document, wanted: types.Range, is_automatic:
 def _is_worth_compiling(document: Document, group: KernelGroup) -> bool:
     fit = group[0].worst_fit
     slowest = max(each.live.queue.recent_seconds("nvcc") for each in document.related)
-    is_low = fit.result.occupancy is not None and not fit.meets_target(fit.result.occupancy)
-    return is_low and slowest < _QUICK_COMPILE_SECONDS
+    is_wanting = 0 <= fit.ratio < fit.target_occupancy or fit.spilled > 0
+    return is_wanting and slowest < _QUICK_COMPILE_SECONDS
 
 
 def _group_at(snapshot: Snapshot | None, wanted: types.Range) -> KernelGroup | None:
@@ -99,7 +104,9 @@ def _fixes(
     names = {each.name for each in group or ()}
     if analysis.ptx is None:  # The other lines of source are left to its own server.
         findings = [e for e in analysis.findings if e.kernel in names and e.code != "ptxas"]
-        findings += (e for e in analysis.findings if e.launched_at and meets(e.span, lines))
+        findings += (
+            e for e in analysis.findings if (e.calls or e.is_placed) and meets(e.span, lines)
+        )
     else:
         findings = [each for each in analysis.findings if meets(each.span, lines)]
         yield from mending_actions(snapshot, writer, findings)
@@ -114,11 +121,13 @@ def _fixes(
 
 
 def _bound_fixes(group: KernelGroup, sweeps: Sweeps) -> Iterator[Fix]:
+    fixes: dict[object, Fix] = {}
     for sweep in sweeps.so_far(group):
-        for trial in sweep.trials:
-            if trial.fit is not None:
-                title = fix_title(trial.bound, trial.fit, sweep.fit)
-                yield Fix(title, trial.bound.edit, _ANSWERED_BY_A_BOUND)
+        for trial in (each for each in sweep.trials if each.is_a_gain):
+            is_best = trial is sweep.recommended and not any(e.is_preferred for e in fixes.values())
+            fix = Fix(fix_title(trial, sweep), trial.bound.edit, _ANSWERED_BY_A_BOUND, is_best)
+            fixes.setdefault(trial.bound.key, fix)
+    return iter(fixes.values())
 
 
 def _silencing_actions(

@@ -1,5 +1,6 @@
 """Inlay hints: the figures beside each kernel, its peak and its spills."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -8,23 +9,25 @@ from lsprotocol import types
 from ptxfit.findings import Finding
 from ptxfit.model.analysis import LaunchLine
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
-from ptxfit.model.machine_code import code_at_hand
+from ptxfit.model.machine_code import code_at_hand, is_quick_to_list
 from ptxfit.model.names import short_name
 from ptxfit.model.ptx import Build
 from ptxfit.queries.lines import figures_by_line
 from ptxfit.render.labels import included_parts, label_parts
 from ptxfit.render.launches import launch_parts
 from ptxfit.render.machine_code import spill_phrase
+from ptxfit.render.peak import live_phrase
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.common import line_hint, shows_spills
 from ptxfit_server.features.ptx.hints import ptx_hints
-from ptxfit_server.scheduling.followed_code import is_quick_to_list
 from ptxfit_server.session.server import Server
 from ptxfit_server.session.snapshot import Snapshot
 
 _FIRST_SCREEN = 100
 # Neovim asks for the hints of the whole file. The other kernels' machine code waits for a hover.
 _MOST_LISTED_AT_ONCE = 8
+# With fewer registers a kernel has no peak that is worth two more tools' runs after each edit.
+_FEWEST_WORTH_LISTING = 17
 
 
 async def inlay_hints(ls: Server, params: types.InlayHintParams) -> object:
@@ -52,9 +55,10 @@ async def inlay_hints(ls: Server, params: types.InlayHintParams) -> object:
 def _in_need_of_machine_code(
     snapshot: Snapshot, groups: list[KernelGroup]
 ) -> Iterator[tuple[AnalyzedKernel, Build]]:
-    """Yield the builds of the kernels that spill, or of all if every line is to have its count."""
+    """Yield the builds of the kernels whose lines are to show live registers or spills."""
     built = (each for each, *_ in groups if _has_lines(each) and each.worst_fit.exact)
-    in_need = (each for each in built if snapshot.pressure_hints == "all" or shows_spills(each))
+    fewest = {"all": 0, "peaks": _FEWEST_WORTH_LISTING, "off": math.inf}[snapshot.pressure_hints]
+    in_need = (e for e in built if e.worst_fit.result.registers.count >= fewest or shows_spills(e))
     for kernel in islice(in_need, _MOST_LISTED_AT_ONCE):
         if is_quick_to_list(build := kernel.build_of(kernel.worst_fit)):
             yield kernel, build
@@ -69,7 +73,7 @@ def _source_hints(
     snapshot: Snapshot, groups: list[KernelGroup], lines: range, results: JobResults
 ) -> list[types.InlayHint]:
     labels = {each[0].location.name_span.line: list[str]() for each in groups}
-    heads, failing = set(labels), {e.kernel for e in _launch_errors(snapshot) if e.launched_at}
+    heads, failing = set(labels), {e.kernel for e in _launch_errors(snapshot) if e.calls}
     for group in groups:
         registers, *rest = label_parts(group)
         fails = ["cannot launch"] if any(each.name in failing for each in group) else []
@@ -99,7 +103,7 @@ def _launch_errors(snapshot: Snapshot) -> Iterator[Finding]:
 
 def _launch_label(line: LaunchLine, snapshot: Snapshot) -> Iterator[str]:
     place = snapshot.analysis.real_path, line.line
-    if any(place in each.launched_at for each in _launch_errors(snapshot)):
+    if any(place in each.calls for each in _launch_errors(snapshot)):
         yield "cannot launch"
     kernel = line.launches[0][0]
     if kernel.why_stale is not None:
@@ -118,9 +122,9 @@ def _line_labels(
     for at in sorted({*figures.live, *figures.spills}, key=lambda at: at.line):
         parts = []
         if at == figures.peak and wanted != "off":
-            parts.append(f"peak: {figures.count_at(at)} live")
+            parts.append(f"peak: {live_phrase(figures, at, kernel.worst_fit, ' live')}")
         elif wanted == "all" and at.line in own and at in figures.live:
-            parts.append(f"{figures.count_at(at)} live")
+            parts.append(live_phrase(figures, at, kernel.worst_fit, " live"))
         if at in figures.spills and shows_spills(kernel):
             parts.append(spill_phrase(figures.spills[at]))
         if parts and at.file == kernel.location.file:

@@ -17,7 +17,7 @@ from ptxfit.queries.curves import curves_of
 from ptxfit.render import descriptions
 from ptxfit.render.curves import curve_as_text
 from ptxfit.render.descriptions import register_figure, source_name
-from ptxfit.render.sweep import sweep_table
+from ptxfit.render.sweep import conclusions, sweep_table
 from ptxfit.render.tables import MEMORY, cells_of, tabulated
 from ptxfit.wording import byte_size, counted, listed, percent, printable
 from ptxfit_server.features.chart import chart_image
@@ -53,6 +53,7 @@ def kernel_paragraphs(group: KernelGroup, sweeps: Sweeps, markup: Markup) -> Ite
     for sweep in sweeps.so_far(group, only_asked_for=True):
         yield f"Launch bounds on {sweep.fit.gpu.name}:"
         yield markup.table(*sweep_table(sweep))
+        yield markup.plain(" ".join(conclusions(sweep)))
     if gpus.unable:
         names = listed([gpu.name for gpu in gpus.unable])
         yield f"No figures for {names}, which cannot run the file's target, {gpus.code}."

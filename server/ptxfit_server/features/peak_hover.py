@@ -6,8 +6,8 @@ from ptxfit.model.names import short_name
 from ptxfit.model.ptx import PtxFunction, SourceLine
 from ptxfit.queries.lines import figures_by_line
 from ptxfit.queries.peak import ExplainedPeak, explain_peak
-from ptxfit.render.machine_code import AT_THE_PEAK_OF_THE_TEXT, counted_by, true_peak_sentence
-from ptxfit.render.peak import holders_phrase, peak_sentence, remarks, source_text
+from ptxfit.render.machine_code import counted_by, true_peak_sentence
+from ptxfit.render.peak import holders_phrase, peak_sentence, remarks
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.lsp.markup import Markup
 from ptxfit_server.session.snapshot import Snapshot
@@ -16,7 +16,7 @@ from ptxfit_server.session.snapshot import Snapshot
 def peak_paragraphs(
     snapshot: Snapshot, line: int, markup: Markup, results: JobResults
 ) -> list[str]:
-    """Return nothing unless a peak is on that line, by PTX or by machine code. Raises NotYet."""
+    """Return nothing unless a function has its peak on that line. Raises NotYet."""
     analysis = snapshot.analysis
     if (ptx := analysis.ptx) is not None:
         for definition in ptx.program.definitions_in(range(line, line + 1)):
@@ -41,37 +41,36 @@ def _in_ptx(
     definition, start = function.definition, function.pressure.profile.peak_start
     code = kernel and code_at_hand(kernel, results)
     true_peak = code and code.peak_in(definition.lines)
-    if line not in (true_peak and true_peak[0], start and definition.placed.line_of(start)):
+    if line != (true_peak.line if true_peak else start and definition.placed.line_of(start)):
         return []
-    heading, paragraphs = markup.strong("Register peak"), []
-    if code is not None and true_peak is not None:
-        sentence = markup.plain(true_peak_sentence(code))
-        paragraphs.append(f"{heading} on {code.gpu.name}, by {counted_by(code)}: {sentence}")
-        heading = AT_THE_PEAK_OF_THE_TEXT
-    if (explained := explain_peak(function, kernel, results)).peak is not None:
-        paragraphs.append(f"{heading}: {peak_sentence(explained.peak, markup.code)}")
-    return paragraphs + _holders(explained, markup, in_source=False)
+    explained = explain_peak(function, kernel, code, results)
+    paragraphs = _paragraphs(explained, "", markup, in_source=False)
+    if code and true_peak and true_peak.instruction is not code.peak:
+        paragraphs.append(markup.plain(true_peak_sentence(code)))
+    return paragraphs
 
 
 def _in_source(
     function: PtxFunction, kernel: AnalyzedKernel, line: int, markup: Markup, results: JobResults
 ) -> list[str]:
-    figures = figures_by_line(kernel, code_at_hand(kernel, results))
-    if figures.peak != (here := SourceLine(kernel.location.file or "", line)):
+    code = code_at_hand(kernel, results)
+    if figures_by_line(kernel, code).peak != SourceLine(kernel.location.file or "", line):
         return []
-    whose = f"of {markup.code(short_name(kernel.name))} on {kernel.worst_fit.gpu.name}"
-    by = "by its PTX" if figures.is_estimated else "by its machine code"
-    paragraphs = [f"{markup.strong('Register peak')} {whose}: {figures.count_at(here)} live, {by}."]
-    explained = explain_peak(function, kernel, results)
-    if (peak := explained.peak) is not None and not figures.is_estimated:
-        where = f" at {source_text(peak.source, markup.code)}" if peak.source else ""
-        paragraphs.append(f"Only PTX names its values. Its own peak is ~{peak.live}{where}:")
-    return paragraphs + _holders(explained, markup, in_source=True)
+    whose = f" of {markup.code(short_name(kernel.name))}"
+    return _paragraphs(explain_peak(function, kernel, code, results), whose, markup, in_source=True)
 
 
-def _holders(explained: ExplainedPeak, markup: Markup, *, in_source: bool) -> list[str]:
+def _paragraphs(
+    explained: ExplainedPeak, whose: str, markup: Markup, *, in_source: bool
+) -> list[str]:
+    if explained.peak is None:
+        return []
+    code = explained.code
+    counted = f" on {code.gpu.name}, by {counted_by(code)}" if code else ""
+    sentence = peak_sentence(explained, markup.code, in_source)
     items = (
         f"- {markup.strong(str(each.registers))} {holders_phrase(each, markup.code, in_source)}"
-        for each in (explained.peak.holders if explained.peak else ())
+        for each in explained.peak.holders
     )
-    return ["\n".join(items), *remarks(explained)]
+    heading = f"{markup.strong('Register peak')}{whose}{counted}: {sentence}"
+    return [heading, "\n".join(items), *remarks(explained)]

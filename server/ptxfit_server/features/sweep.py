@@ -9,10 +9,17 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 
 from ptxfit.findings import Unavailable
-from ptxfit.model.names import short_name
+from ptxfit.model.kernel import name_among
 from ptxfit.queries.sweep import Sweep
 from ptxfit.render.descriptions import launch_sentence
-from ptxfit.render.sweep import failures, fix_title, outcome_of, sweep_table
+from ptxfit.render.sweep import (
+    conclusions,
+    failures,
+    fix_title,
+    outcome_of,
+    recommendation,
+    sweep_table,
+)
 from ptxfit.wording import printable, table
 from ptxfit_server.features.common import SWEEP_COMMAND, Json, no_kernel, text_in, writer_for
 from ptxfit_server.lsp.client import client_can, failure, inert, log_refusal, tell
@@ -37,7 +44,8 @@ async def sweep_command(ls: Server, *arguments: Any) -> str | None:
     if isinstance(swept := await _sweep(ls, document, str(arguments[1])), Unavailable):
         return tell(ls, swept.reason)
     _offer(ls, document, swept)
-    return "\n\n".join(f"{each.fit.gpu.name}\n{table(*sweep_table(each))}" for each in swept.sweeps)
+    parts = ((e.fit.gpu.name, table(*sweep_table(e)), *conclusions(e)) for e in swept.sweeps)
+    return "\n\n".join("\n".join(each) for each in parts)
 
 
 async def sweep_request(ls: Server, params: Any) -> Json:
@@ -57,9 +65,10 @@ async def sweep_request(ls: Server, params: Any) -> Json:
                 "headings": headings,
                 "rows": [{"cells": a, "edit": b} for a, b in zip(cells, edits, strict=True)],
                 "failures": failures(sweep),
+                "conclusions": conclusions(sweep),
             }
         )
-    return {"kernel": short_name(swept.name), "version": swept.writer.version, "tables": tables}
+    return {"kernel": swept.name, "version": swept.writer.version, "tables": tables}
 
 
 def _not_here(kernel_id: str, snapshot: Snapshot | None) -> Unavailable:
@@ -92,20 +101,20 @@ async def _sweep(ls: Server, document: Document, kernel_id: str) -> _Swept | Una
     group = snapshot and snapshot.group(kernel_id)
     if not (snapshot and group and (sweeps := list(document.sweeps.so_far(group)))):
         return Unavailable("The kernel changed during the sweep. Run it again.")
-    return _Swept(group[0].name, sweeps, writer_for(ls, snapshot))
+    return _Swept(name_among(group[0], group), sweeps, writer_for(ls, snapshot))
 
 
 def _offer(ls: Server, document: Document, swept: _Swept) -> None:
     fixes = {
-        fix_title(trial.bound, trial.fit, sweep.fit): swept.writer.write(trial.bound.edit)
+        fix_title(trial, sweep): swept.writer.write(trial.bound.edit)
         for sweep in swept.sweeps
         for trial in sweep.trials
-        if trial.fit is not None
+        if trial.is_a_gain
     }
     now = f"As it is: {'; '.join(outcome_of(each.fit) for each in swept.sweeps)}"
-    failed = [line for each in swept.sweeps for line in failures(each)]
+    remarks = [line for each in swept.sweeps for line in (*failures(each), recommendation(each))]
     if not fixes or not client_can(ls, "workspace.apply_edit"):
-        tell(ls, "\n".join([now, *fixes, *failed]))
+        tell(ls, "\n".join([now, *fixes, *remarks]))
         return
 
     def apply(reply: Future[types.MessageActionItem | None]) -> None:
@@ -119,7 +128,7 @@ def _offer(ls: Server, document: Document, swept: _Swept) -> None:
         ls.workspace_apply_edit(params).add_done_callback(log_refusal)
 
     choices = [types.MessageActionItem(title) for title in fixes]
-    message = inert("\n".join([now, *failed]))
+    message = inert("\n".join([now, *remarks]))
     params = types.ShowMessageRequestParams(types.MessageType.Info, message, choices)
     # Not awaited: the question may stay open for ever.
     ls.window_show_message_request(params).add_done_callback(apply)

@@ -28,5 +28,6 @@ class EditWriter(NamedTuple):
     def action(self, fix: Fix, findings: Iterable[Finding]) -> types.CodeAction:
         """Return the fix as an action, which names those of `findings` that it answers."""
         answered = [diagnostic_of(each, self.text) for each in findings if each.code in fix.codes]
-        kind = types.CodeActionKind.QuickFix
-        return types.CodeAction(fix.title, kind, answered or None, edit=self.write(fix.edit))
+        kind, edit = types.CodeActionKind.QuickFix, self.write(fix.edit)
+        is_preferred = fix.is_preferred or None
+        return types.CodeAction(fix.title, kind, answered or None, is_preferred, edit=edit)

@@ -11,13 +11,6 @@ from ptxfit_server.scheduling.live import FOLLOWED
 
 # A listing takes about a kilobyte for each instruction.
 _MOST_FOLLOWED = 32
-# About 25,000 lines. Five times that takes the tools minutes and a gigabyte.
-_LARGEST_UNASKED = 1_000_000
-
-
-def is_quick_to_list(build: Build) -> bool:
-    """Return whether to list a build without waiting for the user to ask."""
-    return build.excerpt is not None and build.excerpt.code_size <= _LARGEST_UNASKED
 
 
 class FollowedCode:
@@ -37,8 +30,9 @@ class FollowedCode:
     def carry_over_to(self, analysis: FileAnalysis) -> None:
         self._followed = {key: [] for key in self._followed}
         for kernel in analysis.kernels if self._followed else ():
-            for build in kernel.builds:
-                self._followed.get((kernel.name, build.gpu.name), []).append(build)
+            # The kernel's own figures come first.
+            for fit in (each for each in kernel.fits if each.exact):
+                self._followed.get((kernel.name, fit.gpu.name), []).append(kernel.build_of(fit))
         self._want()
 
     def _want(self) -> None:

@@ -253,7 +253,8 @@ def test_a_folder_gives_its_cuda_only_if_it_has_no_ptx(nvcc, tmp_path):
 
 
 def test_sweep_measures_the_source_that_a_fix_would_write(nvcc, tmp_path):
-    (file,) = reported(write(tmp_path, k_cu=holder(70)), "--gpu=A100", command="sweep")
+    source = write(tmp_path, k_cu=holder(70))
+    (file,) = reported(source, "--gpu=A100", "--threads=256", command="sweep")
     bounds = file["kernels"][0]["bounds"]
     assert [each["cuda"] for each in bounds] == [
         f"__launch_bounds__(256, {n})" for n in (4, 5, 6, 8)

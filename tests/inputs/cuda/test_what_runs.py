@@ -208,7 +208,7 @@ def test_a_kernel_that_launches_another_is_linked_with_the_runtime(tmp_path):
 def test_no_bound_is_offered_that_breaks_the_link(tmp_path):
     commands = [entry(tmp_path, f"nvcc -dc {each}", each) for each in ("k.cu", "c.cu")]
     source = write(tmp_path, k_cu=CALLER.format(""), c_cu=CALLEE, compile_commands_json=commands)
-    run = run_command("sweep", source, "--format=json")
+    run = run_command("sweep", source, "--format=json", "--threads=256")
     bounds = json.loads(run.stdout)["files"][0]["kernels"][0]["bounds"]
     assert {"does not link" in each["failure"] for each in bounds} == {True}
 

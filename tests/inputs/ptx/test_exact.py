@@ -163,11 +163,9 @@ def test_an_error_in_a_function_shows_once_whoever_calls_it(callers):
         (module(kernel(bounds=".maxnreg 8")), [("ignored-directive", "warning", 4)]),
         (module(kernel(bounds=".minnctapersm 2")), [("ignored-directive", "warning", 4)]),
         (module(kernel(bounds=".maxntid 64 .reqntid 64")), [("ptxas", "error", 4)]),
-        (module(kernel("call nowhere;")), [("ptxas", "error", 7)] * 2),
-        (
-            module(kernel("mvo.u32 %r1, 1;")),
-            [("unknown-instruction", "warning", 7), ("ptxas", "error", 7)],
-        ),
+        (module(kernel("call nowhere;")), [("ptxas", "error", 7)]),
+        (module(kernel("mvo.u32 %r1, 1;")), [("unknown-instruction", "error", 7)]),
+        (module(kernel(bounds=".reqntid 4096")), [("cannot-launch", "error", 4)]),
         (
             module(kernel(".shared .b8 s[60000]; st.shared.u8 [s], 1;")),
             [("cannot-launch", "error", 4)],
@@ -178,6 +176,25 @@ def test_an_error_in_a_function_shows_once_whoever_calls_it(callers):
 )
 def test_ptxas_does_not_repeat_another_rule(text, expected):
     assert found(text) == expected
+
+
+def test_silencing_one_of_two_rules_for_a_fault_leaves_the_other_as_it_is_alone():
+    text = module(kernel("mvo.u32 %r1, 1;"))
+    assert found(text, ignore="ptxas") == [("unknown-instruction", "warning", 7)]
+    assert found(text, ignore="unknown-instruction") == [("ptxas", "error", 7)]
+
+
+@pytest.mark.parametrize(
+    ("target", "version", "gpu"),
+    [("sm_20", "3.1", "A100"), ("sm_20", "3.1", None), ("sm_90", "8.0", "A100")],
+)
+def test_a_module_with_no_kernel_gets_the_errors_of_ptxas_on_any_target(target, version, gpu):
+    function = ".visible .func f() { .reg .b32 x;\nmov.b32 x, 1;\nSTORE\nret; }"
+    text = module(".const .u32 limit;", function, target=target, version=version)
+    assert ("ptxas", "error", 7) in found(
+        text.replace("STORE", "st.const.u32 [limit], x;"), gpus=gpu
+    )
+    assert "ptxas" not in [code for code, *_ in found(text.replace("STORE", ""), gpus=gpu)]
 
 
 def test_a_warning_that_comes_only_from_a_newer_gpu_is_dropped():
@@ -202,8 +219,8 @@ def test_exact_registers_are_an_error_only_with_a_known_block_size(comment, boun
 @pytest.mark.parametrize(
     ("bounds", "values", "says"),
     [
-        (".maxnreg 32", 60, "as .maxnreg caps them at 32. Raise it"),
-        (".maxntid 256 .minnctapersm 8", 60, "caps them at 32. Ask for fewer blocks"),
+        (".maxnreg 32", 60, "as .maxnreg caps them at 32."),
+        (".maxntid 256 .minnctapersm 8", 60, "as .minnctapersm caps them at 32."),
         (".maxnreg 255", 300, "a thread can have only 255"),
     ],
 )
@@ -224,11 +241,13 @@ def test_the_spills_of_a_callee_count():
 def test_a_cliff_is_flagged_within_eight_registers_unless_low_occupancy_says_it():
     def codes(registers, **settings):
         text = module(holding(registers - 2))
-        report = ptxfit.analyze(text, threads=256, register_source="declared", **settings)
+        settings = {"threads": 256, "enable": "register-cliff"} | settings
+        report = ptxfit.analyze(text, register_source="declared", **settings)
         return [each.code for each in report.diagnostics]
 
     assert [codes(n) for n in (49, 56, 57)] == [["register-cliff"], ["register-cliff"], []]
     assert codes(49, target_occupancy=1) == ["low-occupancy"]
+    assert codes(49, enable=None) == []
 
 
 def test_the_spills_of_a_function_whose_address_is_only_stored_do_not():
@@ -255,8 +274,9 @@ def test_a_whole_module_s_messages_go_to_the_kernels_that_they_are_about():
 
 def test_a_kernel_with_setmaxnreg_is_not_told_to_cut_registers():
     body, bounds = "setmaxnreg.dec.sync.aligned.u32 40;", ".maxntid 384 .minnctapersm 1"
-    (only,) = ptxfit.analyze(module(kernel(body, bounds=bounds), target="sm_90a")).diagnostics
-    assert "whole cap by design" in only.message
+    text = module(kernel(body, bounds=bounds), target="sm_90a")
+    (only,) = ptxfit.analyze(text, target_occupancy=0.5).diagnostics
+    assert "takes its whole cap" in only.message
 
 
 @pytest.mark.parametrize("linkage", ["", ".visible "])

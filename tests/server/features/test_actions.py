@@ -20,7 +20,7 @@ LAYOUTS = {
     "capped": module(HEAVY.replace("512", "512 .maxnreg 128")),
     "shared line": module(kernel(name="j") + " " + HEAVY),
     "after a comment": module("/* a\nb */ " + HEAVY),
-    "no size": module(holding(100)),
+    "no bound": module("// ptxfit: threads=512", holding(100)),
 }
 
 
@@ -32,7 +32,9 @@ async def test_every_fix_does_what_its_title_says_and_breaks_nothing(start_edito
     await editor.exact_headline()
     actions = await editor.actions_with("k(", "Apply")
     fixes = {title: each for title, each in actions.items() if hasattr(each, "edit")}
-    assert {title.split()[0] for title in fixes} == {"Apply", "Record", "Silence"}
+    assert {title.split()[0] for title in fixes} == {"Apply", "Record", "Silence"} - {
+        {"present": "Silence", "no bound": "Record"}.get(layout)
+    }
     for title, fix in fixes.items():
         (change,) = fix.edit.document_changes[0].edits
         start, end = editor.offset(change.range.start), editor.offset(change.range.end)
@@ -44,12 +46,25 @@ async def test_every_fix_does_what_its_title_says_and_breaks_nothing(start_edito
         assert ("\r" in text) == (fixed.count("\r\n") == fixed.count("\n"))
         if title.startswith("Apply"):
             blocks = result.occupancy.blocks_per_sm
-            measured = f"{result.registers.count} regs, {result.spill_store_bytes} B of spills"
+            spills = f"{result.spill_store_bytes} B of" if result.spill_store_bytes else "no"
+            measured = f"{result.registers.count} regs, {spills} spills"
             assert f"{measured}, {blocks} blocks/SM on sm_80" in title
         elif title.startswith("Record"):
             assert result.launch.threads_source == "comment"
         else:
             assert "low-occupancy" not in codes
+
+
+async def test_an_assumed_block_size_gets_no_bound_but_can_be_recorded(start_editor, ptxas):
+    editor = await start_editor(source="auto")
+    await editor.open(module(holding(100)))
+    await editor.exact_headline()
+    command = (await editor.actions("k("))["Sweep the launch bounds, and compare them"]
+    params = types.ExecuteCommandParams(command.command, command.arguments)
+    assert "No row is recommended" in await editor.client.workspace_execute_command_async(params)
+    titles = list(await editor.actions("k("))
+    assert not [each for each in titles if each.startswith("Apply")]
+    assert [each for each in titles if each.startswith("Record") and "it is assumed" in each]
 
 
 async def test_the_sweep_shows_every_bound_and_applies_the_chosen_one(start_editor, ptxas):
@@ -60,7 +75,9 @@ async def test_the_sweep_shows_every_bound_and_applies_the_chosen_one(start_edit
     params = types.ExecuteCommandParams(command.command, command.arguments)
     table = await editor.client.workspace_execute_command_async(params)
     assert "__launch_bounds__(512, 4)" in table
-    assert table.partition("\n")[2] in await editor.hover("k(")
+    _, *lines = table.split("\n")
+    hover = await editor.hover("k(")
+    assert [each for each in lines if each not in hover] == []
 
     editor.choice = ".minnctapersm 3"
     await editor.client.workspace_execute_command_async(params)

@@ -39,7 +39,8 @@ async def test_an_unsaved_edit_raises_the_warning_and_the_fix_clears_it(editor, 
 
     title, fix = next(iter((await tab.actions_with("hold", "(256, 4)")).items()))
     spilled = re.fullmatch(
-        r"Apply __launch_bounds__\(256, 4\): 64 regs, (.*), 4 blocks/SM on A100", title
+        r"Apply __launch_bounds__\(256, 4\): 64 regs, (.*), 4 blocks/SM on A100; no larger .*",
+        title,
     )[1]
     tab.apply(fix.edit)
     assert "__global__ void __launch_bounds__(256, 4) hold(" in tab.text
@@ -104,7 +105,7 @@ async def test_a_template_in_a_header_shows_its_worst_instance(editor, tmp_path)
         [("hold<100>", "256"), ("hold<90>", "256"), ("hold<4>", "64")],
     )
     (warning,) = [each for each in await header.newest_diagnostics() if each.severity == 2]
-    assert re.match(r"hold<100>: Occupancy is 25%.* 1 more instance like it", warning.message)
+    assert re.match(r"hold<100>: Occupancy is 25%.* Likewise for 1 more instance", warning.message)
 
     header.type("held[N]", "held[N + 1]")
     header.type("i < N;", "i < N / 2;")
@@ -138,7 +139,10 @@ async def test_the_peak_the_spills_and_the_ptx_are_at_their_lines(editor, nvdisa
         False,
     )
     peak = await tab.hint_matching(r"peak: \d+ live")
-    assert re.search(r"\*\*70\*\* loaded from global memory at `k.cu:6`", await tab.tooltip(peak))
+    tooltip = await tab.tooltip(peak)
+    counts = [int(each) for each in re.findall(r"^- \*\*(\d+)\*\*", tooltip, re.M)]
+    assert f"peak: {sum(counts)} live" in peak.label
+    assert f"**{counts[0]}** loaded from global memory at `k.cu:6`" in tooltip
 
     (action,) = (await tab.actions("data[i] =")).values()
     await editor.client.workspace_execute_command_async(

@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.uris import to_fs_path
 
-from support import EXAMPLES, holding, module
+from support import EXAMPLES, holding, kernel, module
 from support.editor import until
 from support.machine_code import clashing, line_of
 
@@ -53,13 +53,49 @@ async def test_a_hover_brings_the_machine_code_and_the_hints_follow(start_editor
 
     (peak,) = [each for each in await editor.hints() if "peak" in each.label]
     assert re.fullmatch(r"peak: \d+ live \(nvdisasm\)", peak.label)
-    assert "live in the machine code" in await editor.tooltip(peak)
+    assert "by nvdisasm" in await editor.tooltip(peak)
 
     editor.type(f"{CLASH}, %v0, %v2, %v4", "add.f32 %clash, %v0, %v2")
     assert not any("nvdisasm" in each for each in (await labels(editor)).values())
     assert "FFMA" not in await editor.hover("add.f32")
     await labels_with(editor, "nvdisasm")
     assert "FADD" in await editor.hover("add.f32")
+
+
+def shuffled(count):
+    """The text has every sum live at once, and ptxas needs only a few at a time."""
+    loads = [f"ld.volatile.global.f32 %v{n}, [%base];" for n in range(20)]
+    sums = [f"fma.rn.f32 %s{n}, %v{n % 20}, %v{n // 20}, 0f3F8000{n:02X};" for n in range(count)]
+    uses = [f"max.f32 %v0, %v0, %s{n};" for n in range(count)]
+    body = ["ld.param.u64 %base, [data];", *loads, *sums, *uses, "st.global.f32 [%base], %v0;"]
+    registers = f".reg .f32 %v<20>, %s<{count}>; .reg .b64 %base;"
+    return module(kernel("\n".join(body), registers=registers))
+
+
+async def test_an_estimate_above_the_kernels_count_never_stands_bare(start_editor):
+    editor = await start_editor()
+    await editor.open(shuffled(200))
+    (peak,) = [each for each in await editor.hints() if "peak" in each.label]
+    assert re.fullmatch(r"peak: ~20\d live before ptxas reorders", peak.label)
+    assert "which ptxas fits into ~" in await editor.tooltip(peak)
+
+
+async def test_once_ptxas_has_answered_there_is_one_peak(start_editor):
+    editor = await start_editor(source="auto")
+    await editor.open(text := shuffled(200))
+    registers = int((await editor.exact_headline()).split()[0])
+    shown = await labels_with(editor, "nvdisasm")
+    (peak,) = [each for each in await editor.hints() if "peak" in each.label]
+    live, tooltip = int(peak.label.split()[1]), await editor.tooltip(peak)
+    assert live <= registers < 100
+    assert sum(int(each) for each in re.findall(r"^- \*\*(\d+)\*\*", tooltip, re.M)) == live
+    assert "~" not in tooltip + " ".join(shown.values())
+    # The text's own peak has lost its hover, and the values that are named are live.
+    assert "Register peak" not in await editor.hover("fma.rn.f32 %s199")
+    line = peak.position.line + 1
+    written = re.search(r"%\w+,", text.split("\n")[line - 1])[0]
+    for name in [written, *(f"{each}," for each in re.findall(r"`(%[vs]\d+)`", tooltip))]:
+        assert f"**Live** at the peak (line {line})" in await editor.hover(f"{name} ")
 
 
 async def test_spills_show_at_their_lines_unasked_and_move_with_them(start_editor):
@@ -135,7 +171,7 @@ async def test_without_nvdisasm_they_say_so_and_all_else_stays(start_editor, mon
     hover = await editor.hover("ld.volatile")
     assert r"PTXFIT_NVDISASM names /no/[such]\(link), which is not a program" in hover
     assert "NVIDIA's PTX manual" in hover
-    assert any(each.startswith("peak: ~") for each in (await labels(editor)).values())
+    assert "peak: ≤24 live" in (await labels(editor)).values()
     with pytest.raises(JsonRpcException, match="Give the path of nvdisasm"):
         await editor.ask_ptxfit("machineCode", kernel="k")
     await editor.configure({"registerSource": "estimated"})

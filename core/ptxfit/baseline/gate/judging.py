@@ -1,7 +1,7 @@
 """Decides what fails: the findings, less what the baselines accept, with their regressions."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from ptxfit.baseline.entries import open_baseline
@@ -11,9 +11,11 @@ from ptxfit.baseline.gate.notes import notes_on, notes_on_the_estimator
 from ptxfit.baseline.gate.outcome import JudgedFinding, Outcome
 from ptxfit.baseline.storage import BadBaseline, fault_of
 from ptxfit.files import shown_path
+from ptxfit.findings import Finding
 from ptxfit.grouping import grouped
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.kernel import current
+from ptxfit.model.merging import merged_findings
 from ptxfit.rules import RULES
 from ptxfit.wording import counted
 
@@ -106,13 +108,22 @@ def _updated(
 def _judged(files: Sequence[FileAnalysis], run: GateRun) -> Iterator[JudgedFinding]:
     told: set[object] = set()
     for file in files:
-        settings = {each.name: each.chosen.settings for each in file.kernels}
-        for each in file.findings:
+        fails = _judge_of(file, run)
+        for each in merged_findings(file, is_urgent=fails):
             # A header's finding comes with each file that includes it.
             path = each.file or file.path
             news = each.message if each.is_of_the_setup else (path, each.diagnostic)
             if news not in told:
                 told.add(news)
-                own = settings.get(each.kernel or "", file.chosen.settings)
-                can_fail = RULES[each.code].fails_check(each, own)
-                yield JudgedFinding(file, each, can_fail and each.severity in run.failing_levels)
+                yield JudgedFinding(file, each, fails(each))
+
+
+def _judge_of(file: FileAnalysis, run: GateRun) -> Callable[[Finding], bool]:
+    settings = {each.name: each.chosen.settings for each in file.kernels}
+
+    def fails(finding: Finding) -> bool:
+        own = settings.get(finding.kernel or "", file.chosen.settings)
+        can_fail = RULES[finding.code].fails_check(finding, own)
+        return can_fail and finding.severity in run.failing_levels
+
+    return fails

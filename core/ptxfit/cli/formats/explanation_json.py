@@ -8,7 +8,14 @@ from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.machine_code import MachineCode
 from ptxfit.model.ptx import SourceLine, source_at
 from ptxfit.queries.lines import LineFigures, figures_by_line
-from ptxfit.queries.peak import ExplainedPeak, Explanation, LoopLines, live_by_line, loops_in
+from ptxfit.queries.peak import (
+    ExplainedPeak,
+    Explanation,
+    LoopLines,
+    live_by_line,
+    loops_in,
+    true_loops_in,
+)
 
 
 def explanation_json(explanation: Explanation) -> Json:
@@ -27,8 +34,11 @@ def explanation_json(explanation: Explanation) -> Json:
 
 def _in_ptx(explained: ExplainedPeak) -> Json:
     placed, profile = explained.function.definition.placed, explained.function.pressure.profile
-    pressure = _pressure(live_by_line(placed, profile))
-    return {"peak": explained.peak, "loops": loops_in(placed, profile), "pressure": pressure}
+    live, loops = live_by_line(placed, profile), loops_in(placed, profile)
+    if (code := explained.code) is not None:
+        live = code.live_by_line(explained.function.definition.lines)
+        loops = true_loops_in(placed, profile, code)
+    return {"peak": explained.peak, "loops": loops, "pressure": _pressure(live)}
 
 
 def _in_source(kernel: AnalyzedKernel, explained: ExplainedPeak) -> Json:
@@ -36,7 +46,7 @@ def _in_source(kernel: AnalyzedKernel, explained: ExplainedPeak) -> Json:
         holders = (replace(each, lines=_lines(kernel, each.sources)) for each in peak.holders)
         line, *_ = *_lines(kernel, [peak.source]), kernel.location.name_span.line
         peak = replace(peak, line=line, holders=tuple(holders))
-    pressure = _pressure(_by_own_line(kernel, figures_by_line(kernel, None)))
+    pressure = _pressure(_by_own_line(kernel, figures_by_line(kernel, explained.code)))
     return {"peak": peak, "loops": list(_loops(kernel, explained)), "pressure": pressure}
 
 
@@ -59,11 +69,13 @@ def _true_counts(code: MachineCode) -> Json | None:
 
 
 def _loops(kernel: AnalyzedKernel, explained: ExplainedPeak) -> Iterator[LoopLines]:
-    own, profile = kernel.definition, explained.function.pressure.profile
-    for _, (first, last), on_entry, peak in profile.loops:
-        inside = (at for at in profile.starts if first <= at <= last)
-        if lines := _lines(kernel, (source_at(own.placed, own.unit, at) for at in inside)):
-            yield LoopLines(lines[0], lines[0], lines[-1], on_entry, peak)
+    own, code = kernel.definition, explained.code
+    placed, profile = own.placed, explained.function.pressures[own.function].profile
+    for loop in true_loops_in(placed, profile, code) if code else loops_in(placed, profile):
+        first, end = placed.offset(loop.first_line, 1), placed.offset(loop.last_line + 1, 1)
+        inside = (at for at in profile.starts if first <= at < end)
+        if lines := _lines(kernel, (source_at(placed, own.unit, at) for at in inside)):
+            yield replace(loop, line=lines[0], first_line=lines[0], last_line=lines[-1])
 
 
 def _pressure(live_at: Mapping[int, int]) -> list[Json]:

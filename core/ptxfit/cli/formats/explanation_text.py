@@ -12,7 +12,7 @@ from ptxfit.queries.lines import LineFigures, figures_by_line
 from ptxfit.queries.peak import ExplainedPeak, Explanation, live_by_line, loops_in
 from ptxfit.render import machine_code as wording
 from ptxfit.render.descriptions import outcome_cells, register_figure, register_origin
-from ptxfit.render.peak import holders_phrase, peak_sentence, remarks, source_text
+from ptxfit.render.peak import holders_phrase, live_phrase, peak_sentence, remarks, source_text
 from ptxfit.wording import clipped, counted, printable, table
 
 _LONGEST_NAME, _LONGEST_LINE = 60, 70
@@ -24,11 +24,14 @@ def explanation_paragraphs(explanation: Explanation) -> Iterator[str]:
     name, in_source = _shown_name(kernel.name), kernel.terms.is_source
     yield "\n".join(f"{name} on {_figures(fit)}" for fit in kernel.fits) or name
     yield from _counts_in_source(kernel, code) if in_source else _counts_in_ptx(own, code)
-    yield from _holders(own, is_counted=bool(code and code.peak), in_source=in_source)
-    if callee is not None:
+    yield from _holders(own, in_source=in_source)
+    if callee is not None and callee.code is not None:
+        yield f"The kernel needs the most in {_shown_name(callee.function.name)}."
+        yield from _holders(callee)
+    elif callee is not None:
         yield (
             f"The kernel needs the most while it calls "
-            f"{_shown_name(callee.function.definition.function.name)}: that function's peak comes "
+            f"{_shown_name(callee.function.name)}: that function's peak comes "
             f"on top of {counted(callee.held_by_callers, 'register')} that its callers keep."
         )
         yield from (*_counts_in_ptx(callee, None), *_holders(callee))
@@ -55,17 +58,15 @@ def _figures(fit: Fit) -> str:
     return text
 
 
-def _holders(
-    explained: ExplainedPeak, *, is_counted: bool = False, in_source: bool = False
-) -> Iterator[str]:
-    """Say what holds the peak. `is_counted` means that the true counts have been shown."""
+def _holders(explained: ExplainedPeak, *, in_source: bool = False) -> Iterator[str]:
     if (peak := explained.peak) is None:
         if not in_source:
-            yield f"No value in {'its PTX' if is_counted else 'it'} needs a register."
+            yield "No value in it needs a register."
         return
     rows = [("", str(own.registers), holders_phrase(own, str, in_source)) for own in peak.holders]
-    where = wording.AT_THE_PEAK_OF_THE_TEXT if is_counted else "At the peak"
-    yield f"{where}, {peak_sentence(peak, str, in_source)}:\n{table(rows, '<><')}"
+    highest = explained.code and explained.code.peak
+    where = "In its own lines" if highest and highest.live != peak.live else "At the peak"
+    yield f"{where}, {peak_sentence(explained, str, in_source)}:\n{table(rows, '<><')}"
     yield "\n".join(remarks(explained))
 
 
@@ -80,10 +81,13 @@ def _counts_in_ptx(explained: ExplainedPeak, code: MachineCode | None) -> Iterat
     if code is not None:
         sentences = []
         if own_peak := code.peak_in(definition.lines):
-            yield chart(code.live_by_line(definition.lines), loops, own_peak[0])
+            yield chart(code.live_by_line(definition.lines), loops, own_peak.line)
             sentences.append(_true_counts_sentence(code))
-        source = code.peak and code.source_of(code.peak)
-        sentences += [wording.true_peak_sentence(code, source_text(source, str) if source else "")]
+        if own_peak is None or own_peak.instruction is not code.peak:
+            source = code.peak and code.source_of(code.peak)
+            sentences += [
+                wording.true_peak_sentence(code, source_text(source, str) if source else "")
+            ]
         yield "\n".join([*sentences, *wording.spill_sentences(code, code.kernel.worst_fit)])
     if explained.peak is not None and not (code and code.peak):
         yield chart(live_by_line(definition.placed, profile), loops, explained.peak.line)
@@ -94,10 +98,8 @@ def _counts_in_source(kernel: AnalyzedKernel, code: MachineCode | None) -> Itera
     if figures.live:
         yield _source_table(kernel, figures)
     if code and code.peak:
-        peak = figures.peak
-        where = f"at {source_text(peak, str)}" if peak else "in code that has no line"
-        most = f"At most {code.peak.live} registers are live in the machine code, {where}."
-        yield f"{most}\n{_true_counts_sentence(code)}"
+        most = f"At most {code.peak.live} registers are live, in code that has no line. "
+        yield ("" if figures.peak else most) + _true_counts_sentence(code)
 
 
 def _source_table(kernel: AnalyzedKernel, figures: LineFigures) -> str:
@@ -110,6 +112,7 @@ def _source_table(kernel: AnalyzedKernel, figures: LineFigures) -> str:
         if at in figures.spills:
             notes.append(wording.spill_phrase(figures.spills[at]))
         text = clipped(" ".join(kernel.source.text_of(at).split()), _LONGEST_LINE)
-        rows.append((source_text(at, str), figures.count_at(at), text, ", ".join(notes)))
+        count = live_phrase(figures, at, kernel.worst_fit if kernel.fits else None)
+        rows.append((source_text(at, str), count, text, ", ".join(notes)))
     rest = len(ranked) - _MOST_ROWS
     return table(rows, "<><<") + (f"\nand {rest} more lines" if rest > 0 else "")

@@ -45,8 +45,8 @@ def named_table(
     width, rows = table_width(), [row for own in rows_by_name for row in own]
     wanted = min(_width([heading, *names_within(width)]), _FEWEST_FOR_A_NAME)
     for is_terse in (False, True):
-        if (room := width - _GAP - _width(_lines(headings, rows, is_terse))) >= wanted:
-            names = names_within(room)
+        room = width - _GAP - _width(_lines(headings, rows, is_terse))
+        if room >= wanted and _width(names := names_within(room)) <= room:
             pairs = zip(names, rows_by_name, strict=True)
             named = [row | {heading: name} for name, own in pairs for row in own]
             return _lines((heading, *headings), named, is_terse), names

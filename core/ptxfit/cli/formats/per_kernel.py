@@ -10,6 +10,7 @@ from ptxfit.cli.formats.report_text import finding_line
 from ptxfit.cli.terminal import print_lines
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
+from ptxfit.model.merging import merged_findings
 from ptxfit.model.names import display_name
 from ptxfit.render.descriptions import caveats
 
@@ -26,17 +27,21 @@ class Output(NamedTuple):
 
 
 def print_kernels(
-    options: argparse.Namespace, show: Callable[[FileAnalysis, Files], Output]
+    options: argparse.Namespace,
+    show: Callable[[FileAnalysis, Files], Output],
+    *,
+    with_siblings: bool = False,
 ) -> int:
     """Analyse the chosen kernels, print what `show` makes of them, and return the exit status."""
     as_json: list[Json] = []
     with opened_files(options) as files:
+        files.takes_siblings = with_siblings
         for analysis in files.analyses_of_chosen_kernels(options.path):
             paragraphs, for_each_kernel, left_out = show(analysis, files)
             if options.format == "json":
                 as_json.append(_file_fields(analysis, for_each_kernel))
                 continue
-            findings = (each for each in analysis.findings if each.code not in left_out)
+            findings = (each for each in merged_findings(analysis) if each.code not in left_out)
             last = "\n".join(finding_line(analysis.path, each) for each in findings)
             if text := "\n\n".join(filter(None, [*paragraphs, last])):
                 print_lines(text)
@@ -58,5 +63,5 @@ def _file_fields(analysis: FileAnalysis, for_each_kernel: Iterable[Json]) -> Jso
     for kernel, own in zip(analysis.kernels, for_each_kernel, strict=True):
         place: Json = {"file": header} if (header := analysis.header_of(kernel)) else {}
         kernels.append(function_fields(kernel.name, kernel.location.name_span.line) | place | own)
-    diagnostics = [each.diagnostic for each in analysis.findings]
+    diagnostics = [each.diagnostic for each in merged_findings(analysis, keeps_errors=True)]
     return {"path": analysis.path, "kernels": kernels, "diagnostics": diagnostics}

@@ -14,6 +14,7 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
 from ptxfit.model.instance_names import short_names
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
+from ptxfit.model.merging import merged_findings
 from ptxfit.render.descriptions import bound_mark, caveats
 from ptxfit.render.launches import launch_line
 from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of
@@ -55,7 +56,7 @@ class TextReport:
             print_lines(f"note: {' '.join(analysis.flags.sentences)}")
         for note, (first, *others) in notes.items():
             print_lines(f"note: {first}{f' and {len(others)} more' if others else ''}: {note}")
-        self._print_findings(analysis.path, analysis.findings)
+        self._print_findings(analysis.path, merged_findings(analysis))
 
     def print_variants(self, group: KernelGroup) -> None:
         variants = [(kernel, kernel.variant) for kernel in group if kernel.variant]

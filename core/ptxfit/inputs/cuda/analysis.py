@@ -1,9 +1,10 @@
 """A CUDA file's kernels and findings, at its own lines. All of its targets come together here."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
-from ptxfit.findings import Finding, Span, in_order
+from ptxfit.findings import CODES, Code, Finding, Span, in_order
 from ptxfit.grouping import grouped
 from ptxfit.inputs.cuda.linking import Linker
 from ptxfit.inputs.cuda.planning import CudaPlan, KernelHome
@@ -11,8 +12,9 @@ from ptxfit.inputs.ptx.fitting import Fitter
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.exact import Exact
 from ptxfit.model.host import NO_HOST, HostUse
+from ptxfit.model.instance_names import short_names
 from ptxfit.model.kernel import AnalyzedKernel, FixedLocation, KernelGroup, worst_first
-from ptxfit.model.names import bare_name, short_name
+from ptxfit.model.names import bare_name, with_plain_names
 from ptxfit.model.ptx import Build, source_at
 from ptxfit.rules import RULES, findings_on
 from ptxfit.toolchain.jobs import JobResults
@@ -20,7 +22,7 @@ from ptxfit.wording import printable, quoted
 
 
 def kernels_and_findings(
-    plan: CudaPlan, results: JobResults, uses: Mapping[str, HostUse]
+    plan: CudaPlan, results: JobResults, uses: Mapping[str, HostUse], codes: Container[Code] = CODES
 ) -> tuple[list[AnalyzedKernel], tuple[Finding, ...]]:
     """Return the kernels, each template's worst instance first, and the findings. Raises NotYet."""
     source, kernels = plan.options.source, [k for ptx in plan.plans.values() for k in ptx.kernels]
@@ -43,7 +45,9 @@ def kernels_and_findings(
     for home in sorted(by_home, key=lambda home: (home.path != source, home.path, home.name_span)):
         location = _location_of(home, plan)
         groups.append([each._replace(location=location) for each in worst_first(by_home[home])])
-    found = [*plan.problems, *_findings(plan, fitted, groups, results)]
+    queries = (partial(findings_on, ptx, places=plan.places, codes=codes) for ptx in fitted)
+    on_the_ptx = zip(fitted, results.side_by_side(queries), strict=True)
+    found = [*plan.problems, *_findings(plan, on_the_ptx, groups)]
     unresolved = list(_unresolved_calls(plan, fitted))
     # Of a callee that the figures lack, the hint's mark or the error then says enough.
     if linker.is_pending or unresolved:
@@ -110,37 +114,39 @@ def _location_of(home: KernelHome, plan: CudaPlan) -> FixedLocation:
 
 
 def _findings(
-    plan: CudaPlan, fitted: Iterable[PtxFile], groups: Sequence[KernelGroup], results: JobResults
+    plan: CudaPlan,
+    on_the_ptx: Iterable[tuple[PtxFile, Sequence[Finding]]],
+    groups: Sequence[KernelGroup],
 ) -> Iterator[Finding]:
     """Yield the findings on the PTX at their lines of source, a template's worst first."""
     gpus: dict[str | None, dict[Finding, list[str]]] = {}
-    for ptx in fitted:
+    for ptx, findings in on_the_ptx:
         builds = {kernel.name: kernel.builds for kernel in ptx.kernels if kernel.builds}
-        for finding in findings_on(ptx, results):
+        for finding in findings:
             is_of_our_ptx = finding.code in ("invalid-setting", "wrong-target")
             if is_of_our_ptx or (finding.kernel and finding.kernel not in builds):
                 continue
             home = plan.homes.get(finding.kernel or (groups[0][0].name if groups else ""))
             if not (place := _place_of(finding, ptx, plan) or (home and home[:2])):
                 continue
-            placed = finding._replace(
-                span=place[1], file=plan.options.as_header(place[0]), gpu=None
-            )
+            placed = finding._replace(span=place[1], file=plan.options.as_header(place[0]))
+            placed = placed._replace(gpu=None, gpus=(), text=with_plain_names(finding.text))
             placed = _with_its_caller(placed, plan)
             names = gpus.setdefault(finding.kernel, {}).setdefault(placed, [])
             own = builds.get(finding.kernel or "", ())
-            names += [finding.gpu] if finding.gpu else (build.gpu.name for build in own)
+            names += (each.gpu.name for each in own if finding.holds_on(each.gpu.name))
     yield from gpus.get(None, ())
     for group in groups:
+        labels = short_names(each.name for each in group) if len(group) > 1 else {}
         for instance in group:
             for finding, names in gpus.get(instance.name, {}).items():
                 finding = for_its_gpus(finding, names, len(instance.fits), plan)
-                yield finding.labelled(short_name(instance.name)) if len(group) > 1 else finding
+                yield finding.labelled(labels[instance.name]) if labels else finding
 
 
 def _with_its_caller(finding: Finding, plan: CudaPlan) -> Finding:
-    """A launch in a header may get its sizes from the compiled file, so name that line too."""
-    lines = [line for file, line in finding.launched_at if file == plan.options.source]
+    """Of a finding in a header, name the line of the compiled file that leads to it."""
+    lines = [line for file, line in finding.calls if file == plan.options.source]
     if finding.file is None or not lines:
         return finding
     name = printable(os.path.basename(plan.options.source))
@@ -149,8 +155,10 @@ def _with_its_caller(finding: Finding, plan: CudaPlan) -> Finding:
 
 def _place_of(finding: Finding, ptx: PtxFile, plan: CudaPlan) -> tuple[str, Span] | None:
     """Return the line of source of a finding on a launch or an instruction, else None."""
-    if finding.launched_at:
-        file, line = finding.launched_at[0]
+    if finding.is_placed and finding.file is not None:
+        return finding.file, finding.span
+    if finding.calls:
+        file, line = finding.calls[0]
         return file, plan.texts.of(file).span_of_line(line)
     line, column = finding.span[:2]
     for each in ptx.program.definitions_in(range(line, line + 1)):

@@ -1,4 +1,4 @@
-"""The launch bounds that would gain a CUDA kernel a block, as edits of its source."""
+"""The launch bounds to try on a CUDA kernel, as edits of its source."""
 
 import re
 from collections.abc import Iterator
@@ -9,17 +9,23 @@ from ptxfit.hardware.limits import resident_blocks
 from ptxfit.inputs.cuda.text import CudaText, Head
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import KernelGroup
-from ptxfit.queries.sweep import blocks_by_budget, why_no_bounds
+from ptxfit.queries.bounds import (
+    SHARED_SPILLING,
+    looser_caps,
+    size_to_allow,
+    tighter_caps,
+    why_none_gains,
+    why_untouchable,
+)
 from ptxfit.registers.cap import honoured_min_blocks, register_cap
-from ptxfit.toolchain.nvcc.scanning import closing_of, commas_in
+from ptxfit.toolchain.nvcc.scanning import closing_of, commas_in, without_templates
 from ptxfit.wording import clipped
 
 _ATTRIBUTE = re.compile(r"\b(__launch_bounds__|__maxnreg__)\s*+\(")
 _QUALIFIERS = re.compile(r"\b(?:\w++\s*+::\s*+)+\Z")
-_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^<>]*+>")
+_NEXT_INDENT = re.compile(r"[ \t]*+(?:\r?\n)++([ \t]*+)")
 _LONGEST_QUALIFIERS = 500
 _LONGEST_SIZE = 40
-_DEEPEST_TEMPLATE = 16
 
 
 class SourceBound(NamedTuple):
@@ -34,34 +40,43 @@ class SourceBound(NamedTuple):
 def source_bounds(
     text: CudaText, head: Head | None, group: KernelGroup, fit: Fit
 ) -> list[SourceBound] | Unavailable:
-    """Return the bounds for one instance's fit, the loosest first."""
-    if (refusal := why_no_bounds(fit)) is not None:
+    """Return the bounds for one instance's fit: those that gain a block, then the looser ones."""
+    if (refusal := why_untouchable(fit)) is not None:
         return refusal
+    if not tighter_caps(fit) and not fit.spilled:
+        return why_none_gains(fit)
     if head is None or _is_hidden(text, head, fit):
         return Unavailable(
             "No bound is tried, as a macro, an #if or an earlier declaration decides this "
             "kernel's attributes. Write __launch_bounds__ out at its definition, or sweep its PTX."
         )
+    # One attribute serves all instances, and must let the largest launch through.
+    threads = size_to_allow(fit, group)
     if (written := _attribute_in(text, head)) is not None and written[1] == "__maxnreg__":
         start, end = written.end(), closing_of(text.code, written.end() - 1) - 1
         return [
             SourceBound(f".maxnreg {each}", f"__maxnreg__({each})", start, end, str(each))
-            for each in blocks_by_budget(fit)
+            for each in tighter_caps(fit) | looser_caps(fit, threads)
         ]
-    # One attribute serves all instances, and must let the largest launch through.
-    fits = [each for kernel in group for own in kernel.fits for each in own.per_launch]
-    sources = {each.result.launch.threads_source for each in fits}
-    if fit.resources.bounds.maxntid is None and sources >= {"source", "assumed"}:
+    if written is None and any(each.resources.host.is_pending for each in group):
+        return Unavailable("No bound is tried yet, as the kernel's launches are still being read.")
+    if threads is None:
         return Unavailable(
-            "No bound is tried, as one of this kernel's launches has a block size that is known "
-            "only at run time. Give the largest as `// ptxfit: threads=N`."
+            "No bound is tried, as not every block size of this kernel is known, and one over the "
+            "bound would fail to launch. Give the largest as `// ptxfit: threads=N`."
         )
-    sizes = (each.result.launch.threads for each in fits)
-    threads = fit.resources.bounds.maxntid or max(sizes)
-    bounds = [_written(text, head, threads, each) for each in _block_counts(group, fit, threads)]
-    return bounds or Unavailable(
-        "No __launch_bounds__ would gain a block and also hold on every chosen GPU."
-    )
+    return [_written(text, head, threads, each) for each in _block_counts(group, fit, threads)]
+
+
+def with_pragma(text: CudaText, head: Head, bound: SourceBound | None) -> SourceBound:
+    """Return one edit that writes the bound, if any, and has ptxas spill to shared memory."""
+    body, line_end = head.body + 1, "\r\n" if "\r\n" in text.text else "\n"
+    indent = _NEXT_INDENT.match(text.text, body)
+    statement = f'asm volatile(".pragma \\"{SHARED_SPILLING}\\";");'
+    pragma = f"{line_end}{indent[1]}{statement}" if indent else f" {statement}"
+    if bound is None:
+        return SourceBound("", "", body, body, pragma)
+    return bound._replace(end=body, text=bound.text + text.text[bound.end : body] + pragma)
 
 
 def _attribute_in(text: CudaText, head: Head) -> re.Match[str] | None:
@@ -88,6 +103,7 @@ def _block_counts(group: KernelGroup, fit: Fit, threads: int) -> Iterator[int]:
         if (blocks := resident_blocks(fit.demand._replace(registers=cap))) > best:
             best = blocks
             yield blocks if blocks in counts else counts[0]
+    yield from (by_cap[cap][-1] for cap in looser_caps(fit, threads) if cap in by_cap)
 
 
 def _written(text: CudaText, head: Head, threads: int, blocks: int) -> SourceBound:
@@ -100,14 +116,7 @@ def _written(text: CudaText, head: Head, threads: int, blocks: int) -> SourceBou
         return SourceBound(directive, cuda, at, at, f"{cuda} ")
     # The first argument stays as it is written, since it may differ between instances.
     first, closing = written.end(), closing_of(text.code, written.end() - 1) - 1
-    commas = [first + each for each in commas_in(_without_templates(text.code[first:closing]))]
+    commas = [first + each for each in commas_in(without_templates(text.code[first:closing]))]
     start, end, *_ = *commas, closing, closing
     size = clipped(" ".join(text.code[first:start].split()), _LONGEST_SIZE)
     return SourceBound(directive, f"__launch_bounds__({size}, {blocks})", start, end, f", {blocks}")
-
-
-def _without_templates(code: str) -> str:
-    """Blank out templates' arguments, so that the comma of `Tile<4, 8>::n` parts nothing."""
-    for _ in range(_DEEPEST_TEMPLATE):
-        code = _TEMPLATE_ARGUMENTS.sub(lambda found: "_" * len(found[0]), code)
-    return code

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ptxfit.findings import CODES, Finding, Span, settings_complaint
 from ptxfit.hardware.gpus import Gpu, Target
 from ptxfit.inputs.cuda.options import CompileOptions, gpus_for
+from ptxfit.inputs.cuda.places import CudaPlaces
 from ptxfit.inputs.cuda.terms import CUDA_TERMS
 from ptxfit.inputs.cuda.text import CudaText, Head
 from ptxfit.inputs.cuda.texts import Texts
@@ -22,9 +23,8 @@ from ptxfit.model.ptx import SourceLine, source_line
 from ptxfit.settings.comments import misplaced, read_comments
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Layer, ResolvedSettings
-from ptxfit.syntax.program import Definition, Placed, Unit
-from ptxfit.syntax.source_lines import LOC, Loc
-from ptxfit.syntax.tree import Function
+from ptxfit.syntax.program import Definition, Unit
+from ptxfit.syntax.source_lines import defined_at
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.ptxas import Assemble
 
@@ -67,6 +67,7 @@ class CudaPlan(NamedTuple):
     problems: list[Finding]
     tool: str
     only_file: str | None
+    places: CudaPlaces
 
     @property
     def jobs(self) -> list[Assemble]:
@@ -118,15 +119,11 @@ def plan_cuda(
     problems = list(dict.fromkeys(reader.problems(checks_placement)))
     targets = {target: list(gpus) for target, gpus in reader.targets.items()}
     tool = next((modules[target].compiled.tool for target in plans), "nvcc")
+    places = CudaPlaces(texts, {path for e in modules.values() for path in e.compiled.system_files})
+    of_kernels = plans, reader.homes, targets
     return CudaPlan(
-        options, texts, modules, plans, reader.homes, targets, failures, problems, tool, only_file
+        options, texts, modules, *of_kernels, failures, problems, tool, only_file, places
     )
-
-
-def _defined_at(function: Function, placed: Placed) -> Loc | None:
-    """A function's first `.loc` is the line of its name."""
-    found = LOC.search(placed.piece.text, function.header_end, function.end)
-    return found and Loc(int(found[1]), int(found[2]))
 
 
 class _SourceReader:
@@ -197,8 +194,7 @@ class _SourceReader:
     def _home_of(self, definition: Definition) -> KernelHome | None:
         """Find the kernel, unless it is not wanted, or has been deleted since the compile."""
         name = last_name(definition.function.name)
-        loc = _defined_at(definition.function, definition.placed)
-        place = source_line(loc, definition.unit)
+        place = source_line(defined_at(definition), definition.unit)
         # A `#line` may name a file that is gone.
         if place is None or not (place.file == self._source or os.path.isfile(place.file)):
             place = SourceLine(self._source, 0)

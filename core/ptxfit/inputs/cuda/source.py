@@ -4,21 +4,26 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
-from ptxfit.findings import Unavailable
+from ptxfit.findings import Code, Unavailable
+from ptxfit.grouping import grouped
+from ptxfit.hardware.gpus import Gpu
 from ptxfit.inputs.cuda.analysis import kernels_and_findings
-from ptxfit.inputs.cuda.bounds import SourceBound, source_bounds
+from ptxfit.inputs.cuda.bounds import SourceBound, source_bounds, with_pragma
+from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.inputs.cuda.translation import Translated, Translation
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup, KernelSource, TextEdit
 from ptxfit.model.names import short_name
 from ptxfit.model.ptx import SourceLine
 from ptxfit.model.terms import Quote
+from ptxfit.queries.bounds import can_spill_to_shared, why_none_gains
 from ptxfit.queries.sweep import NO_FIGURES
 from ptxfit.settings.comments import last_value_span, new_comment
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.wording import shortened
 
 _LONGEST_FLAGS = 300
+_OF_A_FAILURE: tuple[Code, ...] = ("ptxas", "not-exact")
 
 
 class CudaSource(KernelSource):
@@ -39,12 +44,14 @@ class CudaSource(KernelSource):
         text = self.plan.texts.of(path)
         if isinstance(found := source_bounds(text, head, group, fit), Unavailable):
             return found
-        bounds = []
-        for each in found:
-            edit = TextEdit(text.span(each.start, each.end), each.text)
-            measure = partial(self._measure, path, each, fit, {})
-            bounds.append(Bound(each.directive, each.cuda, edit, measure))
-        return bounds
+        bound = partial(_bound, path, text)
+        bounds = list(map(bound, found))
+        if head is not None and can_spill_to_shared(group):
+            sharing = [bound(with_pragma(text, head, each), True) for each in (*found, None)]
+            pairs = zip(bounds, sharing, strict=False)
+            bounds = [each._replace(with_shared_spilling=further) for each, further in pairs]
+            bounds += sharing[-1:] if fit.spilled else []
+        return bounds or why_none_gains(fit)
 
     def setting_edit(
         self, kernel: AnalyzedKernel, key: str, value: object, *, replaces: bool
@@ -74,33 +81,61 @@ class CudaSource(KernelSource):
         remark = " The log names the flags that were dropped." if options.dropped else ""
         return f"{sentence}.{remark}"
 
-    def _measure(
+    def with_text(
         self,
         path: str,
-        bound: SourceBound,
-        fit: Fit,
-        begun: dict[frozenset[str], Translation],
+        text: str,
+        translation: Translation,
         group: KernelGroup,
         results: JobResults,
-    ) -> Fit | Unavailable:
-        """Compile the edited source, as nvcc writes other PTX under a bound.
-
-        `begun` keeps what has been parsed from one call to the next, until ptxas has answered.
-        """
-        text, options = self.plan.texts.of(path).text, self.plan.options
-        edited = {**self._texts, path: text[: bound.start] + bound.text + text[bound.end :]}
-        names = frozenset(each.name for each in group)
-        translation = begun.setdefault(names, Translation(names.__contains__))
-        translated = translation.translate(options, edited, results, options.target_of(fit.gpu))
+    ) -> KernelGroup | Unavailable:
+        """Compile these of its kernels with another text for one file. Raises NotYet."""
+        translated = translation.translate(self.plan.options, {**self._texts, path: text}, results)
         assert translated is not None, "Whoever measures a bound waits for the tools."
         uses = {each.name: each.resources.host for each in group}
-        kernels, findings = kernels_and_findings(translated.plan, results, uses)
-        del begun[names]
-        fits = [each for kernel in kernels for each in kernel.fits if each.gpu == fit.gpu]
+        kernels, findings = kernels_and_findings(translated.plan, results, uses, _OF_A_FAILURE)
         if unlinked := next((each.message for each in findings if each.code == "nvcc"), None):
             return Unavailable(unlinked)
-        if fits and all(each.exact for each in fits):
-            return max(fits, key=lambda each: each.badness)
+        if _with_exact_fits(kernels) >= {(each.name, f.gpu) for each in group for f in each.fits}:
+            return kernels
         causes = [each.compiled.failure for each in translated.plan.modules.values()]
-        causes += (each.message for each in findings if each.code in ("ptxas", "not-exact"))
+        causes += (each.message for each in findings if each.code in _OF_A_FAILURE)
         return Unavailable(next(filter(None, causes), NO_FIGURES))
+
+
+def _bound(path: str, text: CudaText, bound: SourceBound, spills_to_shared: bool = False) -> Bound:
+    edit = TextEdit(text.span(bound.start, bound.end), bound.text)
+    measure = partial(_measure, path, text.text, bound, {})
+    return Bound(bound.directive, bound.cuda, edit, measure, spills_to_shared)
+
+
+def _measure(
+    path: str,
+    text: str,
+    bound: SourceBound,
+    begun: dict[KernelSource, Translation],
+    group: KernelGroup,
+    results: JobResults,
+) -> KernelGroup | Unavailable:
+    """Compile each file that has an instance, as nvcc writes other PTX under a bound.
+
+    `begun` keeps what has been parsed from one call to the next, until ptxas has answered.
+    """
+    edited, queries = text[: bound.start] + bound.text + text[bound.end :], []
+    for source, own in grouped((each.source, each) for each in group).items():
+        assert isinstance(source, CudaSource)
+        is_wanted = frozenset(each.name for each in own).__contains__
+        translation = begun.setdefault(source, Translation(is_wanted))
+        queries.append(partial(source.with_text, path, edited, translation, own))
+    kernels: list[AnalyzedKernel] = []
+    outcomes = results.side_by_side(queries)
+    begun.clear()
+    for outcome in outcomes:
+        if isinstance(outcome, Unavailable):
+            return outcome
+        kernels += (each._replace(builds=(), ptx=None) for each in outcome)
+    return kernels
+
+
+def _with_exact_fits(kernels: KernelGroup) -> set[tuple[str, Gpu]]:
+    return {(each.name, fit.gpu) for each in kernels for fit in each.fits if fit.exact}

@@ -19,6 +19,8 @@ from ptxfit.toolchain.nvcc.scanning import (
     blanked,
     closing_of,
     code_of,
+    commas_in,
+    without_templates,
 )
 
 _DIRECTIVE = re.compile(DIRECTIVE_START + REST_OF_LINE)
@@ -31,6 +33,9 @@ _WORD = re.compile(r"\w++")
 _MARK = re.compile(r"[;{}(]")
 _CALLED = re.compile(r"(\w++)\s*+(?:<[^;{}()]*>\s*+)?\Z")
 _NOT_A_NAME = re.compile(r"__\w+__|__declspec|noexcept|requires|decltype|throw")
+_END_OF_STATEMENT = re.compile(r"[;{}]")
+_PARAMETER_NAME = re.compile(r"\w\s++(\w++)\s*+(?:=|\Z)")
+_LONGEST_STATEMENT = 1000
 _LONGEST_NAME = 500
 _MOST_MENTIONS_TRIED = 8
 
@@ -87,6 +92,27 @@ class CudaText:
     def span_of_line(self, number: int) -> Span:
         line = self.line(number)
         return Span(number, len(line) - len(line.lstrip()) + 1, number, len(line.rstrip()) + 1)
+
+    def statements_at(self, line: int) -> tuple[int, int]:
+        """Return the start and the end of the statements that have any code on this line."""
+        start, end = self._ends_of(line)
+        own = self.code[start:end]
+        start, end = start + len(own) - len(own.lstrip()), start + len(own.rstrip())
+        earliest = max(start - _LONGEST_STATEMENT, 0)
+        before = max(earliest - 1, *(self.code.rfind(each, earliest, start) for each in ";{}"))
+        after = _END_OF_STATEMENT.search(self.code, max(end - 1, start), end + _LONGEST_STATEMENT)
+        return before + 1, after.end() if after else end
+
+    def parameter_name(self, head: Head, index: int) -> tuple[int, int] | None:
+        """Return where a function's parameter has its name, unless a pack or a macro hides it."""
+        if (opening := self.code.find("(", head.name_end, head.body)) < 0:
+            return None
+        written = without_templates(self.code[opening + 1 : closing_of(self.code, opening) - 1])
+        ends = [-1, *commas_in(written), len(written)]
+        if index + 1 >= len(ends) or "..." in written[: ends[index + 1]]:
+            return None
+        name = _PARAMETER_NAME.search(written, ends[index] + 1, ends[index + 1])
+        return name and (opening + 1 + name.start(1), opening + 1 + name.end(1))
 
     def name_of(self, head: Head) -> str:
         return self.text[head.name_start : head.name_end]

@@ -1,5 +1,6 @@
 """What an editor shows in one CUDA file, of all the compiles that have kernels in it."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from ptxfit.findings import Finding, Span
@@ -8,8 +9,9 @@ from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.model.analysis import FileAnalysis, LaunchLine
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, current, worst_first
+from ptxfit.model.merging import merged_findings
 from ptxfit.rules.launch_faults import faults_of
-from ptxfit.wording import counted
+from ptxfit.wording import printable
 
 _NO_INSTANCE = (
     "ptxfit has no figures for this kernel: it has no instance in the files that were compiled, "
@@ -29,9 +31,10 @@ def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) 
     ranked = sorted(found, key=lambda each: ranks.get(each.kernel or "", 0))
     view = own._replace(
         kernels=tuple(each for group in groups for each in group),
-        findings=tuple(_once_for_a_template(ranked)),
+        findings=tuple(ranked),
         launch_lines=tuple(_launch_lines(own.real_path, related)),
     )
+    view = view._replace(findings=merged_findings(view))
     if own.is_compiled and not own.is_stale:
         view = view._replace(
             without_figures=tuple((each, _NO_INSTANCE) for each in _names_in(text))
@@ -76,11 +79,13 @@ def _findings(
 ) -> Iterator[Finding]:
     for analysis in related:
         for each in analysis.findings:
-            calls = [line for file, line in each.launched_at if file == own.real_path]
+            calls = [line for file, line in each.calls if file == own.real_path]
             if (each.file or analysis.real_path) == own.real_path:
                 here = each._replace(file=None)
             elif calls:
-                here = each._replace(file=None, span=text.span_of_line(calls[0]), postscript="")
+                name = printable(os.path.basename(each.file or analysis.real_path or ""))
+                where = f"That is at {name}:{each.span.line}." if each.is_placed else ""
+                here = each._replace(file=None, span=text.span_of_line(calls[0]), postscript=where)
             else:
                 continue
             yield _marked_stale(here) if analysis.is_stale and each.kernel else here
@@ -105,17 +110,3 @@ def _marked_stale(finding: Finding) -> Finding:
     """No error may rest on older text."""
     severity = "warning" if finding.severity == "error" else finding.severity
     return finding._replace(severity=severity).labelled("Stale")
-
-
-def _once_for_a_template(findings: list[Finding]) -> Iterator[Finding]:
-    """The first instance with a kind of finding speaks for the others."""
-    kinds = grouped(((e.span[:2], e.code, e.severity, e.gpu), e) for e in findings)
-    for alike in kinds.values():
-        first = alike[0].kernel
-        others = len({each.kernel for each in alike} - {first, None}) if first else 0
-        for each in alike:
-            if each.kernel == first and others:
-                more = f"The hover lists {counted(others, 'more instance')} like it."
-                yield each._replace(postscript=more)
-            elif not others or each.kernel is None:
-                yield each

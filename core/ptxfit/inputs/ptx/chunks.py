@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ptxfit.causes import Causes, causes_of
 from ptxfit.inputs.ptx.features import Features, features_of
 from ptxfit.registers.flow import reachable_blocks
 from ptxfit.registers.pressure import Pressure, pressure_of
@@ -21,6 +22,8 @@ class ChunkSummary(NamedTuple):
     piece: Piece
     pressures: dict[Function, Pressure]
     features: dict[Function, Features]
+    causes: dict[Function, Causes]
+    """Only of the functions that have any."""
 
 
 class SummarizedFile(NamedTuple):
@@ -35,12 +38,14 @@ def summarize(text: str, macros: Macros, recent: RecentParses | None = None) -> 
         piece, bodies = parse_piece(text, macros, recent, code)
         piece.work_ahead(code)
         del code
-        result = ChunkSummary(piece, {}, {})
+        result = ChunkSummary(piece, {}, {}, {})
         while bodies:
             function, body = bodies.popitem()
             blocks = reachable_blocks(body)
             result.pressures[function] = pressure_of(body, blocks, function.is_kernel)
             result.features[function] = features_of(function, body, blocks)
+            if any(causes := causes_of(function, body, blocks, text)):
+                result.causes[function] = causes
             del body
     return result
 

@@ -108,7 +108,8 @@ class Planner:
         problems = [*problems_of(program), *of_settings[:MOST_PROBLEMS]]
         checks = list(builder.checks(excerpts, for_the_file)) if is_wanted is None else []
         self._excerpts = [*excerpts.values()]
-        planned = PtxFile(program, pressures, for_the_file, kernels, checks, problems)
+        causes = {key: value for each in summaries for key, value in each.causes.items()}
+        planned = PtxFile(program, pressures, for_the_file, kernels, checks, problems, causes)
         self._last = summarized, (given, project), planned
         return planned
 

@@ -71,6 +71,8 @@ class ResourcesInUnit:
             tensor_columns=max(each.tensor_columns for each in used),
             register_requests=() if is_resized_by_a_callee else used[0].register_requests,
             warpgroup_mma=any(each.warpgroup_mma for each in used),
+            tensor_cores=any(each.tensor_cores for each in used),
+            is_warp_specialised=any(each.is_warp_specialised for each in used),
             is_debug=is_debug,
             unread_statements=kernel.unread_statements + callees.unread_statements,
             callees=callees.names,

@@ -42,11 +42,11 @@ def skim_of(text: str, macros: Macros) -> Skim | None:
     if header is None or end < header.end():
         return None
     if _COMMENTS.fullmatch(text, end):
-        return Skim(ChunkSummary(Piece(text, (), (), (), False), {}, {}), header[1])
+        return Skim(ChunkSummary(Piece(text, (), (), (), False), {}, {}, {}), header[1])
     piece, bodies = parse_piece(text[end:].rjust(len(text)), macros)
     if piece.problems or bodies:
         return None
-    return Skim(ChunkSummary(replace(piece, text=text), {}, {}), header[1])
+    return Skim(ChunkSummary(replace(piece, text=text), {}, {}, {}), header[1])
 
 
 def yet_to_summarize(wanted: range, pieces: Sequence[ChunkSummary | Skim | None]) -> set[int]:

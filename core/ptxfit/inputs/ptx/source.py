@@ -9,7 +9,16 @@ from ptxfit.model.exact import exact_in
 from ptxfit.model.excerpt import Edit
 from ptxfit.model.fit import Fit, fit_of
 from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup, KernelSource, TextEdit
-from ptxfit.queries.sweep import NO_FIGURES, blocks_by_budget, why_no_bounds
+from ptxfit.queries.bounds import (
+    SHARED_SPILLING,
+    can_spill_to_shared,
+    looser_caps,
+    size_to_allow,
+    tighter_caps,
+    why_none_gains,
+    why_untouchable,
+)
+from ptxfit.queries.sweep import NO_FIGURES
 from ptxfit.registers.cap import honoured_min_blocks, honoured_threads, register_cap
 from ptxfit.settings.comments import last_value_span, new_comment
 from ptxfit.syntax.program import Definition
@@ -18,20 +27,32 @@ from ptxfit.syntax.tree import Bounds
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.ptxas import Assemble
 
+_FIRST_WITH_SHARED_SPILLS = (8, 7)
+
 
 class PtxSource(KernelSource):
     def bounds(
         self, group: KernelGroup, kernel: AnalyzedKernel, fit: Fit
     ) -> Sequence[Bound] | Unavailable:
-        if (refusal := why_no_bounds(fit)) is not None:
+        if (refusal := why_untouchable(fit)) is not None:
             return refusal
-        definition, bounds = kernel.definition, []
-        for name, value, cuda, changed in _directives(fit, kernel.gpus.able):
-            edit = _with_directive(definition, name, value)
-            placed = TextEdit(definition.placed.span(edit.start, edit.end), edit.text)
-            measure = partial(_measure, fit, changed, edit)
-            bounds.append(Bound(f"{name} {value}", cuda, placed, measure))
-        return bounds
+        definition, version = kernel.definition, kernel.definition.unit.version
+        may_share = bool(version and version >= _FIRST_WITH_SHARED_SPILLS) and can_spill_to_shared(
+            group
+        )
+        caps = tighter_caps(fit) | looser_caps(fit, size_to_allow(fit, group))
+        bounds = []
+        for name, value, cuda, changed in _directives(fit, caps, kernel.gpus.able):
+            edit, written = _with_directive(definition, name, value), f"{name} {value}"
+            bound = _bound(definition, written, cuda, changed, edit)
+            if may_share:
+                further = _bound(definition, written, cuda, changed, _with_pragma(definition, edit))
+                bound = bound._replace(with_shared_spilling=further._replace(spills_to_shared=True))
+            bounds.append(bound)
+        if may_share and fit.spilled:
+            alone = _bound(definition, "", "", fit.resources.bounds, _with_pragma(definition, None))
+            bounds.append(alone._replace(spills_to_shared=True))
+        return bounds or why_none_gains(fit)
 
     def setting_edit(
         self, kernel: AnalyzedKernel, key: str, value: object, *, replaces: bool
@@ -51,21 +72,40 @@ class PtxSource(KernelSource):
 PTX_SOURCE = PtxSource()
 
 
+def _bound(kernel: Definition, directive: str, cuda: str, bounds: Bounds, edit: Edit) -> Bound:
+    placed = TextEdit(kernel.placed.span(edit.start, edit.end), edit.text)
+    return Bound(directive, cuda, placed, partial(_measure, bounds, edit))
+
+
 def _measure(
-    fit: Fit, bounds: Bounds, edit: Edit, group: KernelGroup, results: JobResults
-) -> Fit | Unavailable:
-    """Assemble the edited text, so that what is measured is what the fix writes."""
-    kernel = group[0]
-    build = kernel.build_of(fit)
-    assert build.excerpt is not None
-    assert build.job is not None
-    excerpt, options = build.excerpt.edited(edit), (build.job.target, build.job.maxrregcount)
-    edited = Assemble(excerpt.fingerprint, excerpt.text, *options, flags=build.job.flags)
-    answer, resources = results.need(edited), kernel.resources._replace(bounds=bounds)
-    if exact := exact_in(answer, kernel.name, resources):
-        return fit_of(resources, kernel.chosen, fit.gpu, kernel.gpus, kernel.terms, exact)
-    errors = (each.text for each in answer.log.errors)
-    return Unavailable(answer.fault.message if answer.fault else next(errors, NO_FIGURES))
+    bounds: Bounds, edit: Edit, group: KernelGroup, results: JobResults
+) -> KernelGroup | Unavailable:
+    """Assemble the edited text for each GPU, so that what is measured is what the fix writes."""
+    kernel, jobs = group[0], {}
+    for gpu, excerpt, job, _ in kernel.builds:
+        if excerpt is None or job is None:
+            return Unavailable(NO_FIGURES)
+        edited, options = excerpt.edited(edit), (job.target, job.maxrregcount)
+        jobs[gpu] = Assemble(edited.fingerprint, edited.text, *options, flags=job.flags)
+    answers = results.side_by_side(partial(JobResults.need, job=each) for each in jobs.values())
+    resources, fits = kernel.resources._replace(bounds=bounds), []
+    for gpu, answer in zip(jobs, answers, strict=True):
+        if (exact := exact_in(answer, kernel.name, resources)) is None:
+            errors = (each.text for each in answer.log.errors)
+            return Unavailable(answer.fault.message if answer.fault else next(errors, NO_FIGURES))
+        fits.append(fit_of(resources, kernel.chosen, gpu, kernel.gpus, kernel.terms, exact))
+    return [kernel._replace(fits=tuple(fits))]
+
+
+def _with_pragma(kernel: Definition, directive: Edit | None) -> Edit:
+    """Return one edit that writes the directive, if any, and starts the body with the pragma."""
+    piece, body = kernel.placed.piece, kernel.function.statements[0] + 1
+    pragma = f'{piece.line_end}\t.pragma "{SHARED_SPILLING}";'
+    if directive is None:
+        return Edit(kernel.function, body, body, pragma)
+    return directive._replace(
+        end=body, text=directive.text + piece.text[directive.end : body] + pragma
+    )
 
 
 def _with_directive(kernel: Definition, name: str, value: int) -> Edit:
@@ -77,11 +117,13 @@ def _with_directive(kernel: Definition, name: str, value: int) -> Edit:
     return Edit(function, function.header_end, function.header_end, f" {written}")
 
 
-def _directives(fit: Fit, gpus: Sequence[Gpu]) -> Iterator[tuple[str, int, str, Bounds]]:
+def _directives(
+    fit: Fit, caps: dict[int, int], gpus: Sequence[Gpu]
+) -> Iterator[tuple[str, int, str, Bounds]]:
     """Yield each directive and its value, the same in CUDA C++, and the bounds with it."""
     sm, bounds = fit.gpu.architecture, fit.resources.bounds
     bounded = honoured_threads(sm, bounds)
-    for registers, blocks in blocks_by_budget(fit).items():
+    for registers, blocks in caps.items():
         # `.minnctapersm` counts blocks of the bound's size, which the launch may stay under.
         for asked in (blocks, *range(1, blocks)) if bounded and bounds.maxnreg is None else ():
             changed = bounds._replace(minnctapersm=asked)
@@ -93,4 +135,8 @@ def _directives(fit: Fit, gpus: Sequence[Gpu]) -> Iterator[tuple[str, int, str, 
             # The flag would be ignored by a kernel that has bounds of its own.
             is_free = not bounded and bounds.maxnreg is None
             cuda = f"-maxrregcount={registers}" if is_free else f"__maxnreg__({registers})"
-            yield ".maxnreg", registers, cuda, bounds._replace(maxnreg=registers)
+            # nvcc refuses the two together.
+            cuda += " in place of the bound" if bounded and bounds.maxntid else ""
+            changed = bounds._replace(maxnreg=registers)
+            if register_cap(sm, changed, None).registers == registers:
+                yield ".maxnreg", registers, cuda, changed

@@ -16,7 +16,9 @@ OPAQUE = re.compile(
 )
 
 _NOT_A_LINE_END = re.compile(r"[^\r\n]")
-_PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
+_PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]"), "[": re.compile(r"[\[\]]")}
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^<>]*+>")
+_DEEPEST_TEMPLATE = 16
 _BRACKET_OR_COMMA = re.compile(r"[()\[\]{},]")
 
 
@@ -54,3 +56,10 @@ def arguments_in(code: str) -> list[str]:
     commas = commas_in(code)
     ends = zip([-1, *commas], [*commas, len(code)], strict=True)
     return [code[start + 1 : end].strip() for start, end in ends]
+
+
+def without_templates(code: str) -> str:
+    """Blank out templates' arguments, so that the comma of `Tile<4, 8>::n` parts nothing."""
+    for _ in range(_DEEPEST_TEMPLATE):
+        code = _TEMPLATE_ARGUMENTS.sub(lambda found: "_" * len(found[0]), code)
+    return code

@@ -25,6 +25,4 @@ def mending_actions(
             if place and mend.title not in offered:
                 offered.add(mend.title)
                 edit = TextEdit(place.placed.span(mend.start, mend.end), mend.text)
-                action = writer.action(Fix(mend.title, edit, (finding.code,)), [finding])
-                action.is_preferred = rank == 0 or None
-                yield action
+                yield writer.action(Fix(mend.title, edit, (finding.code,), rank == 0), [finding])

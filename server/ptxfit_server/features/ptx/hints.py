@@ -9,14 +9,16 @@ from itertools import groupby, islice
 
 from lsprotocol import types
 
-from ptxfit.model.kernel import KernelGroup
-from ptxfit.model.machine_code import MachineCode, code_at_hand
+from ptxfit.model.fit import Fit
+from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
+from ptxfit.model.machine_code import Fullest, MachineCode, code_at_hand
 from ptxfit.model.names import display_name, short_name
-from ptxfit.queries.peak import live_by_line, loops_in
+from ptxfit.queries.peak import live_by_line, true_loops_in
 from ptxfit.registers.declared import count_declared
 from ptxfit.registers.profile import Profile
 from ptxfit.render.labels import label_parts
 from ptxfit.render.machine_code import spill_phrase
+from ptxfit.render.peak import estimate_phrase
 from ptxfit.syntax.program import Definition, Placed
 from ptxfit.syntax.tree import Variable
 from ptxfit.toolchain.jobs import JobResults
@@ -49,10 +51,10 @@ def ptx_hints(
     declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
     hints += islice(declarations, _MOST_OF_ONE_KIND)
 
-    codes = {each.definition: code_at_hand(each, results) for each, *_ in groups}
+    kernels = {each.definition: each for each, *_ in groups if each.fits}
     labels, peak_lines = dict[int, str](), set()
     for definition in definitions:
-        own, peak_line = _labels(snapshot, definition, codes.get(definition), lines)
+        own, peak_line = _labels(snapshot, definition, kernels.get(definition), lines, results)
         labels |= own
         peak_lines.add(peak_line)
     for line, label in _spill_labels(snapshot, lines, results):
@@ -76,48 +78,54 @@ def _spill_labels(
 
 
 def _labels(
-    snapshot: Snapshot, definition: Definition, code: MachineCode | None, lines: range
+    snapshot: Snapshot,
+    definition: Definition,
+    kernel: AnalyzedKernel | None,
+    lines: range,
+    results: JobResults,
 ) -> tuple[dict[int, str], int | None]:
-    """Return a function's labels by line, and its peak's line. Only a kernel has `code`."""
+    """Return a function's labels by line, and its peak's line."""
     if snapshot.pressure_hints == "off":
         return {}, None
     profile = snapshot.ptx.pressures[definition.function].profile
     own = definition.lines
     every = range(max(lines.start, own.start), min(lines.stop, own.stop))
     every = every if snapshot.pressure_hints == "all" else range(0)
+    code = kernel and code_at_hand(kernel, results)
     if code is not None and (peak := code.peak_in(own)) is not None:
-        return _true_labels(definition.placed, profile, code, every, *peak), peak[0]
-    return _estimated_labels(definition.placed, profile, every)
+        return _true_labels(definition.placed, profile, code, every, peak), peak.line
+    return _estimated_labels(definition.placed, profile, every, kernel and kernel.worst_fit)
 
 
 def _true_labels(
-    placed: Placed, profile: Profile, code: MachineCode, every: range, peak_line: int, peak: int
+    placed: Placed, profile: Profile, code: MachineCode, every: range, peak: Fullest
 ) -> dict[int, str]:
     labels = {at: f"{live} live" for at, live in code.live_by_line(every).items()}
-    for loop in loops_in(placed, profile):
-        # ptxas moves code across a loop's head, so there is no count on entry.
-        if most := code.peak_in(range(loop.first_line, loop.last_line + 1)):
-            labels[loop.line] = f"loop: up to {most[1]} live (nvdisasm)"
-    labels[peak_line] = f"peak: {peak} live (nvdisasm)"
-    if code.peak is not None and code.peak.live != peak:
-        labels[peak_line] += f" · {code.peak.live} in a callee"
+    for loop in true_loops_in(placed, profile, code):
+        # ptxas moves code across a loop's head, so the count on entry says little.
+        labels[loop.line] = f"loop: up to {loop.peak} live (nvdisasm)"
+    labels[peak.line] = f"peak: {peak.live} live (nvdisasm)"
+    if code.peak is not None and code.peak.live != peak.live:
+        labels[peak.line] += f" · {code.peak.live} in a callee"
     return labels
 
 
 def _estimated_labels(
-    placed: Placed, profile: Profile, every: range
+    placed: Placed, profile: Profile, every: range, fit: Fit | None
 ) -> tuple[dict[int, str], int | None]:
     ends = (placed.offset(line, 1) for line in (every.start, every.stop))
     part = slice(*(bisect_left(profile.starts, end) for end in ends))
-    labels = {at: f"~{live} live" for at, live in live_by_line(placed, profile, part).items()}
+    counts, peak = live_by_line(placed, profile, part), estimate_phrase(profile.peak, fit, " live")
+    labels = {at: estimate_phrase(live, fit, " live") for at, live in counts.items()}
     peak_line = None if (start := profile.peak_start) is None else placed.line_of(start)
     if peak_line is not None:
-        labels[peak_line] = f"peak: ~{profile.peak} live"
+        labels[peak_line] = f"peak: {peak}"
     for loop in profile.loops:
         line = placed.line_of(loop.start)
-        rise = f", up to ~{loop.peak}" if loop.peak > loop.on_entry else ""
-        ending = f" · peak: ~{profile.peak} live" if line == peak_line else rise
-        labels[line] = f"loop: ~{loop.on_entry} live{ending}"
+        on_entry, most = (estimate_phrase(each, fit) for each in (loop.on_entry, loop.peak))
+        rise = f", up to {most.removeprefix('≤')}" if most != on_entry else ""
+        ending = f" · peak: {peak}" if line == peak_line else rise
+        labels[line] = f"loop: {estimate_phrase(loop.on_entry, fit, ' live')}{ending}"
     return labels, peak_line
 
 

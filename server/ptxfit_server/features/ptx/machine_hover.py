@@ -8,7 +8,13 @@ from typing import NamedTuple
 from ptxfit.findings import Unavailable
 from ptxfit.hardware.banks import BankRule, Trace
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.machine_code import Line, MachineCode, listing_jobs, machine_code_of
+from ptxfit.model.machine_code import (
+    Line,
+    MachineCode,
+    is_quick_to_list,
+    listing_jobs,
+    machine_code_of,
+)
 from ptxfit.model.names import short_name
 from ptxfit.model.ptx import Build
 from ptxfit.navigation.places import Place
@@ -19,7 +25,6 @@ from ptxfit.toolchain.jobs import JobResults
 from ptxfit.wording import counted, printable
 from ptxfit_server.features.ptx.places import kernel_running
 from ptxfit_server.lsp.markup import Markup
-from ptxfit_server.scheduling.followed_code import is_quick_to_list
 from ptxfit_server.session.document import Document
 from ptxfit_server.session.snapshot import Snapshot
 

@@ -1,12 +1,14 @@
 """The part of a register's hover that tells of its life: where it is written, read and live."""
 
 from collections.abc import Iterator
+from typing import Literal
 
+from ptxfit.model.machine_code import code_at_hand
 from ptxfit.model.ptx import source_line
 from ptxfit.navigation.entities import Entity
 from ptxfit.queries.inspection import FunctionText, RegisterAnswer, life_of_register
-from ptxfit.queries.peak import lines_of
-from ptxfit.registers.profile import Profile
+from ptxfit.queries.peak import explain_peak, lines_of
+from ptxfit.registers.lifetime import AtPeak
 from ptxfit.render.peak import line_ranges, source_text
 from ptxfit.syntax.program import Definition
 from ptxfit.syntax.tree import Variable
@@ -15,6 +17,8 @@ from ptxfit.wording import counted, shortened
 from ptxfit_server.features.ptx.name_hover import LONGEST_NAME
 from ptxfit_server.lsp.markup import Markup
 from ptxfit_server.session.snapshot import Snapshot
+
+_State = AtPeak | Literal["moved"]
 
 
 def register_paragraphs(
@@ -26,10 +30,23 @@ def register_paragraphs(
         return []
     function = snapshot.ptx.function(Definition(home.function, home.placed, entity.unit))
     text = FunctionText.of(function)
-    answer = results.parse(len(text.text), life_of_register, text, entity.name, variable.start)
-    if answer is None:
+    definition, start = function.definition, function.pressure.profile.peak_start
+    kernel = next(
+        (e for e in snapshot.analysis.kernels if e.definition.function is home.function), None
+    )
+    code = kernel and code_at_hand(kernel, results)
+    true_peak = code and code.peak_in(definition.lines)
+    offsets = code.offsets_of(true_peak.instruction, definition) if code and true_peak else None
+    about = entity.name, variable.start, offsets
+    if (answer := results.parse(len(text.text), life_of_register, text, *about)) is None:
         return []
-    facts = _life(answer, variable, function.definition, function.pressure.profile, markup)
+    state: _State = answer.lifetime.at_peak
+    line = None if start is None else definition.placed.line_of(start)
+    if true_peak and (peak := explain_peak(function, kernel, code, results).peak):
+        is_held = any(entity.name in each.names for each in peak.holders)
+        state, line = "live" if is_held else "moved" if state == "live" else "dead", peak.line
+    at_the_peak = [] if line is None else [_at_the_peak(state, line, markup)]
+    facts = _life(answer, variable, definition, at_the_peak, markup)
     return ["\n".join(f"- {fact}" for fact in facts)]
 
 
@@ -37,7 +54,7 @@ def _life(
     answer: RegisterAnswer,
     variable: Variable,
     definition: Definition,
-    profile: Profile,
+    at_the_peak: list[str],
     markup: Markup,
 ) -> Iterator[str]:
     placed, lifetime = definition.placed, answer.lifetime
@@ -56,8 +73,7 @@ def _life(
         yield "Returned to the caller."
     else:
         yield "Never used."
-    if profile.peak_start is not None:
-        yield _at_the_peak(answer, placed.line_of(profile.peak_start), markup)
+    yield from at_the_peak
     if lifetime.is_constant:
         yield "It is a constant or a kernel parameter, which needs no register."
     elif lifetime.shares_with is not None:
@@ -65,7 +81,7 @@ def _life(
         yield f"ptxas can take it straight from {other}, so the two count once."
 
 
-def _at_the_peak(answer: RegisterAnswer, line: int, markup: Markup) -> str:
+def _at_the_peak(state: _State, line: int, markup: Markup) -> str:
     where = f"at the peak (line {line})"
     live, not_live = f"{markup.strong('Live')} {where}", f"{markup.strong('Not live')} {where}"
     return {
@@ -73,4 +89,5 @@ def _at_the_peak(answer: RegisterAnswer, line: int, markup: Markup) -> str:
         "free": f"{live}, but it takes no register there.",
         "copied": f"{not_live}, but ptxas keeps its value in a register there.",
         "dead": f"{not_live}.",
-    }[answer.lifetime.at_peak]
+        "moved": f"{live} by the order of the text, which ptxas has changed or folded away.",
+    }[state]

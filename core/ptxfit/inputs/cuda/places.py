@@ -1,0 +1,89 @@
+"""From an instruction of PTX to the statement of CUDA C++ that it came from, and its words."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+
+from ptxfit.causes.doubles import Widening
+from ptxfit.causes.stack import StackObject
+from ptxfit.findings import Span
+from ptxfit.inputs.cuda.arrays import run_time_subscripts
+from ptxfit.inputs.cuda.promotions import promotion_at
+from ptxfit.inputs.cuda.texts import Texts
+from ptxfit.model.names import last_name
+from ptxfit.model.places import ArrayUse, Mention, Places
+from ptxfit.model.ptx import source_line
+from ptxfit.syntax.program import Definition
+from ptxfit.syntax.source_lines import defined_at, source_lines_of
+from ptxfit.wording import listed, quoted
+
+_Line = tuple[str, int]
+
+
+class CudaPlaces(Places):
+    """Remembers its answers, as each of ptxas's results has every rule run again."""
+
+    def __init__(self, texts: Texts, system_files: Collection[str]) -> None:
+        self._texts, self._system_files = texts, system_files
+        self._lines_at = cache(self._users_lines_at)
+        self._promotion_at = cache(lambda file, line: promotion_at(texts.of(file), line))
+        self._subscripts_at = cache(
+            lambda file, line, is_a_store: run_time_subscripts(texts.of(file), line, is_a_store)
+        )
+
+    def of_statement(self, owner: Definition, start: int, end: int) -> Mention | None:
+        lines = self._lines_at(owner, start)
+        return self._mention(lines) if lines else None
+
+    def line_of(self, kernel: Definition, span: Span) -> int | None:
+        """A line of another file counts as the line of the kernel's own file that inlines it."""
+        if not kernel.span[:2] <= span[:2] < kernel.span[2:]:
+            return None
+        lines = self._lines_at(kernel, kernel.placed.offset(*span[:2]))
+        return next((line for file, line in lines if file == lines[-1][0]), None)
+
+    def of_array(self, owner: Definition, held: StackObject) -> ArrayUse | None:
+        uses = list(self._uses_of(owner, held))
+        for lines, is_a_store in uses if held.cause == "index" else ():
+            if found := self._subscripts_at(*lines[0], is_a_store):
+                words = listed([quoted(each.words) for each in found], "or")
+                arrays = (f"{quoted(each.array)} (line {each.declared_at})" for each in found)
+                access = self._mention(lines)._replace(span=found[0].span, words=words)
+                return ArrayUse(access, listed(list(arrays), "or"))
+        return ArrayUse(self._mention(uses[0][0]), "") if uses else None
+
+    def of_parameter(self, kernel: Definition, held: StackObject) -> Mention | None:
+        if (place := source_line(defined_at(kernel), kernel.unit)) is None:
+            return None
+        text, (line, _) = self._texts.of(place.file), self._texts.line_now(place.file, place.line)
+        head = text.head_at(line, last_name(kernel.function.name))
+        if not head or not (name := text.parameter_name(head, held.parameter_index)):
+            return None
+        return Mention(text.span(*name), quoted(text.text[slice(*name)]), place.file)
+
+    def of_widening(self, owner: Definition, widening: Widening) -> Mention | None:
+        """Each statement on the way has to be an accident, or some variable is a double."""
+        steps = [lines for at in widening.steps if (lines := self._lines_at(owner, at))]
+        found = [self._promotion_at(*lines[0]) for lines in steps]
+        if not found or not all(found) or (promotion := found[0]) is None:
+            return None
+        span, words, remedy = promotion
+        return self._mention(steps[0])._replace(span=span, words=words, remedy=remedy)
+
+    def _uses_of(
+        self, owner: Definition, held: StackObject
+    ) -> Iterator[tuple[tuple[_Line, ...], bool]]:
+        """Yield each access's statement, and then the statements that inline it."""
+        for access in held.accesses:
+            lines = self._lines_at(owner, access.start)
+            yield from ((lines[depth:], access.is_a_store) for depth in range(len(lines)))
+
+    def _mention(self, lines: tuple[_Line, ...]) -> Mention:
+        file, line = lines[0]
+        return Mention(self._texts.of(file).span_of_line(line), "", file, lines)
+
+    def _users_lines_at(self, owner: Definition, offset: int) -> tuple[_Line, ...]:
+        """Return the instruction's line and those that inline it, without the toolkit's own."""
+        locs = source_lines_of(owner.placed.piece.text).calls_at(offset)
+        lines = filter(None, (source_line(each, owner.unit) for each in locs))
+        own = (each for each in lines if each.file not in self._system_files)
+        return tuple((each.file, self._texts.line_now(each.file, each.line)[0]) for each in own)

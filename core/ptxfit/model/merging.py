@@ -1,0 +1,55 @@
+"""One finding for each cause, however many instances of a template and GPUs of a build have it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import get_args
+
+from ptxfit.findings import Finding, Severity
+from ptxfit.grouping import grouped
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.names import bare_name
+from ptxfit.wording import counted, listed
+
+_NOT_NAMED_BY_THE_USER = ("build", "guess")
+_SEVERITIES: Sequence[Severity] = get_args(Severity)
+
+
+def merged_findings(
+    analysis: FileAnalysis,
+    *,
+    keeps_errors: bool = False,
+    is_urgent: Callable[[Finding], bool] = lambda finding: False,
+) -> tuple[Finding, ...]:
+    """Return the findings as they are shown: of those alike, the worst speaks for the others.
+
+    With `keeps_errors` each instance keeps its errors, as a program asks which one fails.
+    """
+    unnamed = {each.name for each in analysis.kernels if each.gpus.source in _NOT_NAMED_BY_THE_USER}
+
+    def kind_of(each: Finding) -> object:
+        is_error = each.severity == "error"
+        if each.kernel is None or each.code == "regression" or (keeps_errors and is_error):
+            return each
+        gpu = None if each.kernel in unnamed and not is_error else each.gpu
+        return each.file, each.span[:2], each.code, gpu, is_error
+
+    def rank(each: Finding) -> tuple[bool, int, float]:
+        return is_urgent(each), -_SEVERITIES.index(each.severity), each.weight
+
+    kinds = grouped((kind_of(each), each) for each in analysis.findings)
+    return tuple(each for alike in kinds.values() for each in _merged(alike, max(alike, key=rank)))
+
+
+def _merged(alike: list[Finding], worst: Finding) -> Iterator[Finding]:
+    """The worst one's kernel may have several findings of this kind on one GPU. Those all stay."""
+    others = {each.kernel or "" for each in alike} - {worst.kernel or ""}
+    own = [each for each in alike if each.kernel == worst.kernel]
+    kept = [each for each in own if each.gpu is None or each.gpu == worst.gpu]
+    remarks = []
+    if others:
+        is_one_template = len({*map(bare_name, (*others, worst.kernel or ""))}) == 1
+        remarks.append(counted(len(others), f"more {'instance' if is_one_template else 'kernel'}"))
+    if gpus := dict.fromkeys(each.gpu for each in own if each.gpu and each not in kept):
+        remarks.append(listed(list(gpus)))
+    for each in kept:
+        remark = f"Likewise for {', and for '.join(remarks)}." if remarks else ""
+        yield each._replace(postscript=f"{each.postscript} {remark}".strip())
