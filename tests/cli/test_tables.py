@@ -29,7 +29,7 @@ def test_instances_never_share_a_short_name(seed):
         for _ in range(30)
     )
     names, length = {mangled(*each) for each in tiles}, rng.choice([16, 30, 48])
-    shown = short_names(names, length).values()
+    shown = short_names(names, length, length).values()
     assert len(set(shown)) == len(names)
     assert max(map(len, shown)) <= length
 
@@ -45,8 +45,8 @@ def test_a_table_fits_the_terminal(columns):
 
 
 def test_a_sweep_fits_the_terminal(ptxas):
-    text = module(holding(100, bounds=".maxntid 512"), version="8.7")
+    text = module(holding(70, bounds=".maxntid 256"), version="8.7")
     lines = run_command("sweep", "-", text=text, COLUMNS="80").stdout.splitlines()
     rows = [each for each in lines if " B " in each and "%" in each and not each.endswith(".")]
-    assert len(rows) == 7
+    assert any(each.endswith("+ pragma") for each in lines)
     assert max(map(len, rows)) <= 80

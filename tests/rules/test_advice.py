@@ -61,7 +61,7 @@ def test_an_ordinary_kernel_warns(text):
 )
 def test_no_blocks_are_promised_while_a_limit_is_unknown(text, settings):
     message = only_message(text, **settings)
-    assert "Another block needs at least" in message
+    assert "A first step to another block is" in message
     assert "would fit" not in message
 
 
@@ -87,6 +87,16 @@ def test_the_remedy_for_spills_is_possible(ptxas, bounds, threads, remedy):
     (only,) = ptxfit.analyze(text, threads=threads, target_occupancy=0).diagnostics
     assert (only.code, only.severity) == ("spills", "warning")
     assert remedy in only.message
+
+
+def test_a_few_bytes_of_spills_are_a_finding_only_if_the_rule_is_enabled(ptxas):
+    def report(values, **settings):
+        return ptxfit.analyze(module(holding(values, bounds=".maxnreg 32")), **settings)
+
+    spilled = ((n, report(n).kernel("k").results[0].spill_store_bytes) for n in range(24, 34))
+    values = next(n for n, size in spilled if 0 < size <= 16)
+    assert report(values).diagnostics == ()
+    assert [each.code for each in report(values, enable="spills").diagnostics] == ["spills"]
 
 
 def test_a_dump_is_on_the_wrong_target_only_if_no_module_runs():

@@ -48,7 +48,7 @@ __global__ void passed(float *p) {
     fill(values);  //!
     *p = values[3];
 }
-__global__ void few(float *p, int j) { float t[4] = {p[0], p[1], p[2], p[3]}; t[j] += 1; *p = t[*(int *)p]; }
+__global__ void few(float *p, int j, int k) { float t[4] = {p[0], p[1]}; t[j] += 1; *p = t[k]; }
 __global__ void stub(double a) { printf("%f %f %f %f", a, a, a, a); __trap(); }
 __global__ void sine(float *p, double *q) { p[0] = sinf(p[1]) + tanf(p[2]); q[0] = cos(q[1]); }
 """
@@ -64,9 +64,9 @@ def test_local_memory_points_at_the_array_and_its_index(tmp_path):
 
 def test_an_array_in_a_header_is_found_there_once(tmp_path):
     header = """template <int N> __device__ float pick(const float *p, int j) {
-    float t[N];
-    for (int i = 0; i < N; i++) t[i] = p[i] * p[i + 1];
-    return t[j];  //!
+    float t[N] = {};
+    for (int i = 0; i < j; i++) t[(int)p[i]] += p[i + 1];  //!
+    return t[0] + t[5];
 }
 """
     source = """#include "pick.cuh"
@@ -108,7 +108,7 @@ typedef double wide;
 __device__ float soften(float x) {
     return x * 0.3;  //!
 }
-__global__ void by_accident(float *p) {
+__global__ void by_accident(float *p, int n) {
     p[0] = 1.0 / (1.0 + exp(-0.7 * p[1]));  //!
     p[2] = p[3] * M_PI;  //!
     p[4] = p[5] * GAIN;  //!
@@ -117,6 +117,10 @@ __global__ void by_accident(float *p) {
         * 2.1e-3;  //!
 #pragma unroll
     for (int i = 0; i < 4; i++) p[16 + i] = sin(p[32 + i] * 3.1);  //!
+    float sum = 0;
+    for (int i = 0; i < n; i++) sum += p[i];
+    sum *= 1.5 / sqrtf(n);  //!
+    p[40] = sum;
 }
 __global__ void on_purpose(float *p, double *q, double scale, int n) {
     double sum = 0;
@@ -140,7 +144,15 @@ __global__ void on_purpose(float *p, double *q, double scale, int n) {
 
 def test_double_precision_marks_what_widens_and_not_what_means_to(tmp_path):
     found = marked_findings(tmp_path, "double-precision", k_cu=DOUBLES)
-    assert [covered for covered, _ in found] == ["0.3", "1.0", "M_PI", "GAIN", "2.1e-3", "3.1"]
+    assert [covered for covered, _ in found] == [
+        "0.3",
+        "1.0",
+        "M_PI",
+        "GAIN",
+        "2.1e-3",
+        "3.1",
+        "1.5",
+    ]
     assert found[1][1].endswith("Write 1.0f and 0.7f.")
 
 
@@ -153,7 +165,8 @@ def test_double_precision_in_ptx_takes_a_constant():
 
 
 WGMMA = r"""#define MMA asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 " \
-    "{%0,%1,%2,%3}, %4, %4, 1, 1, 1, 0, 0;" : "+f"(a[0]), "+f"(a[1]), "+f"(a[2]), "+f"(a[3]) : "l"(tile))
+    "{%0,%1,%2,%3}, %4, %4, 1, 1, 1, 0, 0;" \
+    : "+f"(a[0]), "+f"(a[1]), "+f"(a[2]), "+f"(a[3]) : "l"(tile))
 __global__ void __launch_bounds__(128) product(float *out, long tile, int n) {
     float a[4] = {};
 #pragma unroll 1
@@ -174,7 +187,7 @@ def test_a_serialized_pipeline_gets_one_finding_at_a_line_of_the_source(tmp_path
     (file,) = reported(write(tmp_path, k_cu=WGMMA), "--gpu=sm_90a")
     (only,) = file["diagnostics"]
     assert (only["code"], only["severity"]) == ("wgmma-serialized", "warning")
-    assert only["line"] in (3, 8, 9)
+    assert only["line"] == 10
     assert not re.search(r"line \d|_Z", only["message"])
     (file,) = reported(write(tmp_path, k_cu=WGMMA.replace("out[i] = a[1];", "")), "--gpu=sm_90a")
     assert file["diagnostics"] == []
@@ -189,7 +202,7 @@ def test_new_advice_fails_a_gate_only_if_enabled(tmp_path, text, code):
     assert run_command(*check, f"--enable={code}").returncode == 1
 
 
-SPILLING = """__global__ void __maxnreg__(32) k(volatile float *data, int rounds) {
+SPILLING = """__global__ void __maxnreg__(24) k(volatile float *data, int rounds) {
     float held[40];
 #pragma unroll
     for (int i = 0; i < 40; ++i) held[i] = data[i];
@@ -201,16 +214,14 @@ SPILLING = """__global__ void __maxnreg__(32) k(volatile float *data, int rounds
     for (int i = 0; i < 40; ++i) data[i] = held[i];
 }
 """
-MIXING = (
-    '_Pragma("unroll") for (int i = 0; i < 40; ++i) held[i] = held[i] * held[(i + 1) % 40] + 1;'
-)
+MIXING = '_Pragma("unroll") for (int i = 0; i < 40; ++i) held[i] += held[39 - i] * r;'
 
 
 @pytest.mark.parametrize(
     ("work", "says"),
     [
         (MIXING, r"in a loop, at lines? (6 and )?7\."),
-        ("data[r] = r;", r"outside any loop, at lines 4 and 10\."),
+        ("data[r] = r;", r"outside any loop, at lines 4(, 6)? and 10\."),
     ],
     ids=["inside", "outside"],
 )

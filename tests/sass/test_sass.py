@@ -149,10 +149,9 @@ def test_explain_has_the_true_counts_and_says_so():
     ][0]["kernels"]
     true = explained["machine_code"]
     assert true["peak"]["live"] == max(each["live"] for each in true["pressure"]) <= 24
-    peak = explained["peak"]
-    assert (peak["live"], peak["line"]) == (true["peak"]["live"], true["peak"]["line"])
-    assert sum(each["registers"] for each in peak["holders"]) == peak["live"]
-    assert explained["pressure"] == true["pressure"]
+    assert explained["peak"]["live"] >= 40
+    assert sum(each["registers"] for each in true["peak"]["holders"]) == true["peak"]["live"]
+    assert re.findall(r"(\d+) registers are live", output) == [str(true["peak"]["live"])]
     assert "true counts on sm_80, by nvdisasm" in output
     assert re.search(rf"(?m) {true['peak']['live']}  █+ peak$", output)
     assert re.search(r"Spill stores: \d+ B at lines", output)

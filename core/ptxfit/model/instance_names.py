@@ -13,35 +13,36 @@ _Path = tuple[int, ...]
 _Arguments = Mapping[_Path, str]
 """In the order of the text. One that has arguments of its own is written as `tuple<…>`."""
 
-_MARK = re.compile(r"[<>(),]")
+# An argument such as `Int<64>` is one word, as the number alone would say little.
+_MARK = re.compile(r"(?P<simple><[\w-]++>(?!\Z))|[<>(),]")
+_LONGEST_TEMPLATE = 40
 _ELLIPSES = re.compile("…(?:, …)+")
 
 
-def short_names(names: Iterable[str], length: int = 48) -> Mapping[str, str]:
-    """Return a name of at most `length` for each kernel. Instances of a template never share one.
+def short_names(names: Iterable[str], length: int = 48, most: int = 100) -> Mapping[str, str]:
+    """Return a short name for each kernel. Only overloads share one, never a template's instances.
 
-    Overloads do, as only their parameters differ.
+    A name is within `length`, unless it takes more to tell the instances apart. Past `most` they
+    are numbered.
     """
-    return _short_names(tuple(sorted(set(names))), length)
+    return _short_names(tuple(sorted(set(names))), length, max(length, most))
 
 
 @lru_cache(maxsize=64)
-def _short_names(names: tuple[str, ...], length: int) -> dict[str, str]:
+def _short_names(names: tuple[str, ...], length: int, most: int) -> dict[str, str]:
     shown = {name: short_name(name, length) for name in names}
     for template, instances in grouped((bare_name(each), each) for each in names).items():
-        whole = {each: without_namespaces(bare_name(each, True)) for each in instances}
-        if len(set(whole.values())) > 1 and max(map(len, whole.values())) > length:
-            arguments = [_arguments_of(each) for each in whole.values()]
-            own = _by_differences(without_namespaces(template), arguments, length)
-            shown.update(zip(instances, own, strict=True))
-        is_ambiguous = len({shown[e] for e in instances}) < len({*map(_whole, instances)})
-        for number, each in enumerate(instances, 1) if is_ambiguous else ():
-            shown[each] = f"{shortened(shown[each], length - len(f' #{number}'))} #{number}"
+        whole = [bare_name(each, True) for each in instances]
+        plain = list(map(without_namespaces, whole))
+        if len(set(plain)) > 1 and max(map(len, plain)) > length:
+            own = _by_differences(
+                without_namespaces(template), [*map(_arguments_of, plain)], length
+            )
+            shown.update(zip(instances, (shortened(each, most) for each in own), strict=True))
+        if len({shown[each] for each in instances}) < len(set(whole)):
+            for number, each in enumerate(instances, 1):
+                shown[each] = f"{shortened(shown[each], most - len(f' #{number}'))} #{number}"
     return shown
-
-
-def _whole(name: str) -> str:
-    return bare_name(name, True)
 
 
 def _by_differences(template: str, instances: Sequence[_Arguments], length: int) -> list[str]:
@@ -49,23 +50,22 @@ def _by_differences(template: str, instances: Sequence[_Arguments], length: int)
     paths = sorted({path for each in instances for path in each})
     differing = [path for path in paths if len({each.get(path) for each in instances}) > 1]
     lists = [_listed(each, set(differing)) for each in instances]
-    if len(template) + max(map(len, lists)) > length:
+    if differing and len(template) + max(map(len, lists)) > length:
         telling = _fewest_that_tell_apart(differing, instances)
         lists = [_listed(each, telling) for each in instances]
-    # The template's own name gives way before its arguments do, but keeps a third of the room.
-    template = shortened(template, max(length - max(map(len, lists)), length // 3))
-    return [shortened(template + each, length) for each in lists]
+    return [shortened(template, _LONGEST_TEMPLATE) + each for each in lists]
 
 
 def _fewest_that_tell_apart(paths: Sequence[_Path], instances: Sequence[_Arguments]) -> set[_Path]:
-    """Choose greedily the path that parts the most instances, and of those the shortest to show."""
+    """Choose the path that parts the most instances, then one that all have, then the shortest."""
     chosen, seen = set[_Path](), [tuple[str | None, ...]()] * len(instances)
 
     def with_one_more(path: _Path) -> list[tuple[str | None, ...]]:
         return [(*so_far, own.get(path)) for so_far, own in zip(seen, instances, strict=True)]
 
-    def merit(path: _Path) -> tuple[int, int]:
-        return len(set(with_one_more(path))), -max(len(own.get(path, "")) for own in instances)
+    def merit(path: _Path) -> tuple[int, bool, int]:
+        words = [own.get(path, "") for own in instances]
+        return len(set(with_one_more(path))), all(words), -max(map(len, words))
 
     while merit(best := max(paths, key=merit))[0] > len(set(seen)):
         chosen.add(best)
@@ -86,6 +86,8 @@ def _arguments_of(name: str) -> _Arguments:
     arguments: dict[_Path, str] = {}
     path, start, parentheses = _Path(), 0, 0
     for mark in _MARK.finditer(name):
+        if mark["simple"]:
+            continue
         parentheses += (mark[0] == "(") - (mark[0] == ")")
         if parentheses or mark[0] == ")":
             continue

@@ -1,7 +1,7 @@
 """A function's register peak and the values that hold it, placed in the file."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -68,9 +68,9 @@ class Explanation(NamedTuple):
     kernel: AnalyzedKernel
     own: ExplainedPeak
     callee: ExplainedPeak | None
-    code: MachineCode | None
+    code: MachineCode | None = None
     """The machine code for its worst GPU."""
-    why_no_code: Unavailable | None
+    why_no_code: Unavailable | None = None
     """Why there is no machine code, although ptxas gave figures."""
 
 
@@ -81,18 +81,25 @@ def explain_kernels(kernels: Sequence[AnalyzedKernel], results: JobResults) -> l
     return results.side_by_side(partial(_explain, each, each.ptx) for each in kernels if each.ptx)
 
 
-def _explain(kernel: AnalyzedKernel, ptx: PtxFunction, results: JobResults) -> Explanation:
-    listed = None
-    if kernel.fits and kernel.worst_fit.exact:
-        listed = machine_code_of(kernel, kernel.build_of(kernel.worst_fit), results)
-    code, callee = listed if isinstance(listed, MachineCode) else None, None
+def explain_by_its_text(kernel: AnalyzedKernel, results: JobResults) -> Explanation:
+    """Explain a kernel that has PTX, without its machine code. Raises NotYet."""
+    assert kernel.ptx is not None
     # Source has most of its callees inlined, at lines of their own.
-    if not kernel.terms.is_source and (code is None or code.peak is None):
-        callee = _explain_heaviest_callee(ptx, results)
-    elif not kernel.terms.is_source and (fullest := _with_the_peak(ptx, code)) is not ptx:
-        callee = explain_peak(fullest, None, code, results)
-    why_no_code = listed if isinstance(listed, Unavailable) else None
-    return Explanation(kernel, explain_peak(ptx, kernel, code, results), callee, code, why_no_code)
+    callee = None if kernel.terms.is_source else _explain_heaviest_callee(kernel.ptx, results)
+    return Explanation(kernel, explain_peak(kernel.ptx, kernel, None, results), callee)
+
+
+def _explain(kernel: AnalyzedKernel, ptx: PtxFunction, results: JobResults) -> Explanation:
+    code = None
+    if kernel.fits and kernel.worst_fit.exact:
+        code = machine_code_of(kernel, kernel.build_of(kernel.worst_fit), results)
+    if not isinstance(code, MachineCode):
+        return explain_by_its_text(kernel, results)._replace(why_no_code=code)
+    if code.peak is None:
+        return explain_by_its_text(kernel, results)._replace(code=code)
+    fullest = ptx if kernel.terms.is_source else _with_the_peak(ptx, code)
+    callee = None if fullest is ptx else explain_peak(fullest, None, code, results)
+    return Explanation(kernel, explain_peak(ptx, kernel, code, results), callee, code)
 
 
 def explain_peak(
@@ -115,8 +122,7 @@ def explain_peak(
         peak = Peak(
             true.live, true.line, code.source_of(true.instruction), _holders(groups, definition)
         )
-        unnamed = sum(each.registers for each in groups if each.role == "unnamed")
-        return ExplainedPeak(function, peak, fit, 0 if kernel else unnamed, code)
+        return ExplainedPeak(function, peak, fit, code=code)
     usage, profile = kernel and kernel.resources.usage, function.pressure.profile
     fit = fit if usage is not None and usage.peaks.plain == usage.traits.peaks.plain else None
     if (start := profile.peak_start) is None:
@@ -175,15 +181,6 @@ def loops_in(placed: Placed, profile: Profile) -> list[LoopLines]:
         LoopLines(line_of(start), line_of(first), line_of(last), on_entry, peak)
         for start, (first, last), on_entry, peak in profile.loops
     ]
-
-
-def true_loops_in(placed: Placed, profile: Profile, code: MachineCode) -> list[LoopLines]:
-    """Return the text's loops that have machine code, with its counts."""
-    loops = []
-    for loop in loops_in(placed, profile):
-        if counts := list(code.live_by_line(range(loop.first_line, loop.last_line + 1)).values()):
-            loops.append(replace(loop, live_on_entry=counts[0], peak=max(counts)))
-    return loops
 
 
 def live_by_line(placed: Placed, profile: Profile, part: slice = slice(None)) -> dict[int, int]:

@@ -109,10 +109,8 @@ def measure(bound: Bound, group: KernelGroup, outcomes: Outcomes, results: JobRe
     if bound.key not in outcomes:
         outcomes[bound.key] = bound.measure(group, results)
     outcome = outcomes[bound.key]
-    spills = not isinstance(outcome, Unavailable) and any(
-        f.spilled for e in outcome for f in e.fits
-    )
-    if spills and bound.with_shared_spilling is not None:
+    fits = () if isinstance(outcome, Unavailable) else (f for each in outcome for f in each.fits)
+    if bound.with_shared_spilling is not None and any(map(_may_spill_to_shared, fits)):
         measure(bound.with_shared_spilling, group, outcomes, results)
 
 
@@ -136,9 +134,17 @@ def sweep_of(
         return Trial(bound, own, losses)
 
     trials = [tried(each) for each in bounds if each.key in outcomes]
-    further = (each.bound.with_shared_spilling for each in trials if each.fit and each.fit.spilled)
+    further = (each.bound.with_shared_spilling for each in trials if _may_spill_to_shared(each.fit))
     trials += [tried(each) for each in further if each is not None and each.key in outcomes]
     return Sweep(group, kernel, fit, trials)
+
+
+def _may_spill_to_shared(fit: Fit | None) -> bool:
+    """Return whether it spills, and so little that shared memory can take a good part."""
+    if fit is None or not fit.spilled:
+        return False
+    room = fit.gpu.architecture.shared_per_block - fit.result.static_shared
+    return (fit.result.stack_bytes or 0) * fit.demand.threads <= 2 * room
 
 
 def _effects(group: KernelGroup, after: Mapping[tuple[str, Gpu], Fit]) -> Iterator[Effect]:

@@ -147,7 +147,7 @@ def shared_step(step: Step) -> str:
 
 def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
     sentences = []
-    gain = "Another block needs at least a cut to" if occupancy.upper_bound else "Gain a block at"
+    gain = "A first step to another block is" if occupancy.upper_bound else "Gain a block at"
     for lead, steps in ((gain, occupancy.gain), ("Lose a block at", occupancy.loss)):
         phrases = []
         if steps.registers is not None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ptxfit.causes import Causes
-from ptxfit.findings import Code, Finding, Span
+from ptxfit.findings import Code, Finding
 from ptxfit.model.analysis import PtxFile
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
@@ -42,14 +42,6 @@ class RuleContext(NamedTuple):
         for each in self.ptx.program.definitions if callees else ():
             if each.function in callees:
                 yield each, causes[each.function]
-
-    def statement_at(self, span: Span) -> Mention | None:
-        """Return the user's statement for a line of the PTX, if that is in a function's body."""
-        owner = self.ptx.program.function_at(span)
-        if owner is None or span[:2] <= owner.head_span[2:]:
-            return None
-        start, end = owner.placed.offset(*span[:2]), owner.placed.offset(*span[2:])
-        return self.places.of_statement(owner, start, end)
 
 
 class Rule(NamedTuple):

@@ -53,8 +53,9 @@ def _to_lift_the_cap(fit: Fit) -> str:
         return "Use a GPU with more registers"
     if fit.cap.cause in (".maxnreg", "maxrregcount"):
         if (threads := launched or bounded) is None:
-            is_any = roomy == sm.threads_per_block
-            return "Raise it" + ("" if is_any else f" if a block has at most {roomy} threads")
+            if roomy < sm.threads_per_block:
+                return f"Raise it if a block has at most {roomy} threads"
+            return f"Raise it (up to {register_budget(sm, roomy, 1)}, any block still launches)"
         if threads <= roomy:
             return f"Raise it, to at most {register_budget(sm, threads, 1)}"
     elif launched is not None and launched <= roomy:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ptxfit.findings import Finding, Severity
+from ptxfit.findings import Finding
 from ptxfit.grouping import grouped
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
@@ -15,7 +15,7 @@ from ptxfit.model.resources import A_FEW_BYTES
 from ptxfit.rules.kernels import on_each_gpu
 from ptxfit.rules.rule import Rule, RuleContext
 from ptxfit.rules.spill_remedies import cause_and_remedy
-from ptxfit.wording import byte_size, listed_up_to, quoted
+from ptxfit.wording import byte_size, listed_up_to, percent, quoted
 
 if TYPE_CHECKING:
     from ptxfit.model.machine_code import MachineCode
@@ -26,8 +26,12 @@ _MOST_LISTED = 16
 
 
 def _spilled(fit: Fit) -> int:
-    """In a debug build every call saves registers to the stack, which ptxas counts as spills."""
-    return 0 if fit.resources.is_debug else fit.spilled
+    """Return the bytes of spill stores, or 0 if they are no finding."""
+    # In a debug build every call saves registers to the stack, which ptxas counts as spills.
+    if fit.resources.is_debug:
+        return 0
+    is_worth_telling = fit.spilled > A_FEW_BYTES or RULE.code in fit.chosen.settings.enable
+    return fit.spilled if is_worth_telling else 0
 
 
 def _check_without_ptx(fit: Fit) -> Iterator[Finding]:
@@ -78,9 +82,8 @@ def _finding(fit: Fit, where: str) -> Finding:
         where,
         remedy,
     )
-    severity: Severity = "warning" if exact.spilled > A_FEW_BYTES else "information"
     message = " ".join(filter(None, sentences))
-    return Finding("spills", severity, message, names_its_gpus=True, weight=exact.spilled)
+    return Finding("spills", "warning", message, names_its_gpus=True, weight=exact.spilled)
 
 
 def _where(code: "MachineCode", places: Places) -> str:
@@ -96,7 +99,8 @@ def _where(code: "MachineCode", places: Places) -> str:
     shown = [str(each) for each in (*sorted(lines[:_MOST_NAMED]), *lines[_MOST_NAMED:])]
     at = f", at line{'s' if lines[1:] else ''} {listed_up_to(_MOST_NAMED, shown)}" if lines else ""
     if looped:
-        share = f"{byte_size(sum(sum(each.spill) for each in looped))} of that is"
+        inside, total = (sum(sum(each.spill) for each in own) for own in (looped, spills))
+        share = f"{percent(inside / total)} of that is"
         return f"{'All of that is' if len(looped) == len(spills) else share} in a loop{at}."
     # A callee runs as often as it is called, and spills that cannot be told apart may be anywhere.
     is_all_known = all(each.function == code.kernel.name for each in spills)

@@ -7,11 +7,9 @@ from functools import partial
 from ptxfit.findings import Finding
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.places import Mention
-from ptxfit.model.ptx import Build
 from ptxfit.rules.kernels import on_each_gpu
 from ptxfit.rules.rule import Rule, RuleContext, only_if_enabled, pointing_at
-from ptxfit.toolchain.ptxas_log import CITED_LINE, SERIALIZED, Message
+from ptxfit.toolchain.ptxas_log import SERIALIZED
 
 _CAUSES = {
     "Extern calls|function boundary": (
@@ -19,8 +17,7 @@ _CAUSES = {
         "kernel; printf and assert are such calls."
     ),
     "insufficient register": (
-        "it cannot keep the accumulators in place. Touch them only after wgmma.wait_group, and "
-        "if nothing else does, allow more registers or use a smaller tile."
+        "it has too few registers for it. Allow more registers, or use a smaller tile."
     ),
     "defining input registers": (
         "other instructions write its inputs while it is in flight. Write them before wgmma.fence."
@@ -34,6 +31,7 @@ _CAUSES = {
         "before each group, and branch only on values that the whole warp shares."
     ),
 }
+_TOUCHED = "this uses accumulators while they are in flight. Move it after wgmma.wait_group."
 _ANY_CAUSE = "of {}. Keep to wgmma.fence, the wgmmas, wgmma.commit_group and wgmma.wait_group."
 
 
@@ -48,21 +46,15 @@ def _of_a_fit(context: RuleContext, kernel: AnalyzedKernel, fit: Fit) -> Iterato
         return
     messages = [each for each in answer.log.messages if any(map(each.is_about, functions))]
     if said := next(filter(None, (SERIALIZED.search(each.text) for each in messages)), None):
+        uses = ((owner, own.early_use) for owner, own in context.causes_in(kernel))
+        places = (context.places.of_statement(owner, *use) for owner, use in uses if use)
+        place = next(places, None)
         known = (words for pattern, words in _CAUSES.items() if re.search(pattern, said[1]))
+        cause = _TOUCHED if place else next(known, _ANY_CAUSE.format(said[1]))
         message = (
-            "ptxas serializes the wgmma pipeline, so that each waits for the last, because "
-            f"{next(known, _ANY_CAUSE.format(said[1]))}"
+            f"ptxas serializes the wgmma pipeline, so each waits for the last, because {cause}"
         )
-        wait = _added_wait(context, build, messages)
-        yield pointing_at(wait, Finding("wgmma-serialized", "warning", message))
-
-
-def _added_wait(context: RuleContext, build: Build, messages: list[Message]) -> Mention | None:
-    """Return where ptxas had to add a wait, which is where the accumulators are touched early."""
-    waits = (CITED_LINE.search(each.text) for each in messages if "warpgroup.wait" in each.text)
-    found = next(filter(None, waits), None)
-    span = build.excerpt.span_of(int(found[1])) if found and build.excerpt else None
-    return span and context.statement_at(span)
+        yield pointing_at(place, Finding("wgmma-serialized", "warning", message))
 
 
 RULE = Rule(

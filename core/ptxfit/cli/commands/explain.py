@@ -9,7 +9,7 @@ from ptxfit.cli.formats.explanation_json import explanation_json
 from ptxfit.cli.formats.explanation_text import explanation_paragraphs
 from ptxfit.cli.formats.per_kernel import Output, print_kernels
 from ptxfit.model.analysis import FileAnalysis
-from ptxfit.queries.peak import explain_kernels
+from ptxfit.queries.peak import explain_by_its_text, explain_kernels
 
 add_arguments = add_one_file
 
@@ -21,4 +21,5 @@ def run(options: argparse.Namespace) -> int:
 def _output(analysis: FileAnalysis, files: Files) -> Output:
     explained = files.answer(partial(explain_kernels, analysis.kernels))
     paragraphs = (text for each in explained for text in explanation_paragraphs(each))
-    return Output(paragraphs, map(explanation_json, explained))
+    of_texts = (files.answer(partial(explain_by_its_text, each.kernel)) for each in explained)
+    return Output(paragraphs, map(explanation_json, explained, of_texts))

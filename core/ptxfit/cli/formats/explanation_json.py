@@ -11,15 +11,16 @@ from ptxfit.queries.lines import LineFigures, figures_by_line
 from ptxfit.queries.peak import (
     ExplainedPeak,
     Explanation,
+    Holders,
     LoopLines,
     live_by_line,
     loops_in,
-    true_loops_in,
 )
 
 
-def explanation_json(explanation: Explanation) -> Json:
-    kernel, own, callee, code, _ = explanation
+def explanation_json(explanation: Explanation, of_the_text: Explanation) -> Json:
+    """The kernel's own fields are always of the text, so that they mean the same with any tools."""
+    kernel, own, callee, *_ = of_the_text
     of_the_callee = None
     if callee is not None:
         definition = callee.function.definition
@@ -27,30 +28,26 @@ def explanation_json(explanation: Explanation) -> Json:
         of_the_callee |= _in_ptx(callee) | {"held_by_callers": callee.held_by_callers}
     return (_in_source(kernel, own) if kernel.terms.is_source else _in_ptx(own)) | {
         "callee": of_the_callee,
-        "machine_code": code and _true_counts(code),
+        "machine_code": explanation.code and _true_counts(explanation.code, explanation),
         "results": [fit.result for fit in kernel.fits],
     }
 
 
 def _in_ptx(explained: ExplainedPeak) -> Json:
     placed, profile = explained.function.definition.placed, explained.function.pressure.profile
-    live, loops = live_by_line(placed, profile), loops_in(placed, profile)
-    if (code := explained.code) is not None:
-        live = code.live_by_line(explained.function.definition.lines)
-        loops = true_loops_in(placed, profile, code)
-    return {"peak": explained.peak, "loops": loops, "pressure": _pressure(live)}
+    pressure = _pressure(live_by_line(placed, profile))
+    return {"peak": explained.peak, "loops": loops_in(placed, profile), "pressure": pressure}
 
 
 def _in_source(kernel: AnalyzedKernel, explained: ExplainedPeak) -> Json:
     if (peak := explained.peak) is not None:
-        holders = (replace(each, lines=_lines(kernel, each.sources)) for each in peak.holders)
         line, *_ = *_lines(kernel, [peak.source]), kernel.location.name_span.line
-        peak = replace(peak, line=line, holders=tuple(holders))
-    pressure = _pressure(_by_own_line(kernel, figures_by_line(kernel, explained.code)))
+        peak = replace(peak, line=line, holders=_by_lines_of_source(kernel, peak.holders))
+    pressure = _pressure(_by_own_line(kernel, figures_by_line(kernel, None)))
     return {"peak": peak, "loops": list(_loops(kernel, explained)), "pressure": pressure}
 
 
-def _true_counts(code: MachineCode) -> Json | None:
+def _true_counts(code: MachineCode, explanation: Explanation) -> Json | None:
     if (peak := code.peak) is None:
         return None
     if (kernel := code.kernel).terms.is_source:
@@ -59,23 +56,28 @@ def _true_counts(code: MachineCode) -> Json | None:
         line = next(iter(_lines(kernel, [source])), None)
     else:
         source, live, line = code.source_of(peak), code.live_by_line(), code.line_of(peak)
+    true = (explanation.callee or explanation.own).peak
+    holders = true.holders if true and true.live == peak.live else ()
+    holders = _by_lines_of_source(kernel, holders) if kernel.terms.is_source else holders
     return {
         "gpu": code.gpu.name,
         "tool": code.listing.tool,
         "is_recounted": code.is_recounted,
-        "peak": {"live": peak.live, "line": line, "source": source},
+        "peak": {"live": peak.live, "line": line, "source": source, "holders": holders},
         "pressure": _pressure(live),
     }
 
 
+def _by_lines_of_source(kernel: AnalyzedKernel, holders: Iterable[Holders]) -> tuple[Holders, ...]:
+    return tuple(replace(each, lines=_lines(kernel, each.sources)) for each in holders)
+
+
 def _loops(kernel: AnalyzedKernel, explained: ExplainedPeak) -> Iterator[LoopLines]:
-    own, code = kernel.definition, explained.code
-    placed, profile = own.placed, explained.function.pressures[own.function].profile
-    for loop in true_loops_in(placed, profile, code) if code else loops_in(placed, profile):
-        first, end = placed.offset(loop.first_line, 1), placed.offset(loop.last_line + 1, 1)
-        inside = (at for at in profile.starts if first <= at < end)
-        if lines := _lines(kernel, (source_at(placed, own.unit, at) for at in inside)):
-            yield replace(loop, line=lines[0], first_line=lines[0], last_line=lines[-1])
+    own, profile = kernel.definition, explained.function.pressure.profile
+    for _, (first, last), on_entry, peak in profile.loops:
+        inside = (at for at in profile.starts if first <= at <= last)
+        if lines := _lines(kernel, (source_at(own.placed, own.unit, at) for at in inside)):
+            yield LoopLines(lines[0], lines[0], lines[-1], on_entry, peak)
 
 
 def _pressure(live_at: Mapping[int, int]) -> list[Json]:

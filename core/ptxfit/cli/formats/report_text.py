@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from ptxfit.cli.formats.narrow_tables import named_table, narrow_table
-from ptxfit.cli.terminal import leading_path, print_lines
+from ptxfit.cli.terminal import leading_path, print_lines, table_width
 from ptxfit.files import shown_path
 from ptxfit.findings import Finding
 from ptxfit.hardware.gpus import Gpu
@@ -141,12 +141,13 @@ def _table_of(kernels: KernelGroup) -> tuple[list[str], list[str]]:
 
 def _short_names(kernels: KernelGroup, length: int) -> list[str]:
     """Overloads and the modules of a dump share names, so their lines tell them apart."""
-    short = short_names((each.name for each in kernels), length)
+    short = short_names((each.name for each in kernels), length, table_width())
     uses = Counter(short[each.name] for each in kernels)
     names = []
     for each in kernels:
-        line = f" (line {each.location.name_span.line})" if uses[short[each.name]] > 1 else ""
-        names.append(printable(shortened(short[each.name], length - len(line))) + line)
+        name, line = printable(short[each.name]), f" (line {each.location.name_span.line})"
+        is_shared = uses[short[each.name]] > 1
+        names.append(shortened(name, length - len(line)) + line if is_shared else name)
     return names
 
 

@@ -61,12 +61,14 @@ class CudaPlaces(Places):
         return Mention(text.span(*name), quoted(text.text[slice(*name)]), place.file)
 
     def of_widening(self, owner: Definition, widening: Widening) -> Mention | None:
-        """Each statement on the way has to be an accident, or some variable is a double."""
         steps = [lines for at in widening.steps if (lines := self._lines_at(owner, at))]
         found = [self._promotion_at(*lines[0]) for lines in steps]
-        if not found or not all(found) or (promotion := found[0]) is None:
+        if not found or (promotion := found[0]) is None:
             return None
-        span, words, remedy = promotion
+        span, words, remedy, has_plain_types = promotion
+        # A double from another statement is in a variable, unless nvcc has only moved the code.
+        if not all(found) and not has_plain_types:
+            return None
         return self._mention(steps[0])._replace(span=span, words=words, remedy=remedy)
 
     def _uses_of(

@@ -22,6 +22,7 @@ _FUNCTIONS = """
 """
 _CALL = re.compile(rf"(?<![\w.>])(?:{'|'.join(_FUNCTIONS.split())})(?=\s*+\()")
 _DOUBLE = re.compile(r"\bdouble[234]?\b")
+_PLAIN_TYPE = re.compile(r"\b(?:float[234]?|int|unsigned|long|size_t|u?int[0-9]++_t|bool)\b")
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*+")
 _MOST_NAMED = 4
 
@@ -30,13 +31,16 @@ class Promotion(NamedTuple):
     span: Span
     words: str
     remedy: str
+    has_plain_types: bool
+    """Whether no variable of the statement can be a double under another name."""
 
 
 def promotion_at(text: CudaText, line: int) -> Promotion | None:
     """Return None if the statements at this line mean to use doubles, or show no cause."""
     code, (start, end) = text.code, text.statements_at(line)
-    names = set(_WORD.findall(code, start, end))
-    if _DOUBLE.search(code, start, end) or any(_is_a_double(code, e, start) for e in names):
+    declared = (declaration_of(code, each, start) for each in set(_WORD.findall(code, start, end)))
+    types = [each.type for each in declared if each is not None]
+    if _DOUBLE.search(code, start, end) or any(map(_DOUBLE.search, types)):
         return None
     constants = [each for each in _CONSTANT.finditer(code, start, end) if _is_wide(each[0], text)]
     calls = list(_CALL.finditer(code, start, end))
@@ -46,15 +50,11 @@ def promotion_at(text: CudaText, line: int) -> Promotion | None:
     floats = list(dict.fromkeys(floats or (f"{each[0]}f" for each in calls)))
     remedy = f"Write {listed_up_to(_MOST_NAMED, floats)}."
     noun = "The constant" if constants else "The call of"
-    return Promotion(text.span(*causes[0].span()), f"{noun} {quoted(causes[0][0])}", remedy)
+    words, is_plain = f"{noun} {quoted(causes[0][0])}", all(map(_PLAIN_TYPE.search, types))
+    return Promotion(text.span(*causes[0].span()), words, remedy, is_plain)
 
 
 def _is_wide(constant: str, text: CudaText) -> bool:
     if re.fullmatch(_LITERAL, constant) or _OF_THE_LIBRARY.fullmatch(constant):
         return True
     return re.search(rf"#\s*+define\s++{constant}\b[^\r\n]*?{_LITERAL}", text.text) is not None
-
-
-def _is_a_double(code: str, name: str, before: int) -> bool:
-    declared = declaration_of(code, name, before)
-    return declared is not None and _DOUBLE.search(declared.type) is not None

@@ -13,7 +13,7 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.machine_code import Fullest, MachineCode, code_at_hand
 from ptxfit.model.names import display_name, short_name
-from ptxfit.queries.peak import live_by_line, true_loops_in
+from ptxfit.queries.peak import live_by_line, loops_in
 from ptxfit.registers.declared import count_declared
 from ptxfit.registers.profile import Profile
 from ptxfit.render.labels import label_parts
@@ -101,9 +101,10 @@ def _true_labels(
     placed: Placed, profile: Profile, code: MachineCode, every: range, peak: Fullest
 ) -> dict[int, str]:
     labels = {at: f"{live} live" for at, live in code.live_by_line(every).items()}
-    for loop in true_loops_in(placed, profile, code):
-        # ptxas moves code across a loop's head, so the count on entry says little.
-        labels[loop.line] = f"loop: up to {loop.peak} live (nvdisasm)"
+    for loop in loops_in(placed, profile):
+        # ptxas moves code across a loop's head, so there is no count on entry.
+        if most := code.peak_in(range(loop.first_line, loop.last_line + 1)):
+            labels[loop.line] = f"loop: up to {most.live} live (nvdisasm)"
     labels[peak.line] = f"peak: {peak.live} live (nvdisasm)"
     if code.peak is not None and code.peak.live != peak.live:
         labels[peak.line] += f" · {code.peak.live} in a callee"
