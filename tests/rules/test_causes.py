@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import kernel, module, run_command
-from support.cuda import reported, write
+from support.cuda import reported, said, write
 
 pytestmark = pytest.mark.usefixtures("nvcc")
 
@@ -60,6 +60,40 @@ def test_local_memory_points_at_the_array_and_its_index(tmp_path):
     assert "'table' (line 4) is kept in local memory (256 B per thread)" in indexed[1]
     assert member[0] == "stack.items[stack.top++]"
     assert "its address goes to 'fill'" in passed[1]
+
+
+INSTANCES = """template <bool FIRST> __global__ void k(float *p, float **q, const int *j) {
+    [[maybe_unused]] float small[8] = {};
+    float *large[16] = {};
+    for (int i = 0; i < *j; i++) {
+        if (FIRST) small[j[i]] += p[i];
+        else large[j[i]] = q[i];  //!
+    }
+    *p = FIRST ? small[3] : *large[3];
+}
+template __global__ void k<true>(float *, float **, const int *);
+template __global__ void k<false>(float *, float **, const int *);
+"""
+
+
+def test_instances_with_different_arrays_share_the_finding_of_the_largest(tmp_path):
+    ((covered, message),) = marked_findings(tmp_path, "local-memory", k_cu=INSTANCES)
+    assert (covered, message.endswith("Likewise for 1 more instance.")) == ("large[j[i]]", True)
+    (file,) = reported(tmp_path / "k.cu", "--kernel=k<true>")
+    assert "'small' (line 2)" in said(file, "local-memory")
+
+
+def test_what_only_a_system_header_indexes_is_no_finding(tmp_path):
+    header = """__device__ float draw(const int *j) {
+    float state[32] = {};
+    for (int i = 0; i < *j; i++) state[j[i]] += i;
+    return state[3];
+}"""
+    write(tmp_path / "library", draw_h=header)
+    source = write(tmp_path, k_cu="#include <draw.h>\n__global__ void k(int *j) { *j = draw(j); }")
+    for flag, count in (("-I", 1), ("-isystem ", 0)):
+        (file,) = reported(source, f"--cuda-flags={flag}{tmp_path}/library")
+        assert len(file["diagnostics"]) == count
 
 
 def test_an_array_in_a_header_is_found_there_once(tmp_path):
@@ -225,7 +259,9 @@ MIXING = '_Pragma("unroll") for (int i = 0; i < 40; ++i) held[i] += held[39 - i]
     ],
     ids=["inside", "outside"],
 )
-def test_spills_say_whether_they_are_in_a_loop(tmp_path, nvdisasm, work, says):
-    (file,) = reported(write(tmp_path, k_cu=SPILLING.replace("WORK", work)), "--gpu=A100")
+@pytest.mark.parametrize("flags", ["-O3", "-rdc=true"])
+def test_spills_say_whether_they_are_in_a_loop(tmp_path, nvdisasm, work, says, flags):
+    source = write(tmp_path, k_cu=SPILLING.replace("WORK", work))
+    (file,) = reported(source, "--gpu=A100", f"--cuda-flags={flags}")
     (only,) = file["diagnostics"]
     assert re.search(says, only["message"])

@@ -10,6 +10,7 @@ from ptxfit.model.names import bare_name
 from ptxfit.wording import counted, listed
 
 _NOT_NAMED_BY_THE_USER = ("build", "guess")
+_AT_THE_WORST_CAUSE = ("local-memory", "wgmma-serialized")
 _SEVERITIES: Sequence[Severity] = get_args(Severity)
 
 
@@ -25,15 +26,22 @@ def merged_findings(
     """
     unnamed = {each.name for each in analysis.kernels if each.gpus.source in _NOT_NAMED_BY_THE_USER}
 
+    def rank(each: Finding) -> tuple[bool, int, float]:
+        return is_urgent(each), -_SEVERITIES.index(each.severity), each.weight
+
+    # Instances can have their worst cause at different lines. The template's worst gives the place.
+    homes = {each.name: each.location for each in analysis.kernels}
+    at_causes = (each for each in analysis.findings if each.code in _AT_THE_WORST_CAUSE)
+    by_template = grouped(((homes.get(e.kernel or "", e), e.code), e) for e in at_causes)
+    leaders = {each: max(own, key=rank) for own in by_template.values() for each in own}
+
     def kind_of(each: Finding) -> object:
         is_error = each.severity == "error"
         if each.kernel is None or each.code == "regression" or (keeps_errors and is_error):
             return each
         gpu = None if each.kernel in unnamed and not is_error else each.gpu
-        return each.file, each.span[:2], each.code, gpu, is_error
-
-    def rank(each: Finding) -> tuple[bool, int, float]:
-        return is_urgent(each), -_SEVERITIES.index(each.severity), each.weight
+        place = leaders.get(each, each)
+        return place.file, place.span[:2], each.code, gpu, is_error
 
     kinds = grouped((kind_of(each), each) for each in analysis.findings)
     return tuple(each for alike in kinds.values() for each in _merged(alike, max(alike, key=rank)))

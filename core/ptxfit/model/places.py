@@ -38,6 +38,10 @@ class Places:
         """Return the line to cite, in a message about the kernel, for a place in its PTX."""
         return span.line
 
+    def is_a_librarys(self, owner: Definition, held: StackObject) -> bool:
+        """Return whether the object is on the stack for code that the user cannot change."""
+        return held.cause == "library"
+
     def of_array(self, owner: Definition, held: StackObject) -> ArrayUse | None:
         if not held.accesses:
             return None

@@ -1,6 +1,7 @@
 """`local-memory`: an array or a parameter is kept on the stack, where registers could hold it.
 
-A few bytes, the arguments of `printf` and the slow path of `sinf` are no finding.
+A few bytes, the arguments of `printf` and the slow path of `sinf` are no finding, nor is what only
+the toolkit's headers index.
 """
 
 from collections.abc import Iterator
@@ -50,7 +51,7 @@ def _of_a_fit(context: RuleContext, kernel: AnalyzedKernel, fit: Fit) -> Iterato
         return
     found = context.causes_in(kernel)
     objects = [(owner, each) for owner, causes in found for each in causes.stack]
-    blamed = [(owner, each) for owner, each in objects if each.cause != "library"]
+    blamed = [each for each in objects if not context.places.is_a_librarys(*each)]
     if sum(each.size for _, each in blamed) > A_FEW_BYTES:
         owner, held = max(blamed, key=lambda each: (each[1].cause != "other", each[1].size))
         finding = _of_an_object(context, owner, held, fit)._replace(weight=size)

@@ -9,7 +9,8 @@ from ptxfit.sass.operands import Marks
 _SECTION = re.compile(r"\.section\s++([^,\s]++)")
 _ROW = re.compile(r"/\*([0-9a-f]{4,8})\*/")
 _LABEL = re.compile(r"([^\s:]++):")
-_PTX_LINE = re.compile(r'//## File "\.nv_debug_ptx_txt", line ([0-9]{1,9})')
+# In a relocatable build the name ends with a number.
+_PTX_LINE = re.compile(r'//## File "\.nv_debug_ptx_txt[.0-9]*+", line ([0-9]{1,9})')
 _CODE = ".text."
 _TABLE = "// |"
 _NOTE = '(*"'

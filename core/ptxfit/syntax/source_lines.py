@@ -51,10 +51,10 @@ class SourceLines:
         index = bisect_right(self._starts, offset) - 1
         return self._locs[index] if index >= 0 and self._locs[index].line else None
 
-    def calls_at(self, offset: int) -> list[Loc]:
-        """Return the line of the code itself, and then those of the calls that inline it."""
+    def calls_at(self, offset: int) -> tuple[Loc, ...]:
+        """Return the code's own line, which may be 0, and those of the calls that inline it."""
         index = bisect_right(self._starts, offset) - 1
-        return [each for each in self._calls[index] if each.line] if index >= 0 else []
+        return self._calls[index] if index >= 0 else ()
 
 
 @lru_cache(maxsize=16)

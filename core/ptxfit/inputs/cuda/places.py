@@ -1,10 +1,10 @@
 """From an instruction of PTX to the statement of CUDA C++ that it came from, and its words."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from ptxfit.causes.doubles import Widening
-from ptxfit.causes.stack import StackObject
+from ptxfit.causes.stack import Access, StackObject
 from ptxfit.findings import Span
 from ptxfit.inputs.cuda.arrays import run_time_subscripts
 from ptxfit.inputs.cuda.promotions import promotion_at
@@ -13,7 +13,7 @@ from ptxfit.model.names import last_name
 from ptxfit.model.places import ArrayUse, Mention, Places
 from ptxfit.model.ptx import source_line
 from ptxfit.syntax.program import Definition
-from ptxfit.syntax.source_lines import defined_at, source_lines_of
+from ptxfit.syntax.source_lines import defined_at, source_files, source_lines_of
 from ptxfit.wording import listed, quoted
 
 _Line = tuple[str, int]
@@ -24,6 +24,7 @@ class CudaPlaces(Places):
 
     def __init__(self, texts: Texts, system_files: Collection[str]) -> None:
         self._texts, self._system_files = texts, system_files
+        self._is_the_toolkits = cache(self._is_only_used_in_system_files)
         self._lines_at = cache(self._users_lines_at)
         self._promotion_at = cache(lambda file, line: promotion_at(texts.of(file), line))
         self._subscripts_at = cache(
@@ -40,6 +41,10 @@ class CudaPlaces(Places):
             return None
         lines = self._lines_at(kernel, kernel.placed.offset(*span[:2]))
         return next((line for file, line in lines if file == lines[-1][0]), None)
+
+    def is_a_librarys(self, owner: Definition, held: StackObject) -> bool:
+        is_theirs = held.cause != "parameter" and self._is_the_toolkits(owner, held.accesses)
+        return is_theirs or super().is_a_librarys(owner, held)
 
     def of_array(self, owner: Definition, held: StackObject) -> ArrayUse | None:
         uses = list(self._uses_of(owner, held))
@@ -79,6 +84,11 @@ class CudaPlaces(Places):
             lines = self._lines_at(owner, access.start)
             yield from ((lines[depth:], access.is_a_store) for depth in range(len(lines)))
 
+    def _is_only_used_in_system_files(self, owner: Definition, accesses: Sequence[Access]) -> bool:
+        lines, files = source_lines_of(owner.placed.piece.text), source_files(owner.unit)
+        locs = [loc for each in accesses for loc in lines.calls_at(each.start)[:1]]
+        return bool(locs) and all(files.get(each.file) in self._system_files for each in locs)
+
     def _mention(self, lines: tuple[_Line, ...]) -> Mention:
         file, line = lines[0]
         return Mention(self._texts.of(file).span_of_line(line), "", file, lines)
@@ -86,6 +96,6 @@ class CudaPlaces(Places):
     def _users_lines_at(self, owner: Definition, offset: int) -> tuple[_Line, ...]:
         """Return the instruction's line and those that inline it, without the toolkit's own."""
         locs = source_lines_of(owner.placed.piece.text).calls_at(offset)
-        lines = filter(None, (source_line(each, owner.unit) for each in locs))
+        lines = filter(None, (source_line(each, owner.unit) for each in locs if each.line))
         own = (each for each in lines if each.file not in self._system_files)
         return tuple((each.file, self._texts.line_now(each.file, each.line)[0]) for each in own)
