@@ -74,8 +74,8 @@ def test_no_message_says_to_ignore_it():
     ("bounds", "threads", "remedy"),
     [
         (".maxntid 256 .minnctapersm 4", None, "Ask for 3 blocks, which allows 80"),
-        (".maxntid 1024 .minnctapersm 1", None, "use 896 threads per block, which allows 72"),
-        (".maxntid 1024", None, "use 896 threads per block, which allows 72"),
+        (".maxntid 1024 .minnctapersm 1", None, "896 threads per block, the cap can be 72"),
+        (".maxntid 1024", None, "896 threads per block, the cap can be 72"),
         (".maxntid 1024", 512, "Lower the bound to the 512 threads that it has, which allows 128"),
         (".maxnreg 64", 512, "Raise it, to at most 128"),
         (".maxnreg 64", 1024, "Only a smaller block lifts that"),

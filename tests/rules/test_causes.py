@@ -49,6 +49,7 @@ __global__ void passed(float *p) {
     *p = values[3];
 }
 __global__ void few(float *p, int j, int k) { float t[4] = {p[0], p[1]}; t[j] += 1; *p = t[k]; }
+__global__ void named(int n) { char s[32] = {}; s[n] = 'a'; printf("%s", s); }
 __global__ void stub(double a) { printf("%f %f %f %f", a, a, a, a); __trap(); }
 __global__ void sine(float *p, double *q) { p[0] = sinf(p[1]) + tanf(p[2]); q[0] = cos(q[1]); }
 """
@@ -125,6 +126,27 @@ __global__ void changed(Taps taps, float *out, int j) {
 """
 
 
+def test_a_parameter_that_a_callee_may_write_is_not_simply_told_to_be_constant(tmp_path):
+    text = PARAMETER.replace("const Taps", "Taps").replace("return taps", "return ++taps")
+    (_, copied), _ = marked_findings(tmp_path, "local-memory", k_cu=text)
+    assert "Inline that, or have it take a const reference" in copied
+
+
+def test_arrays_with_many_constant_accesses_have_their_whole_size(tmp_path):
+    text = """__global__ void best(const float *x, float *out, int n) {
+    float top[16], at[16];
+    for (int i = 0; i < 16; i++) top[i] = at[i] = -1;
+    for (int j = 0; j < n; j++) {
+        int p = 15;
+        for (; p > 0 && top[p - 1] < x[j]; p--) top[p] = top[p - 1], at[p] = at[p - 1];
+        top[p] = x[j], at[p] = j;
+    }
+    for (int i = 0; i < 16; i++) out[i] = top[i] + at[i];
+}"""
+    (file,) = reported(write(tmp_path, k_cu=text))
+    assert "local memory (128 B per thread" in said(file, "local-memory")
+
+
 def test_a_copied_parameter_is_named_and_the_remedy_works(tmp_path):
     copied, changed = marked_findings(tmp_path, "local-memory", k_cu=PARAMETER)
     assert (copied[0], "`const __grid_constant__`" in copied[1]) == ("taps", True)
@@ -135,16 +157,18 @@ def test_a_copied_parameter_is_named_and_the_remedy_works(tmp_path):
     assert len(marked_findings(tmp_path, "local-memory", k_cu=mended)) == 1
 
 
+GAIN = "#define GAIN 1.7"
 DOUBLES = """#include <cmath>
 #include <cstdio>
-#define GAIN 1.7
+#include "gain.h"
 typedef double wide;
 __device__ float soften(float x) {
     return x * 0.3;  //!
 }
+template <class T> __device__ float scaled(T t) { return t * t * 0.1; }
 __global__ void by_accident(float *p, int n) {
     p[0] = 1.0 / (1.0 + exp(-0.7 * p[1]));  //!
-    p[2] = p[3] * M_PI;  //!
+    p[2] = p[3] > 0.0 ? p[3] * float(0.6) * M_PI : 1;  //!
     p[4] = p[5] * GAIN;  //!
     p[6] = soften(p[7]);
     p[8] = p[9]
@@ -171,13 +195,18 @@ __global__ void on_purpose(float *p, double *q, double scale, int n) {
     p[11] = p[12] / tiny * 0.1;
     q[1] = p[13] * 0.1;
     printf("%f", p[14] * 0.1);
+    p[20] = p[21] * 1e-50 / p[22];
+    p[23] = (p[24] + 6755399441055744.0) - 6755399441055744.0;
+    p[25] = __dadd_rn(__dmul_rn(p[26], 0.1), p[27]);
+    p[28] = (wide)p[29] * p[30] * 0.1;
+    p[31] = scaled<double>(p[32]);
     p[15] = p[16] * 0.1f + sinf(p[17]) + powf(p[18], 2.2f);
 }
 """
 
 
 def test_double_precision_marks_what_widens_and_not_what_means_to(tmp_path):
-    found = marked_findings(tmp_path, "double-precision", k_cu=DOUBLES)
+    found = marked_findings(tmp_path, "double-precision", k_cu=DOUBLES, gain_h=GAIN)
     assert [covered for covered, _ in found] == [
         "0.3",
         "1.0",
@@ -188,6 +217,13 @@ def test_double_precision_marks_what_widens_and_not_what_means_to(tmp_path):
         "1.5",
     ]
     assert found[1][1].endswith("Write 1.0f and 0.7f.")
+
+
+def test_a_kernel_full_of_doubles_gets_a_few_findings_and_a_count(tmp_path):
+    statements = "\n".join(f"p[{n}] *= 0.{n}1;" for n in range(20))
+    (file,) = reported(write(tmp_path, k_cu=f"__global__ void k(float *p) {{\n{statements}\n}}"))
+    assert [each["line"] for each in file["diagnostics"]] == list(range(2, 10))
+    assert file["diagnostics"][-1]["message"].endswith("12 more statements like this.")
 
 
 def test_double_precision_in_ptx_takes_a_constant():
@@ -231,7 +267,12 @@ def test_a_serialized_pipeline_gets_one_finding_at_a_line_of_the_source(tmp_path
     ("text", "code"), [(WGMMA, "wgmma-serialized"), (DOUBLES, "double-precision")]
 )
 def test_new_advice_fails_a_gate_only_if_enabled(tmp_path, text, code):
-    check = "check", write(tmp_path, k_cu=text), "--gpu=sm_90a", "--fail-on=information"
+    check = (
+        "check",
+        write(tmp_path, k_cu=text, gain_h=GAIN),
+        "--gpu=sm_90a",
+        "--fail-on=information",
+    )
     assert run_command(*check).returncode == 0
     assert run_command(*check, f"--enable={code}").returncode == 1
 

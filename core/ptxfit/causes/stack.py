@@ -24,6 +24,7 @@ StackCause = Literal["index", "parameter", "call", "other", "library"]
 
 # LLVM puts all of a function's objects into one variable of this name.
 _FRAME = "__local_depot"
+_PRINTF = "vprintf"
 _MOVES_A_POINTER = frozenset(("mov", "cvta", "cvt", "add", "sub", "or", "and", "mad", "selp"))
 _REPACKS = frozenset(("mov", "cvt", "prmt", "bfi"))
 _ADDS = frozenset(("add", "sub", "or", "mad"))
@@ -53,6 +54,8 @@ class StackObject(NamedTuple):
     parameter_index: int = 0
     callee: str | None = None
     """The function that gets its address."""
+    argument: tuple[int, int] = (0, 0)
+    """Which of that function's arguments the address is, and how many there are."""
 
 
 class _Target(NamedTuple):
@@ -97,11 +100,15 @@ class _Frame:
             if is_of_the_math_library(target.symbol)
             for at, _ in own
         }
-        for target, variable, size in self._extents({*accesses, *handed_on}):
+        varying = (key for key, own in accesses.items() if any(how for _, how in own))
+        printed = {key for key, own in handed_on.items() if all(map(self._is_for_printf, own))}
+        for parts, variable, size in self._extents({*varying, *handed_on}, {*accesses}):
+            target, own = parts[0], [each for part in parts for each in accesses.get(part, ())]
             found = StackObject("other", size, variable, target.offset or 0, ())
-            own = accesses.get(target, [])
             is_beside_a_table = any(self._blocks[at] in with_tables for at, _ in own)
-            if is_beside_a_table and size <= _LARGEST_OF_A_SLOW_PATH:
+            holders = [self._targets_of(self._address_at(at)) for at in handed_on.get(target, ())]
+            is_printed = bool(holders) and all(each and each.keys() <= printed for each in holders)
+            if is_printed or (is_beside_a_table and size <= _LARGEST_OF_A_SLOW_PATH):
                 yield found._replace(cause="library")
             else:
                 yield self._with_its_cause(found, own, handed_on.get(target, []))
@@ -109,13 +116,12 @@ class _Frame:
     def _with_its_cause(
         self, found: StackObject, accesses: list[tuple[int, int]], handed_on: list[int]
     ) -> StackObject:
-        slots = {at: address_of(self._instructions[at]) for at in handed_on}
-        callees = {at: self._calls[e].callee() for at, e in slots.items() if e and e in self._calls}
+        callees = {at: call.callee() for at in handed_on if (call := self._call_given(at))}
         theirs = {at: each for at, each in callees.items() if not _is_of_a_library(each)}
         stores = [at for at, _ in accesses if self._instructions[at].opcode.name == "st"]
         if (parameter := self._parameter_copied_by(stores, found.size)) is not None:
             index = self._parameters.index(parameter)
-            found = found._replace(cause="parameter", parameter=parameter, parameter_index=index)
+            found = found._replace(parameter=parameter, parameter_index=index)
             accesses = [each for each in accesses if each[0] not in stores]
         ranked = sorted(accesses, key=lambda each: (-each[1], each[0] not in self._loops))
         blamed = [at for at, variation in ranked if variation != _CONSTANT]
@@ -123,7 +129,8 @@ class _Frame:
         if theirs and not (ranked and ranked[0][1] == _INDEXED):
             cause, blamed = "call", list(theirs)
             callee = theirs[blamed[0]]
-            found = found._replace(callee=callee.name if callee and not callee.variable else None)
+            name = callee.name if callee and not callee.variable else None
+            found = found._replace(callee=name, argument=self._argument_set_by(blamed[0]))
         elif callees and not blamed:
             cause = "library"
         elif not blamed:
@@ -133,6 +140,23 @@ class _Frame:
             cause="parameter" if parameter is not None and cause != "library" else cause,
             accesses=tuple(Access(e.start, e.end, e.opcode.name == "st") for e in shown),
         )
+
+    def _address_at(self, at: int) -> Symbol | None:
+        return address_of(self._instructions[at])
+
+    def _call_given(self, store: int) -> Instruction | None:
+        """Return the call that a store passes its value to, if it is a `st.param`."""
+        slot = self._address_at(store)
+        return self._calls.get(slot) if slot else None
+
+    def _is_for_printf(self, store: int) -> bool:
+        callee = call.callee() if (call := self._call_given(store)) else None
+        return callee is not None and callee.name == _PRINTF
+
+    def _argument_set_by(self, store: int) -> tuple[int, int]:
+        call, slot = self._call_given(store), self._address_at(store)
+        lists = (each.symbols for each in call.operands if slot in each.symbols) if call else ()
+        return next(((each.index(slot), len(each)) for each in lists), (0, 0))
 
     def _parameter_copied_by(self, stores: list[int], size: int) -> Variable | None:
         """Return the parameter that fills the whole object, if nothing else is stored in it."""
@@ -153,15 +177,25 @@ class _Frame:
         whole = (each for each in self._parameters if 0 <= size - each.size <= _LARGEST_PADDING)
         return next((each for each in whole if sources == {each}), None)
 
-    def _extents(self, used: set[_Target]) -> Iterator[tuple[_Target, Variable, int]]:
-        """Yield each local object with its size. In a frame, one ends where the next starts."""
-        known = {each for own in self._targets.values() for each in own if each.offset is not None}
+    def _extents(
+        self, starts: set[_Target], accessed: set[_Target]
+    ) -> Iterator[tuple[list[_Target], Variable, int]]:
+        """Yield each local object: the targets in it, its variable and its size.
+
+        In a frame, one ends where the next starts. An address that is only used as it is may be
+        that of an element, so it starts none.
+        """
+        known = (each for each in starts | accessed if each.offset is not None)
         for symbol, targets in grouped((each.symbol, each) for each in known).items():
             if (variable := symbol.variable) is not None and variable.space == "local":
-                starts = sorted(each.offset or 0 for each in targets)
-                for start, end in pairwise([*starts, variable.size]):
-                    if (target := _Target(symbol, start)) in used:
-                        yield target, variable, end - start
+                objects: list[list[_Target]] = []
+                for each in sorted(targets, key=lambda each: each.offset or 0):
+                    if each in starts or not objects:
+                        objects.append([])
+                    objects[-1].append(each)
+                offsets = pairwise([*(own[0].offset or 0 for own in objects), variable.size])
+                for own, (start, end) in zip(objects, offsets, strict=True):
+                    yield own, variable, end - start
 
     def _targets_of(self, symbol: Symbol | None) -> dict[_Target, int]:
         if symbol is None:
@@ -205,4 +239,4 @@ class _Frame:
 
 
 def _is_of_a_library(callee: Symbol | None) -> bool:
-    return is_of_the_math_library(callee) or (callee is not None and callee.name == "vprintf")
+    return is_of_the_math_library(callee) or (callee is not None and callee.name == _PRINTF)

@@ -71,6 +71,11 @@ class Fit:
         return self.written.places if self.written else ()
 
     @property
+    def needs_its_blocks(self) -> bool:
+        """Whether a launch is cooperative, and so may fail if fewer blocks are resident."""
+        return any(each.written and each.written.is_cooperative for each in self.per_launch)
+
+    @property
     def with_other_blocks(self) -> list["Fit"]:
         """The fits for the other block sizes that its launch chooses among."""
         if self.written is None or not self.written.varies:

@@ -69,6 +69,18 @@ def template_parts(name: str) -> tuple[str, str]:
     return bare, arguments
 
 
+def may_write_through(name: str, index: int, count: int) -> bool:
+    """Return whether one of a C++ function's `count` arguments surely lacks a `const`."""
+    signature = plain_signature(name)
+    if "(" not in signature:
+        return False
+    inside, _, after = _to_depth(signature, 0).partition("(")[2].rpartition(")")
+    parameters = [each for each in inside.split(", ") if each]
+    # A member function gets its object first.
+    parameters = [after, *parameters] if len(parameters) == count - 1 else parameters
+    return len(parameters) == count and "const" not in parameters[index]
+
+
 def plain_signature(name: str) -> str:
     """Return the signature without what marks it as one file's own."""
     return _PRIVATE_SCOPE.sub("", display_name(name))

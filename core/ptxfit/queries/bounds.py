@@ -1,6 +1,6 @@
 """The register caps that are worth trying on a kernel, in any language."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from ptxfit.findings import Unavailable
@@ -14,7 +14,7 @@ from ptxfit.wording import listed
 
 SHARED_SPILLING = "enable_smem_spilling"
 """The pragma with which ptxas spills to shared memory first."""
-MOST_LOOSER = 4
+_MOST_LOOSER = 4
 _FIRST_PTXAS_THAT_SPILLS_TO_SHARED = [13]
 _FIRST_GPU_THAT_SPILLS_TO_SHARED = 75
 
@@ -60,7 +60,10 @@ def looser_caps(fit: Fit, threads: int | None) -> dict[int, int]:
         return {}
     sm, count = fit.gpu.architecture, fit.result.registers.count
     budgets = {register_budget(sm, threads, n): n for n in range(1, sm.blocks_per_sm + 1)}
-    return dict(islice(sorted(each for each in budgets.items() if each[0] > count), MOST_LOOSER))
+    caps = (each for each in sorted(budgets) if each > count)
+    if fit.needs_its_blocks:
+        caps = (each for each in caps if fit.occupancy_with(each).ratio >= fit.ratio)
+    return {each: budgets[each] for each in islice(caps, _MOST_LOOSER)}
 
 
 def largest_block(fits: Iterable[Fit]) -> int | None:
@@ -73,10 +76,10 @@ def largest_block(fits: Iterable[Fit]) -> int | None:
     return max([*written, *(each.result.launch.threads for each in launches)])
 
 
-def size_to_allow(fit: Fit, group: KernelGroup) -> int | None:
-    """Return the block size that must still launch under a new cap."""
-    bounded = honoured_threads(fit.gpu.architecture, fit.resources.bounds)
-    return bounded or largest_block(each for kernel in group for each in kernel.fits)
+def size_to_allow(fits: Sequence[Fit]) -> int | None:
+    """Return the block size that must still launch if the first of these gets a new cap."""
+    bounded = honoured_threads(fits[0].gpu.architecture, fits[0].resources.bounds)
+    return bounded or largest_block(fits)
 
 
 def can_spill_to_shared(group: KernelGroup) -> bool:

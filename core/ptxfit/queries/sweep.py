@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ptxfit.findings import Unavailable
+from ptxfit.grouping import grouped
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup
@@ -12,6 +13,7 @@ from ptxfit.model.resources import A_FEW_BYTES
 from ptxfit.toolchain.jobs import JobResults
 
 NO_FIGURES = "ptxas gave no figures."
+_SHARE_OF_SPILLS_LEFT = 0.75
 
 Outcomes = dict[object, KernelGroup | Unavailable]
 """A group under each bound that has been measured, by the bound's key."""
@@ -35,7 +37,12 @@ class Effect(NamedTuple):
 
     @property
     def spills_less(self) -> bool:
-        return self.after.spilled < self.before.spilled
+        """By a quarter or more, as a few bytes come and go with any change."""
+        return self.after.spilled < self.before.spilled * _SHARE_OF_SPILLS_LEFT
+
+    @property
+    def may_break_the_launch(self) -> bool:
+        return self.gain < 0 and (self.after.ratio <= 0 or self.before.needs_its_blocks)
 
 
 class Trial(NamedTuple):
@@ -56,11 +63,22 @@ class Trial(NamedTuple):
     @property
     def is_a_gain(self) -> bool:
         """Whether the swept kernel surely gains something, whatever that costs."""
-        if not isinstance(effect := self.effect, Effect) or effect.after.ratio <= 0:
+        if not isinstance(effect := self.effect, Effect) or not self.is_safe:
             return False
         if effect.before.result.launch.threads_source == "assumed":
             return False
-        return effect.spills_less or (effect.gain > 0 and effect.after.knows_every_limit)
+        # One that spills already gains nothing from spilling more.
+        spills_more = 0 < effect.before.spilled < effect.after.spilled and effect.before.ratio > 0
+        gains_blocks = effect.gain > 0 and effect.after.knows_every_limit and not spills_more
+        return effect.spills_less or gains_blocks
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether it was measured, and every launch that works still will."""
+        own = self.effect
+        return isinstance(own, Effect) and not any(
+            e.may_break_the_launch for e in (own, *self.losses)
+        )
 
 
 class Sweep(NamedTuple):
@@ -73,9 +91,16 @@ class Sweep(NamedTuple):
     refusal: Unavailable | None = None
 
     @property
+    def worth_offering(self) -> list[Trial]:
+        """The rows that are a gain. Of those with the same figures, the one that costs least."""
+        gains = ((each.fit.result, each) for each in self.trials if each.fit and each.is_a_gain)
+        alike = grouped(((r.registers.count, r.static_shared, r.stack_bytes), e) for r, e in gains)
+        return [min(own, key=lambda each: len(each.losses)) for own in alike.values()]
+
+    @property
     def recommended(self) -> Trial | None:
         """The best row that costs nothing; else the cheapest that ends more than a few spills."""
-        gains = [(e, e.effect) for e in self.trials if e.is_a_gain and isinstance(e.effect, Effect)]
+        gains = [(e, e.effect) for e in self.worth_offering if isinstance(e.effect, Effect)]
         worthy = [(e, own) for e, own in gains if not (own.is_worse or e.losses or _is_idle(e))]
         if not worthy or all(own.after.spilled for _, own in worthy):
             worthy += ((each, own) for each, own in gains if _is_a_fair_trade(each, own))
@@ -173,4 +198,4 @@ def _is_idle(trial: Trial) -> bool:
 def _is_a_fair_trade(trial: Trial, own: Effect) -> bool:
     """Return whether it ends the spills, and costs blocks only where it saves spills."""
     ends_them = own.before.spilled > A_FEW_BYTES and not own.after.spilled
-    return ends_them and all(each.spills_less and each.after.ratio > 0 for each in trial.losses)
+    return ends_them and all(each.spills_less for each in trial.losses)

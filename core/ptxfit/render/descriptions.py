@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ptxfit.hardware.architecture import TENSOR_COLUMNS, Architecture, warps_in
+from ptxfit.hardware.limits import resident_blocks
 from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.hardware.steps import Step
 from ptxfit.model.fit import Fit
@@ -113,6 +114,16 @@ def launch_sentence(fit: Fit) -> str:
     source = source_name(launch.threads_source, fit.terms)
     origin = threads_origin(fit) if launch.threads_source == "assumed" else f"from {source}"
     return f"{counted(launch.threads, 'thread')} per block ({origin})"
+
+
+def resident_grid_sentence(fit: Fit) -> str:
+    """Say so if every launch's whole grid is resident already, so that room gains nothing."""
+    for each in fit.per_launch:
+        room = resident_blocks(each.demand) * (fit.gpu.sm_count or 1)
+        if not each.knows_every_limit or not 0 < (each.grid_blocks or 0) <= room:
+            return ""
+    grid = counted(fit.grid_blocks or 0, "block")
+    return f"But its grid of {grid} is all resident already, so only a larger grid would gain."
 
 
 def memory_cells(fit: Fit) -> tuple[str, str]:

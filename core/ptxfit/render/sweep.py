@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from ptxfit.grouping import grouped
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import name_among
 from ptxfit.queries.bounds import SHARED_SPILLING
 from ptxfit.queries.sweep import Effect, Sweep, Trial
-from ptxfit.render.descriptions import bound_mark, launch_sentence
+from ptxfit.render.descriptions import bound_mark, launch_sentence, resident_grid_sentence
 from ptxfit.render.tables import Cells, cells_of, tabulated
-from ptxfit.wording import byte_size, counted, listed, percent, printable
+from ptxfit.wording import byte_size, counted, listed, listed_up_to, percent, printable
 
 _HEADINGS = ("Bound", "Registers", "Spill stores", "Spill loads", "Blocks/SM", "Occupancy")
 _PRAGMA = "pragma"
@@ -29,7 +30,10 @@ def sweep_table(sweep: Sweep) -> tuple[list[Sequence[str]], str]:
 
 
 def failures(sweep: Sweep) -> list[str]:
-    return [f"{written(each, sweep)}: {each.failure}" for each in sweep.trials if each.failure]
+    by_cause = grouped(
+        (each.failure, written(each, sweep)) for each in sweep.trials if each.failure
+    )
+    return [f"{listed_up_to(_MOST_LOSSES, bounds)}: {cause}" for cause, bounds in by_cause.items()]
 
 
 def conclusions(sweep: Sweep) -> list[str]:
@@ -45,7 +49,13 @@ def recommendation(sweep: Sweep) -> str:
     fit, best = sweep.fit, sweep.recommended
     if best is not None and isinstance(effect := best.effect, Effect):
         changes = listed(list(_changes(effect)))
-        return f"Recommended: {written(best, sweep)}, which {changes}. Time it to be sure."
+        sentences = [f"Recommended: {written(best, sweep)}, which {changes}."]
+        if _gets_a_first_bound(effect.before, effect.after):
+            sentences.append("No larger block then launches.")
+        is_moot = effect.gain > 0 and resident_grid_sentence(fit)
+        return " ".join([*sentences, is_moot or "Time it to be sure."])
+    if all(each.failure for each in sweep.trials):
+        return "No row is recommended, as none could be measured."
     if fit.result.launch.threads_source == "assumed":
         return f"No row is recommended for {launch_sentence(fit)}. Give the size first."
     if not fit.knows_every_limit and not fit.spilled:
@@ -67,7 +77,7 @@ def fix_title(trial: Trial, sweep: Sweep) -> str:
         title += f"; but {_losses(trial, sweep)}"
     elif len(sweep.group) > 1:
         title += "; no other instance loses"
-    if after.resources.bounds.maxntid != before.resources.bounds.maxntid:
+    if _gets_a_first_bound(before, after):
         title += "; no larger block launches"
     return (
         title if after.terms.is_source or not trial.bound.cuda else f"{title} ({trial.bound.cuda})"
@@ -82,6 +92,10 @@ def outcome_of(fit: Fit) -> str:
 def written(trial: Trial, sweep: Sweep, pragma: str = SHARED_SPILLING) -> str:
     bound = trial.bound.cuda if sweep.fit.terms.is_source else trial.bound.directive
     return " + ".join(filter(None, (bound, pragma if trial.bound.spills_to_shared else "")))
+
+
+def _gets_a_first_bound(before: Fit, after: Fit) -> bool:
+    return after.resources.bounds.maxntid != before.resources.bounds.maxntid
 
 
 def _blocks(fit: Fit) -> str:
@@ -114,7 +128,7 @@ def _loss(effect: Effect, sweep: Sweep) -> str:
     before, after = effect.before, effect.after
     subject = _name_of(effect.name, sweep) if len(sweep.group) > 1 else "it"
     if before.gpu != sweep.fit.gpu:
-        subject += f" on {before.gpu.name}"
+        subject = f"on {before.gpu.name} {subject}"
     elif effect.name == sweep.kernel.name:
         subject = f"its launch of {counted(before.demand.threads, 'thread')}"
     harms = []
@@ -122,6 +136,8 @@ def _loss(effect: Effect, sweep: Sweep) -> str:
         harms.append(f"falls from {percent(before.ratio)} to {percent(after.ratio)}")
     if after.spilled > before.spilled:
         harms.append(f"spills {after.spilled} B")
+    if effect.may_break_the_launch:
+        harms.append("may not launch")
     return f"{subject} {listed(harms)}"
 
 

@@ -3,7 +3,7 @@
 from ptxfit.hardware.limits import resident_blocks
 from ptxfit.hardware.occupancy import Occupancy, block_sizes, occupancy_of
 from ptxfit.model.fit import Fit
-from ptxfit.render.descriptions import register_step, shared_step
+from ptxfit.render.descriptions import register_step, resident_grid_sentence, shared_step
 from ptxfit.wording import counted, listed, percent
 
 
@@ -21,6 +21,7 @@ def advice_for(fit: Fit, occupancy: Occupancy) -> list[str]:
         )
         return [gain, unknown] if gain else [unknown]
     sentences = [gain, _better_block_size(fit, occupancy, must_meet_target=gain is not None)]
+    sentences.append(resident_grid_sentence(fit) if any(sentences) else None)
     return [each for each in sentences if each] or ["No block size does better."]
 
 

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from ptxfit.findings import Finding
 from ptxfit.model.places import Mention
 from ptxfit.rules.rule import Rule, RuleContext, only_if_enabled, pointing_at
+from ptxfit.wording import counted
+
+_MOST_OF_A_KERNEL = 8
 
 
 def _check(context: RuleContext) -> Iterator[Finding]:
@@ -15,16 +18,21 @@ def _check(context: RuleContext) -> Iterator[Finding]:
             for each in causes.widenings
         )
         # An unrolled loop has the same statement many times.
-        for mention in {(e.file, e.span): e for e in mentions if e is not None}.values():
-            finding = Finding("double-precision", "information", _message(mention))
-            yield pointing_at(mention, finding._replace(kernel=kernel.name))
+        by_place = {(each.file or "", each.span): each for each in mentions if each is not None}
+        shown = [by_place[each] for each in sorted(by_place)[:_MOST_OF_A_KERNEL]]
+        for mention in shown:
+            message = _message(mention)
+            if mention is shown[-1] and (rest := len(by_place) - len(shown)):
+                message += f" The kernel has {counted(rest, 'more statement')} like this."
+            finding = Finding("double-precision", "information", message, kernel=kernel.name)
+            yield pointing_at(mention, finding)
 
 
 def _message(mention: Mention) -> str:
     return (
         f"{mention.words or 'This'} widens a float to double, which is computed with and narrowed "
-        "again. Doubles take twice the registers, and on most GPUs run at 1/32 of the rate or "
-        f"less. {mention.remedy or 'Compute in .f32, with 0f constants.'}"
+        "again. Doubles take twice the registers, and 2 to 64 times as long. "
+        f"{mention.remedy or 'Compute in .f32, with 0f constants.'}"
     )
 
 

@@ -11,13 +11,13 @@ from ptxfit.causes.stack import StackObject
 from ptxfit.findings import Finding
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.names import bare_name
+from ptxfit.model.names import bare_name, may_write_through
 from ptxfit.model.places import ArrayUse, Mention
 from ptxfit.model.resources import A_FEW_BYTES
 from ptxfit.rules.kernels import on_each_gpu
 from ptxfit.rules.rule import Rule, RuleContext, pointing_at
 from ptxfit.syntax.program import Definition
-from ptxfit.wording import byte_size, counted, listed_up_to, quoted
+from ptxfit.wording import byte_size, listed_up_to, quoted
 
 _FIRST_WITH_GRID_CONSTANTS = 70
 _MOST_NAMED = 3
@@ -54,18 +54,16 @@ def _of_a_fit(context: RuleContext, kernel: AnalyzedKernel, fit: Fit) -> Iterato
     blamed = [each for each in objects if not context.places.is_a_librarys(*each)]
     if sum(each.size for _, each in blamed) > A_FEW_BYTES:
         owner, held = max(blamed, key=lambda each: (each[1].cause != "other", each[1].size))
-        finding = _of_an_object(context, owner, held, fit)._replace(weight=size)
-        if others := sum(each.size > A_FEW_BYTES for _, each in blamed if each is not held):
-            finding = finding._replace(
-                text=f"{finding.text} The stack holds {counted(others, 'more object')}."
-            )
-        yield finding
+        total = min(sum(each.size for _, each in blamed), fit.exact.figures.whole_stack)
+        where = f"in local memory ({byte_size(total)} per thread{' in all' if blamed[1:] else ''})"
+        yield _of_an_object(context, owner, held, where, fit)._replace(weight=size)
     elif size - sum(each.size for _, each in objects) > A_FEW_BYTES:
         yield from _of_other_stack(size, fit)
 
 
-def _of_an_object(context: RuleContext, owner: Definition, held: StackObject, fit: Fit) -> Finding:
-    where = f"in local memory ({byte_size(held.size)} per thread)"
+def _of_an_object(
+    context: RuleContext, owner: Definition, held: StackObject, where: str, fit: Fit
+) -> Finding:
     if held.cause == "parameter":
         parameter = context.places.of_parameter(owner, held)
         return _finding(_of_a_parameter(parameter, where, held, fit), parameter)
@@ -100,7 +98,9 @@ def _of_a_parameter(parameter: Mention | None, where: str, held: StackObject, fi
     cause = f"goes to {quoted(bare_name(held.callee))}" if held.callee else "is taken"
     remedy = "Declare it `const __grid_constant__`" + ("" if fit.terms.is_source else " in CUDA")
     remedy += ", if nothing writes to it, and it is read where it is."
-    if fit.gpu.target is not None and fit.gpu.target.number < _FIRST_WITH_GRID_CONSTANTS:
+    if held.callee and may_write_through(held.callee, *held.argument):
+        remedy = "Inline that, or have it take a const reference and use `const __grid_constant__`."
+    elif fit.gpu.target is not None and fit.gpu.target.number < _FIRST_WITH_GRID_CONSTANTS:
         remedy = "Pass a pointer to it in global memory instead."
     return f"The parameter {name} has a copy {where}, as its address {cause}. {remedy}"
 

@@ -1,9 +1,9 @@
 """Why ptxas spills, and the change that would really give a kernel more registers."""
 
-from ptxfit.hardware.limits import register_budget
+from ptxfit.hardware.limits import register_budget, resident_blocks
 from ptxfit.hardware.occupancy import block_sizes
 from ptxfit.model.fit import Fit
-from ptxfit.queries.bounds import largest_block, looser_caps
+from ptxfit.queries.bounds import largest_block, looser_caps, size_to_allow
 from ptxfit.registers.cap import honoured_threads
 from ptxfit.wording import counted
 
@@ -20,11 +20,16 @@ def cause_and_remedy(fit: Fit) -> tuple[str, str]:
         return "as setmaxnreg leaves some warps too few", remedy + _OR_FEWER_VALUES
     if count <= cap.registers - _REGISTER_STEP:
         if not fit.result.spill_store_bytes:
-            return "to save them around a call", "Inline the callee, or make recursion a loop."
+            return (
+                "to save them around a call",
+                "Keep fewer values live across it, or make it one that can be inlined.",
+            )
         return f"having chosen to stop at {count}", f"Keep fewer values live{_to_insist(fit)}."
     if cap.registers == fit.gpu.architecture.registers_per_thread:
         return f"as a thread can have only {cap.registers}", "Keep fewer values live at once."
     cause = f"as {fit.terms.directive(cap.cause or '')} caps them at {cap.registers}"
+    if fit.needs_its_blocks and not looser_caps(fit, size_to_allow([fit])):
+        return cause, "Its cooperative launch needs those blocks, so keep fewer values live."
     return cause, _to_lift_the_cap(fit) + _OR_FEWER_VALUES
 
 
@@ -57,9 +62,10 @@ def _to_lift_the_cap(fit: Fit) -> str:
                 return f"Raise it if a block has at most {roomy} threads"
             return f"Raise it (up to {register_budget(sm, roomy, 1)}, any block still launches)"
         if threads <= roomy:
-            return f"Raise it, to at most {register_budget(sm, threads, 1)}"
+            blocks = resident_blocks(fit.demand) if fit.needs_its_blocks else 1
+            return f"Raise it, to at most {register_budget(sm, threads, max(blocks, 1))}"
     elif launched is not None and launched <= roomy:
         most = register_budget(sm, launched, 1)
         return f"Lower the bound to the {launched} threads that it has, which allows {most}"
     most = register_budget(sm, roomy, 1)
-    return f"Only a smaller block lifts that: use {roomy} threads per block, which allows {most}"
+    return f"Only a smaller block lifts that: with {roomy} threads per block, the cap can be {most}"

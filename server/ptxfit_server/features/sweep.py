@@ -58,7 +58,8 @@ async def sweep_request(ls: Server, params: Any) -> Json:
     tables = []
     for sweep in swept.sweeps:
         headings, *cells = sweep_table(sweep)[0]
-        edits = [None, *(each.fit and swept.writer.write(each.bound.edit) for each in sweep.trials)]
+        safe = (each.bound.edit if each.is_safe else None for each in sweep.trials)
+        edits = [None, *(each and swept.writer.write(each) for each in safe)]
         tables.append(
             {
                 "caption": f"{sweep.fit.gpu.name}, {launch_sentence(sweep.fit)}",
@@ -109,7 +110,7 @@ def _offer(ls: Server, document: Document, swept: _Swept) -> None:
         fix_title(trial, sweep): swept.writer.write(trial.bound.edit)
         for sweep in swept.sweeps
         for trial in sweep.trials
-        if trial.is_a_gain
+        if trial.is_safe
     }
     now = f"As it is: {'; '.join(outcome_of(each.fit) for each in swept.sweeps)}"
     remarks = [line for each in swept.sweeps for line in (*failures(each), recommendation(each))]

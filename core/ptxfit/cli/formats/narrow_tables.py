@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 from ptxfit.cli.terminal import table_width
 from ptxfit.render.tables import Cells, tabulated
-from ptxfit.wording import table
+from ptxfit.wording import shortened, table
 
 _GAP = 2
+_LONGEST_GPU = 12
 _FEWEST_FOR_A_NAME = 40
 _SHORT_HEADINGS = {
     "Registers": "Regs",
@@ -69,7 +70,7 @@ def _terse(row: Cells) -> Cells:
     limits = row.get("Limited by", "-")
     for full, short in _SHORT_LIMITS.items():
         limits = limits.replace(full, short)
-    return row | {"Limited by": limits}
+    return row | {"Limited by": limits, "GPU": shortened(row.get("GPU", "-"), _LONGEST_GPU)}
 
 
 def _width(lines: Sequence[str]) -> int:

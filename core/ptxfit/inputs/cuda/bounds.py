@@ -21,9 +21,15 @@ from ptxfit.registers.cap import honoured_min_blocks, register_cap
 from ptxfit.toolchain.nvcc.scanning import closing_of, commas_in, without_templates
 from ptxfit.wording import clipped
 
+GIVE_THE_SIZE = "A larger block would fail to launch. Give the largest as `// ptxfit: threads=N`."
+
 _ATTRIBUTE = re.compile(r"\b(__launch_bounds__|__maxnreg__)\s*+\(")
 _QUALIFIERS = re.compile(r"\b(?:\w++\s*+::\s*+)+\Z")
 _NEXT_INDENT = re.compile(r"[ \t]*+(?:\r?\n)++([ \t]*+)")
+# Elsewhere the pragma is an error.
+_WHERE_PTXAS_TAKES_IT = (
+    "#if __CUDACC_VER_MAJOR__ >= 13 && !defined(__CUDACC_DEBUG__) && !defined(__CUDACC_RDC__)"
+)
 _LONGEST_QUALIFIERS = 500
 _LONGEST_SIZE = 40
 
@@ -51,7 +57,7 @@ def source_bounds(
             "kernel's attributes. Write __launch_bounds__ out at its definition, or sweep its PTX."
         )
     # One attribute serves all instances, and must let the largest launch through.
-    threads = size_to_allow(fit, group)
+    threads = size_to_allow([fit, *(each for kernel in group for each in kernel.fits)])
     if (written := _attribute_in(text, head)) is not None and written[1] == "__maxnreg__":
         start, end = written.end(), closing_of(text.code, written.end() - 1) - 1
         return [
@@ -60,12 +66,29 @@ def source_bounds(
         ]
     if written is None and any(each.resources.host.is_pending for each in group):
         return Unavailable("No bound is tried yet, as the kernel's launches are still being read.")
-    if threads is None:
-        return Unavailable(
-            "No bound is tried, as not every block size of this kernel is known, and one over the "
-            "bound would fail to launch. Give the largest as `// ptxfit: threads=N`."
-        )
+    if threads is None or (
+        rests_on_its_launches(group) and _has_an_unseen_launch(text, head, group)
+    ):
+        return Unavailable(f"No bound is tried, as not every block size is known. {GIVE_THE_SIZE}")
     return [_written(text, head, threads, each) for each in _block_counts(group, fit, threads)]
+
+
+def rests_on_its_launches(group: KernelGroup) -> bool:
+    """Return whether a first bound would have no size to go by but the launches that were read."""
+    fits = [each for kernel in group for each in kernel.fits]
+    is_read = all(each.result.launch.threads_source == "source" for each in fits)
+    return is_read and all(each.resources.bounds.maxntid is None for each in fits)
+
+
+def _has_an_unseen_launch(text: CudaText, head: Head, group: KernelGroup) -> bool:
+    """Return whether its file has a launch that this build leaves out, as under an `#if`."""
+    seen = {line for e in group for own in e.resources.host.launches for _, line in own.places}
+    launches = re.finditer(
+        rf"\b{text.name_of(head)}\s*+(?:<[^;{{}}]{{0,500}}?>\s*+)?<<<", text.code
+    )
+    firsts = (text.position(each.start())[0] for each in launches)
+    lines = (range(each, text.position(text.statements_at(each)[1])[0] + 1) for each in firsts)
+    return any(seen.isdisjoint(each) for each in lines)
 
 
 def with_pragma(text: CudaText, head: Head, bound: SourceBound | None) -> SourceBound:
@@ -73,7 +96,8 @@ def with_pragma(text: CudaText, head: Head, bound: SourceBound | None) -> Source
     body, line_end = head.body + 1, "\r\n" if "\r\n" in text.text else "\n"
     indent = _NEXT_INDENT.match(text.text, body)
     statement = f'asm volatile(".pragma \\"{SHARED_SPILLING}\\";");'
-    pragma = f"{line_end}{indent[1]}{statement}" if indent else f" {statement}"
+    lines = "", _WHERE_PTXAS_TAKES_IT, (indent[1] if indent else "") + statement, "#endif"
+    pragma = line_end.join(lines) + ("" if indent else line_end)
     if bound is None:
         return SourceBound("", "", body, body, pragma)
     return bound._replace(end=body, text=bound.text + text.text[bound.end : body] + pragma)

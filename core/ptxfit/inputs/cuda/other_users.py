@@ -17,12 +17,15 @@ _LARGEST_FILE = 2**24
 
 
 class FindOtherUsers(Job[frozenset[str]]):
-    """Gives those of the names that another file uses for more than a launch."""
+    """Gives those of the names that another file uses. A plain launch counts only if asked for."""
 
     pool = "host"
 
-    def __init__(self, names: frozenset[str], root: str, source: str) -> None:
-        self.key = FindOtherUsers, names, root, source
+    def __init__(
+        self, names: frozenset[str], root: str, source: str, counts_launches: bool = False
+    ) -> None:
+        self.key = FindOtherUsers, names, root, source, counts_launches
+        self._counts_launches = counts_launches
         self._names, self._root, self._source = names, root, source
 
     def run(self, tools: Tools, stop: threading.Event) -> frozenset[str]:
@@ -51,6 +54,8 @@ class FindOtherUsers(Job[frozenset[str]]):
                 is_used = re.search(rf"SetAttribute\s*+\([^;]{{0,500}}{word}", text.code)
             elif any(text.name_of(each) == name and each.body < each.end for each in text.kernels):
                 continue  # That is a namesake of its own.
+            elif self._counts_launches:
+                is_used = re.search(word, text.code)
             else:
                 is_used = re.search(rf"{word}(?!\s*+(?:<[^;]{{0,500}}?>\s*+)?<<<)", text.code)
             if is_used:

@@ -1,32 +1,37 @@
 """From an instruction of PTX to the statement of CUDA C++ that it came from, and its words."""
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 
 from ptxfit.causes.doubles import Widening
 from ptxfit.causes.stack import Access, StackObject
 from ptxfit.findings import Span
 from ptxfit.inputs.cuda.arrays import run_time_subscripts
-from ptxfit.inputs.cuda.promotions import promotion_at
+from ptxfit.inputs.cuda.promotions import names_a_double, promotion_at
 from ptxfit.inputs.cuda.texts import Texts
-from ptxfit.model.names import last_name
+from ptxfit.model.names import last_name, template_parts
 from ptxfit.model.places import ArrayUse, Mention, Places
 from ptxfit.model.ptx import source_line
 from ptxfit.syntax.program import Definition
 from ptxfit.syntax.source_lines import defined_at, source_files, source_lines_of
+from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.wording import listed, quoted
 
 _Line = tuple[str, int]
+_MOST_HEADERS = 200
 
 
 class CudaPlaces(Places):
     """Remembers its answers, as each of ptxas's results has every rule run again."""
 
-    def __init__(self, texts: Texts, system_files: Collection[str]) -> None:
-        self._texts, self._system_files = texts, system_files
+    def __init__(self, texts: Texts, modules: Sequence[Compiled]) -> None:
+        self._texts, self._modules = texts, modules
+        self._system_files = {path for each in modules for path in each.system_files}
         self._is_the_toolkits = cache(self._is_only_used_in_system_files)
         self._lines_at = cache(self._users_lines_at)
-        self._promotion_at = cache(lambda file, line: promotion_at(texts.of(file), line))
+        self._promotion_at = cache(
+            lambda file, line: promotion_at(texts.of(file), line, self._headers)
+        )
         self._subscripts_at = cache(
             lambda file, line, is_a_store: run_time_subscripts(texts.of(file), line, is_a_store)
         )
@@ -71,10 +76,19 @@ class CudaPlaces(Places):
         if not found or (promotion := found[0]) is None:
             return None
         span, words, remedy, has_plain_types = promotion
-        # A double from another statement is in a variable, unless nvcc has only moved the code.
-        if not all(found) and not has_plain_types:
+        # A type that is not spelt out may be double: by a template's argument, in the kernel's
+        # name or in a call, or as the variable that holds another statement's result.
+        is_asked_for = "double" in template_parts(owner.function.name)[1] or any(
+            names_a_double(self._texts.of(file), line) for file, line in steps[0][1:]
+        )
+        if not has_plain_types and (is_asked_for or not all(found)):
             return None
         return self._mention(steps[0])._replace(span=span, words=words, remedy=remedy)
+
+    @cached_property
+    def _headers(self) -> list[str]:
+        paths = {each.header for own in self._modules for each in own.inclusions}
+        return [self._texts.of(e).text for e in sorted(paths - self._system_files)[:_MOST_HEADERS]]
 
     def _uses_of(
         self, owner: Definition, held: StackObject

@@ -119,7 +119,7 @@ def plan_cuda(
     problems = list(dict.fromkeys(reader.problems(checks_placement)))
     targets = {target: list(gpus) for target, gpus in reader.targets.items()}
     tool = next((modules[target].compiled.tool for target in plans), "nvcc")
-    places = CudaPlaces(texts, {path for e in modules.values() for path in e.compiled.system_files})
+    places = CudaPlaces(texts, [each.compiled for each in modules.values()])
     of_kernels = plans, reader.homes, targets
     return CudaPlan(
         options, texts, modules, *of_kernels, failures, problems, tool, only_file, places

@@ -8,12 +8,19 @@ from ptxfit.findings import Code, Unavailable
 from ptxfit.grouping import grouped
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.inputs.cuda.analysis import kernels_and_findings
-from ptxfit.inputs.cuda.bounds import SourceBound, source_bounds, with_pragma
+from ptxfit.inputs.cuda.bounds import (
+    GIVE_THE_SIZE,
+    SourceBound,
+    rests_on_its_launches,
+    source_bounds,
+    with_pragma,
+)
+from ptxfit.inputs.cuda.other_users import FindOtherUsers
 from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.inputs.cuda.translation import Translated, Translation
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup, KernelSource, TextEdit
-from ptxfit.model.names import short_name
+from ptxfit.model.names import bare_name, last_name, short_name
 from ptxfit.model.ptx import SourceLine
 from ptxfit.model.terms import Quote
 from ptxfit.queries.bounds import can_spill_to_shared, why_none_gains
@@ -85,11 +92,14 @@ class CudaSource(KernelSource):
         self,
         path: str,
         text: str,
+        is_a_first_bound: bool,
         translation: Translation,
         group: KernelGroup,
         results: JobResults,
     ) -> KernelGroup | Unavailable:
         """Compile these of its kernels with another text for one file. Raises NotYet."""
+        if is_a_first_bound and self._is_used_elsewhere(group[0], results):
+            return Unavailable(f"Another file may launch this kernel too. {GIVE_THE_SIZE}")
         translated = translation.translate(self.plan.options, {**self._texts, path: text}, results)
         assert translated is not None, "Whoever measures a bound waits for the tools."
         uses = {each.name: each.resources.host for each in group}
@@ -101,6 +111,14 @@ class CudaSource(KernelSource):
         causes = [each.compiled.failure for each in translated.plan.modules.values()]
         causes += (each.message for each in findings if each.code in _OF_A_FAILURE)
         return Unavailable(next(filter(None, causes), NO_FIGURES))
+
+    def _is_used_elsewhere(self, kernel: AnalyzedKernel, results: JobResults) -> bool:
+        options, function = self.plan.options, kernel.definition.function
+        is_static = not function.is_visible and "<" not in bare_name(kernel.name, True)
+        if is_static and kernel.location.file == options.source:
+            return False
+        names = frozenset([last_name(kernel.name)])
+        return bool(results.need(FindOtherUsers(names, options.root, options.source, True)))
 
 
 def _bound(path: str, text: CudaText, bound: SourceBound, spills_to_shared: bool = False) -> Bound:
@@ -122,11 +140,12 @@ def _measure(
     `begun` keeps what has been parsed from one call to the next, until ptxas has answered.
     """
     edited, queries = text[: bound.start] + bound.text + text[bound.end :], []
+    is_first = "__launch_bounds__" in bound.cuda and rests_on_its_launches(group)
     for source, own in grouped((each.source, each) for each in group).items():
         assert isinstance(source, CudaSource)
         is_wanted = frozenset(each.name for each in own).__contains__
         translation = begun.setdefault(source, Translation(is_wanted))
-        queries.append(partial(source.with_text, path, edited, translation, own))
+        queries.append(partial(source.with_text, path, edited, is_first, translation, own))
     kernels: list[AnalyzedKernel] = []
     outcomes = results.side_by_side(queries)
     begun.clear()
