@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
-from ptxfit.toolchain.nvcc.scanning import commas_in
+from ptxfit.toolchain.nvcc.scanning import commas_in, without_templates
 
 _LONGEST = 300
 # A type starts a statement or a parameter, and its marks come between it and the name.
-_TYPE = r"(?P<type>(?:[A-Za-z_][\w:]*+(?:<[^;{}()]*>|\([^;{}()]*+\)(?=\s*+\w))?\s*+)+)"
+_TYPE = r"(?P<type>(?:[A-Za-z_][\w:]*+(?:\([^;{}()]*+\)(?=\s*+\w))?\s*+)+)"
 _FIRST = re.compile(rf"\s*+{_TYPE}(?P<marks>(?:[*&\s]|\((?=\s*+[*&])|const\b|__restrict\w*+)*+)")
 _ATTRIBUTE = re.compile(r"\[\[[^\]]*+\]\]")
+_KEYWORD = re.compile(r"void|bool|char|short|int|long|unsigned|float|double|const|static|__\w+__")
 _MARKS = re.compile(r"[*&\s]*+")
 _NOT_A_TYPE = re.compile(r"\b(?:return|else|do|case|delete|throw|if|for|while)\b")
 
@@ -23,9 +24,11 @@ class Declaration(NamedTuple):
 
 
 def declaration_of(code: str, name: str, before: int) -> Declaration | None:
+    if _KEYWORD.fullmatch(name):
+        return None
     for use in reversed([*re.compile(rf"(?<![\w.]){re.escape(name)}\b").finditer(code, 0, before)]):
         lead = re.split(r"[;{}]", code[max(use.start() - _LONGEST, 0) : use.start()])[-1]
-        lead = _ATTRIBUTE.sub(" ", lead)
+        lead = without_templates(_ATTRIBUTE.sub(" ", lead))
         if (found := _as_a_parameter(lead) or _in_a_statement(lead)) is not None:
             is_a_pointer = "*" in found[1] and not code.startswith("[", use.end())
             return Declaration(use.start(), found[0], is_a_pointer)

@@ -29,7 +29,7 @@ _DOUBLE = re.compile(r"\bdouble[234]?\b|\b__(?:d[a-z]++|fma)_r[nzud]\b|\b__\w*do
 _ALIAS = (
     r"\btypedef\s++{0}\s++(\w++)|\busing\s++(\w++)\s*+=\s*+{0}\b|#\s*+define\s++(\w++)\s++{0}\b"
 )
-_PLAIN_TYPE = re.compile(r"\b(?:float[234]?|int|unsigned|long|size_t|u?int[0-9]++_t|bool)\b")
+_PLAIN_TYPE = re.compile(r"\b(?:float[234]?|int|unsigned|long|size_t|u?int[0-9]++_t|bool|void)\b")
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*+")
 # Above this, a literal is there to round or to scale in a way that takes a double's digits.
 _SMALLEST_FLOAT, _LARGEST_USUAL = 1.2e-38, 2.0**32
@@ -56,7 +56,7 @@ def promotion_at(text: CudaText, line: int, headers: Sequence[str]) -> Promotion
     """
     code, (start, end), texts = text.code, text.statements_at(line), (text.text, *headers)
     names = set(_WORD.findall(code, start, end))
-    types = [own.type for each in names if (own := declaration_of(code, each, start))]
+    types = [own.type for each in names if (own := declaration_of(code, each, end))]
     # An `#if` often chooses between two, and then a variable that is a double shows in the PTX.
     aliases = _aliases_of("double", texts) - _aliases_of("float", texts)
     names.update(word for each in types for word in each.split())
