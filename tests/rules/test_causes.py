@@ -306,3 +306,4 @@ def test_spills_say_whether_they_are_in_a_loop(tmp_path, nvdisasm, work, says, f
     (file,) = reported(source, "--gpu=A100", f"--cuda-flags={flags}")
     (only,) = file["diagnostics"]
     assert re.search(says, only["message"])
+    assert only["severity"] == ("warning" if work == MIXING else "information")

@@ -19,7 +19,7 @@ def cause_and_remedy(fit: Fit) -> tuple[str, str]:
         remedy = "Give the warps that spill more of the block's registers"
         return "as setmaxnreg leaves some warps too few", remedy + _OR_FEWER_VALUES
     if count <= cap.registers - _REGISTER_STEP:
-        if not fit.result.spill_store_bytes:
+        if is_for_calls(fit):
             return (
                 "to save them around a call",
                 "Keep fewer values live across it, or make it one that can be inlined.",
@@ -31,6 +31,12 @@ def cause_and_remedy(fit: Fit) -> tuple[str, str]:
     if fit.needs_its_blocks and not looser_caps(fit, size_to_allow([fit])):
         return cause, "Its cooperative launch needs those blocks, so keep fewer values live."
     return cause, _to_lift_the_cap(fit) + _OR_FEWER_VALUES
+
+
+def is_for_calls(fit: Fit) -> bool:
+    """Return whether the kernel has registers to spare, and only its callees save any."""
+    has_room = fit.result.registers.count <= fit.cap.registers - _REGISTER_STEP
+    return has_room and not fit.result.spill_store_bytes
 
 
 def _to_insist(fit: Fit) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ptxfit.findings import Finding
+from ptxfit.findings import Finding, Severity
 from ptxfit.grouping import grouped
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
@@ -14,7 +14,8 @@ from ptxfit.model.places import Places
 from ptxfit.model.resources import A_FEW_BYTES
 from ptxfit.rules.kernels import on_each_gpu
 from ptxfit.rules.rule import Rule, RuleContext
-from ptxfit.rules.spill_remedies import cause_and_remedy
+from ptxfit.rules.spill_remedies import cause_and_remedy, is_for_calls
+from ptxfit.toolchain.jobs import JobResults
 from ptxfit.wording import byte_size, listed_up_to, percent, quoted
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _MOST_NAMED = 3
 # Each takes another run of ptxas, and two of nvdisasm.
 _MOST_LISTED = 16
+_MOST_SLIGHT_BYTES = 256
 
 
 def _spilled(fit: Fit) -> int:
@@ -36,7 +38,7 @@ def _spilled(fit: Fit) -> int:
 
 def _check_without_ptx(fit: Fit) -> Iterator[Finding]:
     if fit.resources.usage is None and _spilled(fit):
-        yield _finding(fit, "")
+        yield _finding(fit, "", is_cold=False)
 
 
 def _check(context: RuleContext) -> Iterator[Finding]:
@@ -45,32 +47,40 @@ def _check(context: RuleContext) -> Iterator[Finding]:
         return
     from ptxfit.model.machine_code import is_quick_to_list, listing_jobs  # Few runs need them.
 
-    listed = {(kernel.name, fit.gpu): kernel.build_of(fit) for kernel, fit in _to_list(spilling)}
-    builds = filter(is_quick_to_list, listed.values())
-    context.results.want(job for each in builds for job in listing_jobs(each))
+    builds = (kernel.build_of(fit) for kernel, fit in _to_list(spilling, context.results))
+    context.results.want(job for e in builds if is_quick_to_list(e) for job in listing_jobs(e))
     for kernel in spilling:
         yield from on_each_gpu(kernel, partial(_of_a_fit, context, kernel))
 
 
-def _to_list(kernels: list[AnalyzedKernel]) -> list[tuple[AnalyzedKernel, Fit]]:
-    """Return the worst of the fits. In source, a template's worst instance speaks for the rest."""
+def _to_list(
+    kernels: list[AnalyzedKernel], results: JobResults
+) -> list[tuple[AnalyzedKernel, Fit]]:
+    """Return the worst fits. In source a template's worst stands for all, unless it is cold."""
     fits = [(kernel, fit) for kernel in kernels for fit in kernel.fits if _spilled(fit)]
     fits.sort(key=lambda each: -each[1].spilled)
-    if kernels[0].terms.is_source:
-        by_template = grouped(((bare_name(k.name), fit.gpu), (k, fit)) for k, fit in fits)
-        fits = [worst for worst, *_ in by_template.values()]
-    return fits[:_MOST_LISTED]
+    if not kernels[0].terms.is_source:
+        return fits[:_MOST_LISTED]
+    templates = grouped(((bare_name(k.name), fit.gpu), (k, fit)) for k, fit in fits).values()
+    with_a_cold_worst = (own for own in templates if _is_cold(_code_of(*own[0], results)))
+    others = [each for own in with_a_cold_worst for each in own[1:]]
+    return [*(own[0] for own in templates), *others][:_MOST_LISTED]
+
+
+def _code_of(kernel: AnalyzedKernel, fit: Fit, results: JobResults) -> "MachineCode | None":
+    from ptxfit.model.machine_code import MachineCode, machine_code_of
+
+    code = machine_code_of(kernel, kernel.build_of(fit), results)
+    return code if isinstance(code, MachineCode) else None
 
 
 def _of_a_fit(context: RuleContext, kernel: AnalyzedKernel, fit: Fit) -> Iterator[Finding]:
-    from ptxfit.model.machine_code import MachineCode, machine_code_of
-
     if _spilled(fit):
-        code = machine_code_of(kernel, kernel.build_of(fit), context.results)
-        yield _finding(fit, _where(code, context.places) if isinstance(code, MachineCode) else "")
+        code = _code_of(kernel, fit, context.results)
+        yield _finding(fit, _where(code, context.places) if code else "", is_cold=_is_cold(code))
 
 
-def _finding(fit: Fit, where: str) -> Finding:
+def _finding(fit: Fit, where: str, *, is_cold: bool) -> Finding:
     exact = fit.exact
     assert exact is not None
     names = [quoted(bare_name(e.function)) for e in exact.figures.callees if e.spill_stores]
@@ -82,8 +92,25 @@ def _finding(fit: Fit, where: str) -> Finding:
         where,
         remedy,
     )
+    is_slight = (is_cold or is_for_calls(fit)) and exact.spilled <= _MOST_SLIGHT_BYTES
+    is_asked_for = RULE.code in fit.chosen.settings.enable
+    severity: Severity = "information" if is_slight and not is_asked_for else "warning"
     message = " ".join(filter(None, sentences))
-    return Finding("spills", "warning", message, names_its_gpus=True, weight=exact.spilled)
+    return Finding("spills", severity, message, names_its_gpus=True, weight=exact.spilled)
+
+
+def _is_cold(code: "MachineCode | None") -> bool:
+    """Return whether the kernel has loops, where its time goes, and spills only outside them."""
+    if code is None or not _is_outside_loops(code):
+        return False
+    return bool(code.function_of(code.whole.instructions[0]).loops)
+
+
+def _is_outside_loops(code: "MachineCode") -> bool:
+    """A callee runs as often as it is called, and spills that were not found may be anywhere."""
+    spills = (each for each in code.whole.instructions if any(each.spill))
+    is_once = all(e.function == code.kernel.name and code.loop_around(e) is None for e in spills)
+    return is_once and code.whole.spill.stored >= code.kernel.fit_on(code.gpu).spilled
 
 
 def _where(code: "MachineCode", places: Places) -> str:
@@ -100,11 +127,9 @@ def _where(code: "MachineCode", places: Places) -> str:
     at = f", at line{'s' if lines[1:] else ''} {listed_up_to(_MOST_NAMED, shown)}" if lines else ""
     if looped:
         inside, total = (sum(sum(each.spill) for each in own) for own in (looped, spills))
-        share = f"{percent(inside / total)} of that is"
-        return f"{'All of that is' if len(looped) == len(spills) else share} in a loop{at}."
-    # A callee runs as often as it is called, and spills that cannot be told apart may be anywhere.
-    is_all_known = all(each.function == code.kernel.name for each in spills)
-    if is_all_known and code.whole.spill.stored >= code.kernel.fit_on(code.gpu).spilled:
+        share = percent(inside / total).replace("100%", "All" if inside == total else "Nearly all")
+        return f"{share} of that is in a loop{at}."
+    if _is_outside_loops(code):
         return f"That is outside any loop{at}."
     return f"That is{at.removeprefix(',')}." if at else ""
 

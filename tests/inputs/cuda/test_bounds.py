@@ -40,6 +40,12 @@ def test_a_launch_that_was_not_read_keeps_a_first_bound_off(tmp_path, more, othe
     assert swept(source)["bounds"][0]["result"]["launch"]["threads"] == 512
 
 
+def test_a_static_kernel_is_not_the_one_that_another_file_names(tmp_path):
+    source = write(tmp_path, k_cu=f"static {holder(70)}{LAUNCH}", other_cpp="int hold(int);")
+    (tmp_path / ".git").mkdir()
+    assert swept(source)["bounds"][0]["result"]["registers"]["count"] == 64
+
+
 def test_a_grid_that_is_all_resident_is_promised_no_gain(tmp_path):
     for grid, is_told in ((200, True), (9999, False)):
         source = write(tmp_path, k_cu=holder(100) + LAUNCH.replace("9999", str(grid)))

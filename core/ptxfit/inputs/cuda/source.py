@@ -20,7 +20,7 @@ from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.inputs.cuda.translation import Translated, Translation
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, Bound, KernelGroup, KernelSource, TextEdit
-from ptxfit.model.names import bare_name, last_name, short_name
+from ptxfit.model.names import display_name, last_name, plain_signature, short_name
 from ptxfit.model.ptx import SourceLine
 from ptxfit.model.terms import Quote
 from ptxfit.queries.bounds import can_spill_to_shared, why_none_gains
@@ -113,9 +113,10 @@ class CudaSource(KernelSource):
         return Unavailable(next(filter(None, causes), NO_FIGURES))
 
     def _is_used_elsewhere(self, kernel: AnalyzedKernel, results: JobResults) -> bool:
-        options, function = self.plan.options, kernel.definition.function
-        is_static = not function.is_visible and "<" not in bare_name(kernel.name, True)
-        if is_static and kernel.location.file == options.source:
+        options, (path, _, head) = self.plan.options, self.plan.homes[kernel.name]
+        words = self.plan.texts.of(path).code[head.start : head.name_start].split() if head else ()
+        is_private = "static" in words or plain_signature(kernel.name) != display_name(kernel.name)
+        if is_private and path == options.source:
             return False
         names = frozenset([last_name(kernel.name)])
         return bool(results.need(FindOtherUsers(names, options.root, options.source, True)))
