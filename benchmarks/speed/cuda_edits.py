@@ -64,6 +64,7 @@ def _times(text: str, numbers: tuple[int, ...], folder: Path) -> Iterator[tuple[
     body = text.index("{\n", re.search("__(global|device)__", text).start()) + 2
     line = text.count("\n", 0, body)
     path.write_text(text)
+    edits = []
     with Server(PTXFIT_NVCC=str(nvcc)) as server:
         tab = Tab(server, text, path)
         for number in range(_EDITS):
@@ -74,10 +75,12 @@ def _times(text: str, numbers: tuple[int, ...], folder: Path) -> Iterator[tuple[
             gpu = _wait(server, tab, for_all_gpus=False)
             ours = time.time() - starts.stat().st_mtime
             _wait(server, tab, for_all_gpus=True)
-            edited = folder / "edited.cu"
-            edited.write_text(text := text[:body] + statement + text[body:])
-            command = [nvcc, "-cubin", f"-arch={gpu}", "-o", os.devnull, edited]
-            yield ours, seconds_of(lambda command=command: subprocess.run(command, check=True))
+            edits.append((ours, gpu, text := text[:body] + statement + text[body:]))
+    # The server lists the machine code after each edit, which would slow nvcc down.
+    for ours, gpu, edited in edits:
+        path.write_text(edited)
+        command = [nvcc, "-cubin", f"-arch={gpu}", "-o", os.devnull, path]
+        yield ours, seconds_of(lambda command=command: subprocess.run(command, check=True))
 
 
 def _wait(server: Server, tab: Tab, *, for_all_gpus: bool) -> str:

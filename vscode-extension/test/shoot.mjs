@@ -32,7 +32,7 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await inEachTheme(code, "vscode", () => code.openHover("per SM"));
 
   await code.run("ptxfit: Sweep Launch Bounds");
-  await code.webview.getByRole("row", { name: /minnctapersm 4/ }).waitFor();
+  await code.webview.getByText("No row is worth it").waitFor();
   await code.page.mouse.move(...OUT_OF_THE_WAY);
   await inEachTheme(code, "sweep");
 
