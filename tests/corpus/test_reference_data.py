@@ -12,7 +12,7 @@ from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import find_gpu
 from support import truths_by_file
 
-OF_VALID_FILES = {"low-occupancy", "ignored-directive", "partial-warp"}
+OF_VALID_FILES = {"low-occupancy", "ignored-directive", "partial-warp", "double-precision"}
 
 
 def rows_of(path):

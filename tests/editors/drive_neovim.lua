@@ -87,13 +87,15 @@ seen.completions = vim.tbl_map(function(each) return each.label end, request('te
 
 vim.cmd.edit({ arg[3], bang = true })
 seen.heavy = once('2 blocks/SM', 1)
-for _, hint in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
-  if hint.inlay_hint.label:find('peak') then
-    local position = { line = hint.inlay_hint.position.line, character = 1 }
-    seen.peak = request('textDocument/hover', { position = position }).contents.value
-  end
+local function true_peak()
+  return vim.iter(vim.lsp.inlay_hint.get({ bufnr = 0 })):find(function(hint)
+    return hint.inlay_hint.label:find('peak.*nvdisasm')
+  end)
 end
-act('Apply .minnctapersm 3')
+wait_for('the true peak', true_peak)
+local peak = { line = true_peak().inlay_hint.position.line, character = 1 }
+seen.peak = request('textDocument/hover', { position = peak }).contents.value
+act('Apply .minnctapersm 3:')
 seen.bounded = once('B spilled', 1)
 
 -- Stands in for the person who answers the sweep's question.

@@ -34,7 +34,7 @@ vim.cmd('silent %s/N = 40/N = 62/')
 hint('^%d+ regs · 3 blocks/SM')
 seen.crossed = codes()
 vim.fn.cursor(1, 18)
-vim.lsp.buf.code_action({ apply = true, filter = function(each) return each.title:find('(256, 4)', 1, true) end })
+vim.lsp.buf.code_action({ apply = true, filter = function(each) return each.title:find('(256, 4):', 1, true) end })
 hint('^64 regs · 4 blocks/SM')
 seen.fixed, seen.head = codes(), vim.fn.getline(1)
 seen.taken_over = { vim.bo.omnifunc, vim.bo.tagfunc, #vim.lsp.get_clients({ bufnr = 0, method = 'textDocument/rename' }) }

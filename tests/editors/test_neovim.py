@@ -38,7 +38,7 @@ def test_the_plugin_turns_everything_on(tmp_path, ptxas, nvdisasm):
     assert (seen["heavy"]["codes"], seen["bounded"]["codes"]) == (["low-occupancy"], ["spills"])
     assert "**64** accumulators" in seen["peak"]
     assert "**3 blocks per SM** on RTX 4090" in seen["bounded"]["hover"]
-    assert len(seen["choices"]) == 3
+    assert len(seen["choices"]) == 6
     assert "**4 blocks per SM** on RTX 4090" in seen["swept"]["hover"]
 
     (line,), code = seen["from_ptx"]

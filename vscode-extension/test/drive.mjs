@@ -101,8 +101,8 @@ async function fixAndSweep(code) {
   seen.kernel = await textOf(code.kernel("sgemm").filter({ hasText: /[^~\d]\d+ regs/ }));
   await code.kernel("sgemm").click();
   await code.page.locator(".statusbar-item", { hasText: "Ln 17, Col 17" }).waitFor();
-  seen.fix = await code.openMenu("minnctapersm 3");
-  await code.chooseAction("minnctapersm 3");
+  seen.fix = await code.openMenu("minnctapersm 3:");
+  await code.chooseAction("minnctapersm 3:");
   seen.fixed = await textOf(code.line(/spilled/));
 
   await code.openMenu("Sweep");
@@ -166,7 +166,7 @@ async function seeMachineCode(code) {
 // A hint that was replaced under the mouse has no tooltip until a scroll brings new hints.
 async function pointAtThePeak(code) {
   await code.page.mouse.move(0, 0);
-  for (const number of [1, 172]) {
+  for (const number of [1, 573]) {
     await code.goTo(number);
     await setTimeout(1000);
   }

@@ -57,8 +57,8 @@ async function crossAStepAndFixIt(code) {
   await code.goTo("1:18");
   seen.warning = await code.openHover("Occupancy is");
   await code.press("Escape");
-  await code.openMenu("__launch_bounds__(256, 4)");
-  await code.chooseAction("__launch_bounds__(256, 4)");
+  await code.openMenu("__launch_bounds__(256, 4):");
+  await code.chooseAction("__launch_bounds__(256, 4):");
   seen.fixed = await textOf(code.line(/[^~\d]64\sregs\s·\s\d/));
   await code.goTo("1:45");
   const hover = await code.openHover("4 blocks per SM");

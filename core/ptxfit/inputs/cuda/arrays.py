@@ -8,11 +8,11 @@ from ptxfit.inputs.cuda.declarations import declaration_of
 from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.toolchain.nvcc.scanning import closing_of
 
-_SUBSCRIPTED = re.compile(r"(?<![\w.])(?<!->)([A-Za-z_]\w*+)(?:\s*+\.\s*+\w++)*+\s*+\[")
-_NEXT_SUBSCRIPT = re.compile(r"(?:\s*+\.\s*+\w++)*+\s*+\[")
+_SUBSCRIPTED = re.compile(r"(?<![\w.])(?<!->)([A-Za-z_]\w*+)(?:\s*+\.\s*+\w++)*\s*+\[")
+_NEXT_SUBSCRIPT = re.compile(r"(?:\s*+\.\s*+\w++)*\s*+\[")
 # By custom, a name in capitals is a constant.
 _A_VARIABLE = re.compile(r"(?<![\w.])[A-Za-z_]*[a-z]")
-_IS_ASSIGNED = re.compile(r"(?:\.\w++)*+\s*+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)")
+_IS_ASSIGNED = re.compile(r"(?:\.\w++)*\s*+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)")
 _NOT_ON_THE_STACK = re.compile(r"\b(?:__shared__|__constant__|__managed__|extern|static)\b")
 
 

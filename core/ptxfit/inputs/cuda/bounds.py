@@ -25,7 +25,7 @@ GIVE_THE_SIZE = "A larger block would fail to launch. Give the largest as `// pt
 
 _ATTRIBUTE = re.compile(r"\b(__launch_bounds__|__maxnreg__)\s*+\(")
 _QUALIFIERS = re.compile(r"\b(?:\w++\s*+::\s*+)+\Z")
-_NEXT_INDENT = re.compile(r"[ \t]*+(?:\r?\n)++([ \t]*+)")
+_NEXT_INDENT = re.compile(r"[ \t]*+(?:\r?\n)+([ \t]*+)")
 # Elsewhere the pragma is an error.
 _WHERE_PTXAS_TAKES_IT = (
     "#if __CUDACC_VER_MAJOR__ >= 13 && !defined(__CUDACC_DEBUG__) && !defined(__CUDACC_RDC__)"

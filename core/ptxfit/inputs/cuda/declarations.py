@@ -8,7 +8,7 @@ from ptxfit.toolchain.nvcc.scanning import commas_in, without_templates
 _LONGEST = 300
 # A type starts a statement or a parameter, and its marks come between it and the name.
 _TYPE = r"(?P<type>(?:[A-Za-z_][\w:]*+(?:\([^;{}()]*+\)(?=\s*+\w))?\s*+)+)"
-_FIRST = re.compile(rf"\s*+{_TYPE}(?P<marks>(?:[*&\s]|\((?=\s*+[*&])|const\b|__restrict\w*+)*+)")
+_FIRST = re.compile(rf"\s*+{_TYPE}(?P<marks>(?:[*&\s]|\((?=\s*+[*&])|const\b|__restrict\w*+)*)")
 _ATTRIBUTE = re.compile(r"\[\[[^\]]*+\]\]")
 _KEYWORD = re.compile(r"void|bool|char|short|int|long|unsigned|float|double|const|static|__\w+__")
 _MARKS = re.compile(r"[*&\s]*+")
