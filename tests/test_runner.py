@@ -1,7 +1,10 @@
 """The driver that waits."""
 
+import _thread
 import os
+import signal
 import sys
+import time
 
 import pytest
 
@@ -60,3 +63,21 @@ def test_files_come_in_order_while_the_tools_work_ahead(monkeypatch):
     with runner.Batch(idle_tools()) as batch:
         assert list(batch.analyses(inputs())) == ["SLOW", "A", "A", "B"]
     assert sorted(runs) == ["a", "b", "slow"]
+
+
+def test_a_ctrl_c_that_wakes_no_thread_still_stops_the_tools():
+    was_stopped = []
+
+    class Interrupted(FakeJob):
+        def run(self, tools, stop):
+            time.sleep(0.2)
+            _thread.interrupt_main()
+            was_stopped.append(stop.wait(30))
+
+    job, handler = Interrupted("k", []), signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), runner.Batch(idle_tools()) as batch:
+            batch.answer(lambda results: results.need(job))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert was_stopped == [True]

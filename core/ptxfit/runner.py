@@ -1,5 +1,6 @@
 """The driver for callers that wait for the final figures: the library and the commands."""
 
+import contextlib
 import math
 import os
 import threading
@@ -7,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
 from ptxfit.inputs.base import Input
@@ -19,6 +20,8 @@ _T = TypeVar("_T")
 
 # In characters. For less, the workers would save little more than they take to start.
 _LEAST_FOR_WORKERS = 1_500_000
+# In seconds. A Ctrl-C that comes just before a wait, or to another thread, is seen only after it.
+_LONGEST_WAIT = 0.1
 
 
 def analysis_beside_baseline(source: Input, results: JobResults) -> FileAnalysis:
@@ -111,10 +114,15 @@ class Batch:
         return task.answers[0]
 
     def _take_a_result(self) -> None:
-        task, key = self._ended.get()
+        task, key = self._next_to_end()
         task.known[key] = task.awaited.pop(key).result()
         if not task.awaited:
             self._advance(task)
+
+    def _next_to_end(self) -> tuple[_Task[Any], Hashable]:
+        while True:
+            with contextlib.suppress(Empty):
+                return self._ended.get(timeout=_LONGEST_WAIT)
 
     def _advance(self, task: _Task[Any]) -> None:
         """Ask the query until it has its answer, or has to wait for a job."""
