@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ptxfit.findings import Span, Unavailable
 from ptxfit.grouping import grouped
+from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.ptx import Build, SourceLine, source_at
 from ptxfit.model.routine import Routine
@@ -187,9 +188,13 @@ def machine_code_of(
     return MachineCode(kernel, build, disassembly)
 
 
-def code_at_hand(kernel: AnalyzedKernel, results: JobResults) -> MachineCode | None:
-    """Return the machine code for the GPU that the kernel's hint names, if it has been listed."""
-    code = kernel.fits and machine_code_of(kernel, kernel.build_of(kernel.worst_fit), results)
+def code_at_hand(
+    kernel: AnalyzedKernel, results: JobResults, fit: Fit | None = None
+) -> MachineCode | None:
+    """Return the machine code for that fit, or else for the hint's, if it has been listed."""
+    if not kernel.fits:
+        return None
+    code = machine_code_of(kernel, kernel.build_of(fit or kernel.worst_fit), results)
     return code if isinstance(code, MachineCode) else None
 
 

@@ -1,6 +1,6 @@
 """The register caps that are worth trying on a kernel, in any language."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 from ptxfit.findings import Unavailable
@@ -76,10 +76,10 @@ def largest_block(fits: Iterable[Fit]) -> int | None:
     return max([*written, *(each.result.launch.threads for each in launches)])
 
 
-def size_to_allow(fits: Sequence[Fit]) -> int | None:
-    """Return the block size that must still launch if the first of these gets a new cap."""
-    bounded = honoured_threads(fits[0].gpu.architecture, fits[0].resources.bounds)
-    return bounded or largest_block(fits)
+def size_to_allow(fit: Fit, others: Iterable[Fit] = ()) -> int | None:
+    """Return the block size that must still launch under a new cap, which the others get too."""
+    bounded = honoured_threads(fit.gpu.architecture, fit.resources.bounds)
+    return bounded or largest_block([fit, *others])
 
 
 def can_spill_to_shared(group: KernelGroup) -> bool:

@@ -18,25 +18,26 @@ def cause_and_remedy(fit: Fit) -> tuple[str, str]:
     if fit.shares_out_registers:
         remedy = "Give the warps that spill more of the block's registers"
         return "as setmaxnreg leaves some warps too few", remedy + _OR_FEWER_VALUES
-    if count <= cap.registers - _REGISTER_STEP:
-        if is_for_calls(fit):
-            return (
-                "to save them around a call",
-                "Keep fewer values live across it, or make it one that can be inlined.",
-            )
+    if is_for_calls(fit):
+        remedy = "Keep fewer values live across it, or make it one that can be inlined."
+        return "to save them around a call", remedy
+    if _has_registers_to_spare(fit):
         return f"having chosen to stop at {count}", f"Keep fewer values live{_to_insist(fit)}."
     if cap.registers == fit.gpu.architecture.registers_per_thread:
         return f"as a thread can have only {cap.registers}", "Keep fewer values live at once."
     cause = f"as {fit.terms.directive(cap.cause or '')} caps them at {cap.registers}"
-    if fit.needs_its_blocks and not looser_caps(fit, size_to_allow([fit])):
+    if fit.needs_its_blocks and not looser_caps(fit, size_to_allow(fit)):
         return cause, "Its cooperative launch needs those blocks, so keep fewer values live."
     return cause, _to_lift_the_cap(fit) + _OR_FEWER_VALUES
 
 
 def is_for_calls(fit: Fit) -> bool:
     """Return whether the kernel has registers to spare, and only its callees save any."""
-    has_room = fit.result.registers.count <= fit.cap.registers - _REGISTER_STEP
-    return has_room and not fit.result.spill_store_bytes
+    return _has_registers_to_spare(fit) and not fit.result.spill_store_bytes
+
+
+def _has_registers_to_spare(fit: Fit) -> bool:
+    return fit.result.registers.count <= fit.cap.registers - _REGISTER_STEP
 
 
 def _to_insist(fit: Fit) -> str:

@@ -57,26 +57,25 @@ def _to_list(
     kernels: list[AnalyzedKernel], results: JobResults
 ) -> list[tuple[AnalyzedKernel, Fit]]:
     """Return the worst fits. In source a template's worst stands for all, unless it is cold."""
+    from ptxfit.model.machine_code import code_at_hand
+
     fits = [(kernel, fit) for kernel in kernels for fit in kernel.fits if _spilled(fit)]
     fits.sort(key=lambda each: -each[1].spilled)
     if not kernels[0].terms.is_source:
         return fits[:_MOST_LISTED]
     templates = grouped(((bare_name(k.name), fit.gpu), (k, fit)) for k, fit in fits).values()
-    with_a_cold_worst = (own for own in templates if _is_cold(_code_of(*own[0], results)))
-    others = [each for own in with_a_cold_worst for each in own[1:]]
+    others = []
+    for (kernel, fit), *rest in templates:
+        if _is_cold(code_at_hand(kernel, results, fit)):
+            others += rest
     return [*(own[0] for own in templates), *others][:_MOST_LISTED]
 
 
-def _code_of(kernel: AnalyzedKernel, fit: Fit, results: JobResults) -> "MachineCode | None":
-    from ptxfit.model.machine_code import MachineCode, machine_code_of
-
-    code = machine_code_of(kernel, kernel.build_of(fit), results)
-    return code if isinstance(code, MachineCode) else None
-
-
 def _of_a_fit(context: RuleContext, kernel: AnalyzedKernel, fit: Fit) -> Iterator[Finding]:
+    from ptxfit.model.machine_code import code_at_hand
+
     if _spilled(fit):
-        code = _code_of(kernel, fit, context.results)
+        code = code_at_hand(kernel, context.results, fit)
         yield _finding(fit, _where(code, context.places) if code else "", is_cold=_is_cold(code))
 
 
@@ -127,7 +126,8 @@ def _where(code: "MachineCode", places: Places) -> str:
     at = f", at line{'s' if lines[1:] else ''} {listed_up_to(_MOST_NAMED, shown)}" if lines else ""
     if looped:
         inside, total = (sum(sum(each.spill) for each in own) for own in (looped, spills))
-        share = percent(inside / total).replace("100%", "All" if inside == total else "Nearly all")
+        if (share := percent(inside / total)) == "100%":
+            share = "All" if inside == total else "Nearly all"
         return f"{share} of that is in a loop{at}."
     if _is_outside_loops(code):
         return f"That is outside any loop{at}."

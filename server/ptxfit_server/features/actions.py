@@ -123,8 +123,9 @@ def _fixes(
 def _bound_fixes(group: KernelGroup, sweeps: Sweeps) -> Iterator[Fix]:
     fixes: dict[object, Fix] = {}
     for sweep in sweeps.so_far(group):
+        recommended = sweep.recommended
         for trial in sweep.worth_offering:
-            is_best = trial is sweep.recommended and not any(e.is_preferred for e in fixes.values())
+            is_best = trial is recommended and not any(e.is_preferred for e in fixes.values())
             fix = Fix(fix_title(trial, sweep), trial.bound.edit, _ANSWERED_BY_A_BOUND, is_best)
             fixes.setdefault(trial.bound.key, fix)
     return iter(fixes.values())

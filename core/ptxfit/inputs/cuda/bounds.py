@@ -57,7 +57,7 @@ def source_bounds(
             "kernel's attributes. Write __launch_bounds__ out at its definition, or sweep its PTX."
         )
     # One attribute serves all instances, and must let the largest launch through.
-    threads = size_to_allow([fit, *(each for kernel in group for each in kernel.fits)])
+    threads = size_to_allow(fit, (each for kernel in group for each in kernel.fits))
     if (written := _attribute_in(text, head)) is not None and written[1] == "__maxnreg__":
         start, end = written.end(), closing_of(text.code, written.end() - 1) - 1
         return [
@@ -93,7 +93,7 @@ def _has_an_unseen_launch(text: CudaText, head: Head, group: KernelGroup) -> boo
 
 def with_pragma(text: CudaText, head: Head, bound: SourceBound | None) -> SourceBound:
     """Return one edit that writes the bound, if any, and has ptxas spill to shared memory."""
-    body, line_end = head.body + 1, "\r\n" if "\r\n" in text.text else "\n"
+    body, line_end = head.body + 1, text.line_end
     indent = _NEXT_INDENT.match(text.text, body)
     statement = f'asm volatile(".pragma \\"{SHARED_SPILLING}\\";");'
     lines = "", _WHERE_PTXAS_TAKES_IT, (indent[1] if indent else "") + statement, "#endif"

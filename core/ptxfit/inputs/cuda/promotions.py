@@ -54,13 +54,15 @@ def promotion_at(text: CudaText, line: int, headers: Sequence[str]) -> Promotion
 
     `headers` are the texts in which its macros and aliases may be defined.
     """
+    if names_a_double(text, line):
+        return None
     code, (start, end), texts = text.code, text.statements_at(line), (text.text, *headers)
     names = set(_WORD.findall(code, start, end))
     types = [own.type for each in names if (own := declaration_of(code, each, end))]
     # An `#if` often chooses between two, and then a variable that is a double shows in the PTX.
     aliases = _aliases_of("double", texts) - _aliases_of("float", texts)
     names.update(word for each in types for word in each.split())
-    if names_a_double(text, line) or any(map(_DOUBLE.search, types)) or names & aliases:
+    if any(map(_DOUBLE.search, types)) or names & aliases:
         return None
     constants = [each for each in _CONSTANT.finditer(code, start, end) if _is_wide(each, texts)]
     values = (float(each[0]) for each in constants if each["literal"])

@@ -70,9 +70,8 @@ class CudaSource(KernelSource):
         if replaces and (span := last_value_span(text, text.comments_of(head), key)):
             return TextEdit(span, str(value))
         line, column = text.position(head.start)
-        line_end = "\r\n" if "\r\n" in text.text else "\n"
         before = text.line(line)[: column - 1]
-        inserted = new_comment(key, value, None if before.strip() else before, line_end)
+        inserted = new_comment(key, value, None if before.strip() else before, text.line_end)
         return TextEdit(text.span(head.start, head.start), inserted)
 
     def text_of(self, line: SourceLine) -> str:
@@ -92,14 +91,11 @@ class CudaSource(KernelSource):
         self,
         path: str,
         text: str,
-        is_a_first_bound: bool,
         translation: Translation,
         group: KernelGroup,
         results: JobResults,
     ) -> KernelGroup | Unavailable:
         """Compile these of its kernels with another text for one file. Raises NotYet."""
-        if is_a_first_bound and self._is_used_elsewhere(group[0], results):
-            return Unavailable(f"Another file may launch this kernel too. {GIVE_THE_SIZE}")
         translated = translation.translate(self.plan.options, {**self._texts, path: text}, results)
         assert translated is not None, "Whoever measures a bound waits for the tools."
         uses = {each.name: each.resources.host for each in group}
@@ -112,7 +108,8 @@ class CudaSource(KernelSource):
         causes += (each.message for each in findings if each.code in _OF_A_FAILURE)
         return Unavailable(next(filter(None, causes), NO_FIGURES))
 
-    def _is_used_elsewhere(self, kernel: AnalyzedKernel, results: JobResults) -> bool:
+    def is_used_elsewhere(self, kernel: AnalyzedKernel, results: JobResults) -> bool:
+        """Return whether another file of the project may launch the kernel. Raises NotYet."""
         options, (path, _, head) = self.plan.options, self.plan.homes[kernel.name]
         words = self.plan.texts.of(path).code[head.start : head.name_start].split() if head else ()
         is_private = "static" in words or plain_signature(kernel.name) != display_name(kernel.name)
@@ -144,9 +141,11 @@ def _measure(
     is_first = "__launch_bounds__" in bound.cuda and rests_on_its_launches(group)
     for source, own in grouped((each.source, each) for each in group).items():
         assert isinstance(source, CudaSource)
+        if is_first and source.is_used_elsewhere(own[0], results):
+            return Unavailable(f"Another file may launch this kernel too. {GIVE_THE_SIZE}")
         is_wanted = frozenset(each.name for each in own).__contains__
         translation = begun.setdefault(source, Translation(is_wanted))
-        queries.append(partial(source.with_text, path, edited, is_first, translation, own))
+        queries.append(partial(source.with_text, path, edited, translation, own))
     kernels: list[AnalyzedKernel] = []
     outcomes = results.side_by_side(queries)
     begun.clear()

@@ -78,6 +78,11 @@ class CudaText:
     def lines(self) -> list[str]:
         return LINE_END.split(self.text)
 
+    @property
+    def line_end(self) -> str:
+        """The one for a line that an edit adds."""
+        return "\r\n" if "\r\n" in self.text else "\n"
+
     def has_word(self, line: int, word: str) -> bool:
         return word in _WORD.findall(self.code, *self._ends_of(line))
 

@@ -40,7 +40,7 @@ class PtxSource(KernelSource):
         may_share = bool(version and version >= _FIRST_WITH_SHARED_SPILLS) and can_spill_to_shared(
             group
         )
-        caps = tighter_caps(fit) | looser_caps(fit, size_to_allow([fit, *kernel.fits]))
+        caps = tighter_caps(fit) | looser_caps(fit, size_to_allow(fit, kernel.fits))
         bounds = []
         for name, value, cuda, changed in _directives(fit, caps, kernel.gpus.able):
             edit, written = _with_directive(definition, name, value), f"{name} {value}"
