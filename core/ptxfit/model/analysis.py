@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 from ptxfit.causes import Causes
 from ptxfit.findings import Finding, Span
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import NO_SOURCE, AnalyzedKernel, FixedLocation, KernelGroup, Variant
+from ptxfit.model.kernel import NO_SOURCE, AnalyzedKernel, FixedLocation, KernelGroup
 from ptxfit.model.ptx import Build, PtxFunction
+from ptxfit.model.variant import Variant
 from ptxfit.registers.pressure import Pressure
 from ptxfit.settings.layers import ResolvedSettings
 from ptxfit.syntax.program import Definition, Program

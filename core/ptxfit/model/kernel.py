@@ -1,11 +1,10 @@
 """A kernel with its figures, whichever kind of input it is from."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
-from ptxfit.findings import Finding, Span, Unavailable
+from ptxfit.findings import Span, Unavailable
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.model.change import Change
 from ptxfit.model.fit import Fit
@@ -14,6 +13,7 @@ from ptxfit.model.instance_names import short_names
 from ptxfit.model.ptx import Build, PtxFunction, SourceLine
 from ptxfit.model.resources import Resources
 from ptxfit.model.terms import Quote, Terms
+from ptxfit.model.variant import Variant
 from ptxfit.settings.layers import ResolvedSettings
 from ptxfit.syntax.program import Definition
 from ptxfit.toolchain.jobs import JobResults
@@ -45,37 +45,6 @@ class FixedLocation(NamedTuple):
     name_span: Span
     head_span: Span
     span: Span
-
-
-@dataclass(frozen=True, slots=True)
-class Compilation:
-    """What Triton records of a variant. The JSON has these fields."""
-
-    source: SourceLine | None
-    num_warps: int | None
-    num_stages: int | None
-    is_stale: bool
-
-
-class Variant(NamedTuple):
-    """One of the builds that a JIT compiler has made of a kernel."""
-
-    path: str
-    """The path of its PTX, in the compiler's cache."""
-    name_span: Span
-    written: int
-    """When it was compiled, in nanoseconds."""
-    compilation: Compilation
-    findings: tuple[Finding, ...]
-    definition: SourceLine | None = None
-    """The kernel's `def`, in the source file as that is named now."""
-    older_left_out: int = 0
-
-    @property
-    def configuration(self) -> str:
-        """What follows the kernel's name in a baseline."""
-        own = self.compilation
-        return f"(num_warps={own.num_warps}, num_stages={own.num_stages})"
 
 
 class TextEdit(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import Variant
+from ptxfit.model.variant import Variant
 from ptxfit.render.descriptions import memory_cells, outcome_cells, register_figure
 from ptxfit.wording import byte_size
 

@@ -1,11 +1,11 @@
 """`ptxfit report` as a table per file, then its findings as a compiler would print them."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from ptxfit.cli.formats.narrow_tables import named_table, narrow_table
+from ptxfit.cli.formats.narrow_tables import named_table
+from ptxfit.cli.formats.variants_text import is_told_of_a_variant, title_of, variant_lines
 from ptxfit.cli.terminal import leading_path, print_lines, table_width
 from ptxfit.files import shown_path
 from ptxfit.findings import Finding
@@ -17,10 +17,9 @@ from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.merging import merged_findings
 from ptxfit.render.descriptions import bound_mark, caveats
 from ptxfit.render.launches import launch_line
-from ptxfit.render.tables import MEMORY, OF_A_VARIANT, OUTCOME, Cells, cells_of
-from ptxfit.wording import counted, listed_up_to, printable, shortened
+from ptxfit.render.tables import MEMORY, OUTCOME, Cells, cells_of
+from ptxfit.wording import listed_up_to, printable, shortened
 
-_HASH_LENGTH = 8
 _MOST_LINES = 5
 _HEADINGS = ("GPU", *MEMORY, "Threads", "Shared", *OUTCOME)
 _LEGEND = {
@@ -59,26 +58,10 @@ class TextReport:
         self._print_findings(analysis.path, merged_findings(analysis))
 
     def print_variants(self, group: KernelGroup) -> None:
-        variants = [(kernel, kernel.variant) for kernel in group if kernel.variant]
-        rows, notes = [], list[str]()
-        for kernel, variant in variants:
-            entry = printable(os.path.basename(os.path.dirname(variant.path))[:_HASH_LENGTH])
-            rows += [cells_of(fit, variant) | {"Entry": entry} for fit in kernel.fits]
-            notes += (note for fit in kernel.fits for note in caveats(fit))
-            if kernel.jobs:
-                notes.append("Where an entry has no readable cubin, its figures are from its PTX.")
-            if kernel.why_stale:
-                notes.append("A stale variant was compiled before its source file last changed.")
-        kernel, newest = max(variants, key=lambda pair: pair[1].written)
-        source = newest.compilation.source
-        place = f" ({shown_path(source.file)}:{source.line})" if source else ""
-        title = f"{kernel.name}{place}: {counted(len(group), 'variant')}"
-        self._start_section(printable(title), group)
-        print_lines(*narrow_table(("Entry", *OF_A_VARIANT), rows))
-        for note in dict.fromkeys(notes):
-            print_lines(f"note: {note}")
-        for _, variant in variants:
-            self._print_findings(variant.path, filter(_is_told_of_a_variant, variant.findings))
+        self._start_section(title_of(group), group)
+        print_lines(*variant_lines(group))
+        for variant in filter(None, (each.variant for each in group)):
+            self._print_findings(variant.path, filter(is_told_of_a_variant, variant.findings))
 
     def print_legend(self) -> None:
         if lines := [line for mark, line in _LEGEND.items() if mark in self._marks]:
@@ -108,12 +91,6 @@ def _on_its_launches(fit: Fit, file: str | None) -> str:
     noun = "" if not lines[0].isdigit() else "line " if len(lines) == 1 else "lines "
     where = noun + listed_up_to(_MOST_LINES, lines)
     return f"Its figures are for the worst of {len(fit.per_launch)} launches, at {where}."
-
-
-def _is_told_of_a_variant(each: Finding) -> bool:
-    """An autotuner tries poor variants on purpose, so these get no advice."""
-    told = "cannot-launch", "not-exact", "wrong-target", "invalid-setting"
-    return each.severity == "error" or each.code in told
 
 
 def _marks(fit: Fit) -> Iterator[str]:

@@ -22,13 +22,12 @@ from ptxfit.inputs.triton.variants import TRITON_SOURCE, CacheEntry, cache_entry
 from ptxfit.model.analysis import FileAnalysis, Notice, PtxFile
 from ptxfit.model.kernel import (
     AnalyzedKernel,
-    Compilation,
     FixedLocation,
     KernelGroup,
-    Variant,
     worst_first,
 )
 from ptxfit.model.ptx import SourceLine
+from ptxfit.model.variant import Compilation, Variant
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, choose_for_the_file
 from ptxfit.toolchain.jobs import JobResults

@@ -14,11 +14,12 @@ from ptxfit.model.analysis import PtxFile
 from ptxfit.model.exact import Exact
 from ptxfit.model.fit import fit_of
 from ptxfit.model.gpu_choice import GpuChoice, choose_gpus
-from ptxfit.model.kernel import AnalyzedKernel, KernelSource, Variant
+from ptxfit.model.kernel import AnalyzedKernel, KernelSource
 from ptxfit.model.names import matches
 from ptxfit.model.ptx import SourceLine
 from ptxfit.model.resources import Resources
 from ptxfit.model.terms import PTX_TERMS
+from ptxfit.model.variant import Variant
 from ptxfit.registers.declared import count_declared
 from ptxfit.rules import RULES, findings_on, findings_on_a_kernel
 from ptxfit.settings.declaration import Settings

@@ -1,0 +1,42 @@
+"""The part of `ptxfit report` on one JIT kernel: a row for each of its variants."""
+
+import os
+
+from ptxfit.cli.formats.narrow_tables import narrow_table
+from ptxfit.files import shown_path
+from ptxfit.findings import Finding
+from ptxfit.model.kernel import KernelGroup
+from ptxfit.render.descriptions import caveats
+from ptxfit.render.tables import OF_A_VARIANT, cells_of
+from ptxfit.wording import counted, printable
+
+_HASH_LENGTH = 8
+
+
+def title_of(group: KernelGroup) -> str:
+    variants = [(kernel, kernel.variant) for kernel in group if kernel.variant]
+    kernel, newest = max(variants, key=lambda pair: pair[1].written)
+    source = newest.compilation.source
+    place = f" ({shown_path(source.file)}:{source.line})" if source else ""
+    return printable(f"{kernel.name}{place}: {counted(len(group), 'variant')}")
+
+
+def variant_lines(group: KernelGroup) -> list[str]:
+    """Return the table of the variants, and the notes on it."""
+    rows, notes = [], list[str]()
+    for kernel, variant in ((each, each.variant) for each in group if each.variant):
+        entry = printable(os.path.basename(os.path.dirname(variant.path))[:_HASH_LENGTH])
+        rows += [cells_of(fit, variant) | {"Entry": entry} for fit in kernel.fits]
+        notes += (note for fit in kernel.fits for note in caveats(fit))
+        if kernel.jobs:
+            notes.append("Where an entry has no readable cubin, its figures are from its PTX.")
+        if kernel.why_stale:
+            notes.append("A stale variant was compiled before its source file last changed.")
+    table = narrow_table(("Entry", *OF_A_VARIANT), rows)
+    return [*table, *(f"note: {each}" for each in dict.fromkeys(notes))]
+
+
+def is_told_of_a_variant(each: Finding) -> bool:
+    """An autotuner tries poor variants on purpose, so these get no advice."""
+    told = "cannot-launch", "not-exact", "wrong-target", "invalid-setting"
+    return each.severity == "error" or each.code in told
