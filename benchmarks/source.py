@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import ptxfit
-from ptxfit.inputs.triton.cache import Index, jit_functions, origin_in
+from ptxfit.inputs.triton.cache import Index, origin_in
+from ptxfit.inputs.triton.functions import jit_functions
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 ENTRIES, KERNELS, RUNS = 10_000, 500, 5

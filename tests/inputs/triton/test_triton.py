@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from ptxfit.inputs.triton import cache as triton_cache
-from ptxfit.inputs.triton.cache import Index, jit_functions
+from ptxfit.inputs.triton.cache import Index
+from ptxfit.inputs.triton.functions import jit_functions
 from ptxfit.toolchain import cubin as cubins
 from support import EXAMPLES, figures_in, holding, module, run_command
 from support.cuda import as_ptxas_has_them, reported

@@ -10,13 +10,12 @@ from ptxfit.grouping import grouped
 from ptxfit.inputs.base import Input, InputFile, PtxView
 from ptxfit.inputs.triton.cache import (
     WHY_NO_ENTRY,
-    JitFunction,
     default_cache,
     index_of,
     is_on_this_machine,
-    jit_functions,
     kernel_of,
 )
+from ptxfit.inputs.triton.functions import JitFunction, has_kernels, jit_functions
 from ptxfit.inputs.triton.other_gpus import findings_on_other_gpus
 from ptxfit.inputs.triton.variants import TRITON_SOURCE, CacheEntry, cache_entry, line_in_ptx
 from ptxfit.model.analysis import FileAnalysis, Notice, PtxFile
@@ -31,6 +30,8 @@ from ptxfit.model.variant import Compilation, Variant
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, choose_for_the_file
 from ptxfit.toolchain.jobs import JobResults
+
+__all__ = ["INPUT", "TritonInput", "has_kernels", "whole_cache"]
 
 _MOST_VARIANTS_IN_AN_EDITOR = 500
 _LARGEST_SOURCE = 2**24

@@ -1,17 +1,14 @@
 """Triton's cache on disk: which kernels it has, and which source each entry is from."""
 
 import os
-import re
 import threading
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from ptxfit.files import Stamp, observe, stamp_of
-from ptxfit.findings import Span
 from ptxfit.grouping import grouped
+from ptxfit.inputs.triton.functions import JitFunction
 from ptxfit.model.ptx import SourceLine
-from ptxfit.syntax.piece import LINE_END
 from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
 
 WHY_NO_ENTRY = (
@@ -23,44 +20,12 @@ _LARGEST_PTX = 2**28
 _LONGEST_DIRECTIVE = 5000
 # A cache has many folders that never get PTX, such as those of launchers.
 _MOST_FOLDERS_WATCHED = 64
-_JIT = re.compile(r"[ \t]*+@[ \t]*+triton\.jit\b")
-_DEF = re.compile(r"[ \t]*+def[ \t]++(\w++)")
-
-
-class JitFunction(NamedTuple):
-    name: str
-    name_span: Span
-    last_line: int
 
 
 def default_cache() -> str:
     home = os.environ.get("TRITON_HOME") or "~"
     chosen = os.environ.get("TRITON_CACHE_DIR") or os.path.join(home, ".triton", "cache")
     return os.path.abspath(os.path.expanduser(chosen))
-
-
-def jit_functions(text: str) -> list[JitFunction]:
-    """Find the `@triton.jit` functions by the text alone, which need not be valid Python."""
-    if "triton.jit" not in text:
-        return []
-    functions, is_decorated, lines = [], False, LINE_END.split(text)
-    for number, line in enumerate(lines, 1):
-        if is_decorated and (found := _DEF.match(line)):
-            name = Span(number, found.start(1) + 1, number, found.end(1) + 1)
-            functions.append(JitFunction(found[1], name, _end_of(lines, number)))
-            is_decorated = False
-        elif _JIT.match(line):
-            is_decorated = True
-    return functions
-
-
-def _end_of(lines: Sequence[str], first: int) -> int:
-    """Return the last line of the function whose `def` is at line `first`, by indentation."""
-    depth = len(lines[first - 1]) - len(lines[first - 1].lstrip())
-    for last in range(first, len(lines)):
-        if (code := lines[last].lstrip())[:1] not in "#)" and len(lines[last]) - len(code) <= depth:
-            return last
-    return len(lines)
 
 
 def read_entry(path: str) -> bytes | None:
