@@ -7,6 +7,8 @@ from typing import NamedTuple
 from ptxfit.findings import Severity
 from ptxfit.wording import clipped
 
+# The driver provides these, and ptxas knows it.
+SYSTEM_CALLS = ("vprintf", "vfprintf", "malloc", "free", "__assertfail")
 NO_COUNT_AT_ENTRY = "unable to determine register count at entry"
 SERIALIZED = re.compile(r"instructions are serialized due to (.+?) (?:in|for) the function")
 CITED_LINE = re.compile(r" (?:in around|at) line ([0-9]{1,9})")

@@ -18,11 +18,11 @@ from ptxfit.inputs.cuda.compiling import Compiler
 from ptxfit.inputs.cuda.gathering import options_for
 from ptxfit.inputs.cuda.options import CompileOptions
 from ptxfit.inputs.cuda.planning import CudaPlan
-from ptxfit.inputs.ptx.resources import SYSTEM_CALLS
 from ptxfit.model.names import bare_name
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.includes import LARGEST_HEADER
 from ptxfit.toolchain.nvlink import Module
+from ptxfit.toolchain.ptxas_log import SYSTEM_CALLS
 from ptxfit.wording import printable, quoted
 
 _MOST_COMPILED = 16

@@ -15,9 +15,7 @@ from ptxfit.registers.pressure import Pressure
 from ptxfit.registers.usage import KnownPeaks, usage_of
 from ptxfit.syntax.program import Unit
 from ptxfit.syntax.tree import Bounds, Function
-
-# The driver provides these, and ptxas knows it.
-SYSTEM_CALLS = ("vprintf", "vfprintf", "malloc", "free", "__assertfail")
+from ptxfit.toolchain.ptxas_log import SYSTEM_CALLS
 
 
 class _Callees(NamedTuple):
