@@ -47,18 +47,81 @@ local SOURCES = { 'cuda', 'python', 'c', 'cpp' }
 local HEADERS = { 'h', 'hh', 'hpp', 'hxx', 'inc', 'inl', 'tpp' }
 local FOR_SOURCE_TOO = { 'hover', 'inlayHint', 'codeAction', 'didOpen', 'didChange', 'didSave', 'didClose' }
 
-local function has_kernels(buffer)
-  local filetype, mark = vim.bo[buffer].filetype, '^%s*@%s*triton%.jit'
-  if filetype == 'c' or filetype == 'cpp' then
-    local ending = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buffer), ':e')
-    if not vim.list_contains(HEADERS, ending) then
-      return ending == 'cu' or ending == 'cuh'
+local JITS = { '%.jit$', '%._?runtime%.jit$', '%._?runtime%.jit%.jit$' }
+local LONGEST_HEAD = 400
+
+local function is_of_triton(text)
+  return text:find('triton', 1, true) or text:find('gluon', 1, true)
+end
+
+local function names_jit(dotted)
+  return vim.iter(JITS):any(function(ending)
+    return ('.' .. dotted):find('%.triton' .. ending) or ('.' .. dotted):find('%.gluon' .. ending)
+  end)
+end
+
+-- What each name stands for that the text imports from Triton, or from a module that hands it on.
+local function imports_of_triton(text)
+  local meanings = {}
+  local function bind(prefix, names)
+    for item in names:gsub('#[^\n]*', ''):gsub('%*', 'jit'):gmatch('[^,]+') do
+      local name = item:match('[%w_.]+')
+      if name and is_of_triton(prefix .. name) then
+        meanings[item:match('%sas%s+([%w_]+)') or name] = prefix .. name
+      end
     end
-    mark = '__global__'
-  elseif filetype ~= 'python' then
+  end
+  for names in text:gmatch('\n[ \t]*import[ \t]([^\n]*)') do
+    bind('', names)
+  end
+  for module, at in text:gmatch('\n[ \t]*from[ \t]+([%w_.]+)[ \t]+import[ \t]*()') do
+    bind(module .. '.', text:match('^%([^()]*%)', at) or text:match('^[^\n]*', at))
+  end
+  return meanings
+end
+
+-- `vscode-extension/src/pythonKernels.ts` decides in the same way.
+local function has_triton_kernel(text)
+  if not (is_of_triton(text) and text:find('jit', 1, true)) then
+    return false
+  end
+  text = '\n' .. text:gsub('%f[%w_.][%w_.]*partial%(%s*', '')
+  local meanings = imports_of_triton(text)
+  local function resolved(dotted) return (dotted:gsub('^[%w_]+', meanings)) end
+  local function is_jit(dotted) return names_jit(dotted) or names_jit(resolved(dotted)) end
+  for name, value, after in text:gmatch('\n[ \t]*([%w_]+)[ \t]*=[ \t]*([%w_.]+)()') do
+    if text:find('^%([ \t]*[%w_]+[ \t]*[,)]', after) and is_jit(value) then
+      return true
+    end
+    meanings[name] = is_of_triton(resolved(value)) and resolved(value) or meanings[name]
+  end
+  return vim.iter(text:gmatch('\n[ \t]*@[ \t]*([%w_.]+)')):any(is_jit)
+end
+
+-- CUDA C++ in a string, as for CuPy.
+local function has_cuda_kernel(text)
+  text = text:gsub('void%s+__global__', '__global__ void')
+  for at in text:gmatch('__global__()') do
+    if text:sub(at, at + LONGEST_HEAD):find('^[^;]-%f[%w_]void%s+[^%s;(][^;(]*%(') then
+      return true
+    end
+  end
+  return false
+end
+
+local function has_kernels(buffer)
+  local function text() return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), '\n') end
+  local filetype = vim.bo[buffer].filetype
+  if filetype == 'python' then
+    return has_triton_kernel(text()) or has_cuda_kernel(text())
+  elseif filetype ~= 'c' and filetype ~= 'cpp' then
     return true
   end
-  return vim.iter(vim.api.nvim_buf_get_lines(buffer, 0, -1, false)):any(function(line) return line:find(mark) end)
+  local ending = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buffer), ':e')
+  if vim.list_contains(HEADERS, ending) then
+    return text():find('__global__', 1, true) ~= nil
+  end
+  return ending == 'cu' or ending == 'cuh'
 end
 
 -- Other Python and C++ files start nothing, unless they are saved with a kernel.
