@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import ptxfit
-from ptxfit.inputs.triton.cache import Index, origin_in
+from ptxfit.inputs.triton.cache import Index
+from ptxfit.inputs.triton.entry_files import origin_in
 from ptxfit.inputs.triton.functions import jit_functions
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

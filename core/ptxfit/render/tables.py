@@ -4,15 +4,16 @@ from collections.abc import Iterable, Sequence
 
 from ptxfit.hardware.architecture import warps_in
 from ptxfit.model.fit import Fit
-from ptxfit.model.variant import Variant
+from ptxfit.model.variant import Trait, Variant
 from ptxfit.render.descriptions import memory_cells, outcome_cells, register_figure
-from ptxfit.wording import byte_size
+from ptxfit.wording import byte_size, printable
 
 Cells = dict[str, str]
 
 MEMORY = ("Registers", "Spills", "Stack")
 OUTCOME = ("Blocks/SM", "Occupancy", "Limited by")
-OF_A_VARIANT = ("GPU", "Warps", "Stages", "Shared", *MEMORY, *OUTCOME, "")
+_OF_A_VARIANT = ("Warps", "Stages", "GPU", "Shared", *MEMORY, *OUTCOME, "Entry", "")
+_ENTRY_LENGTH = 8
 _OF_WORDS = ("Kernel", "Instance", "Entry", "Bound", "Line", "GPU", "Limited by", "In CUDA", "")
 
 
@@ -20,6 +21,12 @@ def tabulated(headings: Sequence[str], rows: Iterable[Cells]) -> tuple[list[Sequ
     """Return the rows, headings first, and the columns' alignments. A missing cell is a dash."""
     cells = ([row.get(each, "-") for each in headings] for row in rows)
     return [headings, *cells], "".join("<" if each in _OF_WORDS else ">" for each in headings)
+
+
+def headings_for(variants: Iterable[Variant]) -> tuple[str, ...]:
+    """Return the columns of a table of variants. The first are those that name them."""
+    traits = dict.fromkeys(_heading_of(trait) for each in variants for trait in each.traits)
+    return *traits, *_OF_A_VARIANT
 
 
 def cells_of(fit: Fit, variant: Variant | None = None) -> Cells:
@@ -35,4 +42,11 @@ def cells_of(fit: Fit, variant: Variant | None = None) -> Cells:
         cells["Warps"] = str(warps_in(fit.demand.threads))
         cells["Stages"] = "-" if stages is None else str(stages)
         cells[""] = "stale" if variant.compilation.is_stale else ""
+        cells["Entry"] = printable(variant.entry[:_ENTRY_LENGTH])
+        cells |= {_heading_of(each): each.value for each in variant.traits}
     return cells
+
+
+def _heading_of(trait: Trait) -> str:
+    """An argument may be named like one of our own columns."""
+    return f"{trait.heading}=" if trait.heading in _OF_A_VARIANT else trait.heading

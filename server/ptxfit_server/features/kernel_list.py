@@ -69,13 +69,14 @@ def _row(kernel_id: str, kernel: AnalyzedKernel, short_name: str, text: Text) ->
     registers, occupancy = fit.result.registers, fit.result.occupancy
     blocks, share, limiters = descriptions.outcome_cells(fit)
     regs = " · ".join([descriptions.register_phrase(registers), *kernel.marks])
+    variant = f" · {kernel.variant.name}" if kernel.variant else ""
     if occupancy is None:
-        return row | {"figures": f"{regs} · {limiters}"}
+        return row | {"figures": f"{regs} · {limiters}{variant}"}
     noun = "block" if occupancy.blocks_per_sm == 1 else "blocks"
     return row | {
         "ratio": occupancy.ratio,
         "meetsTarget": fit.meets_target(occupancy),
         "share": share,
-        "figures": f"{regs} · {blocks} {noun}/SM",
+        "figures": f"{regs} · {blocks} {noun}/SM{variant}",
         "limit": f"On {fit.gpu.name}, limited by {limiters}",
     }

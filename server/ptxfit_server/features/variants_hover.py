@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ptxfit.model.kernel import KernelGroup, current
 from ptxfit.render.descriptions import caveats, register_origin
 from ptxfit.render.labels import outcome_range
-from ptxfit.render.tables import OF_A_VARIANT, cells_of, tabulated
-from ptxfit.wording import counted
+from ptxfit.render.tables import cells_of, headings_for, tabulated
+from ptxfit.wording import counted, listed
 from ptxfit_server.lsp.markup import Markup
 
 
@@ -20,7 +20,11 @@ def variant_paragraphs(group: KernelGroup, markup: Markup) -> Iterator[str]:
             f"{markup.strong(f'{blocks} per SM')} on {gpus}, {markup.strong(share)} "
             f"occupancy, over {counted(len(newest), 'variant')}:"
         )
-    yield markup.table(*tabulated(OF_A_VARIANT, (cells_of(e.worst_fit, e.variant) for e in group)))
+    variants = [each.variant for each in group if each.variant]
+    rows = (cells_of(each.worst_fit, each.variant) for each in group)
+    yield markup.table(*tabulated(headings_for(variants), rows))
+    caches = [markup.code(each) for each in sorted({each.cache for each in variants})]
+    yield f"An entry is the start of a folder's name in {listed(caches, 'or')}."
     if worst.variant and (left_out := worst.variant.older_left_out):
         yield f"The cache has {left_out} older ones, which `ptxfit report --triton-cache` lists."
     fits = [each.worst_fit for each in group]

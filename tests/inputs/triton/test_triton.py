@@ -6,14 +6,15 @@ import os
 import random
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from ptxfit.inputs.triton import cache as triton_cache
+from ptxfit.inputs.triton import entry_files
 from ptxfit.inputs.triton.cache import Index
 from ptxfit.inputs.triton.functions import jit_functions
-from ptxfit.toolchain import cubin as cubins
+from ptxfit.toolchain.cubin import DamagedCubin, read_cubin
 from support import EXAMPLES, figures_in, holding, module, run_command
 from support.cuda import as_ptxas_has_them, reported
 
@@ -30,9 +31,9 @@ def test_variants_have_the_figures_of_tritons_own_ptxas(triton_project):
         assert kernel["results"][0]["launch"]["dynamic_shared"] == metadata["shared"]
         assert ".entry matmul" in lines[kernel["line"] - 1]
     assert [tuple(each["triton"].values())[1:] for each in files] == [
-        (2, 4, False),
-        (4, 2, False),
-        (8, 3, False),
+        (2, 4, False, {"TILE": 128}),
+        (4, 2, False, {"TILE": 64}),
+        (8, 3, False, {"TILE": 128}),
     ]
     assert files[0]["triton"]["source"] == {"file": str(triton_project), "line": 10}
     assert files[0]["kernels"][0]["results"][0]["spill_store_bytes"] > 0
@@ -44,10 +45,10 @@ def test_a_python_file_is_never_run_and_marks_its_variants_stale(triton_project)
     )
     run = run_command("report", "--triton-cache", triton_project, "--gpu=A100")
     rows = [line.split() for line in run.stdout.splitlines() if line.endswith("stale")]
-    assert [row[1:4] for row in rows] == [
-        ["A100", "2", "4"],
-        ["A100", "4", "2"],
-        ["A100", "8", "3"],
+    assert [row[:4] for row in rows] == [
+        ["128x128x32", "2", "4", "A100"],
+        ["64x64x32", "4", "2", "A100"],
+        ["128x128x32", "8", "3", "A100"],
     ]
     assert (run.returncode, list(triton_project.parent.glob("*.ran"))) == (0, [])
 
@@ -94,8 +95,8 @@ def test_only_entries_of_a_files_kernels_are_opened(tmp_path, monkeypatch):
     for number in range(300):
         add(str(number), f"other{number}")
     add("own", "k", [".ptx"])
-    opened, read = [], triton_cache.read_entry
-    monkeypatch.setattr(triton_cache, "read_entry", lambda path: opened.append(path) or read(path))
+    opened, read = [], entry_files.read_entry
+    monkeypatch.setattr(entry_files, "read_entry", lambda path: opened.append(path) or read(path))
     index, functions = Index(str(tmp_path)), jit_functions("@triton.jit\ndef k(): pass")
     index.refresh()
     assert index.of_file("/p/k.py", functions) == {functions[0]: []}
@@ -120,8 +121,8 @@ def test_finding_nothing_is_said(arguments, complaint):
     assert (run.returncode, complaint in run.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("arch", "reserved"), [("sm_75", 0), ("sm_90", 1024), ("sm_120", 1024)])
-def test_a_cubin_holds_what_ptxas_prints(ptxas, tmp_path, arch, reserved):
+@pytest.mark.parametrize("arch", ["sm_75", "sm_90", "sm_120"])
+def test_a_cubin_holds_what_ptxas_prints(ptxas, tmp_path, arch):
     kernel = holding(60, bounds=".maxnreg 32").replace(
         "ret;", ".shared .b32 t[9]; st.shared.u32 [t], 1; bar.sync 2; ret;"
     )
@@ -130,13 +131,13 @@ def test_a_cubin_holds_what_ptxas_prints(ptxas, tmp_path, arch, reserved):
         command, input=module(kernel, target="sm_75"), capture_output=True, text=True
     )
     cubin = (tmp_path / "k.cubin").read_bytes()
-    own, _ = cubins.figures_in(cubin, "k", reserved)
+    own = read_cubin(cubin).kernels["k"].figures
     assert [own.registers, own.barriers, own.shared, *own.frame[1:3]] == [
         *figures_in(log.stderr)["k"].values()
     ]
-    assert cubins.figures_in(cubin, "other", reserved) is None
     rng = random.Random(0)
     for _ in range(300):
         at = rng.randrange(len(cubin))
-        answer = cubins.figures_in(cubin[:at] + rng.randbytes(8) + cubin[at + 8 :], "k", reserved)
-        assert answer is None or 0 < answer[0].registers <= 255
+        with suppress(DamagedCubin):
+            damaged = read_cubin(cubin[:at] + rng.randbytes(8) + cubin[at + 8 :])
+            assert all(0 < each.figures.registers <= 255 for each in damaged.kernels.values())

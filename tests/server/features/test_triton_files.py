@@ -26,17 +26,20 @@ async def test_the_hint_is_the_range_over_the_variants(triton_project, start_edi
         rf"{counts[0]}-{counts[-1]} regs · \d+-\d+ blocks/SM · \d+-\d+% on A100", hint.label
     )
     hover = await tab.hover("matmul(a")
-    assert sorted(re.findall(r"^A100 +(\d) +(\d)", hover, re.M)) == [
-        ("2", "4"),
-        ("4", "2"),
-        ("8", "3"),
+    assert sorted(re.findall(r"^ +(\d+) +(\d) +(\d) +A100", hover, re.M)) == [
+        ("128", "2", "4"),
+        ("128", "8", "3"),
+        ("64", "4", "2"),
     ]
+    assert all(each.name[:8] in hover for each in triton_project.parent.glob("cache/*"))
     assert ("Triton's cubin" in hover, "tale" in hover, await tab.hover("rows")) == (
         True,
         False,
         None,
     )
     assert (await tab.newest_diagnostics(), await tab.ask("completion", "rows")) == ([], None)
+    (row,) = (await tab.ask_ptxfit("kernels")).kernels
+    assert row.figures.endswith(" · TILE=128, 2 warps, 4 stages")
 
     (action,) = (await tab.actions("tl.dot")).values()
     place = await editor.client.workspace_execute_command_async(
@@ -47,6 +50,19 @@ async def test_the_hint_is_the_range_over_the_variants(triton_project, start_edi
     tab.type("import triton\n", "import triton\nbroken(\n")
     (hint,) = await tab.hints()
     assert (hint.position.line, " regs · stale · " in hint.label) == (10, True)
+
+
+async def test_an_entry_with_only_a_cubin_has_a_hint_and_no_ptx(triton_project, start_editor):
+    for path in triton_project.parent.glob("cache/*/matmul.ptx"):
+        path.unlink()
+        ir = path.with_suffix(".source")
+        ir.write_text(re.sub(r'(?<=loc\(")/[^"]*(?=/matmul.py)', "/elsewhere", ir.read_text()))
+    editor = await start_editor(source="auto")
+    tab = await editor.open_file(triton_project, "python")
+    await tab.hint_matching(r"-255 regs · .* 3 variants")
+    command = types.ExecuteCommandParams("ptxfit.ptx", [tab.uri, 12])
+    assert await editor.client.workspace_execute_command_async(command) is None
+    assert "only this kernel's cubin" in editor.client.messages[-1].message
 
 
 async def test_other_python_gets_nothing(editor, tmp_path):

@@ -1,22 +1,18 @@
 """The part of `ptxfit report` on one JIT kernel: a row for each of its variants."""
 
-import os
-
 from ptxfit.cli.formats.narrow_tables import narrow_table
-from ptxfit.files import shown_path
+from ptxfit.files import printable_path, shown_path
 from ptxfit.findings import Finding
 from ptxfit.model.kernel import KernelGroup
 from ptxfit.render.descriptions import caveats
-from ptxfit.render.tables import OF_A_VARIANT, cells_of
-from ptxfit.wording import counted, printable
-
-_HASH_LENGTH = 8
+from ptxfit.render.tables import cells_of, headings_for
+from ptxfit.wording import counted, listed, printable
 
 
 def title_of(group: KernelGroup) -> str:
     variants = [(kernel, kernel.variant) for kernel in group if kernel.variant]
     kernel, newest = max(variants, key=lambda pair: pair[1].written)
-    source = newest.compilation.source
+    source = newest.definition if newest.is_of_a_copy else newest.compilation.source
     place = f" ({shown_path(source.file)}:{source.line})" if source else ""
     return printable(f"{kernel.name}{place}: {counted(len(group), 'variant')}")
 
@@ -24,15 +20,18 @@ def title_of(group: KernelGroup) -> str:
 def variant_lines(group: KernelGroup) -> list[str]:
     """Return the table of the variants, and the notes on it."""
     rows, notes = [], list[str]()
-    for kernel, variant in ((each, each.variant) for each in group if each.variant):
-        entry = printable(os.path.basename(os.path.dirname(variant.path))[:_HASH_LENGTH])
-        rows += [cells_of(fit, variant) | {"Entry": entry} for fit in kernel.fits]
+    variants = [each.variant for each in group if each.variant]
+    for kernel in group:
+        rows += [cells_of(fit, kernel.variant) for fit in kernel.fits]
         notes += (note for fit in kernel.fits for note in caveats(fit))
         if kernel.jobs:
             notes.append("Where an entry has no readable cubin, its figures are from its PTX.")
         if kernel.why_stale:
             notes.append("A stale variant was compiled before its source file last changed.")
-    table = narrow_table(("Entry", *OF_A_VARIANT), rows)
+    if any(each.is_in_inductors_cache for each in variants):
+        caches = sorted({printable_path(each.cache) for each in variants})
+        notes.append(f"The entries are in {listed(caches)}.")
+    table = narrow_table(headings_for(variants), rows)
     return [*table, *(f"note: {each}" for each in dict.fromkeys(notes))]
 
 

@@ -1,4 +1,4 @@
-"""Triton's cache on disk: which kernels it has, and which source each entry is from."""
+"""Triton's cache on disk: which kernels it has, and which function each entry is from."""
 
 import os
 import threading
@@ -7,67 +7,34 @@ from functools import lru_cache
 
 from ptxfit.files import Stamp, observe, stamp_of
 from ptxfit.grouping import grouped
+from ptxfit.inputs.triton.copies import originals_of
+from ptxfit.inputs.triton.entry_files import (
+    generated_source,
+    is_on_this_machine,
+    kernel_of,
+    origin_of,
+)
 from ptxfit.inputs.triton.functions import JitFunction
 from ptxfit.model.ptx import SourceLine
-from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
 
-WHY_NO_ENTRY = (
-    "Triton makes an entry when a kernel is first launched. It makes none for a helper, nor for an "
-    "exact copy of another file's kernel, unless that has a TRITON_CACHE_DIR of its own."
-)
-
-_LARGEST_PTX = 2**28
-_LONGEST_DIRECTIVE = 5000
-# A cache has many folders that never get PTX, such as those of launchers.
+# A cache has many folders that never get a kernel, such as those of launchers.
 _MOST_FOLDERS_WATCHED = 64
 
 
-def default_cache() -> str:
-    home = os.environ.get("TRITON_HOME") or "~"
-    chosen = os.environ.get("TRITON_CACHE_DIR") or os.path.join(home, ".triton", "cache")
-    return os.path.abspath(os.path.expanduser(chosen))
-
-
-def read_entry(path: str) -> bytes | None:
-    try:
-        if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_PTX:
-            with open(path, "rb") as file:
-                return file.read()
-    except OSError:
-        pass
-    return None
-
-
-def origin_in(ptx: bytes) -> SourceLine | None:
-    """Return where the kernel's `def` was, or None if Triton was told to write no lines."""
-    body = ptx.find(b".loc", max(ptx.find(b".entry"), 0))
-    loc = LOC.search(ptx[body : body + _LONGEST_DIRECTIVE].decode(errors="replace"))
-    at = ptx.find(b".file")
-    while loc and at >= 0:
-        found = FILE.match(ptx[at : at + _LONGEST_DIRECTIVE].decode(errors="replace"))
-        if found and found[1] == loc[1]:
-            return SourceLine(file_name(found), int(loc[2]))
-        at = ptx.find(b".file", at + 1)
-    return None
-
-
-def is_on_this_machine(file: str) -> bool:
-    return os.path.isabs(file) and not names_a_host(file) and os.path.exists(file)
-
-
 class Index:
-    """Lists folders, and opens a PTX only when a source file has a kernel of its name."""
+    """Lists folders, and opens an entry only when a source file has a kernel of its name."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.by_name: dict[str, list[str]] = {}
-        """The paths of PTX, by the kernel's name."""
+        """The entries, by the kernel's name."""
         self._lock = threading.RLock()
         self._stamp: Stamp | None = None
         self._entries: dict[str, list[str]] = {}
-        """The paths of PTX, by their folder."""
+        """The entries, by their folder."""
         self._unfinished: dict[str, Stamp] = {}
-        self._origins: dict[str, SourceLine | None] = {}
+        self._origins: dict[str, tuple[SourceLine | None, str]] = {}
+        """Each with the text of its file, if Inductor wrote that."""
 
     def refresh(self) -> None:
         with self._lock:
@@ -94,38 +61,56 @@ class Index:
             k: v for k, v in self._origins.items() if os.path.dirname(k) in self._entries
         }
 
-    def of_file(self, path: str, functions: Sequence[JitFunction]) -> dict[JitFunction, list[str]]:
-        """Return the paths of the PTX of each function's variants, the newest first."""
+    def of_file(
+        self, path: str, functions: Sequence[JitFunction], saved: str = ""
+    ) -> dict[JitFunction, list[str]]:
+        """Return each function's entries. Inductor's are found by the file's `saved` text."""
         found: dict[JitFunction, list[str]] = {each: [] for each in functions}
         with self._lock:
             for name, entries in self.by_name.items():
                 # With `repr=`, a kernel's name is commonly its function's and more.
                 named = [each for each in functions if name.startswith(each.name)]
                 for entry in entries if named else ():
-                    if entry not in self._origins:
-                        self._origins[entry] = origin_in(read_entry(entry) or b"")
-                    origin = self._origins[entry]
-                    if origin and (own := _owner(entry, origin, path, named)):
+                    if own := self._function_of(entry, path, named, saved):
                         found[own].append(entry)
-        for paths in found.values():
-            paths.sort(key=lambda each: -stamp_of(each).modified)
         return found
+
+    def _function_of(
+        self, entry: str, path: str, named: list[JitFunction], saved: str
+    ) -> JitFunction | None:
+        if entry not in self._origins:
+            self._origins[entry] = (origin := origin_of(entry)), generated_source(entry, origin)
+        origin, generated = self._origins[entry]
+        if origin is None:
+            return None
+        originals = originals_of(generated, origin.line, saved)
+        copied = (each for each in named if each.name in originals)
+        return _owner(entry, origin, path, named) or next(copied, None)
 
     def _list(self, folder: str) -> None:
         """Triton makes the folder first, and writes the metadata last."""
         stamp, names = stamp_of(folder), set(_names_in(folder))
-        stems = (each.removesuffix(".ptx") for each in names if each.endswith(".ptx"))
-        if paths := [os.path.join(folder, f"{s}.ptx") for s in stems if f"{s}.json" in names]:
+        stems = (each.removesuffix(".json") for each in names if each.endswith(".json"))
+        files = (f"{each}.ptx" if f"{each}.ptx" in names else f"{each}.cubin" for each in stems)
+        if paths := [os.path.join(folder, each) for each in files if each in names]:
             self._entries[folder] = paths
             self._unfinished.pop(folder, None)
         else:
             self._unfinished[folder] = stamp
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def index_of(folder: str) -> Index:
     """Return the one index of a cache, which all files share."""
     return Index(folder)
+
+
+def newest_of_each(entries: Iterable[str]) -> list[str]:
+    """Return the entries, the newest first. One that several caches have counts once."""
+    newest: dict[tuple[str, str], str] = {}
+    for entry in sorted(entries, key=lambda each: -stamp_of(each).modified):
+        newest.setdefault((os.path.basename(os.path.dirname(entry)), kernel_of(entry)), entry)
+    return list(newest.values())
 
 
 def _names_in(folder: str) -> Iterable[str]:
@@ -133,10 +118,6 @@ def _names_in(folder: str) -> Iterable[str]:
         return os.listdir(folder)
     except OSError:
         return ()
-
-
-def kernel_of(entry: str) -> str:
-    return os.path.basename(entry).removesuffix(".ptx")
 
 
 def _owner(
