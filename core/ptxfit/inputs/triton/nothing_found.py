@@ -21,7 +21,7 @@ def no_function(caches: Caches, path: str) -> Notice:
 def no_kernel_of_the_file(caches: Caches, path: str) -> Notice:
     folders = _present(caches)
     verb = "has" if len(folders) == 1 else "have"
-    fault = f"{listed(folders)} {verb} none of its kernels. {_WHY_NO_ENTRY}{_left_out(caches)}"
+    fault = f"{listed(folders)} {verb} none of its kernels. {_why_no_entry(caches)}"
     return _no_folder(caches) or Notice(path, fault, fault)
 
 
@@ -34,7 +34,7 @@ def no_kernel_of(what: str, caches: Caches) -> str:
     """Return the sentences for an editor."""
     also = ", nor has Inductor's" if caches.of_inductor else ""
     lack = f"Triton's cache, {caches.main}, has no kernel of {what}{also}."
-    return f"{lack} {_WHY_NO_ENTRY}{_left_out(caches)}"
+    return f"{lack} {_why_no_entry(caches)}"
 
 
 def _present(caches: Caches) -> list[str]:
@@ -44,6 +44,11 @@ def _present(caches: Caches) -> list[str]:
 def _no_folder(caches: Caches) -> Notice | None:
     fault = f"there is no such folder. {_HOW_TO_FILL}{_left_out(caches)}"
     return None if _present(caches) else Notice(caches.main, fault)
+
+
+def _why_no_entry(caches: Caches) -> str:
+    of_copies = " Inductor's entries count only while the function has the text that was compiled."
+    return f"{_WHY_NO_ENTRY}{of_copies if caches.of_inductor else ''}{_left_out(caches)}"
 
 
 def _left_out(caches: Caches) -> str:
