@@ -44,6 +44,10 @@ class Span(NamedTuple):
     end_column: int
 
 
+NOWHERE = Span(1, 1, 1, 1)
+"""The place of all that is in a binary, which has no lines. It is known by its identity."""
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
     """A finding. Lines and columns count from 1, and the end is excluded."""

@@ -1,14 +1,14 @@
 """`analyze`: a file's figures and findings as plain, frozen values that mirror the JSON."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from ptxfit.files import current_folder, text_of
 from ptxfit.findings import Diagnostic, Finding
 from ptxfit.hardware.architecture import Architecture
 from ptxfit.inputs import kind_of
-from ptxfit.inputs.base import InputFile
+from ptxfit.inputs.base import Input, InputFile
 from ptxfit.model.analysis import FileAnalysis, FlagsSource
 from ptxfit.model.fit import Result
 from ptxfit.model.merging import merged_findings
@@ -17,6 +17,7 @@ from ptxfit.module import Kernel
 from ptxfit.runner import Batch
 from ptxfit.settings.layers import Layer
 from ptxfit.settings.reading import read_settings
+from ptxfit.toolchain.binaries.formats import format_of
 from ptxfit.toolchain.search import find_ptxas
 from ptxfit.toolchain.tools import Tools, Workbench
 
@@ -26,7 +27,7 @@ class KernelReport(Kernel):
     results: tuple[Result, ...]
     """One for each GPU that can run the file."""
     file: str | None = None
-    """The header that its line is in, if it is not in the CUDA file itself."""
+    """The header that its line is in, if it is not in the CUDA file itself; or a wheel's member."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +66,11 @@ def analyze(
 ) -> Report:
     """Return the registers and occupancy of every kernel in `text`, from the file at `path`.
 
-    With a path, the project's settings and Triton's metadata apply, CUDA source is compiled, and
-    Python gets a kernel for each variant in Triton's cache. The other keywords are the settings of
+    `text` may also be a build's log, or the bytes of a binary or a wheel. With a path, the
+    project's settings and Triton's metadata apply, CUDA source is compiled, and Python gets a
+    kernel for each variant in Triton's cache. The other keywords are the settings of
     docs/settings.md. A bad one raises ValueError, as does `register_source="ptxas"` with no ptxas,
-    or CUDA with no working nvcc.
+    CUDA with no working nvcc, or a binary that cannot be read.
     """
     given = {
         "gpus": gpus,
@@ -94,10 +96,37 @@ def analyze(
         raise ValueError(" ".join(complaints))
     name = None if path is None else os.fsdecode(path)
     folder = current_folder() if name else None
-    file = InputFile(name, text_of(text), (Layer("argument", settings),), folder)
+    file = InputFile(name, "", (Layer("argument", settings),), folder)
     tools = Tools(Workbench(is_guarded=False), find_ptxas())
     with Batch(tools) as batch:
-        (analysis,) = batch.analyses([kind_of(name, file.text).load()(file)], beside_baselines=True)
+        analyses = list(batch.analyses(_inputs_of(file, text), beside_baselines=True))
+    reports = [_checked_report(each, tools) for each in analyses]
+    return reports[0] if reports[0].path == name else _of_a_wheel(name, reports)
+
+
+def _inputs_of(file: InputFile, content: str | bytes) -> Iterator[Input]:
+    if not isinstance(content, bytes) or format_of(content) is None:
+        file = file._replace(text=text_of(content))
+        yield kind_of(file.path, file.text).load()(file)
+        return
+    from ptxfit.inputs.opening import inputs_in_a_binary  # Most callers have only text.
+    from ptxfit.inputs.paths import UnreadablePath
+    from ptxfit.toolchain.binaries.contents import Stretch
+
+    for each in inputs_in_a_binary(file._replace(binary=Stretch.of(content))):
+        if isinstance(each, UnreadablePath):
+            raise ValueError(each.reason)
+        yield each
+
+
+def _of_a_wheel(path: str | None, members: list[Report]) -> Report:
+    kernels = (replace(each, file=own.path) for own in members for each in own.kernels)
+    diagnostics = (replace(each, file=own.path) for own in members for each in own.diagnostics)
+    return Report(path, tuple(kernels), tuple(diagnostics))
+
+
+def _checked_report(analysis: FileAnalysis, tools: Tools) -> Report:
+    """Raises ValueError if the file could not be analysed as was asked."""
     if analysis.errors and not analysis.is_jit:
         raise ValueError(" ".join(each.text for each in analysis.errors))
     if analysis.insists_on_ptxas and tools.ptxas.problem is not None:

@@ -44,6 +44,7 @@ class _Task(Generic[_T]):
         self.known: dict[Hashable, Any] = {}
         self.awaited: dict[Hashable, Future[Any]] = {}
         self.pool: PoolName = "disk"
+        self.begun = 0
         self.answers: list[_T] = []
         """Holds the answer once there is one."""
 
@@ -57,7 +58,7 @@ class Batch:
         uses_workers: bool = False,
         on_wait: Callable[[PoolName, str | None, int, int], None] | None = None,
     ) -> None:
-        """`on_wait` gets a job's pool and file, and how many runs of ptxas have ended and begun."""
+        """`on_wait` gets a job's pool and file, and how many runs have ended and begun."""
         self.expected_characters = 0
         """How much PTX is known to be coming."""
         self._tools, self._on_wait, self._cores = tools, on_wait, usable_cores()
@@ -108,10 +109,15 @@ class Batch:
     def _finish(self, task: _Task[_T]) -> _T:
         while not task.answers:
             if self._on_wait is not None and task.pool != "parse":
-                begun = len(self._shared)
-                self._on_wait(task.pool, task.path, max(begun - len(self._running), 0), begun)
+                self._on_wait(task.pool, task.path, *self._progress_of(task))
             self._take_a_result()
         return task.answers[0]
+
+    def _progress_of(self, task: _Task[Any]) -> tuple[int, int]:
+        """Files share the runs of ptxas, so all of those count. Else only the task's own do."""
+        if task.pool == "ptxas":
+            return max(len(self._shared) - len(self._running), 0), len(self._shared)
+        return task.begun - len(task.awaited), task.begun
 
     def _take_a_result(self) -> None:
         task, key = self._next_to_end()
@@ -136,6 +142,7 @@ class Batch:
                         task.known[key] = job.run(self._tools, threading.Event())
                     else:
                         task.awaited[key], task.pool = self._start(job), job.pool
+                        task.begun += 1
                         task.awaited[key].add_done_callback(partial(self._note_end, task, key))
 
     def _note_end(self, task: _Task[Any], key: Hashable, _: object) -> None:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import ptxfit
-from ptxfit.inputs import CUDA, CUDA_HEADERS, KINDS, PTX, TRITON, kind_of
+from ptxfit.inputs import CUDA, CUDA_HEADERS, KINDS, PTX, PYTHON, kind_of
 from ptxfit.inputs.base import Input
 from support import kernel, module, run_command
 from support.cuda import holder, reported, write
@@ -16,7 +16,7 @@ from support.cuda import holder, reported, write
     [
         *((f"k{ending}", "__global__ void k() {}", None, CUDA) for ending in CUDA_HEADERS),
         ("K.CU", "", None, CUDA),
-        ("k.py", "...", None, TRITON),
+        ("k.py", "...", None, PYTHON),
         ("k.txt", "", None, PTX),
         (None, "", None, PTX),
         ("untitled:1", "", "cuda-cpp", CUDA),

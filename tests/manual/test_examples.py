@@ -46,7 +46,7 @@ def test_transcript(example, capsys, nvdisasm, nvcc, tmp_path, monkeypatch):
 def test_tritons_transcript(example, triton_project, capsys, monkeypatch):
     def rows(text):
         # An entry's name is a hash of Triton's own files, too.
-        return sorted(re.sub(r"(?m)^[A-Z2-7]{8} ", "", text).splitlines())
+        return sorted(re.sub(r"(?m) [A-Z2-7]{8}$", "", text).splitlines())
 
     what_the_fixture_ran, (command, output) = steps_of(example)
     assert what_the_fixture_ran == ("uv run --group triton python examples/matmul.py", "")

@@ -38,7 +38,9 @@ class Baseline(NamedTuple):
 
     def is_gone(self, key: str) -> bool:
         is_a_path = key not in (STDIN, TRITON) and not names_a_host(key)
-        return is_a_path and not os.path.lexists(self.path_of(key))
+        if not is_a_path or os.path.lexists(path := self.path_of(key)):
+            return False
+        return not any(map(os.path.isfile, folders_up_from(path)))  # That would be its wheel.
 
     def recorded_as(self, key: str, names: Collection[str]) -> str:
         """Its own key, or that of a file with these kernels that is gone, as after a move."""

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ptxfit.model.names import bare_name, display_name
+from ptxfit.model.names import MOST_NAMES_KEPT, bare_name, display_name
 
 _OF_ONE_BUILD = re.compile(
     "|".join(
@@ -26,13 +26,13 @@ _SPELLS_TYPES = re.compile(r"(?:b?f(?:4|8|16|32|64))+")
 _INTEGER_TYPE = re.compile(r"\b(?:unsigned|signed|short|int|long)\b(?: (?:short|int|long)\b)*")
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=MOST_NAMES_KEPT)
 def stable_name(name: str) -> str:
     """Demangled, and without what a compiler is known to vary from build to build."""
     return _OF_ONE_BUILD.sub("", display_name(_CLANGS_SUFFIX.sub("", name))) or name
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=MOST_NAMES_KEPT)
 def likenesses(stable: str) -> tuple[str, str, str, str]:
     """Ever looser: itself, without any hash, without parameters, with any integer types."""
     unhashed = _HEXADECIMAL.sub(lambda found: "#" if _is_a_hash(found[0]) else found[0], stable)

@@ -10,7 +10,18 @@ from importlib import import_module
 from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion, WrongCall
 from ptxfit.cli.terminal import complain
 
-_COMMANDS = ("report", "check", "explain", "sweep", "sass", "banks", "calc", "gpus", "doctor")
+_COMMANDS = (
+    "report",
+    "check",
+    "diff",
+    "explain",
+    "sweep",
+    "sass",
+    "banks",
+    "calc",
+    "gpus",
+    "doctor",
+)
 _EXIT_INTERRUPTED = 130
 _EXIT_PIPE_CLOSED = 141
 # More than loading ptxfit makes, as none of those are garbage.

@@ -29,12 +29,12 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_one_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="FILE", help="A PTX or CUDA file, or - for stdin.")
+    parser.add_argument("path", metavar="FILE", help="PTX, CUDA or a binary; - for stdin.")
     add_file_flags(parser)
 
 
 def add_many_files(parser: argparse.ArgumentParser) -> None:
-    summary = "A PTX, CUDA or Triton file, a folder, or - for stdin."
+    summary = "PTX, CUDA, Python, a binary, a wheel, a build's log or a folder; - for stdin."
     parser.add_argument("paths", nargs="*", metavar="PATH", help=summary)
     add_file_flags(parser)
     parser.add_argument(
@@ -43,7 +43,7 @@ def add_many_files(parser: argparse.ArgumentParser) -> None:
         const="",
         metavar="DIR",
         help="The kernels in Triton's cache; with a Python file, its own. Default: "
-        "TRITON_CACHE_DIR, else ~/.triton/cache.",
+        "TRITON_CACHE_DIR, else ~/.triton/cache and Inductor's cache.",
     )
 
 

@@ -28,7 +28,7 @@ from ptxfit.settings.layers import Layer
 from ptxfit.toolchain.jobs import JobResults, PoolName
 from ptxfit.toolchain.nvcc import DATABASE
 from ptxfit.toolchain.tools import Tools, Workbench
-from ptxfit.wording import clipped, listed, shortened
+from ptxfit.wording import clipped, listed, percent, shortened
 
 _T = TypeVar("_T")
 
@@ -169,6 +169,9 @@ class Files:
     def _show_progress(self, pool: PoolName, path: str | None, done: int, begun: int) -> None:
         if pool == "ptxas":
             self.progress.show(done, begun)
+        elif pool == "cuobjdump":
+            name = clipped(os.path.basename(path or ""), _LONGEST_NAME)
+            self.progress.show(done, begun, f"{name}: {percent(done / begun)} read")
         elif path is None:
             self.progress.say(f"{pool}: compiling under each bound")
         else:

@@ -49,9 +49,9 @@ class ProgressLine:
         self._files = done, total
         self.say("")
 
-    def show(self, done: int, started: int) -> None:
+    def show(self, done: int, started: int, activity: str = "") -> None:
         self._runs = done, started
-        self.say(f"ptxas: {done} of {started} built")
+        self.say(activity or f"ptxas: {done} of {started} built")
 
     def say(self, activity: str) -> None:
         if sys.stderr is None or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":

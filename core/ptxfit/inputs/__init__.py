@@ -9,6 +9,7 @@ from ptxfit.inputs.base import Input
 _LONGEST_PREAMBLE = 20_000
 # A directive, after any comments and lines for a preprocessor.
 _STARTS_AS_PTX = re.compile(r"(?>(?:[\s\ufeff]+|(?://|#)[^\r\n]*|/\*.*?\*/)*)\.[a-z]", re.DOTALL)
+_OF_A_BUILD = re.compile(r"(?:ptxas|nvlink)(?:\.exe)? info|Building CUDA |nvcc(?:\.exe)?\"? +-")
 
 
 class InputKind(NamedTuple):
@@ -38,7 +39,9 @@ KINDS = (
         (".cu", ".c", ".cc", ".cpp", ".cxx", *CUDA_HEADERS),
         ("cuda", "cuda-cpp", *PLAIN_CPP),
     ),
-    TRITON := InputKind("Python", "triton", (".py",), ("python",), is_jit=True),
+    PYTHON := InputKind("Python", "triton", (".py",), ("python",), is_jit=True),
+    LOG := InputKind("a build's log", "log", (".log",), ()),
+    BINARY := InputKind("a binary", "binary", (), ()),
 )
 
 
@@ -56,4 +59,5 @@ def kind_of(path: str | None, text: str, language: str | None = None) -> InputKi
         return by_language
     if _STARTS_AS_PTX.match(text, 0, _LONGEST_PREAMBLE):
         return PTX
-    return next((each for each in KINDS if name.endswith(each.endings)), PTX)
+    by_ending = next((each for each in KINDS if name.endswith(each.endings)), None)
+    return by_ending or (LOG if _OF_A_BUILD.search(text) else PTX)

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from ptxfit.findings import Unavailable
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.settings.files import ProjectSettings, settings_for
 from ptxfit.settings.layers import Layer
 from ptxfit.toolchain.jobs import JobResults
+
+if TYPE_CHECKING:
+    from ptxfit.toolchain.binaries.contents import Stretch
 
 STDIN = "-"
 
@@ -43,6 +46,8 @@ class InputFile(NamedTuple):
     editor: InEditor | None = None
     is_a_checkup: bool = False
     """Whether only the flags are wanted, which a compile for one GPU shows."""
+    binary: "Stretch | None" = None
+    """The content of a file that is no text."""
 
     def project(self, results: JobResults) -> ProjectSettings:
         """Return the settings that lie around the file. Raises NotYet."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ptxfit.files import shown_path
 from ptxfit.findings import Unavailable
-from ptxfit.inputs import CUDA, PTX, InputKind, kind_of
+from ptxfit.inputs import BINARY, CUDA, PTX, InputKind, kind_of
 from ptxfit.inputs.base import Input, InputFile
 from ptxfit.inputs.paths import UnreadablePath, read_source
 
@@ -49,6 +49,8 @@ def inputs_of(
             yield path
         elif isinstance(text := read_source(path), UnreadablePath):
             yield text
+        elif not isinstance(text, str):
+            yield from inputs_in_a_binary(common._replace(path=path, binary=text))
         else:
             kind = kind_of(path, text)
             kind = CUDA if kind is PTX and built and os.path.realpath(path) in built else kind
@@ -64,9 +66,22 @@ def inputs_of(
         yield from whole_cache(common)
 
 
+def inputs_in_a_binary(file: InputFile) -> Iterator[Input | UnreadablePath]:
+    """Yield the binary itself, or a wheel's members."""
+    from ptxfit.inputs.binary.wheel import files_in  # Most runs have only text.
+
+    for each in files_in(file):
+        if isinstance(each, Unavailable):
+            yield UnreadablePath(file.path or "", each.reason, may_have_kernels=True)
+        else:
+            yield (PTX if each.binary is None else BINARY).load()(each)
+
+
 def _opened(kind: InputKind, file: InputFile, takes_jit: bool) -> Iterable[Input | UnreadablePath]:
     if kind.is_jit and not takes_jit:
-        advice = "Give this command the PTX of a variant, which `ptxfit report` on it lists"
+        advice = (
+            "Give this command the PTX or the cubin of a variant, which `ptxfit report` on it lists"
+        )
         return [UnreadablePath(file.path or "", f"this is {kind.name}. {advice}.", True)]
     if isinstance(inputs := kind.load().for_each_build(file), Unavailable):
         return [UnreadablePath(file.path or "", inputs.reason)]

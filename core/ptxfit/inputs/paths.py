@@ -3,12 +3,18 @@
 import os
 import sys
 from collections.abc import Iterable
-from typing import BinaryIO, NamedTuple
+from contextlib import nullcontext
+from io import BytesIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from ptxfit.files import decode
 from ptxfit.syntax.formats import is_binary
 from ptxfit.syntax.limits import LARGEST_FILE, TOO_LARGE
+from ptxfit.toolchain.binaries.formats import HEAD_BYTES, format_of
 from ptxfit.toolchain.nvcc import DATABASE
+
+if TYPE_CHECKING:
+    from ptxfit.toolchain.binaries.contents import Stretch
 
 _CHUNK = 2**16
 # CMake leaves source and PTX of its own there.
@@ -50,22 +56,34 @@ def files_among(paths: Iterable[str]) -> FoundFiles:
     return found
 
 
-def read_source(path: str) -> str | UnreadablePath:
-    """Return the text of a file, or of stdin for `-`."""
+def read_source(path: str) -> "str | Stretch | UnreadablePath":
+    """Return the text of a file, or of stdin for `-`; or of a binary, its content."""
     if path == "-" and sys.stdin is None:
         return UnreadablePath(path, "stdin is closed")
     try:
-        if path == "-":
-            return _text_in(sys.stdin.buffer)
-        with open(path, "rb") as file:
-            return _text_in(file, os.fstat(file.fileno()).st_size)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            is_a_file = path != "-" and os.path.isfile(path)
+            if format_of(head := file.read(_CHUNK)) is None:
+                return _text_in(file, head, os.path.getsize(path) if is_a_file else 0)
+            from ptxfit.toolchain.binaries.contents import Stretch  # Most runs have only text.
+
+            return Stretch.of(open(path, "rb")) if is_a_file else Stretch.of_a_pipe(head, file)
     except OSError as error:
         return UnreadablePath(path, _reason(error))
 
 
-def _text_in(file: BinaryIO, size: int = 0) -> str:
+def is_a_binary(path: str) -> bool:
+    """Return whether a regular file is of a format that may hold GPU code."""
+    try:
+        with open(path, "rb") if os.path.isfile(path) else BytesIO() as file:
+            return format_of(file.read(HEAD_BYTES)) is not None
+    except OSError:
+        return False
+
+
+def _text_in(file: BinaryIO, start: bytes, size: int) -> str:
     """Read a file, but of binary data only enough to show that it is. A pipe has no `size`."""
-    chunks = [file.read(_CHUNK)]
+    chunks = [start]
     if is_binary(head := decode(chunks[0])):
         return head
     is_too_large = size > LARGEST_FILE
@@ -80,22 +98,37 @@ def _text_in(file: BinaryIO, size: int = 0) -> str:
 def _files_in(folder: str) -> tuple[list[str | UnreadablePath], list[str]]:
     """Return the files that a folder stands for, and then all of its CUDA files.
 
-    It stands for its PTX, or failing that its CUDA: with both, each kernel would likely come twice.
+    It stands for its PTX, or else its CUDA, or else its binaries: with more than one of these, each
+    kernel would likely come twice.
     """
     errors: list[OSError] = []
-    found: dict[str, list[str]] = {".ptx": [], ".cu": []}
+    found: dict[str, list[str]] = {".ptx": [], ".cu": [], "": []}
     for parent, folders, names in os.walk(folder, onerror=errors.append):
         folders[:] = [name for name in folders if not name.startswith(".") and name != _CMAKE_PROBE]
         for ending, paths in found.items():
             paths += (os.path.join(parent, name) for name in names if name.lower().endswith(ending))
-    paths = found[".ptx"] or found[".cu"]
+    paths = found[".ptx"] or found[".cu"] or _binaries_among(found[""])
     faults = [UnreadablePath(error.filename, _reason(error)) for error in errors]
     if not paths and not errors:
         is_a_build = os.path.isfile(os.path.join(folder, DATABASE))
         advice = ". To check the build in it, give it to --compile-commands" if is_a_build else ""
-        reason = f"there is no .ptx file in this folder, and no .cu{advice}"
+        reason = (
+            f"there is no .ptx file in this folder, no .cu, and no binary with GPU code{advice}"
+        )
         faults = [UnreadablePath(folder, reason)]
     return [*faults, *sorted(paths)], sorted(found[".cu"])
+
+
+def _binaries_among(paths: list[str]) -> list[str]:
+    """Return those with GPU code. A library comes once, however many links name it."""
+    from ptxfit.inputs.binary.wheel import may_have_gpu_code
+
+    binaries: dict[str, str] = {}
+    for path in sorted(filter(is_a_binary, paths), key=lambda each: (os.path.islink(each), each)):
+        content = read_source(path)
+        if not isinstance(content, str | UnreadablePath) and may_have_gpu_code(content):
+            binaries.setdefault(os.path.realpath(path), path)
+    return list(binaries.values())
 
 
 def _identity(file: str | UnreadablePath) -> object:

@@ -108,6 +108,8 @@ class FileAnalysis(NamedTuple):
     real_path: str | None = None
     """The file's own `Location.file`. Kernels with another are in its headers."""
     is_jit: bool = False
+    is_built: bool = False
+    """Whether its kernels were built already, as a binary's and a build log's are."""
     insists_on_ptxas: bool = False
     has_failed: bool = False
     """Whether a compiler's failure may have cost it kernels."""

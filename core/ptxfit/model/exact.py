@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ptxfit.hardware.gpus import Target
 from ptxfit.model.resources import Resources
 from ptxfit.toolchain.ptxas import PtxasResult
 from ptxfit.toolchain.ptxas_log import NO_COUNT_AT_ENTRY, Figures
@@ -22,6 +23,8 @@ class Exact(NamedTuple):
     is_doubted: bool = False
     """Whether the user's build is known to differ from the compile that gave these figures."""
     is_linked: bool = False
+    target: Target | None = None
+    """What the code was built for, where ptxfit did not build it."""
 
     @property
     def spilled_by_callees(self) -> int:

@@ -188,7 +188,7 @@ def fit_of(
         registers = Registers(count, "declared", count, count)
     else:
         registers = shifted(_estimate(resources, gpu, cap), shift, cap)
-    built_as = gpu.builds_as(choice.code)
+    built_as = (exact and exact.target) or gpu.builds_as(choice.code)
     # Only an `a` target may declare more than a block gets without opting in.
     is_specific = built_as is not None and built_as.suffix == "a"
     maxntid = None if resources.bounds.reqntid else resources.bounds.maxntid
@@ -198,6 +198,7 @@ def fit_of(
     has_tensor_memory = gpu.target is None or gpu.target.number >= _FIRST_WITH_TENSOR_MEMORY
     is_possible = registers.count <= sm.registers_per_thread
     spills = None if exact is not None and exact.figures.hides_spills else frame
+    hides_stack = exact is not None and exact.figures.hides_stack
 
     def fit_for(written: KernelLaunch | None) -> Fit:
         launch = launch_of(resources, chosen, gpu.architecture, written)
@@ -220,7 +221,7 @@ def fit_of(
             registers=registers,
             static_shared=static_shared,
             barriers=barriers,
-            stack_bytes=None if frame is None else frame.stack,
+            stack_bytes=None if frame is None or hides_stack else frame.stack,
             spill_store_bytes=None if spills is None else spills.spill_stores,
             spill_load_bytes=None if spills is None else spills.spill_loads,
             launch=launch,

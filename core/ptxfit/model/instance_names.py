@@ -30,7 +30,7 @@ def short_names(names: Iterable[str], length: int = 48, most: int = 100) -> Mapp
 
 @lru_cache(maxsize=64)
 def _short_names(names: tuple[str, ...], length: int, most: int) -> dict[str, str]:
-    shown = {name: short_name(name, length) for name in names}
+    shown: dict[str, str] = {}
     for template, instances in grouped((bare_name(each), each) for each in names).items():
         whole = [bare_name(each, True) for each in instances]
         plain = list(map(without_namespaces, whole))
@@ -39,6 +39,8 @@ def _short_names(names: tuple[str, ...], length: int, most: int) -> dict[str, st
                 without_namespaces(template), [*map(_arguments_of, plain)], length
             )
             shown.update(zip(instances, (shortened(each, most) for each in own), strict=True))
+        else:
+            shown.update((each, short_name(each, length)) for each in instances)
         if len({shown[each] for each in instances}) < len(set(whole)):
             for number, each in enumerate(instances, 1):
                 shown[each] = f"{shortened(shown[each], most - len(f' #{number}'))} #{number}"
@@ -58,19 +60,21 @@ def _by_differences(template: str, instances: Sequence[_Arguments], length: int)
 
 def _fewest_that_tell_apart(paths: Sequence[_Path], instances: Sequence[_Arguments]) -> set[_Path]:
     """Choose the path that parts the most instances, then one that all have, then the shortest."""
-    chosen, seen = set[_Path](), [tuple[str | None, ...]()] * len(instances)
-
-    def with_one_more(path: _Path) -> list[tuple[str | None, ...]]:
-        return [(*so_far, own.get(path)) for so_far, own in zip(seen, instances, strict=True)]
-
-    def merit(path: _Path) -> tuple[int, bool, int]:
-        words = [own.get(path, "") for own in instances]
-        return len(set(with_one_more(path))), all(words), -max(map(len, words))
-
-    while merit(best := max(paths, key=merit))[0] > len(set(seen)):
-        chosen.add(best)
-        seen = with_one_more(best)
-    return chosen
+    columns = {path: [own.get(path) for own in instances] for path in paths}
+    ties = {
+        path: (all(words), -max(len(each or "") for each in set(words)))
+        for path, words in columns.items()
+    }
+    chosen, classes, count = set[_Path](), [0] * len(instances), 1
+    while True:
+        counts = {at: len(set(zip(classes, own, strict=True))) for at, own in columns.items()}
+        # A path that parts none now will part none later.
+        if not (columns := {at: own for at, own in columns.items() if counts[at] > count}):
+            return chosen
+        chosen.add(best := max(columns, key=lambda path: (counts[path], ties[path])))
+        numbers: dict[tuple[int, str | None], int] = {}
+        pairs = zip(classes, columns[best], strict=True)
+        classes, count = [numbers.setdefault(each, len(numbers)) for each in pairs], counts[best]
 
 
 def _listed(arguments: _Arguments, shown: set[_Path]) -> str:

@@ -120,7 +120,7 @@ class AnalyzedKernel(NamedTuple):
     terms: Terms
     source: KernelSource
     builds: tuple[Build, ...] = ()
-    """One for each fit, if ptxfit has the kernel's PTX."""
+    """One for each fit, if ptxfit has the kernel's PTX or its cubin."""
     ptx: PtxFunction | None = None
     """The PTX for its worst GPU. None where the figures are from a cubin."""
     fits: tuple[Fit, ...] = ()

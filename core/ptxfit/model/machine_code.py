@@ -2,21 +2,23 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from ptxfit.findings import Span, Unavailable
 from ptxfit.grouping import grouped
+from ptxfit.hardware.gpus import Gpu, Target
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.ptx import Build, SourceLine, source_at
+from ptxfit.model.origins import InPtx, InSource, Origins
+from ptxfit.model.ptx import Build, SourceLine
 from ptxfit.model.routine import Routine
 from ptxfit.sass.listing import Instruction, Listing
 from ptxfit.sass.spills import NO_SPILL, Spill
 from ptxfit.syntax.program import Definition
 from ptxfit.toolchain.disassemble import Disassemble, Disassembly, not_built
-from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.jobs import Job, JobResults
 
 _NAMED = re.compile(r"`\(([^()]++)\)|@(?:lo|hi)\(([^()]++)\)")
 _PAST_THE_END = 2**62
@@ -61,16 +63,22 @@ class _Index(NamedTuple):
 
 
 class MachineCode:
-    """A kernel's machine code, with that of the functions that it calls."""
+    """A kernel's machine code, with that of the functions that it calls.
 
-    def __init__(self, kernel: AnalyzedKernel, build: Build, disassembly: Disassembly) -> None:
-        assert build.job is not None
-        assert build.excerpt is not None
-        self.kernel = kernel
-        self.gpu = build.gpu
-        self.target = build.job.target
+    Its lines are those of its PTX, or in a binary those of the file of source that defines it.
+    """
+
+    def __init__(
+        self,
+        kernel: AnalyzedKernel,
+        gpu: Gpu,
+        target: Target,
+        disassembly: Disassembly,
+        origins: Origins,
+    ) -> None:
+        self.kernel, self.gpu, self.target = kernel, gpu, target
         self.listing, self.ptxas = disassembly
-        self._excerpt = build.excerpt
+        self._origins = origins
         self._index = _index_of(self.listing, kernel.name, kernel.resources.callees)
 
     @property
@@ -101,11 +109,11 @@ class MachineCode:
         return routine.loops.get(routine.index_of(instruction))
 
     def span_of(self, instruction: Instruction) -> Span | None:
-        return None if instruction.line is None else self._excerpt.span_of(instruction.line)
+        return None if instruction.line is None else self._origins.span_of(instruction.line)
 
     def offsets_of(self, instruction: Instruction, function: Definition) -> tuple[int, int] | None:
         """Return where its line of PTX stands in the function's piece, if it is that function's."""
-        found = None if instruction.line is None else self._excerpt.place_of(instruction.line)
+        found = None if instruction.line is None else self._origins.place_of(instruction.line)
         if found is None or found[0] != function.placed:
             return None
         _, start, end = found
@@ -120,12 +128,11 @@ class MachineCode:
         return span and span.line
 
     def text_of(self, instruction: Instruction) -> str:
-        """Return the instruction's line of PTX."""
-        return "" if instruction.line is None else self._excerpt.text_of(instruction.line)
+        """Return the text of the instruction's line."""
+        return "" if instruction.line is None else self._origins.text_of(instruction.line)
 
     def source_of(self, instruction: Instruction) -> SourceLine | None:
-        found = None if instruction.line is None else self._excerpt.place_of(instruction.line)
-        return found and source_at(found[0], self._excerpt.unit, found[1])
+        return None if instruction.line is None else self._origins.source_of(instruction.line)
 
     def lines(
         self, wanted: range | None = None, keep: Callable[[Line], object] = bool
@@ -157,7 +164,7 @@ class MachineCode:
         return numbers[slice(*(bisect_left(numbers, end, key=self._file_line) for end in ends))]
 
     def _file_line(self, number: int) -> int:
-        span = self._excerpt.span_of(number)
+        span = self._origins.span_of(number)
         return _PAST_THE_END if span is None else span.line
 
 
@@ -166,8 +173,10 @@ def is_quick_to_list(build: Build) -> bool:
     return build.excerpt is not None and build.excerpt.code_size <= _LARGEST_UNASKED
 
 
-def listing_jobs(build: Build) -> list[Disassemble]:
-    """Return the job that lists the build's machine code, if ptxas builds it."""
+def listing_jobs(build: Build) -> list[Job[Disassembly | Unavailable]]:
+    """Return the job that lists the build's machine code, if it has any."""
+    if build.listing is not None:
+        return [build.listing]
     return [] if build.job is None else [Disassemble(build.job)]
 
 
@@ -175,6 +184,11 @@ def machine_code_of(
     kernel: AnalyzedKernel, build: Build, results: JobResults
 ) -> MachineCode | Unavailable | None:
     """Return the build's machine code, or None until one has asked for and run `listing_jobs`."""
+    if build.listing is not None and (exact := kernel.fit_on(build.gpu).exact) and exact.target:
+        if not isinstance(disassembly := results.peek(build.listing), Disassembly):
+            return disassembly
+        origins = InSource(disassembly.listing.files, kernel.source)
+        return MachineCode(kernel, build.gpu, exact.target, disassembly, origins)
     if build.excerpt is None:
         return Unavailable(
             "It comes from ptxas, which register-source turns off. Set that to auto."
@@ -185,7 +199,21 @@ def machine_code_of(
         return disassembly
     if kernel.name not in disassembly.listing.sections:
         return not_built(disassembly.ptxas, build.job.target)
-    return MachineCode(kernel, build, disassembly)
+    return MachineCode(kernel, build.gpu, build.job.target, disassembly, InPtx(build.excerpt))
+
+
+def listed_codes(
+    kernels: Sequence[AnalyzedKernel], results: JobResults, only_worst: bool = False
+) -> list[list[tuple[Fit, MachineCode | Unavailable]]]:
+    """Return each kernel's machine code on each GPU, or on its worst alone. Raises NotYet."""
+    wanted = [(k, [k.worst_fit] if only_worst and k.fits else k.fits) for k in kernels]
+    builds = (kernel.build_of(fit) for kernel, fits in wanted for fit in fits)
+    results.want(job for each in builds for job in listing_jobs(each))
+    by_kernel = []
+    for kernel, fits in wanted:
+        codes = (machine_code_of(kernel, kernel.build_of(each), results) for each in fits)
+        by_kernel.append(list(zip(fits, filter(None, codes), strict=True)))
+    return by_kernel
 
 
 def code_at_hand(

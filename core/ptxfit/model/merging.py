@@ -24,7 +24,8 @@ def merged_findings(
 
     With `keeps_errors` each instance keeps its errors, as a program asks which one fails.
     """
-    unnamed = {each.name for each in analysis.kernels if each.gpus.source in _NOT_NAMED_BY_THE_USER}
+    by_default = ("target",) if analysis.is_built else _NOT_NAMED_BY_THE_USER
+    unnamed = {each.name for each in analysis.kernels if each.gpus.source in by_default}
 
     def rank(each: Finding) -> tuple[bool, int, float]:
         return is_urgent(each), -_SEVERITIES.index(each.severity), each.weight
@@ -40,6 +41,8 @@ def merged_findings(
         if each.kernel is None or each.code == "regression" or (keeps_errors and is_error):
             return each
         gpu = None if each.kernel in unnamed and not is_error else each.gpu
+        if analysis.is_built:  # Only their names show which kernels are of one template.
+            return bare_name(each.kernel), each.code, gpu, is_error
         place = leaders.get(each, each)
         return place.file, place.span[:2], each.code, gpu, is_error
 

@@ -8,6 +8,11 @@ from typing import Protocol, TypeVar
 
 from ptxfit.wording import did_you_mean, listed, quoted, shortened
 
+MOST_NAMES_KEPT = 2**16
+"""For each cache of names. A large library has tens of thousands of kernels."""
+
+_BRACKET, _ANGLE = re.compile("[<>()]"), re.compile("[<>]")
+_ABI_TAG = re.compile(r"\[abi:[^][]*+\]")
 _PRIVATE_SCOPE = re.compile(r"(?:\(anonymous namespace\)|\b_INTERNAL_[0-9a-f]{8}_\w++)::")
 # The demangler recurses in native code, and a far longer name can overflow its stack.
 _LONGEST_DEMANGLED = 10_000
@@ -26,7 +31,7 @@ class Named(Protocol):
 _KernelT = TypeVar("_KernelT", bound=Named)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=MOST_NAMES_KEPT)
 def display_name(name: str) -> str:
     if found := _MADE_UNIQUE.match(name):
         name = name[found.end() + int(found[1]) + 1 :] or name
@@ -41,21 +46,28 @@ def display_name(name: str) -> str:
         return name
 
 
-@lru_cache(maxsize=8192)
 def bare_name(name: str, templates: bool = False) -> str:
     """Return `ns::scan` for `void ns::scan<int>(int*)`, or `ns::scan<int>` with `templates`."""
-    kept: list[str] = []
-    depth = 0
-    for char in plain_signature(name):
-        if char == "(" and depth == 0:
-            break
-        depth += char in "<("
-        if depth == 0 and char == " ":
-            kept.clear()  # That was the return type.
-        elif depth == 0 or templates:
-            kept.append(char)
-        depth -= char in ">)" and depth > 0
-    return "".join(kept) or name
+    return _without_and_with_arguments(name)[templates] or name
+
+
+@lru_cache(maxsize=MOST_NAMES_KEPT)
+def _without_and_with_arguments(name: str) -> tuple[str, str]:
+    signature, bare = _ABI_TAG.sub("", plain_signature(name)), ""
+    start = outside = depth = 0
+    for mark in _BRACKET.finditer(signature + "("):
+        if mark[0] in ">)":
+            outside = mark.end() if depth == 1 else outside
+            depth = max(depth - 1, 0)
+            continue
+        if depth == 0:
+            # What stands before a space is the return type.
+            _, space, words = signature[outside : mark.start()].rpartition(" ")
+            bare, start = (words, mark.start() - len(words)) if space else (bare + words, start)
+            if mark[0] == "(":
+                return bare, signature[start : mark.start()]
+        depth += 1
+    return bare, signature[start:]
 
 
 def last_name(name: str) -> str:
@@ -83,10 +95,11 @@ def may_write_through(name: str, index: int, count: int) -> bool:
 
 def plain_signature(name: str) -> str:
     """Return the signature without what marks it as one file's own."""
-    return _PRIVATE_SCOPE.sub("", display_name(name))
+    shown = display_name(name)
+    return _PRIVATE_SCOPE.sub("", shown) if "(anon" in shown or "_INTERNAL_" in shown else shown
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=MOST_NAMES_KEPT)
 def short_name(name: str, length: int = 48) -> str:
     """Return as much of a name as fits. Namespaces go first, and then nested arguments."""
     whole = bare_name(name, True)
@@ -115,13 +128,15 @@ def without_namespaces(name: str) -> str:
 def _to_depth(name: str, deepest: int) -> str:
     """Replace the template arguments that nest deeper with `<…>`."""
     kept: list[str] = []
-    depth = 0
-    for char in name:
-        depth -= char == ">" and depth > 0
-        if depth <= deepest:
-            kept.append("<…" if char == "<" and depth == deepest else char)
-        depth += char == "<"
-    return "".join(kept)
+    start = depth = 0
+    for mark in _ANGLE.finditer(name):
+        if mark[0] == "<":
+            kept += [name[start : mark.end()], "…"] if depth == deepest else []
+            depth += 1
+        elif depth:
+            depth -= 1
+            start = mark.start() if depth == deepest else start
+    return "".join(kept) + (name[start:] if depth <= deepest else "")
 
 
 def spellings(name: str) -> tuple[str, ...]:

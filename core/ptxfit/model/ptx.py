@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ptxfit.hardware.gpus import Gpu
 from ptxfit.model.excerpt import Excerpt
@@ -11,6 +11,11 @@ from ptxfit.syntax.program import Definition, Placed, Program, Unit
 from ptxfit.syntax.source_lines import Loc, source_files, source_lines_of
 from ptxfit.syntax.tree import Function
 from ptxfit.toolchain.ptxas import Assemble
+
+if TYPE_CHECKING:
+    from ptxfit.findings import Unavailable
+    from ptxfit.toolchain.disassemble import Disassembly
+    from ptxfit.toolchain.jobs import Job
 
 
 class Build(NamedTuple):
@@ -22,6 +27,8 @@ class Build(NamedTuple):
     job: Assemble | None = None
     obstacle: str | None = None
     """Why there is no job, where no syntax error says so."""
+    listing: "Job[Disassembly | Unavailable] | None" = None
+    """Lists the machine code of a kernel that is built already."""
 
 
 class PtxFunction(NamedTuple):

@@ -24,7 +24,9 @@ _known: WeakKeyDictionary[KernelSource, dict[object, LineFigures]] = WeakKeyDict
 def figures_by_line(kernel: AnalyzedKernel, code: MachineCode | None) -> LineFigures:
     """Return the figures of `code`, the machine code for the kernel's PTX, or else the PTX's."""
     known = _known.setdefault(kernel.source, {})
-    if (key := (kernel.definition, code and code.gpu)) not in known:
+    if (
+        key := (kernel.definition if kernel.ptx else code and code.listing, code and code.gpu)
+    ) not in known:
         known[key] = _figures(kernel, code)
     return known[key]
 

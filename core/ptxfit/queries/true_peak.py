@@ -12,24 +12,20 @@ from ptxfit.syntax.program import Definition
 
 _COPIES = ("MOV", "IMAD.MOV")
 _MOST_COPIES = 2
-_STACK_POINTER = 1
+STACK_POINTER = 1
 
 
 def registers_at(
     instruction: Instruction, code: MachineCode, function: Definition
 ) -> tuple[MachineRegister, ...]:
     """Return one for each live register. Those that `function` did not write have no place."""
-    routine = code.function_of(instruction)
-    at, live = routine.index_of(instruction), instruction.marks.in_use
-    writers = _writers(routine, at, live & ~instruction.marks.written, _MOST_COPIES)
-    writers |= {each: (instruction, each) for each in _numbers_in(instruction.marks.written)}
-    busy, registers = _used_in_the_loop_around(routine, at), []
-    for number in _numbers_in(live):
-        own = MachineRegister(is_idle=number != _STACK_POINTER and not busy >> number & 1)
+    writers, idle, registers = writers_at(instruction, code), idle_registers(instruction, code), []
+    for number in _numbers_in(instruction.marks.in_use):
+        own = MachineRegister(is_idle=bool(idle >> number & 1))
         writer, written_as = writers.get(number, (None, 0))
         if writer is not None and any(writer.spill):
             own = own._replace(is_reloaded=True)
-        elif writer is not None and number != _STACK_POINTER:
+        elif writer is not None and number != STACK_POINTER:
             results = list(_numbers_in(writer.marks.written))
             own = own._replace(share=results.index(written_as) / len(results))
             own = own._replace(written_at=code.offsets_of(writer, function))
@@ -37,11 +33,23 @@ def registers_at(
     return tuple(registers)
 
 
+def writers_at(instruction: Instruction, code: MachineCode) -> dict[int, tuple[Instruction, int]]:
+    """Return for each live register the instruction that made its value, and where that put it."""
+    routine, marks = code.function_of(instruction), instruction.marks
+    at = routine.index_of(instruction)
+    writers = _writers(routine, at, marks.in_use & ~marks.written, _MOST_COPIES)
+    return writers | {each: (instruction, each) for each in _numbers_in(marks.written)}
+
+
+def idle_registers(instruction: Instruction, code: MachineCode) -> int:
+    """Return, as bits, the registers that the loop around it neither reads nor writes."""
+    routine = code.function_of(instruction)
+    return ~(_used_in_the_loop_around(routine, routine.index_of(instruction)) | 1 << STACK_POINTER)
+
+
 def _writers(
     routine: Routine, at: int, registers: int, copies: int
 ) -> dict[int, tuple[Instruction, int]]:
-    """Return for each register the instruction that made its value, and where that put it."""
-
     def merit(index: int) -> tuple[bool, bool, int]:
         """What a loop computes says more than what it starts from."""
         own = routine.instructions[index]

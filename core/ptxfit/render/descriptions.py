@@ -129,7 +129,7 @@ def resident_grid_sentence(fit: Fit) -> str:
 def memory_cells(fit: Fit) -> tuple[str, str]:
     """Return spill stores and stack, with the callees', for a row of a table."""
     exact = fit.exact
-    if exact is None:
+    if exact is None or exact.figures.hides_stack:
         return "-", "-"
     stack = f"{'≥' if exact.stack_may_grow else ''}{exact.figures.whole_stack} B"
     is_untold = exact.figures.whole_stack and not exact.figures.tells_spills
@@ -204,6 +204,9 @@ def caveats(fit: Fit) -> list[str]:
             "The figures are for a whole-program build. The module has .visible functions, and "
             "a relocatable build (-rdc) can take half to three times the registers."
         )
+    built_for = fit.exact and fit.exact.target
+    if built_for and fit.gpu.target and built_for.number != fit.gpu.target.number:
+        notes.append(f"{fit.gpu.name} runs the code that was built for {built_for}.")
     if resources.unread_statements and fit.exact is None:
         count = counted(resources.unread_statements, "statement")
         notes.append(f"The figures leave out {count} that could not be read.")
@@ -224,7 +227,7 @@ def _on_the_launch(fit: Fit) -> Iterator[str]:
     if any(each.result.launch.dynamic_shared is None for each in fit.per_launch):
         size = f"whose size is {AT_RUN_TIME}" if fit.written else "of unknown size"
         yield (
-            f"The kernel uses dynamic shared memory {size}, so its blocks are an upper "
+            f"The kernel {fit.terms.uses_dynamic_shared} {size}, so its blocks are an upper "
             "bound. Give the size with the dynamic-shared setting."
         )
     if fit.resources.clusters or fit.cluster:

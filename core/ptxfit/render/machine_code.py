@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ptxfit.files import printable_path
 from ptxfit.findings import Unavailable
 from ptxfit.model.fit import Fit
 from ptxfit.model.machine_code import MachineCode
 from ptxfit.model.names import short_name
 from ptxfit.render.banks import cause_of_conflict, rule_sentence
-from ptxfit.render.peak import MOST_SINGLE_LINES, line_ranges
+from ptxfit.render.peak import MOST_SINGLE_LINES, line_ranges, source_text
 from ptxfit.sass.listing import Instruction
 from ptxfit.sass.spills import Spill
 from ptxfit.wording import clipped, counted, printable
@@ -42,6 +43,7 @@ def listing_rows(code: MachineCode, fit: Fit) -> Iterator[ListingRow]:
     sentences = [true_peak_sentence(code)]
     sentences += [f"The counts are nvdisasm's{RECOUNTED}."] if code.is_recounted else []
     sentences += (*spill_sentences(code, fit), *_bank_sentences(code))
+    sentences += [] if code.kernel.ptx else [source_sentence(code)]
     yield from (ListingRow(f"// {each}") for each in sentences)
     yield ListingRow("")
     width = max(len(str(max(code.lines(), default=0))), len(_HEADINGS[0]))
@@ -55,8 +57,8 @@ def listing_rows(code: MachineCode, fit: Fit) -> Iterator[ListingRow]:
         yield from (ListingRow(f"{printable(label)}:") for label in each.labels)
         line = code.line_of(each)
         notes = [f"[{note}]" for note in _notes(each, code)]
-        if line is not None and line != previous:
-            notes.append(clipped(" ".join(code.text_of(each).split()), _LONGEST_PTX))
+        if line is not None and line != previous and (written := code.text_of(each).split()):
+            notes.append(clipped(" ".join(written), _LONGEST_PTX))
         text = printable(each.text)
         text = f"{text:{_CODE_WIDTH}} // {' '.join(notes)}" if notes else text
         yield ListingRow(f"{columns(line, f'{each.offset:04x}', each.live)}  {text}", line)
@@ -72,6 +74,14 @@ def true_peak_sentence(code: MachineCode, source: str = "") -> str:
     return f"At most {peak.live} {subject} live in the machine code, {place}."
 
 
+def source_sentence(code: MachineCode) -> str:
+    """Say which file the lines of a binary's kernel are in."""
+    with_a_line = (each for each in code.whole.instructions if code.line_of(each))
+    if source := next(map(code.source_of, with_a_line), None):
+        return f"Lines are those of {printable_path(source.file)}."
+    return "The binary has no lines of source. Build it with -lineinfo for those."
+
+
 def counted_by(code: MachineCode) -> str:
     return code.listing.tool + (RECOUNTED if code.is_recounted else "")
 
@@ -81,7 +91,7 @@ def spill_sentences(code: MachineCode, fit: Fit) -> Iterator[str]:
     for index, kind in enumerate(("stores", "loads")):
         if placed[index]:
             own = [number for number, line in lines.items() if line.spill[index]]
-            yield f"Spill {kind}: {placed[index]} B {_at(own)}."
+            yield f"Spill {kind}: {placed[index]} B{_at(own, code)}."
     if fit.exact is not None and placed.stored < fit.exact.spilled:
         missing = fit.exact.spilled - placed.stored
         yield f"{missing} B of spill stores cannot be told from other uses of local memory."
@@ -100,18 +110,18 @@ def _bank_sentences(code: MachineCode) -> Iterator[str]:
     if conflicts:
         lost = counted(sum(each.lost_cycles for each in conflicts), "cycle")
         lines = list(code.lines(keep=lambda line: line.conflicts))
-        yield f"Bank conflicts: {len(conflicts)} ({lost} lost) {_at(lines)}."
+        yield f"Bank conflicts: {len(conflicts)} ({lost} lost){_at(lines, code)}."
     else:
         yield "Bank conflicts: none."
     yield rule_sentence(rule)
 
 
-def _at(lines: list[int]) -> str:
+def _at(lines: list[int], code: MachineCode) -> str:
     if not lines:
-        return "in ptxas's own routines"
+        return " in ptxas's own routines" if code.kernel.ptx else ""
     # Ranges of many lines take in those between them.
     some = f"{len(lines)} of the " if len(lines) > MOST_SINGLE_LINES else ""
-    return f"at {some}{line_ranges(lines)}"
+    return f" at {some}{line_ranges(lines)}"
 
 
 def _notes(instruction: Instruction, code: MachineCode) -> Iterator[str]:
@@ -126,6 +136,11 @@ def _notes(instruction: Instruction, code: MachineCode) -> Iterator[str]:
 
 def _place_of(instruction: Instruction, code: MachineCode) -> str:
     line = code.line_of(instruction)
+    if code.kernel.ptx is None:
+        source = code.source_of(instruction)
+        return f"at offset {instruction.offset:04x}" + (
+            f" ({source_text(source, str)})" if source else ""
+        )
     if line is None:
         routine = instruction.function.rpartition("$")[2]
         return f"in {printable(routine)}, which ptxas adds"

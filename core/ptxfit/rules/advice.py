@@ -17,7 +17,7 @@ def advice_for(fit: Fit, occupancy: Occupancy) -> list[str]:
     if fit.result.launch.dynamic_shared is None:
         unknown = (
             "Its dynamic shared memory is unknown, and may be the real limit; give the size as "
-            "`// ptxfit: dynamic-shared=N`."
+            f"{fit.terms.setting('dynamic-shared')}."
         )
         return [gain, unknown] if gain else [unknown]
     sentences = [gain, _better_block_size(fit, occupancy, must_meet_target=gain is not None)]

@@ -21,11 +21,13 @@ from ptxfit.wording import byte_size, listed_up_to, quoted
 
 _FIRST_WITH_GRID_CONSTANTS = 70
 _MOST_NAMED = 3
+# In bytes. Without PTX, so much may be for `printf`, or for the slow path of `sin`.
+_MOST_OF_THE_LIBRARY = 48
 
 
 def _besides_spills(fit: Fit) -> int:
     """Return the least stack that is no spill, or 0 if that is not worth a finding."""
-    if fit.exact is None or fit.resources.is_debug:
+    if fit.exact is None or fit.resources.is_debug or fit.exact.figures.hides_stack:
         return 0
     # Spills take no more stack than their stores, but for padding.
     rest = fit.exact.figures.whole_stack - fit.exact.spilled
@@ -33,11 +35,14 @@ def _besides_spills(fit: Fit) -> int:
 
 
 def _check_without_ptx(fit: Fit) -> Iterator[Finding]:
-    if fit.resources.usage is None and (size := _besides_spills(fit)):
+    if fit.resources.usage is None and (size := _besides_spills(fit)) > _MOST_OF_THE_LIBRARY:
         may_spill = fit.exact is not None and fit.exact.figures.hides_spills
-        what = "may hold spills, which this cubin does not mark" if may_spill else "is no spill"
-        message = f"{byte_size(size)} of stack per thread {what}. Run `ptxfit report` on its PTX."
-        yield Finding("local-memory", "information", message)
+        what = "may hold spills, which are not marked" if may_spill else "is no spill"
+        message = (
+            f"{byte_size(size)} of stack per thread {what}. For the cause, run `ptxfit report` on "
+            f"its {'source' if fit.terms.is_source else 'PTX'}."
+        )
+        yield Finding("local-memory", "information", message, weight=size)
 
 
 def _check(context: RuleContext) -> Iterator[Finding]:

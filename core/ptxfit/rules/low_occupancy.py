@@ -39,9 +39,8 @@ def _check(fit: Fit) -> Iterator[Finding]:
         *advice_for(fit, occupancy),
     ]
     if is_assumed:
-        sentences.append(
-            f"{launch.threads} threads per block is assumed; give yours as `// ptxfit: threads=N`."
-        )
+        setting = fit.terms.setting("threads")
+        sentences.append(f"{launch.threads} threads per block is assumed; give yours as {setting}.")
     severity: Severity = "information" if could_reach else "warning"
     message, shortfall = " ".join(sentences), fit.target_occupancy - occupancy.ratio
     yield Finding("low-occupancy", severity, message, names_its_gpus=True, weight=shortfall)

@@ -24,6 +24,7 @@ def _check(fit: Fit) -> Iterator[Finding]:
     if whole == threads or threads > fit.demand.architecture.threads_per_block:
         return
     is_serial = threads < WARP_SIZE and 0 < (fit.grid_blocks or 0) <= _A_FEW_BLOCKS
+    is_serial |= threads == 1 and fit.resources.usage is None  # A binary shows no grid.
     if is_serial or any(each.demand.threads % WARP_SIZE == 0 for each in fit.with_other_blocks):
         return
     sizes = f"{whole - WARP_SIZE} or {whole}" if whole > WARP_SIZE else str(whole)

@@ -18,7 +18,8 @@ _NEAR = 8
 def _check(fit: Fit) -> Iterator[Finding]:
     occupancy, registers = fit.result.occupancy, fit.result.registers
     if (
-        occupancy is None
+        RULE.code not in fit.chosen.settings.enable  # The steps take time to work out.
+        or occupancy is None
         or registers.source == "estimated"
         or "registers" not in occupancy.limiters
         or fit.result.launch.dynamic_shared is None
@@ -31,7 +32,8 @@ def _check(fit: Fit) -> Iterator[Finding]:
     verb = "would fit" if fit.knows_every_limit else "leave room for"
     remedy = "try a launch bound: `ptxfit sweep` shows what it would spill."
     if (launch := fit.result.launch).threads_source == "assumed":
-        remedy = f"give the block size as `// ptxfit: threads=N`; {launch.threads} is assumed."
+        setting = fit.terms.setting("threads")
+        remedy = f"give the block size as {setting}; {launch.threads} is assumed."
     message = (
         f"{register_step(step)} {verb} {counted(step.blocks_per_sm, 'block')} per SM on "
         f"{fit.gpu.name}, not {occupancy.blocks_per_sm}. Keep fewer values live, or {remedy}"

@@ -15,6 +15,9 @@ _OR_FEWER_VALUES = ", or keep fewer values live."
 def cause_and_remedy(fit: Fit) -> tuple[str, str]:
     """Return a clause that follows "ptxas spills", and a sentence."""
     cap, count = fit.cap, fit.result.registers.count
+    if not fit.terms.shows_bounds and count < fit.gpu.architecture.registers_per_thread:
+        remedy = "If a launch bound or -maxrregcount caps them, loosen that"
+        return f"with {count} registers", remedy + _OR_FEWER_VALUES
     if fit.shares_out_registers:
         remedy = "Give the warps that spill more of the block's registers"
         return "as setmaxnreg leaves some warps too few", remedy + _OR_FEWER_VALUES

@@ -1,13 +1,13 @@
 """A module's machine instructions, each with its PTX line, live registers, reads and spill."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptxfit.hardware.banks import BankRule, Collector, Trace
 from ptxfit.sass.liveness import CALLS, NO_MARKS, registers_in_use, successors_of
 from ptxfit.sass.operands import Marks, Operation, operation_of
-from ptxfit.sass.printout import Section, read_code, read_marks
+from ptxfit.sass.printout import Section, SourceFiles, read_code, read_marks
 from ptxfit.sass.spills import NO_SPILL, Spill, spills_in
 
 _SEPARATORS = str.maketrans('`(),"+-@', " " * 8)
@@ -23,7 +23,7 @@ class Instruction(NamedTuple):
     labels: tuple[str, ...]
     """Those that stand before it."""
     line: int | None
-    """Of the text that ptxas got."""
+    """Of the text that ptxas got, or in a binary a number of `SourceFiles`."""
     live: int | None
     is_recounted: bool
     """Whether that differs from nvdisasm's own count, because of a call."""
@@ -45,10 +45,15 @@ class Listing:
     rule: BankRule | None
     tool: str
     why_no_counts: str | None = None
+    files: SourceFiles = field(default_factory=SourceFiles)
 
 
 def read_sections(
-    code: str, life_ranges: str, rule: BankRule | None, spills: Mapping[str, Mapping[str, Spill]]
+    code: str,
+    life_ranges: str,
+    rule: BankRule | None,
+    spills: Mapping[str, Mapping[str, Spill]],
+    files: SourceFiles | None = None,
 ) -> dict[str, tuple[Instruction, ...]]:
     """From nvdisasm's two printouts, of which the second may be empty. Raises Unreadable.
 
@@ -57,7 +62,7 @@ def read_sections(
     marks = read_marks(life_ranges)
     return {
         each.name: tuple(_read(each, marks.get(each.name, {}), rule, spills.get(each.name, {})))
-        for each in read_code(code)
+        for each in read_code(code, files)
     }
 
 

@@ -1,4 +1,4 @@
-"""Reads what nvdisasm prints: the code with its PTX lines, and the table of life ranges."""
+"""Reads what nvdisasm prints: the code with its lines, and the table of life ranges."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from ptxfit.sass.operands import Marks
 
+LINES_PER_FILE = 10**9
+
 _SECTION = re.compile(r"\.section\s++([^,\s]++)")
 _ROW = re.compile(r"/\*([0-9a-f]{4,8})\*/")
 _LABEL = re.compile(r"([^\s:]++):")
 # In a relocatable build the name ends with a number.
 _PTX_LINE = re.compile(r'//## File "\.nv_debug_ptx_txt[.0-9]*+", line ([0-9]{1,9})')
+_SOURCE_LINE = re.compile(r'//## File "([^"]*+)", line ([0-9]{1,9})( inlined at)?')
 _CODE = ".text."
 _TABLE = "// |"
 _NOTE = '(*"'
@@ -51,10 +54,28 @@ class Section:
         return {name: range(starts[name], end) for name, end in zip(starts, ends, strict=True)}
 
 
-def read_code(output: str) -> list[Section]:
-    """From `nvdisasm -c -gp -novliw`. Raises Unreadable rather than lose an instruction."""
+class SourceFiles:
+    """Gives each line of source one number. Those of the first file keep their own."""
+
+    def __init__(self) -> None:
+        self._indexes: dict[str, int] = {}
+
+    def number_of(self, file: str, line: int) -> int:
+        return self._indexes.setdefault(file, len(self._indexes)) * LINES_PER_FILE + line
+
+    def place_of(self, number: int) -> tuple[str, int]:
+        index, line = divmod(number, LINES_PER_FILE)
+        return list(self._indexes)[index], line
+
+
+def read_code(output: str, files: SourceFiles | None = None) -> list[Section]:
+    """From `nvdisasm -c -novliw`, with `-gp`, or with `-gi` and `files` to note its files in.
+
+    Raises Unreadable rather than lose an instruction.
+    """
     sections: list[Section] = []
     section = line = None
+    calls: list[tuple[str, int]] = []
     for text in map(str.strip, output.splitlines()):
         if found := _SECTION.match(text):
             section, line = None, None
@@ -62,8 +83,17 @@ def read_code(output: str) -> list[Section]:
                 sections.append(section := Section(found[1].removeprefix(_CODE)))
         elif section is None:
             continue
+        elif found := _PTX_LINE.match(text):
+            line = int(found[1])
+        elif files is not None and (found := _SOURCE_LINE.match(text)):
+            calls.append((found[1], int(found[2])))
+            if not found[3]:
+                # Of inlined code, the innermost line in the function's own file says the most.
+                own = (at for file, at in calls if file == found[1] and at)
+                line = next((files.number_of(found[1], at) for at in own), None)
+                calls.clear()
         elif text.startswith("//##"):
-            line = int(found[1]) if (found := _PTX_LINE.match(text)) else None
+            line = None
         elif found := _LABEL.fullmatch(text):
             section.labels[found[1]] = len(section.rows)
             line = line if text.startswith(".") else None

@@ -14,8 +14,6 @@ from ptxfit.toolchain.cubin_parts import FUNCTION, CubinParts
 from ptxfit.toolchain.elf import Damaged, Symbol
 from ptxfit.toolchain.ptxas_log import SYSTEM_CALLS, Figures, Frame
 
-DamagedCubin = Damaged
-
 _FRAME, _WHOLE_STACK, _REGISTERS = 0x11, 0x12, 0x2F
 _MOST_THREADS, _REQUIRED_THREADS, _REGISTER_CAP, _BARRIERS = 0x05, 0x10, 0x1B, 0x4C
 _CLUSTER_SHAPE, _EXPLICIT_CLUSTER, _LARGEST_CLUSTER = 0x3D, 0x3E, 0x3F
@@ -207,13 +205,3 @@ def _shape(own: _Attributes, attribute: int) -> Shape | None:
     if 0 in (axes := struct.unpack("<III", own[attribute][0])):
         raise Damaged("a kernel's block or cluster has no threads")
     return Shape(*axes)
-
-
-def figures_in(
-    cubin: bytes, kernel: str, reserved_shared: int
-) -> tuple[Figures, str | None] | None:
-    try:
-        read = read_cubin(cubin)
-    except Damaged:
-        return None
-    return (read.kernels[kernel].figures, read.version) if kernel in read.kernels else None

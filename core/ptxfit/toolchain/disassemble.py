@@ -10,13 +10,13 @@ from ptxfit.findings import Unavailable
 from ptxfit.hardware.banks import bank_rule
 from ptxfit.hardware.gpus import Target
 from ptxfit.sass.listing import Listing, read_sections
-from ptxfit.sass.printout import Unreadable
+from ptxfit.sass.printout import SourceFiles, Unreadable
 from ptxfit.sass.spills import Spill
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.nvdisasm import Disassembler, Failed, Printout, print_out, suited_to
 from ptxfit.toolchain.process import time_limit
 from ptxfit.toolchain.ptxas import Assemble, Invocation, PtxasResult, first_answer
-from ptxfit.toolchain.ptxas_log import Log, read_log
+from ptxfit.toolchain.ptxas_log import Figures, Log, read_log
 from ptxfit.toolchain.search import NVDISASM_VARIABLE
 from ptxfit.toolchain.tools import Tools
 from ptxfit.wording import printable, quoted
@@ -116,8 +116,35 @@ def list_cubin(
         if cache is not None and (printout.life_ranges or not tool.counts_for(version)):
             cache.put_large(key, zlib.compress(json.dumps([output, index, *printout]).encode(), 3))
         return log, listing
+    return log, _no_listing(failures, version)
+
+
+def list_kernel(
+    cubin: bytes,
+    symbol: int,
+    figures: Figures,
+    version: str,
+    target: Target,
+    tools: Tools,
+    stop: threading.Event,
+) -> Disassembly | Unavailable:
+    """List one kernel of a cubin that was built elsewhere, by lines of its source."""
+    found, bench, failures = tools.ptxas.nvdisasm, tools.workbench, []
+    for tool in suited_to(version, found.programs if found else (), bench.banners, stop):
+        try:
+            seconds = time_limit(len(cubin))
+            printout = print_out(tool, cubin, version, bench.runner, seconds, stop, symbol)
+            listing = _listing_of(printout, tool, Log((figures,)), target)
+        except Failed as failure:
+            failures.append(f"nvdisasm ({tool.program.path}) {failure}.")
+        else:
+            return Disassembly(listing, f"ptxas {version}".strip())
+    return _no_listing(failures, version)
+
+
+def _no_listing(failures: list[str], version: str) -> Unavailable:
     remedy = f"Install the nvdisasm that goes with ptxas {version}, or name it with"
-    return log, Unavailable(printable(f"{failures[0]} {remedy} {NVDISASM_VARIABLE}."))
+    return Unavailable(printable(f"{failures[0]} {remedy} {NVDISASM_VARIABLE}."))
 
 
 def _listing_of(printout: Printout, tool: Disassembler, log: Log, target: Target) -> Listing:
@@ -131,11 +158,12 @@ def _listing_of(printout: Printout, tool: Disassembler, log: Log, target: Target
         }
         for kernel in log.figures
     }
-    rule = bank_rule(target)
+    rule, files = bank_rule(target), SourceFiles()
     try:
-        sections = read_sections(printout.code, printout.life_ranges, rule, spills)
+        sections = read_sections(printout.code, printout.life_ranges, rule, spills, files)
     except Unreadable as line:
         raise Failed(f"printed {quoted(line)}, which ptxfit cannot read") from None
     if not all(sections.get(each.frame.function) for each in log.figures):
         raise Failed("left a kernel out of its printout")
-    return Listing(sections, rule, f"nvdisasm {tool.version}".strip(), printout.why_no_counts)
+    name = f"nvdisasm {tool.version}".strip()
+    return Listing(sections, rule, name, printout.why_no_counts, files)

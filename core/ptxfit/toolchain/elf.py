@@ -13,6 +13,7 @@ _HEADER = struct.Struct("<8xB7xHHI16xQI6xHHH")
 _SECTION = struct.Struct("<IIQQQQIIQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
 _IN_THE_FIRST_SECTION = 0xFFFF
+_NOT_STORED = (0, 8)
 # Names may overlap, but no compiler's overlap so much. A file could, to fill the memory.
 _MOST_NAMES_PER_BYTE = 16
 
@@ -31,6 +32,8 @@ class Section(NamedTuple):
     size: int
     info: int
     alignment: int
+    is_stored: bool
+    """Whether the file has its bytes, and not just its size."""
 
 
 class Symbol(NamedTuple):
@@ -66,13 +69,14 @@ def check_extent(offset: int, size: int, length: int) -> None:
         raise Damaged(f"it ends after {length} bytes, but has data up to byte {offset + size}")
 
 
-def is_of_64_bits(head: bytes) -> bool:
-    return head.startswith(_OF_64_BITS)
+def is_for_another_kind_of_machine(head: bytes) -> bool:
+    """Return whether it is for 32 bits or big-endian, as no machine is that CUDA still runs on."""
+    return head[4:6] in (b"\x01\x01", b"\x01\x02", b"\x02\x02")
 
 
 def read_elf(read: Reader) -> Elf:
     """Raises Damaged."""
-    if not is_of_64_bits(head := read(0, _HEADER.size)):
+    if not (head := read(0, _HEADER.size)).startswith(_OF_64_BITS):
         raise Damaged("it is no 64-bit, little-endian ELF file")
     abi_version, kind, machine, version, start, flags, size, count, of_names = _HEADER.unpack(head)
     if size != _SECTION.size or not start:
@@ -84,7 +88,7 @@ def read_elf(read: Reader) -> Elf:
     headers = list(_SECTION.iter_unpack(read(start, count * size)))
     names = _names_at(read(*headers[of_names][4:6]), [each[0] for each in headers])
     sections = [
-        Section(name, each[2], each[4], each[5], each[7], each[8])
+        Section(name, each[2], each[4], each[5], each[7], each[8], each[1] not in _NOT_STORED)
         for name, each in zip(names, headers, strict=True)
     ]
     return Elf(abi_version, kind, machine, version, flags, sections)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, TypeVar
 
 from ptxfit.toolchain.tools import Tools
 
-PoolName = Literal["disk", "parse", "ptxas", "nvcc", "host"]
+PoolName = Literal["disk", "parse", "ptxas", "nvcc", "host", "cuobjdump"]
 """What a job keeps busy. A driver runs only a few jobs of one pool at a time."""
 
 _T = TypeVar("_T")

@@ -11,7 +11,7 @@ from ptxfit.toolchain.versions import Banners, numbers_in, version_in
 from ptxfit.wording import quoted
 
 _INPUT = "kernel.cubin"
-_CODE, _LIFE_RANGES = ("-gp",), ("-lrm", "narrow")
+_PTX_LINES, _SOURCE_LINES, _LIFE_RANGES = ("-gp",), ("-gi",), ("-lrm", "narrow")
 # nvdisasm pads every row to its longest, and a mangled name can take thousands of columns.
 _PADDING = re.compile(r"(?<! ) ++(?=// [|+])")
 
@@ -63,11 +63,16 @@ def print_out(
     runner: Runner,
     seconds: float,
     stop: threading.Event,
+    symbol: int | None = None,
 ) -> Printout:
-    """Raises Failed, or Stopped."""
+    """Print all functions with their lines of PTX, or that of `symbol` with its lines of source.
+
+    Raises Failed, or Stopped.
+    """
+    chosen, lines = ((), _PTX_LINES) if symbol is None else (("-fun", str(symbol)), _SOURCE_LINES)
 
     def run(flags: tuple[str, ...]) -> str:
-        command = [tool.program.path, "-c", "-novliw", *flags, _INPUT]
+        command = [tool.program.path, "-c", "-novliw", *chosen, *flags, _INPUT]
         try:
             return _printed(runner.run(command, {_INPUT: cubin}, seconds, stop, STDOUT))
         except OSError as error:
@@ -81,11 +86,11 @@ def print_out(
             f"ptxas {ptxas_version} builds. Install the nvdisasm of {wanted}, or name it with "
             f"{NVDISASM_VARIABLE}."
         )
-        return Printout(run(_CODE), "", why)
+        return Printout(run(lines), "", why)
     # It prints lines or life ranges but not both, and takes half a second to start.
     with ThreadPoolExecutor(1, "nvdisasm") as beside:
         life_ranges = beside.submit(run, _LIFE_RANGES)
-        code = run(_CODE)
+        code = run(lines)
         try:
             return Printout(code, _PADDING.sub(" ", life_ranges.result()), None)
         except Failed as failure:

@@ -14,9 +14,11 @@ from ptxfit.toolchain.tools import Tools
 from ptxfit.wording import clipped, printable
 
 _LONGEST_MESSAGE = 400
-_KERNEL = re.compile(
-    r"Function properties for '([^']++)':.*\n.*?used ([0-9]++) registers, "
-    r"(?:used ([0-9]++) barriers, )?([0-9]++) stack, ([0-9]++) bytes smem"
+_MOST_REGISTERS = 255
+_KERNEL = re.compile(r"Function properties for '([^']++)':.*\n(.*)")
+_SUMMARY = re.compile(
+    r"used ([0-9]{1,3}) registers, (?:used ([0-9]{1,3}) barriers, )?([0-9]{1,12}) stack, "
+    r"([0-9]{1,12}) bytes smem"
 )
 _ERROR = re.compile(r"^\S++ (?:error|fatal) *+: (.*)", re.MULTILINE)
 _OF_THE_RUNTIME = re.compile(r"^\.extern \.func.* _*cuda[A-Z]", re.MULTILINE)
@@ -105,14 +107,19 @@ def _device_runtime(programs: list[Program]) -> list[str]:
     return list(filter(os.path.isfile, paths))[:1]
 
 
-def _read(output: str, target: Target) -> Linked:
+def linked_kernel_in(summary: str, target: Target) -> LinkedKernel | None:
+    """Read the line that nvlink prints under a kernel's name."""
+    if (found := _SUMMARY.search(summary)) is None:
+        return None
+    count, barriers, stack, shared = map(int, found.groups("0"))
     reserved = _RESERVED if target.number >= _FIRST_TO_RESERVE else 0
-    kernels = {
-        name: LinkedKernel(
-            int(count), int(barriers or 0), int(stack), max(int(shared) - reserved, 0)
-        )
-        for name, count, barriers, stack, shared in _KERNEL.findall(output)
-    }
+    kernel = LinkedKernel(count, barriers, stack, max(shared - reserved, 0))
+    return kernel if 0 < count <= _MOST_REGISTERS else None
+
+
+def _read(output: str, target: Target) -> Linked:
+    summaries = ((name, linked_kernel_in(each, target)) for name, each in _KERNEL.findall(output))
+    kernels = {name: each for name, each in summaries if each is not None}
     errors = [each.strip() for each in _ERROR.findall(output) if not _UNDEFINED.match(each)]
     if not kernels:
         cause = clipped(errors[0], _LONGEST_MESSAGE) if errors else "nvlink gave no figures"

@@ -25,10 +25,10 @@ _SEVERITIES: dict[str, Severity] = {"info": "information", "warning": "warning"}
 _ENTRY = re.compile(r"Compiling entry function '([^']++)'")
 _PROPERTIES = re.compile(r"Function properties for (\S++)")
 _NUMBER = "(?<![0-9])([0-9]{1,12})"
-_FRAME = re.compile(
+FRAME = re.compile(
     rf"\s*+{_NUMBER} bytes stack frame, {_NUMBER} bytes spill stores, {_NUMBER} bytes spill loads"
 )
-_USED = re.compile(rf"Used {_NUMBER} registers")
+USED = re.compile(rf"Used {_NUMBER} registers")
 _CLAUSE = re.compile(
     r"(?:[Uu]sed )?[0-9]++ (?:registers|barriers|textures|surfaces|samplers"
     r"|bytes (?:cumulative stack size|smem|lmem|cmem\[[0-9]++\]))"
@@ -57,6 +57,8 @@ class Figures(NamedTuple):
     callees: tuple[Frame, ...] = ()
     hides_spills: bool = False
     """They are from a cubin that has a stack, and does not say what for."""
+    hides_stack: bool = False
+    """They are from a log that lacks the line on the stack and the spills."""
 
     @property
     def tells_spills(self) -> bool:
@@ -99,7 +101,7 @@ def read_log(output: str) -> Log:
     entry = function = ""
     own_frame: Frame | None = None
     for line in output.splitlines():
-        if function and (found := _FRAME.match(line)):
+        if function and (found := FRAME.match(line)):
             frame, function = Frame(function, *map(int, found.groups())), ""
             if frame.function == entry:
                 own_frame = frame
@@ -112,12 +114,12 @@ def read_log(output: str) -> Log:
             entry, own_frame = found[1], None
         elif found := _PROPERTIES.match(text):
             function = found[1]
-        elif found := _USED.match(text):
+        elif found := USED.match(text):
             has_abi = not any("disabling ABI" in each.text for each in messages)
             if entry and not has_abi:
                 own_frame = own_frame or Frame(entry, 0, 0, 0)
             if own_frame is not None and 0 < int(found[1]) <= _MOST_REGISTERS:
-                figures.append(_figures(int(found[1]), text, own_frame, has_abi))
+                figures.append(figures_of(int(found[1]), text, own_frame, has_abi))
                 callees.append([])
             entry, own_frame = "", None
         elif not _ROUTINE.match(text):
@@ -131,7 +133,7 @@ def read_log(output: str) -> Log:
     return Log(tuple(figures), tuple(messages), tuple(chain.from_iterable(callees)))
 
 
-def _figures(registers: int, summary: str, frame: Frame, has_abi: bool) -> Figures:
+def figures_of(registers: int, summary: str, frame: Frame, has_abi: bool) -> Figures:
     def number_before(words: str) -> int | None:
         found = re.search(f"{_NUMBER} {words}", summary)
         return int(found[1]) if found else None

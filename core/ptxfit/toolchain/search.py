@@ -10,15 +10,22 @@ from ptxfit.files import is_file, matching
 from ptxfit.wording import printable
 
 PTXAS_VARIABLE, NVDISASM_VARIABLE = "PTXFIT_PTXAS", "PTXFIT_NVDISASM"
-NVCC_VARIABLE = "PTXFIT_NVCC"
+NVCC_VARIABLE, CUOBJDUMP_VARIABLE = "PTXFIT_NVCC", "PTXFIT_CUOBJDUMP"
 _INSTALL = "Install ptxfit with its extra, ptxfit[{}], or a CUDA toolkit"
 HOW_TO_GET_TOOLS, HOW_TO_GET_NVCC = _INSTALL.format("cuda"), _INSTALL.format("nvcc")
-HOW_TO_GET_NVDISASM = (
-    f"{HOW_TO_GET_TOOLS}; or run `pip install nvidia-cuda-nvdisasm` in ptxfit's environment"
+HOW_TO_GET_NVDISASM, HOW_TO_GET_CUOBJDUMP = (
+    f"{HOW_TO_GET_TOOLS}; or run `pip install nvidia-cuda-{name}` in ptxfit's environment"
+    for name in ("nvdisasm", "cuobjdump")
 )
 if sys.platform == "darwin":
-    HOW_TO_GET_TOOLS = HOW_TO_GET_NVCC = HOW_TO_GET_NVDISASM = "NVIDIA ships none for macOS"
-_HOW_TO_GET = {"ptxas": HOW_TO_GET_TOOLS, "nvdisasm": HOW_TO_GET_NVDISASM, "nvcc": HOW_TO_GET_NVCC}
+    HOW_TO_GET_TOOLS = "NVIDIA ships none for macOS"
+    HOW_TO_GET_NVCC = HOW_TO_GET_NVDISASM = HOW_TO_GET_CUOBJDUMP = HOW_TO_GET_TOOLS
+_HOW_TO_GET = {
+    "ptxas": HOW_TO_GET_TOOLS,
+    "nvdisasm": HOW_TO_GET_NVDISASM,
+    "nvcc": HOW_TO_GET_NVCC,
+    "cuobjdump": HOW_TO_GET_CUOBJDUMP,
+}
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
 _TOOLKITS = (
@@ -65,6 +72,11 @@ def find_nvcc(ptxas: FoundTools) -> FoundTools:
     """First beside a ptxas that the user named, since it must read what this nvcc writes."""
     folders = [*(_folders_of(ptxas) if ptxas.setting else ()), *_folders()]
     return _find("nvcc", os.environ.get(NVCC_VARIABLE), NVCC_VARIABLE, folders)
+
+
+def find_cuobjdump(ptxas: FoundTools) -> FoundTools:
+    folders = [*_folders(), *_folders_of(ptxas)]
+    return _find("cuobjdump", os.environ.get(CUOBJDUMP_VARIABLE), CUOBJDUMP_VARIABLE, folders)
 
 
 def find_on_path(name: str) -> tuple[Program, ...]:

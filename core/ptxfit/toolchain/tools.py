@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from ptxfit.toolchain.process import Runner
-from ptxfit.toolchain.search import FoundTools, find_nvcc
+from ptxfit.toolchain.search import FoundTools, find_cuobjdump, find_nvcc
 from ptxfit.toolchain.versions import Banners
 
 if TYPE_CHECKING:
@@ -75,6 +75,10 @@ class Tools:
     @cached_property
     def nvcc(self) -> FoundTools:
         return find_nvcc(self.ptxas)
+
+    @cached_property
+    def cuobjdump(self) -> FoundTools:
+        return find_cuobjdump(self.ptxas)
 
 
 def usable_cores() -> int:

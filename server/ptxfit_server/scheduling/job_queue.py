@@ -45,6 +45,7 @@ def usual_policies() -> dict[PoolName, PoolPolicy]:
     return {
         "disk": PoolPolicy(3),
         "parse": PoolPolicy(1),
+        "cuobjdump": PoolPolicy(1),
         "ptxas": PoolPolicy(tools, 0.25, 1),
         "nvcc": PoolPolicy(tools, 0.5, 2),
         # Of its own, so that no file's registers wait for another's launches.

@@ -6,9 +6,9 @@ import shlex
 
 import pytest
 
-from ptxfit.inputs.cuda.terms import CUDA_TERMS
 from ptxfit.inputs.cuda.text import CudaText
 from ptxfit.inputs.cuda.texts import Texts
+from ptxfit.model.terms import CUDA_TERMS
 from ptxfit.settings.shell_words import split_words
 from ptxfit.toolchain.nvcc.flags import FlagReader, is_plain
 from ptxfit.toolchain.nvcc.launches import kernels_meant, launches_in

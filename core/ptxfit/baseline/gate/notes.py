@@ -5,32 +5,45 @@ from collections.abc import Iterable, Iterator
 
 from ptxfit.baseline.gate.holding import BaselineComparison
 from ptxfit.baseline.gate.outcome import FileChange
+from ptxfit.model.change import Change
 from ptxfit.wording import counted, listed
 
 
-def notes_on(held: BaselineComparison, is_updating: bool) -> Iterator[str]:
+def notes_on_changes(
+    changes: Iterable[Change], old: str, new: str, advice: str = ""
+) -> Iterator[str]:
+    """`old` and `new` are what to call the two sides. `advice` is for unlike figures."""
     sources, tools, relaunched = Counter[tuple[str, str]](), set[tuple[str, str]](), 0
-    for _, change in held.changes():
+    for change in changes:
         if (before := change.before) is None or (after := change.after) is None:
             continue
         relaunched += change.is_relaunched
         if before.kind != after.kind:
             sources[before.kind, after.kind] += 1
         elif before.tool != after.tool and change.recounted is None:
-            tools.add((before.tool or "an unknown ptxas", str(after.tool)))
+            tools.add((_named(before.tool), _named(after.tool)))
     for (was, now), count in sorted(sources.items()):
-        advice = "" if is_updating else " Check it as it was recorded, or record it again."
         yield (
-            f"{counted(count, 'result')} could not be compared: the source of the baseline's "
-            f"registers is {was}, and that of this run's is {now}.{advice}"
+            f"{counted(count, 'result')} could not be compared: the source of {old}'s "
+            f"registers is {was}, and that of {new}'s is {now}.{advice}"
         )
     for was, now in sorted(tools):
-        yield f"The baseline's figures are from {was} and these are from {now}, which may differ."
+        yield f"Figures may differ as {old}'s are from {was}, and {new}'s from {now}."
     if relaunched:
         yield (
             f"For {counted(relaunched, 'result')}, the block size or dynamic shared memory came "
-            "from elsewhere in the baseline. Its blocks are worked out for today's launch."
+            f"from elsewhere in {old}. Its blocks are worked out for the launch in {new}."
         )
+
+
+def _named(tool: str | None) -> str:
+    return "an unknown ptxas" if tool in (None, "ptxas") else str(tool)
+
+
+def notes_on(held: BaselineComparison, is_updating: bool) -> Iterator[str]:
+    advice = "" if is_updating else " Check it as it was recorded, or record it again."
+    changes = (each.change for each in held.changes())
+    yield from notes_on_changes(changes, "the baseline", "this run", advice)
     sound = (each for each in held.entries if not each.is_broken)
     if gpus := sorted({gpu for each in sound for gpu in each.gpus_left_out}):
         fate = "They are kept as they were." if is_updating else "Name them with --gpu."

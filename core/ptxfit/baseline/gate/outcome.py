@@ -82,9 +82,7 @@ class Outcome:
 
     @property
     def differences(self) -> list[FileChange]:
-        """The changes that are any, the worst kind first."""
-        changed = (each for each in self.changes if each.change.status != "unchanged")
-        return sorted(changed, key=lambda each: get_args(Status).index(each.change.status))
+        return worst_kind_first(self.changes)
 
     @property
     def summary(self) -> str:
@@ -103,6 +101,12 @@ class Outcome:
             for _, each, fails in self.findings
         )
         return f"{', '.join(parts)}." + (_SPARED if is_spared and not self.failing else "")
+
+
+def worst_kind_first(changes: list[FileChange]) -> list[FileChange]:
+    """Return the changes that are any."""
+    changed = (each for each in changes if each.change.status != "unchanged")
+    return sorted(changed, key=lambda each: get_args(Status).index(each.change.status))
 
 
 def label_of(name: str) -> str:

@@ -32,6 +32,8 @@ def run(options: argparse.Namespace) -> int:
     if words == ["-"]:
         if isinstance(text := read_source("-"), UnreadablePath):
             raise WrongCall(f"-: {text.reason}")
+        if not isinstance(text, str):
+            raise WrongCall("-: this is a binary, and banks takes text. Give it to `ptxfit sass`.")
         words = [text]
     try:
         gpu, rule = _rule_of(options.gpu or [])

@@ -22,11 +22,14 @@ from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_
 from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, chosen_time_limit
 from ptxfit.toolchain.search import (
+    CUOBJDUMP_VARIABLE,
+    HOW_TO_GET_CUOBJDUMP,
     HOW_TO_GET_NVCC,
     HOW_TO_GET_NVDISASM,
     NVCC_VARIABLE,
     NVDISASM_VARIABLE,
     FoundTools,
+    find_cuobjdump,
     find_nvcc,
 )
 from ptxfit.toolchain.tools import Tools, Workbench
@@ -45,6 +48,7 @@ class _Checkup:
     nvcc: list[Tool]
     flags_source: FlagsSource | None
     flags_path: str | None
+    cuobjdump: list[Tool]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,11 +69,12 @@ def run(options: argparse.Namespace) -> int:
     surroundings = settings_for(file, os.path.realpath(options.path))
     search, bench = search_from(options), Workbench(is_guarded=True, is_cached=False)
     nvdisasm = search.nvdisasm or FoundTools(())
-    nvcc = find_nvcc(search)
+    nvcc, cuobjdump = find_nvcc(search), find_cuobjdump(search)
     with Batch(Tools(bench, search)) as batch:
         assemblers = [try_ptxas(program, bench) for program in search.programs]
         disassemblers = [try_tool(program, bench.runner) for program in nvdisasm.programs]
         compilers = [try_nvcc(program, bench) for program in nvcc.programs]
+        unpackers = [try_tool(program, bench.runner) for program in cuobjdump.programs]
         analysis = _compiled(file, batch) if file else None
     flags = analysis.flags if analysis else None
     folder = cache_folder()
@@ -80,7 +85,8 @@ def run(options: argparse.Namespace) -> int:
         for each in assemblers
         if each.problem
     )
-    for variable, found in ((NVDISASM_VARIABLE, nvdisasm), (NVCC_VARIABLE, nvcc)):
+    named = {NVDISASM_VARIABLE: nvdisasm, NVCC_VARIABLE: nvcc, CUOBJDUMP_VARIABLE: cuobjdump}
+    for variable, found in named.items():
         problems += [found.problem] if found.problem and os.environ.get(variable) else []
     problems += (*_environment_problems(cache), *surroundings.complaints)
     problems = list(dict.fromkeys([*problems, *(_problems_in(analysis) if analysis else ())]))
@@ -95,6 +101,7 @@ def run(options: argparse.Namespace) -> int:
         compilers,
         flags.source if flags else None,
         flags.path if flags else None,
+        unpackers,
     )
     if options.format == "json":
         print_json(checkup)
@@ -151,6 +158,10 @@ def _lines(
     yield from map(_tool_line, checkup.nvcc)
     if not checkup.nvcc:
         yield f"  none; only CUDA source needs it. {HOW_TO_GET_NVCC}."
+    yield "cuobjdump"
+    yield from map(_tool_line, checkup.cuobjdump)
+    if not checkup.cuobjdump:
+        yield f"  none; only compressed code in a binary needs it. {HOW_TO_GET_CUOBJDUMP}."
     yield "Cache"
     entries, size = (0, 0) if cache is None else cache.size()
     usage = f"{entries} answers in {size / 2**20:.1f} of {MOST_BYTES // 2**20} MiB"

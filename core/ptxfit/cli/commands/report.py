@@ -7,28 +7,57 @@ from ptxfit.cli.file_flags import add_many_files
 from ptxfit.cli.files import opened_files
 from ptxfit.cli.formats.report_text import TextReport
 from ptxfit.model.analysis import FileAnalysis
+from ptxfit.queries.ranking import ORDERS, in_that_order, worst_kernels
+from ptxfit.wording import quoted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_many_files(parser)
+    parser.add_argument(
+        "--sort",
+        choices=ORDERS,
+        help="Put the worst kernels of all files first. Default with --top: occupancy.",
+    )
+    parser.add_argument("--top", type=_count, metavar="N", help="Show only the N worst kernels.")
 
 
 def run(options: argparse.Namespace) -> int:
     with opened_files(options) as files:
         files.tells_of_guesses = False
         analyses = files.analyses(options.paths, beside_baselines=True)
-        if options.format == "json":
+        if options.sort or options.top:
+            _print_the_worst(analyses, options)
+        elif options.format == "json":
             _print_as_json(own for each in analyses for own in each.by_variant())
         else:
             text = TextReport()
             for each in analyses:
+                has_news = each.kernels or each.findings or not (files.patterns or each.has_failed)
                 if each.is_jit:
                     for group in each.groups:
                         text.print_variants(group)
-                elif each.kernels or each.findings or not (files.patterns or each.has_failed):
+                elif has_news:
                     text.print_file(each)
-            text.print_legend()
+            text.print_the_end()
     return files.status
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {quoted(text)}")
+    return int(text)
+
+
+def _print_the_worst(analyses: Iterable[FileAnalysis], options: argparse.Namespace) -> None:
+    files = [own for each in analyses for own in each.without_code().by_variant()]
+    order = options.sort or "occupancy"
+    ranked = worst_kernels(files, order, options.top)
+    if options.format == "json":
+        _print_as_json(in_that_order(files, ranked))
+    else:
+        text = TextReport()
+        text.print_the_worst(files, ranked, order)
+        text.print_the_end()
 
 
 def _print_as_json(analyses: Iterable[FileAnalysis]) -> None:

@@ -1,4 +1,4 @@
-"""Show the machine code by PTX line, with live registers, spills and bank conflicts."""
+"""Show the machine code by line, with live registers, spills and bank conflicts."""
 
 import argparse
 from collections.abc import Iterator
@@ -8,53 +8,45 @@ from itertools import chain
 from ptxfit.cli.file_flags import add_one_file
 from ptxfit.cli.files import Files
 from ptxfit.cli.formats.as_json import trace_fields
-from ptxfit.cli.formats.per_kernel import Json, Output, note_lines, print_kernels
+from ptxfit.cli.formats.per_kernel import Json, Output, note_lines, print_kernels, refuse_a_log
 from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall, insist_on_ptxas, search_from
 from ptxfit.findings import Unavailable
+from ptxfit.inputs.paths import is_a_binary
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import KernelGroup
-from ptxfit.model.machine_code import MachineCode, listing_jobs, machine_code_of
+from ptxfit.model.machine_code import MachineCode, listed_codes
 from ptxfit.render.machine_code import NO_GPU_RUNS_IT, listing_rows, no_machine_code
 from ptxfit.sass.listing import Instruction
-from ptxfit.toolchain.jobs import JobResults
 
 _Codes = list[tuple[Fit, MachineCode | Unavailable]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_one_file(parser)
-    parser.epilog = "It needs ptxas and nvdisasm, so the register source is always ptxas."
+    parser.epilog = "It needs nvdisasm, and for PTX ptxas, which is then the register source."
 
 
 def run(options: argparse.Namespace) -> int:
-    insist_on_ptxas(options, "only ptxas makes machine code, so sass always uses it.")
-    found = search_from(options)
-    if not found.problem and found.nvdisasm is not None and found.nvdisasm.problem:
+    found, is_built = search_from(options), is_a_binary(options.path)
+    if not is_built:
+        insist_on_ptxas(options, "only ptxas makes machine code, so sass always uses it.")
+    if (is_built or not found.problem) and found.nvdisasm is not None and found.nvdisasm.problem:
         raise WrongCall(f"sass shows machine code, but {found.nvdisasm.problem}")
     return print_kernels(options, _output)
 
 
 def _output(analysis: FileAnalysis, files: Files) -> Output:
-    if analysis.ptx is None:
+    refuse_a_log(analysis)
+    if analysis.ptx is None and not analysis.is_built:
         cause = f"{analysis.path} is CUDA source, and sass goes by lines of PTX."
-        raise WrongCall(f"{cause} Write its PTX with `nvcc -ptx -lineinfo`, and give that.")
-    by_kernel = files.answer(partial(_machine_codes, analysis.kernels))
+        raise WrongCall(f"{cause} Give what `nvcc -lineinfo` makes of it, with -ptx or -cubin.")
+    by_kernel = files.answer(partial(listed_codes, analysis.kernels))
     for kernel, codes in zip(analysis.kernels, by_kernel, strict=True):
         failures = dict.fromkeys(code for _, code in codes if isinstance(code, Unavailable))
         for why in failures if codes else [NO_GPU_RUNS_IT]:
             files.mention(no_machine_code(kernel.name, why))
             files.status = max(files.status, EXIT_ERROR_IN_FILE)
     return Output(chain.from_iterable(map(_paragraphs, by_kernel)), map(_as_json, by_kernel))
-
-
-def _machine_codes(kernels: KernelGroup, results: JobResults) -> list[_Codes]:
-    results.want(job for each in kernels for own in each.builds for job in listing_jobs(own))
-    by_kernel: list[_Codes] = []
-    for kernel in kernels:
-        codes = (machine_code_of(kernel, build, results) for build in kernel.builds)
-        by_kernel.append(list(zip(kernel.fits, filter(None, codes), strict=True)))
-    return by_kernel
 
 
 def _paragraphs(codes: _Codes) -> Iterator[str]:
@@ -109,6 +101,7 @@ def _instruction_as_json(instruction: Instruction, code: MachineCode) -> Json:
         "opcode": instruction.opcode,
         "text": instruction.text,
         "line": code.line_of(instruction),
+        "source": code.source_of(instruction),
         "live": instruction.live,
         "spill_store_bytes": instruction.spill.stored,
         "spill_load_bytes": instruction.spill.loaded,

@@ -7,7 +7,7 @@ from ptxfit.cli.file_flags import add_one_file
 from ptxfit.cli.files import Files
 from ptxfit.cli.formats.narrow_tables import named_table
 from ptxfit.cli.formats.per_kernel import Json, Output, note_lines, print_kernels
-from ptxfit.cli.options import EXIT_ERROR_IN_FILE, insist_on_ptxas
+from ptxfit.cli.options import EXIT_ERROR_IN_FILE, WrongCall, insist_on_ptxas
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.kernel import name_among
 from ptxfit.queries.sweep import Outcomes, Sweep, Trial, sweep_query
@@ -30,6 +30,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _output(analysis: FileAnalysis, files: Files) -> Output:
+    if analysis.is_built and analysis.kernels:
+        cause = f"The kernels of {analysis.path} are built already, and sweep builds them anew."
+        raise WrongCall(f"{cause} Give it their source or their PTX.")
     swept = []
     for chosen in analysis.groups:
         group = [*chosen, *(e for e in analysis.siblings if e.location == chosen[0].location)]

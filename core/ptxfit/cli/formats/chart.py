@@ -10,17 +10,23 @@ _LONGEST_BAR = 48
 _DEEPEST_LOOP = 4
 
 
-def chart(live: dict[int, int], loops: Sequence[LoopLines], peak_line: int) -> str:
-    """Draw the chart. A row stands for the highest of its lines."""
+def chart(
+    live: dict[int, int],
+    loops: Sequence[LoopLines],
+    peak_line: int,
+    heading: str = "Lines",
+    form: str = "d",
+) -> str:
+    """Draw the chart. A row stands for the highest of its lines, which are written in `form`."""
     lines, peak = sorted(live), live[peak_line]
     per_row = -(-len(lines) // _MOST_ROWS)
-    rows = [("Lines", "Loop" if loops else "", "Live", "")]
+    rows = [(heading, "Loop" if loops else "", "Live", "")]
     for start in range(0, len(lines), per_row):
         own = lines[start : start + per_row]
         fullest = max(own, key=live.__getitem__)
         depth = sum(each.first_line <= fullest <= each.last_line for each in loops)
         bar = "█" * -(-live[fullest] * min(_LONGEST_BAR, 2 * peak) // peak)
         bar += " peak" if peak_line in own else ""
-        label = f"{own[0]}-{own[-1]}" if len(own) > 1 else str(own[0])
+        label = f"{own[0]:{form}}" + (f"-{own[-1]:{form}}" if len(own) > 1 else "")
         rows.append((label, "│" * min(depth, _DEEPEST_LOOP), str(live[fullest]), bar))
     return table(rows, "><><")

@@ -21,8 +21,8 @@ _MOST_ROWS = 40
 
 def explanation_paragraphs(explanation: Explanation) -> Iterator[str]:
     kernel, own, callee, code, why_no_code = explanation
-    name, in_source = _shown_name(kernel.name), kernel.terms.is_source
-    yield "\n".join(f"{name} on {_figures(fit)}" for fit in kernel.fits) or name
+    in_source = kernel.terms.is_source
+    yield figure_lines(kernel)
     yield from _counts_in_source(kernel, code) if in_source else _counts_in_ptx(own, code)
     yield from _holders(own, in_source=in_source)
     if callee is not None and callee.code is not None:
@@ -40,6 +40,11 @@ def explanation_paragraphs(explanation: Explanation) -> Iterator[str]:
         cause = "Live registers are estimated, as the true counts take machine code."
         notes.append(f"note: {cause} {why_no_code.reason}")
     yield "\n".join(notes)
+
+
+def figure_lines(kernel: AnalyzedKernel) -> str:
+    name = _shown_name(kernel.name)
+    return "\n".join(f"{name} on {_figures(fit)}" for fit in kernel.fits) or name
 
 
 def _shown_name(name: str) -> str:
@@ -70,7 +75,7 @@ def _holders(explained: ExplainedPeak, *, in_source: bool = False) -> Iterator[s
     yield "\n".join(remarks(explained))
 
 
-def _true_counts_sentence(code: MachineCode) -> str:
+def true_counts_sentence(code: MachineCode) -> str:
     return f"These are the true counts on {code.gpu.name}, by {wording.counted_by(code)}."
 
 
@@ -82,7 +87,7 @@ def _counts_in_ptx(explained: ExplainedPeak, code: MachineCode | None) -> Iterat
         sentences = []
         if own_peak := code.peak_in(definition.lines):
             yield chart(code.live_by_line(definition.lines), loops, own_peak.line)
-            sentences.append(_true_counts_sentence(code))
+            sentences.append(true_counts_sentence(code))
         if own_peak is None or own_peak.instruction is not code.peak:
             source = code.peak and code.source_of(code.peak)
             sentences += [
@@ -96,13 +101,13 @@ def _counts_in_ptx(explained: ExplainedPeak, code: MachineCode | None) -> Iterat
 def _counts_in_source(kernel: AnalyzedKernel, code: MachineCode | None) -> Iterator[str]:
     figures = figures_by_line(kernel, code)
     if figures.live:
-        yield _source_table(kernel, figures)
+        yield source_table(kernel, figures)
     if code and code.peak:
         most = f"At most {code.peak.live} registers are live, in code that has no line. "
-        yield ("" if figures.peak else most) + _true_counts_sentence(code)
+        yield ("" if figures.peak else most) + true_counts_sentence(code)
 
 
-def _source_table(kernel: AnalyzedKernel, figures: LineFigures) -> str:
+def source_table(kernel: AnalyzedKernel, figures: LineFigures) -> str:
     """Of a long kernel, it has the lines that spill and then those with the most live."""
     live = figures.live
     ranked = sorted(live, key=lambda at: (at != figures.peak, at not in figures.spills, -live[at]))

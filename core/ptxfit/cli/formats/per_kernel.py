@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ptxfit.cli.files import Files, opened_files
 from ptxfit.cli.formats.as_json import SCHEMA, print_json
 from ptxfit.cli.formats.report_text import finding_line
+from ptxfit.cli.options import WrongCall
 from ptxfit.cli.terminal import print_lines
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.fit import Fit
@@ -48,6 +49,13 @@ def print_kernels(
     if options.format == "json":
         print_json({"schema": SCHEMA, "files": as_json})
     return files.status
+
+
+def refuse_a_log(analysis: FileAnalysis) -> None:
+    """Raise WrongCall if the kernels have figures, and no code."""
+    if any(not each.terms.shows_bounds for each in analysis.kernels):
+        advice = "Give this command the source, the PTX or a binary."
+        raise WrongCall(f"{analysis.path} is a build's log, which has no code. {advice}")
 
 
 def function_fields(name: str, line: int) -> Json:

@@ -10,7 +10,6 @@ from ptxfit.findings import CODES, Finding, Span, settings_complaint
 from ptxfit.hardware.gpus import Gpu, Target
 from ptxfit.inputs.cuda.options import CompileOptions, gpus_for
 from ptxfit.inputs.cuda.places import CudaPlaces
-from ptxfit.inputs.cuda.terms import CUDA_TERMS
 from ptxfit.inputs.cuda.text import CudaText, Head
 from ptxfit.inputs.cuda.texts import Texts
 from ptxfit.inputs.ptx.chunks import SummarizedFile
@@ -20,6 +19,7 @@ from ptxfit.model.gpu_choice import GpuChoice
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.names import last_name
 from ptxfit.model.ptx import SourceLine, source_line
+from ptxfit.model.terms import CUDA_TERMS
 from ptxfit.settings.comments import misplaced, read_comments
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Layer, ResolvedSettings

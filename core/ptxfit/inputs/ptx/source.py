@@ -82,7 +82,7 @@ def _measure(
 ) -> KernelGroup | Unavailable:
     """Assemble the edited text for each GPU, so that what is measured is what the fix writes."""
     kernel, jobs = group[0], {}
-    for gpu, excerpt, job, _ in kernel.builds:
+    for gpu, excerpt, job, *_ in kernel.builds:
         if excerpt is None or job is None:
             return Unavailable(NO_FIGURES)
         edited, options = excerpt.edited(edit), (job.target, job.maxrregcount)

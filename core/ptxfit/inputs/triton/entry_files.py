@@ -6,7 +6,7 @@ from ptxfit.inputs.triton.copies import is_generated
 from ptxfit.inputs.triton.ir import Ir, ir_in
 from ptxfit.model.ptx import SourceLine
 from ptxfit.syntax.source_lines import FILE, LOC, file_name, names_a_host
-from ptxfit.toolchain.cubin import DamagedCubin
+from ptxfit.toolchain.elf import Damaged
 from ptxfit.toolchain.line_table import line_table
 
 _LARGEST_FILE = 2**28
@@ -47,7 +47,7 @@ def origin_of(entry: str) -> SourceLine | None:
 def _origin_in_cubin(entry: str) -> SourceLine | None:
     try:
         table = line_table(read_entry(entry) or b"")
-    except DamagedCubin:
+    except Damaged:
         return None
     rows = table.get(kernel_of(entry)) or next(iter(table.values()), None)
     return SourceLine(rows[0].file, rows[0].line) if rows else None

@@ -34,7 +34,8 @@ from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer
 from ptxfit.settings.triton import metadata_in, triton_layers
 from ptxfit.syntax.source_lines import LOC
-from ptxfit.toolchain.cubin import DamagedCubin, read_cubin
+from ptxfit.toolchain.cubin import read_cubin
+from ptxfit.toolchain.elf import Damaged
 from ptxfit.toolchain.jobs import JobResults
 
 _Content = PtxFile | tuple[AnalyzedKernel, tuple[Finding, ...]]
@@ -126,7 +127,7 @@ def _with_ptx(
     given: Sequence[Layer],
     project: ProjectSettings,
 ) -> _Content | Unavailable:
-    with suppress(DamagedCubin):
+    with suppress(Damaged):
         if kernel := kernel_beside_ptx(read_cubin(cubin), ptx, metadata, given, project):
             return _with_findings(kernel, project)
     planner = Planner(Provenance(lambda _: [AS_BUILT], its_own_gpu))
@@ -139,7 +140,7 @@ def _without_ptx(
 ) -> _Content | Unavailable:
     try:
         kernel = kernel_without_ptx(read_cubin(cubin), given, project)
-    except DamagedCubin as damage:
+    except Damaged as damage:
         return Unavailable(f"it has no PTX, and its cubin cannot be read: {damage}")
     return kernel if isinstance(kernel, Unavailable) else _with_findings(kernel, project)
 

@@ -8,6 +8,8 @@ from ptxfit.hardware.gpus import Gpu, Target, parse_target
 from ptxfit.toolchain.nvcc.flag_table import Reason
 
 _NAME = re.compile(r"\b(sm|compute|lto)_([0-9]{2,3}[af]?)\b", re.IGNORECASE)
+# These run only their own cubins, and no other GPU runs those.
+_OF_TEGRA = (32, 53, 62, 72, 87, 101)
 
 
 class Shipped(NamedTuple):
@@ -54,7 +56,9 @@ def code_for(gpu: Gpu, shipped: Sequence[Shipped]) -> Shipped | None:
         return None
 
     def runs(code: Shipped) -> bool:
-        is_of_its_family = code.target.number // 10 == own.number // 10
+        numbers = {code.target.number, own.number}
+        is_of_its_family = len({each // 10 for each in numbers}) == 1
+        is_of_its_family &= len(numbers) == 1 or numbers.isdisjoint(_OF_TEGRA)
         is_new_enough = gpu.runs(code.target) and (code.is_ptx or is_of_its_family)
         return is_new_enough and own.suffix in ("", code.target.suffix)
 

@@ -1,6 +1,6 @@
 """The JSON of `report`, with what the gate adds."""
 
-from ptxfit.baseline.gate.outcome import Outcome
+from ptxfit.baseline.gate.outcome import FileChange, Outcome
 from ptxfit.cli.formats.as_json import SCHEMA, print_json
 from ptxfit.model.records import Record
 from ptxfit.report import report_of
@@ -15,23 +15,24 @@ def print_outcome(outcome: Outcome) -> None:
 def baseline_fields(outcome: Outcome) -> dict[str, object] | None:
     if not outcome.baselines:
         return None
-    changes = [
-        {
-            "status": change.status,
-            "path": path,
-            "kernel": change.name,
-            "former_name": change.former_name,
-            "gpu": change.gpu,
-            "before": _figures(change.before),
-            "after": _figures(change.after),
-        }
-        for path, change in outcome.differences
-    ]
     return {
         "paths": outcome.baselines,
-        "changes": changes,
+        "changes": list(map(change_fields, outcome.differences)),
         "accepted": outcome.accepted,
         "notes": outcome.notes,
+    }
+
+
+def change_fields(listed: FileChange) -> dict[str, object]:
+    path, change = listed
+    return {
+        "status": change.status,
+        "path": path,
+        "kernel": change.name,
+        "former_name": change.former_name,
+        "gpu": change.gpu,
+        "before": _figures(change.before),
+        "after": _figures(change.after),
     }
 
 

@@ -10,6 +10,7 @@ from ptxfit.cli.formats.gate import status_of
 from ptxfit.cli.formats.gate.change_text import HEADINGS, cells_of, records_of, spills
 from ptxfit.cli.terminal import print_lines
 from ptxfit.files import shown_path
+from ptxfit.findings import NOWHERE
 from ptxfit.model.change import Change
 from ptxfit.model.records import record_of
 from ptxfit.wording import counted, markdown_text, printable
@@ -27,14 +28,14 @@ def print_outcome(outcome: Outcome) -> None:
 
 def _paragraphs(outcome: Outcome) -> Iterator[str]:
     yield f"## ptxfit: {('passed', 'failed', 'could not finish')[status_of(outcome)]}"
-    yield " ".join(map(_text, [outcome.summary, *outcome.updates]))
-    yield _fitting([f"- **Error:** {_text(each)}" for each in outcome.failures])
-    yield _fitting([f"- **Note:** {_text(each)}" for each in outcome.cautions + outcome.notes])
+    yield " ".join(map(plain_text, [outcome.summary, *outcome.updates]))
+    yield _fitting([f"- **Error:** {plain_text(each)}" for each in outcome.failures])
+    yield _fitting([f"- **Note:** {plain_text(each)}" for each in outcome.cautions + outcome.notes])
     if outcome.baselines:
         yield "### Changes"
         is_whole = all(each.change.recounted is None for each in outcome.changes)
         no_change = "Nothing changed." if is_whole else "Nothing that was compared has changed."
-        yield _table(differences := outcome.differences, has_status=True) or no_change
+        yield table_of_changes(differences := outcome.differences, has_status=True) or no_change
         if differences and (same := len(outcome.changes) - len(differences)):
             yield f"Unchanged: {counted(same, 'result')}."
     if outcome.findings:
@@ -42,7 +43,7 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
         yield _fitting([_item(each) for each in outcome.failing_first])
     if not outcome.baselines and outcome.kernels:
         yield "### Kernels"
-        yield _table(list(_as_they_are(outcome)), has_status=False)
+        yield table_of_changes(list(_as_they_are(outcome)), has_status=False)
 
 
 def _as_they_are(outcome: Outcome) -> Iterator[FileChange]:
@@ -53,7 +54,7 @@ def _as_they_are(outcome: Outcome) -> Iterator[FileChange]:
                 yield FileChange(path, Change(recorded_name(each), None, record_of(fit)))
 
 
-def _table(changes: Sequence[FileChange], has_status: bool) -> str:
+def table_of_changes(changes: Sequence[FileChange], has_status: bool) -> str:
     if not changes:
         return ""
     rows = [
@@ -62,9 +63,9 @@ def _table(changes: Sequence[FileChange], has_status: bool) -> str:
     ]
     for path, change in changes:
         status = "**regressed**" if change.status == "regressed" else change.status
-        names = (_code(label_of(each)) for each in (change.former_name, change.name) if each)
-        figures = map(_text, (change.gpu, *cells_of(change, " → ")))
-        rows.append((status, _code(path), " → ".join(names), *figures))
+        names = (code_span(label_of(each)) for each in (change.former_name, change.name) if each)
+        figures = map(plain_text, (change.gpu, *cells_of(change, " → ")))
+        rows.append((status, code_span(path), " → ".join(names), *figures))
     # A table is cut into cells before anything else is read, code too.
     cells = ([each.replace("|", "\\|") for each in row[not has_status :]] for row in rows)
     has_spills = any(map(spills, (each for _, change in changes for each in records_of(change))))
@@ -75,9 +76,10 @@ def _table(changes: Sequence[FileChange], has_status: bool) -> str:
 def _item(judged: JudgedFinding) -> str:
     each, (path, span) = judged.finding, judged.place
     kind = f"{each.severity}: {each.code}"
-    kernel = f" in {_code(judged.kernel)}" if judged.kernel else ""
-    place = _code(f"{path}:{span.line}")
-    return f"- {f'**{kind}**' if judged.fails else kind} at {place}{kernel}: {_text(each.message)}"
+    kernel = f" in {code_span(judged.kernel)}" if judged.kernel else ""
+    place = code_span(path if span is NOWHERE else f"{path}:{span.line}")
+    kind = f"**{kind}**" if judged.fails else kind
+    return f"- {kind} at {place}{kernel}: {plain_text(each.message)}"
 
 
 def _fitting(lines: list[str]) -> str:
@@ -88,11 +90,11 @@ def _fitting(lines: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _text(text: str) -> str:
+def plain_text(text: str) -> str:
     return _OF_GITHUB.sub(r"\g<0>&#8288;", markdown_text(printable(text)).replace("$", "\\$"))
 
 
-def _code(text: str) -> str:
+def code_span(text: str) -> str:
     text = printable(text)
     fence = "`" + max(_BACKTICKS.findall(text), key=len, default="")
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"

@@ -10,7 +10,7 @@ from ptxfit.cli.formats.gate.change_text import change_lines
 from ptxfit.cli.formats.report_text import finding_line
 from ptxfit.cli.terminal import leading_path, print_lines
 from ptxfit.files import read_or_nothing
-from ptxfit.findings import Finding
+from ptxfit.findings import NOWHERE, Finding
 from ptxfit.wording import printable
 
 _WIDEST, _LEAD = 100, 30
@@ -38,8 +38,9 @@ def _place_of(judged: JudgedFinding) -> object:
 
 
 def _excerpt(path: str, finding: Finding, texts: Mapping[str, str]) -> Iterator[str]:
-    lines, span = _lines_of(path, texts.get(path)), finding.span
-    if finding.is_of_the_setup or span.line > len(lines):
+    if finding.is_of_the_setup or (span := finding.span) is NOWHERE:
+        return
+    if span.line > len(lines := _lines_of(path, texts.get(path))):
         return
     line, start = lines[span.line - 1].rstrip(), span.column - 1
     end = span.end_column - 1 if span.end_line == span.line else len(line)

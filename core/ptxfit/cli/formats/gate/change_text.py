@@ -54,10 +54,10 @@ def cells_of(change: Change, arrow: str) -> list[str]:
 def change_lines(outcome: Outcome) -> list[str]:
     """Return a line for each change. A note speaks for those that could not be compared."""
     quiet = ("incomparable", "changed")
-    return [_line(each) for each in outcome.differences if each.change.status not in quiet]
+    return [change_line(each) for each in outcome.differences if each.change.status not in quiet]
 
 
-def _line(listed: FileChange) -> str:
+def change_line(listed: FileChange) -> str:
     path, change = listed
     registers, blocks, spilled, threads, shared = cells_of(change, " -> ")
     first, last = records_of(change)[0], records_of(change)[-1]

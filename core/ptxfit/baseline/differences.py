@@ -1,0 +1,113 @@
+"""Compares the kernels of two inputs, matching them as a baseline's are."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ptxfit.baseline.comparison import recorded_name
+from ptxfit.baseline.gate.entry import source_of
+from ptxfit.baseline.gate.notes import notes_on_changes
+from ptxfit.baseline.gate.outcome import FileChange
+from ptxfit.baseline.identity import stable_name
+from ptxfit.baseline.pairing import Measured, pair_up
+from ptxfit.grouping import grouped
+from ptxfit.model.analysis import FileAnalysis
+from ptxfit.model.change import Change
+from ptxfit.model.records import record_of
+from ptxfit.wording import listed
+
+
+class Side(NamedTuple):
+    path: str
+    files: Sequence[FileAnalysis]
+    """Those that the path stands for, such as a wheel's members."""
+
+
+class Differences(NamedTuple):
+    changes: list[FileChange]
+    lost_gpus: list[str]
+    """A sentence on each named GPU that could run a file's kernels, and no longer can."""
+    notes: list[str]
+    why_not_compared: str | None = None
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.lost_gpus) or any(e.change.status == "regressed" for e in self.changes)
+
+
+def differences(old: Side, new: Side) -> Differences:
+    changes, lost = list[FileChange](), list[str]()
+    for before, after in _partners(old, new):
+        changes += _changes(before, after)
+        lost += _lost_gpus(before, after)
+    notes = list(notes_on_changes((each.change for each in changes), "OLD", "NEW"))
+    is_compared = lost or any(each.change.pair for each in changes)
+    return Differences(changes, lost, notes, None if is_compared else _why_not(old, new, changes))
+
+
+def _partners(old: Side, new: Side) -> Iterator[tuple[list[FileAnalysis], list[FileAnalysis]]]:
+    """Yield the files that have one name on both sides, and then all the others together.
+
+    The files of a wheel often have the same kernels, each built by another version of CUDA.
+    """
+    before, after = (grouped((_name_in(side, e), e) for e in side.files) for side in (old, new))
+    for name in [each for each in after if each in before]:
+        yield before.pop(name), after.pop(name)
+    others = [[each for own in side.values() for each in own] for side in (before, after)]
+    yield others[0], others[1]
+
+
+def _name_in(side: Side, file: FileAnalysis) -> str:
+    return os.path.normpath(source_of(file)).removeprefix(os.path.normpath(side.path))
+
+
+def _changes(old: Sequence[FileAnalysis], new: Sequence[FileAnalysis]) -> Iterator[FileChange]:
+    before, after = ([*_measured(side)] for side in (old, new))
+    recorded = grouped((name, record_of(fit)) for _, (name, fit) in before)
+    present = {each.name for _, each in after}
+    present |= {stable_name(name) for file in new for name in file.kernel_names}
+    pairing = pair_up(recorded, [each for _, each in after], present)
+    yield from (
+        FileChange(path, each) for (path, _), each in zip(after, pairing.changes, strict=True)
+    )
+    homes = {each.name: path for path, each in (*after, *before)}
+    for each in (*pairing.removed, *(Change(*own, None) for own in pairing.unchecked)):
+        yield FileChange(homes[each.name], each)
+
+
+def _measured(files: Sequence[FileAnalysis]) -> Iterator[tuple[str, Measured]]:
+    for file in files:
+        for kernel in file.kernels:
+            yield from ((source_of(file), Measured(recorded_name(kernel), e)) for e in kernel.fits)
+
+
+def _lost_gpus(old: Sequence[FileAnalysis], new: Sequence[FileAnalysis]) -> Iterator[str]:
+    served = {(each.name, each.fit.gpu.name) for _, each in _measured(old)}
+    served -= {(each.name, each.fit.gpu.name) for _, each in _measured(new)}
+    gpus = {gpu for _, gpu in served}
+    for file in new:
+        names = set(map(stable_name, file.kernel_names))
+        for each in (
+            own for own in file.findings if own.code == "wrong-target" and own.gpu in gpus
+        ):
+            # A large binary's kernels are not named where no GPU runs them.
+            if not names or any((name, each.gpu) in served for name in names):
+                yield f"{file.path}: {each.message}"
+
+
+def _why_not(old: Side, new: Side, changes: Sequence[FileChange]) -> str | None:
+    """Say why nothing was compared, unless the two simply have other kernels."""
+    before, after = (Counter(e.fit.gpu.name for _, e in _measured(s.files)) for s in (old, new))
+    if not before and not after:
+        return "Neither has a kernel with figures."
+    if any(each.change.status == "incomparable" for each in changes):
+        return "Their figures are of different kinds."
+    records = [(each.change.before, each.change.after) for each in changes]
+    was, now = ({each.arch for each in side if each} for side in zip(*records, strict=True))
+    if was and now and was.isdisjoint(now):
+        return (
+            f"{old.path} is for {listed(list(before))}, and {new.path} for {listed(list(after))}. "
+            "Name one GPU for both with --gpu."
+        )
+    return None

@@ -1,0 +1,108 @@
+"""A cubin, a fat binary, an object, a library or a program as an input."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ptxfit.findings import Finding, Unavailable
+from ptxfit.grouping import grouped
+from ptxfit.inputs.base import Input
+from ptxfit.inputs.binary import findings
+from ptxfit.inputs.binary.choosing import Choice, choose_code, smallest_cubin
+from ptxfit.inputs.binary.reading import as_it_is, cubins_of
+from ptxfit.inputs.binary.source import BinarySource
+from ptxfit.inputs.built import BuiltCode, BuiltKernels
+from ptxfit.model.analysis import FileAnalysis, Notice
+from ptxfit.model.names import bare_name
+from ptxfit.model.ptx import Build
+from ptxfit.model.shipped import exact_of, resources_of
+from ptxfit.model.terms import BINARY_TERMS
+from ptxfit.toolchain.binaries.containers import Refused, modules_of
+from ptxfit.toolchain.binaries.contents import Stretch
+from ptxfit.toolchain.binaries.fatbin import Module
+from ptxfit.toolchain.binaries.jobs import Code, ListKernel, refusal_of
+from ptxfit.toolchain.cubin import Cubin
+from ptxfit.toolchain.elf import Damaged
+from ptxfit.toolchain.jobs import JobResults
+
+# In bytes. Code that a GPU cannot run is unpacked only to name its kernels.
+_MOST_READ_FOR_NAMES = 2**26
+_NO_CODE = "it has no code for NVIDIA's GPUs."
+
+
+class BinaryInput(Input):
+    files_ahead = 1
+
+    def analyze(self, results: JobResults) -> FileAnalysis:
+        file = self.file
+        assert file.binary is not None
+        built = BuiltKernels(file, file.project(results), BINARY_TERMS, BinarySource(file.path))
+        if isinstance(modules := results.read(readable_modules, file.binary), Unavailable):
+            return self._refused(built, modules)
+        if not modules:
+            return built.analysis({})._replace(
+                notices=(Notice(file.path or "", _NO_CODE, _NO_CODE),)
+            )
+        takes_own = built.chosen.settings.gpus is None
+        choice = choose_code(modules, built.named_gpus, takes_own)
+        for_names = [code for own in choice.unserved.values() for code in _for_names(own) or ()]
+        cubins = cubins_of([*(code for _, code in choice.served), *for_names], results)
+        if isinstance(cubins, Unavailable):
+            return self._refused(built, cubins)
+        codes = built_codes(choice, cubins)
+        found = [
+            *_lacking_code(choice, cubins, codes),
+            *(findings.on_unknown_targets(modules) if takes_own else ()),
+            *findings.on_link_time_code(modules),
+            *findings.on_the_code(choice.served, cubins),
+        ]
+        return built.analysis(codes, found, (n for each in for_names for n in cubins[each].kernels))
+
+    def _refused(self, built: BuiltKernels, why: Unavailable) -> FileAnalysis:
+        error = Notice(self.file.path or "", why.reason, why.reason)
+        return built.analysis({})._replace(errors=(error,), has_failed=True)
+
+
+def readable_modules(binary: Stretch) -> list[Module] | Unavailable:
+    try:
+        return modules_of(binary)
+    except (Damaged, Refused) as error:
+        return refusal_of(error)
+
+
+def built_codes(choice: Choice, cubins: Mapping[Code, Cubin]) -> dict[str, list[BuiltCode]]:
+    """Return all copies of each kernel, by name. A template's instances are neighbours."""
+    copies = grouped(
+        (
+            name,
+            BuiltCode(
+                Build(gpu, listing=ListKernel(code, name, kernel, cubins[code].version)),
+                resources_of(kernel),
+                exact_of(kernel, cubins[code])._replace(target=code.target),
+            ),
+        )
+        for gpu, code in choice.served
+        for name, kernel in cubins[code].kernels.items()
+    )
+    return {name: copies[name] for name in sorted(copies, key=lambda e: (bare_name(e), e))}
+
+
+def _for_names(modules: Sequence[Module]) -> list[Code] | None:
+    """Return the cubins that name these modules' kernels, or None if that costs too much."""
+    cubins = [as_it_is(each) for each in map(smallest_cubin, modules) if each]
+    is_cheap = sum(each.image.size for each in cubins) <= _MOST_READ_FOR_NAMES
+    return cubins if is_cheap and len(cubins) == len(modules) else None
+
+
+def _lacking_code(
+    choice: Choice, cubins: Mapping[Code, Cubin], codes: Mapping[str, Sequence[BuiltCode]]
+) -> Iterator[Finding]:
+    """A module with no kernel needs no code, nor does one whose kernels another module has."""
+    for gpu, modules in choice.unserved.items():
+        served = {name for name, own in codes.items() if any(e.build.gpu == gpu for e in own)}
+        names = None
+        if (read := _for_names(modules)) is not None:
+            names = {name for each in read for name in cubins[each].kernels} - served
+        if names is None or names:
+            yield findings.lacking_code(gpu, modules, names, is_partly_served=bool(served))
+
+
+INPUT = BinaryInput
