@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ptxfit.files import current_folder, text_of
-from ptxfit.findings import Diagnostic, Finding
+from ptxfit.findings import Diagnostic, Finding, Unavailable
 from ptxfit.hardware.architecture import Architecture
 from ptxfit.inputs import kind_of
 from ptxfit.inputs.base import Input, InputFile
@@ -101,13 +101,17 @@ def analyze(
     with Batch(tools) as batch:
         analyses = list(batch.analyses(_inputs_of(file, text), beside_baselines=True))
     reports = [_checked_report(each, tools) for each in analyses]
-    return reports[0] if reports[0].path == name else _of_a_wheel(name, reports)
+    return reports[0] if [each.path for each in reports] == [name] else _joined(name, reports)
 
 
 def _inputs_of(file: InputFile, content: str | bytes) -> Iterator[Input]:
     if not isinstance(content, bytes) or format_of(content) is None:
         file = file._replace(text=text_of(content))
-        yield kind_of(file.path, file.text).load()(file)
+        if isinstance(
+            inputs := kind_of(file.path, file.text).load().for_each_build(file), Unavailable
+        ):
+            raise ValueError(inputs.reason)
+        yield from inputs
         return
     from ptxfit.inputs.opening import inputs_in_a_binary  # Most callers have only text.
     from ptxfit.inputs.paths import UnreadablePath
@@ -119,9 +123,11 @@ def _inputs_of(file: InputFile, content: str | bytes) -> Iterator[Input]:
         yield each
 
 
-def _of_a_wheel(path: str | None, members: list[Report]) -> Report:
-    kernels = (replace(each, file=own.path) for own in members for each in own.kernels)
-    diagnostics = (replace(each, file=own.path) for own in members for each in own.diagnostics)
+def _joined(path: str | None, parts: list[Report]) -> Report:
+    """Return one report of a wheel's members, or of the strings of a Python file."""
+    files = [(each, None if each.path == path else each.path) for each in parts]
+    kernels = (replace(e, file=e.file or file) for own, file in files for e in own.kernels)
+    diagnostics = (replace(e, file=e.file or file) for own, file in files for e in own.diagnostics)
     return Report(path, tuple(kernels), tuple(diagnostics))
 
 
@@ -131,6 +137,10 @@ def _checked_report(analysis: FileAnalysis, tools: Tools) -> Report:
         raise ValueError(" ".join(each.text for each in analysis.errors))
     if analysis.insists_on_ptxas and tools.ptxas.problem is not None:
         raise ValueError(f"register_source is ptxas, but {tools.ptxas.problem}")
+    if analysis.has_failed and not (analysis.findings or analysis.is_jit):
+        troubles = (f"{each.subject}: {each.text}" for each in analysis.notices)
+        findings = tuple(Finding("not-exact", "information", each) for each in troubles)
+        analysis = analysis._replace(findings=findings)
     return report_of(_with_findings_of_variants(analysis) if analysis.is_jit else analysis)
 
 

@@ -39,7 +39,7 @@ KINDS = (
         (".cu", ".c", ".cc", ".cpp", ".cxx", *CUDA_HEADERS),
         ("cuda", "cuda-cpp", *PLAIN_CPP),
     ),
-    PYTHON := InputKind("Python", "triton", (".py",), ("python",), is_jit=True),
+    PYTHON := InputKind("Python", "python", (".py",), ("python",), is_jit=True),
     LOG := InputKind("a build's log", "log", (".log",), ()),
     BINARY := InputKind("a binary", "binary", (), ()),
 )

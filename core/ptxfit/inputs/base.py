@@ -73,6 +73,8 @@ class Input(ABC):
 
     files_ahead: ClassVar[int] = 32
     """For each core, how many files to begin while an earlier one is waited for."""
+    is_jit: ClassVar[bool] = False
+    """Whether its kernels are variants from a cache."""
 
     def __init__(self, file: InputFile) -> None:
         self.file = file

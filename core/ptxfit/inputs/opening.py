@@ -78,11 +78,11 @@ def inputs_in_a_binary(file: InputFile) -> Iterator[Input | UnreadablePath]:
 
 
 def _opened(kind: InputKind, file: InputFile, takes_jit: bool) -> Iterable[Input | UnreadablePath]:
-    if kind.is_jit and not takes_jit:
+    if isinstance(inputs := kind.load().for_each_build(file), Unavailable):
+        return [UnreadablePath(file.path or "", inputs.reason)]
+    if not (inputs := [each for each in inputs if takes_jit or not each.is_jit]):
         advice = (
             "Give this command the PTX or the cubin of a variant, which `ptxfit report` on it lists"
         )
         return [UnreadablePath(file.path or "", f"this is {kind.name}. {advice}.", True)]
-    if isinstance(inputs := kind.load().for_each_build(file), Unavailable):
-        return [UnreadablePath(file.path or "", inputs.reason)]
     return inputs

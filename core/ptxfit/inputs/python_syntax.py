@@ -29,6 +29,21 @@ def parsed_python(text: str) -> ast.Module | None:
     return _parsed(text) if len(text) <= _LONGEST_TEXT else None
 
 
+def why_invalid(text: str) -> str:
+    """Return a clause on why `parsed_python` gives no tree."""
+    if len(text) > _LONGEST_TEXT:
+        return f"it has over {_LONGEST_TEXT} characters"
+    try:
+        ast.parse(LINE_END.sub("\n", text), _FILE_NAME)
+    except SyntaxError as error:
+        return f"line {error.lineno or 1} is no valid Python: {error.msg}"
+    except ValueError as error:
+        return f"it is no valid Python: {error}"
+    except (RecursionError, MemoryError):
+        pass
+    return "it is nested too deeply"
+
+
 def statements_in(tree: ast.AST) -> Iterator[ast.stmt]:
     """Yield the statements at every depth, in the order of the text."""
     pending = [tree]

@@ -110,6 +110,8 @@ class FileAnalysis(NamedTuple):
     is_jit: bool = False
     is_built: bool = False
     """Whether its kernels were built already, as a binary's and a build log's are."""
+    only_advises: bool = False
+    """Whether its findings fail `check` only where they are enabled, or are regressions."""
     insists_on_ptxas: bool = False
     has_failed: bool = False
     """Whether a compiler's failure may have cost it kernels."""

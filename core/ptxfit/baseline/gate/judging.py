@@ -124,6 +124,8 @@ def _judge_of(file: FileAnalysis, run: GateRun) -> Callable[[Finding], bool]:
     def fails(finding: Finding) -> bool:
         own = settings.get(finding.kernel or "", file.chosen.settings)
         can_fail = RULES[finding.code].fails_check(finding, own)
+        if file.only_advises and finding.severity != "error":
+            can_fail &= finding.code in (*own.enable, "regression")
         return can_fail and finding.severity in run.failing_levels
 
     return fails

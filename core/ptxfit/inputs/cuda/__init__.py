@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 from ptxfit.findings import Unavailable
 from ptxfit.inputs import CUDA_HEADERS, PLAIN_CPP
@@ -14,8 +15,9 @@ from ptxfit.inputs.cuda.built_file import BuiltFile
 from ptxfit.inputs.cuda.gathering import options_for
 from ptxfit.inputs.cuda.header import Header
 from ptxfit.inputs.cuda.included import included_kernels
-from ptxfit.inputs.cuda.options import OptionsRequest
-from ptxfit.inputs.cuda.ptx_view import ptx_view
+from ptxfit.inputs.cuda.options import EmbeddedFlags, OptionsRequest
+from ptxfit.inputs.cuda.ptx_view import ptx_at
+from ptxfit.inputs.cuda.source import EditCheck
 from ptxfit.inputs.cuda.text import cuda_text
 from ptxfit.inputs.cuda.view import view_of
 from ptxfit.model.analysis import FileAnalysis
@@ -31,10 +33,15 @@ _UNTRUSTED = "CUDA is not compiled, as this workspace is not trusted."
 class CudaInput(Input):
     files_ahead = 2
 
-    def __init__(self, file: InputFile, command: Command | None = None) -> None:
+    def __init__(
+        self,
+        file: InputFile,
+        command: Command | EmbeddedFlags | None = None,
+        is_safe: EditCheck | None = None,
+    ) -> None:
         """With no `command`, one is sought near the file."""
         super().__init__(file)
-        self._command = command
+        self._command, self._is_safe = command, is_safe
         self._compiled: BuiltFile | Header | None = None
 
     @classmethod
@@ -60,7 +67,8 @@ class CudaInput(Input):
             return idle
         if self._compiled is None:
             is_included = _is_a_header(path) and self._command is None
-            self._compiled = Header(path) if is_included else BuiltFile(file, path, self._command)
+            alone = partial(BuiltFile, file, path, self._command, is_safe=self._is_safe)
+            self._compiled = Header(path) if is_included else alone()
         texts = editor.open_texts() if editor else {os.path.realpath(path): file.text}
         return self._compiled.analyze(file, texts, results)._replace(path=file.path)
 
@@ -72,10 +80,7 @@ class CudaInput(Input):
         return view_of(own, related, text)._replace(included=included_kernels(own, text))
 
     def ptx_at(self, view: FileAnalysis, line: int) -> PtxView | Unavailable:
-        if not view.kernels:
-            cause = view.remark or "It defines no kernel."
-            return Unavailable(f"There is no PTX for this file. {cause}")
-        return ptx_view([group[0] for group in view.groups], line, view.kernels)
+        return ptx_at(view, line)
 
     def _unless_compiled(self, editor: InEditor, results: JobResults) -> FileAnalysis | None:
         """Return the analysis of an open file that is not to be compiled, and None if it is."""

@@ -11,11 +11,12 @@ from ptxfit.inputs.base import InputFile
 from ptxfit.inputs.cuda.builds.command import Command
 from ptxfit.inputs.cuda.failures import compile_errors, failure_sentences
 from ptxfit.inputs.cuda.gathering import options_for
+from ptxfit.inputs.cuda.last_build import LastBuild
 from ptxfit.inputs.cuda.launching import Launched, Launches
 from ptxfit.inputs.cuda.mending import Attempt, Mender
-from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
+from ptxfit.inputs.cuda.options import CompileOptions, EmbeddedFlags, OptionsRequest
 from ptxfit.inputs.cuda.planning import CudaPlan, plan_cuda
-from ptxfit.inputs.cuda.source import CudaSource
+from ptxfit.inputs.cuda.source import CudaSource, EditCheck
 from ptxfit.inputs.cuda.texts import Texts
 from ptxfit.inputs.cuda.translation import Translated, Translation
 from ptxfit.model.analysis import FileAnalysis, Notice
@@ -31,7 +32,12 @@ _AGAIN = "nvcc fails here too, as above."
 
 class BuiltFile:
     def __init__(
-        self, file: InputFile, path: str, command: Command | None = None, header: str | None = None
+        self,
+        file: InputFile,
+        path: str,
+        command: Command | EmbeddedFlags | None = None,
+        header: str | None = None,
+        is_safe: EditCheck | None = None,
     ) -> None:
         """`path` is compiled for the sake of `file`; with a `header`, only for its kernels."""
         self._last_built: Translated | None = None
@@ -41,7 +47,9 @@ class BuiltFile:
         translation = partial(Translation, file.is_wanted, header, is_edited=bool(file.editor))
         self._mender = Mender(translation(), tries_one_gpu=file.is_a_checkup)
         self._without_the_guess = Mender(translation(), tries_one_gpu=file.is_a_checkup)
-        self._launches = Launches()
+        self._launches, self._is_safe = Launches(), is_safe
+        self._last_build = LastBuild(header) if file.editor else None
+        """None once there have been exact figures of ptxfit's own compile."""
         self._source: CudaSource | None = None
         self._last_failure: str | None = None
         self._included: set[str] | None = None
@@ -67,7 +75,8 @@ class BuiltFile:
         if (translated := attempt.translated) is not None:
             self.first_error = next(compile_errors(translated.plan, attempt.remedy), None)
         if file.editor is not None:
-            return self._in_an_editor(attempt, file.editor.path, texts, results)
+            analysis = self._in_an_editor(attempt, file.editor.path, texts, results)
+            return self._or_the_last_build(analysis, file, attempt, texts, results)
         assert translated is not None, "Only an editor does not wait for the tools."
         self._last_built, plan, subject = translated, translated.plan, file.path or ""
         launched = self._launches.current(translated, attempt.compiler, results)
@@ -89,7 +98,7 @@ class BuiltFile:
         """A guess that has never compiled must not cost the figures that nvcc's defaults give."""
         options = results.read(options_for, request)
         attempt = self._mender.attempt(options, texts, results)
-        if options.provider.source != "guessed" or self._mender.has_compiled:
+        if options.provider.source != "guessed" or self._command or self._mender.has_compiled:
             return attempt
         failures = attempt.translated.plan.failures.values() if attempt.translated else ()
         if not (failure := next((each.failure for each in failures if each.errors), None)):
@@ -108,7 +117,7 @@ class BuiltFile:
     ) -> FileAnalysis:
         plan, options = translated.plan, translated.plan.options
         if self._source is None or self._source.plan is not plan:
-            self._source = CudaSource(translated)
+            self._source = CudaSource(translated, self._is_safe)
         kernels, findings, _ = launched
         origin, marks = options.origin, options.marks
         remarks = (*origin.sentences, *options.doubts, *_on_the_host(launched))
@@ -159,6 +168,25 @@ class BuiltFile:
             notices=tuple(Notice(subject, each) for each in _for_the_log(options, failure)),
             is_compiled=True,
         )
+
+    def _or_the_last_build(
+        self,
+        analysis: FileAnalysis,
+        file: InputFile,
+        attempt: Attempt,
+        texts: Mapping[str, str],
+        results: JobResults,
+    ) -> FileAnalysis:
+        """The build's exact figures say more than none, and more than an estimate."""
+        plans = attempt.translated.plan.plans.values() if attempt.translated else ()
+        if any(each.is_assembled(results) for each in plans):
+            self._last_build = None
+        if self._last_build is None:
+            return analysis
+        if not (kernels := self._last_build.kernels(file, attempt.options, texts, results)):
+            return analysis
+        findings = tuple(each for each in analysis.findings if each.kernel is None)
+        return analysis._replace(kernels=tuple(kernels), findings=findings, is_stale=True)
 
     def _stale(
         self, options: CompileOptions, texts: Mapping[str, str], results: JobResults

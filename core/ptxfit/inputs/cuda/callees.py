@@ -63,7 +63,7 @@ def modules_to_link(
         return Modules(tuple(modules))
     saved = results.read(_other_files, options)
     left = [each._replace(text=plan.texts.open.get(each.path, each.text)) for each in saved]
-    folder, are_all = os.path.dirname(options.source), options.provider.source == "build"
+    folder, are_all = os.path.dirname(options.source), options.provider.is_a_build
     doubts: list[str] = []
     # Functions from files that may be of another program, so that a rival is worth seeking.
     unsure: set[str] = set()
@@ -139,11 +139,11 @@ def _unresolved(modules: Iterable[Module]) -> set[str]:
 def _other_files(options: CompileOptions) -> list[_OtherFile]:
     """Return the build's other files, the likeliest first; for a guess, those of its folder."""
     provider, source, others = options.provider, options.source, list[_OtherFile]()
-    if provider.source == "build" and provider.path is not None:
+    if provider.is_a_build and provider.path is not None:
         for path, commands in build_in(provider.path).commands.items():
             own = [e for e in commands if provider.program and program_of(e) == provider.program]
             others.append(_OtherFile(path, (own or commands)[0], "", bool(own)))
-    elif provider.source == "guessed":
+    elif provider.source == "guessed" and provider.advice is None:
         others = [_OtherFile(e, None, "", False) for e in matching(os.path.dirname(source), "*.cu")]
     others.sort(key=lambda each: (not each.is_of_this_program, -nearness(each.path, source)))
     return [

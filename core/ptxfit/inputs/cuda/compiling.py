@@ -10,6 +10,7 @@ from ptxfit.hardware.gpus import Target
 from ptxfit.inputs.cuda.layout import is_same_code, mover_between
 from ptxfit.inputs.cuda.options import CompileOptions
 from ptxfit.inputs.cuda.texts import saved_text
+from ptxfit.syntax.piece import LINE_END
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.compiled import Compiled
 from ptxfit.toolchain.nvcc.flags import Flags
@@ -18,6 +19,9 @@ from ptxfit.toolchain.nvcc.includes import Includes, Scanned, first_files, scann
 from ptxfit.toolchain.nvcc.output import Moves, line_after
 from ptxfit.toolchain.nvcc.staging import Inclusion, Staged, stage
 from ptxfit.wording import printable
+
+HIDDEN_NEWLINE = "\x1f"
+"""Ends a line for nvcc alone. Code in a Python string may have several on one line of its file."""
 
 _MOST_REDIRECTIONS = 4
 
@@ -133,4 +137,16 @@ def _prepare(
             texts[file] = saved
         else:
             unsaved[file] = texts[file]
-    return _Prepared(stage(path, texts[source], flags, unsaved, seen), texts, frozenset(unsaved))
+    staged = stage(path, _with_all_newlines(texts[source]), flags, unsaved, seen)
+    return _Prepared(staged, texts, frozenset(unsaved))
+
+
+def _with_all_newlines(text: str) -> str:
+    """Return the text with its hidden newlines, each followed by the number of its line."""
+    if HIDDEN_NEWLINE not in text:
+        return text
+    lines = LINE_END.split(text.replace(f"\\{HIDDEN_NEWLINE}", ""))
+    for number, line in enumerate(lines, 1):
+        if HIDDEN_NEWLINE in line:
+            lines[number - 1] = line.replace(HIDDEN_NEWLINE, f"\n#line {number}\n")
+    return "\n".join(lines)

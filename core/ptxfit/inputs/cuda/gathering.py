@@ -6,11 +6,11 @@ from ptxfit.files import observed_stamp, printable_path
 from ptxfit.hardware.gpus import Gpu, gpu_of_target
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
 from ptxfit.inputs.cuda.builds.guessing import best_guess
-from ptxfit.inputs.cuda.builds.invocation import invocation_of, program_of
+from ptxfit.inputs.cuda.builds.invocation import invocation_of, output_of, program_of
 from ptxfit.inputs.cuda.builds.repository import nearest_build_file, root_of
 from ptxfit.inputs.cuda.builds.search import Builds
 from ptxfit.inputs.cuda.builds.toolkits import toolkit_for
-from ptxfit.inputs.cuda.options import CompileOptions, OptionsRequest
+from ptxfit.inputs.cuda.options import CompileOptions, EmbeddedFlags, OptionsRequest
 from ptxfit.inputs.cuda.provider import Provider
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.files import ProjectSettings
@@ -86,6 +86,8 @@ class _Gatherer:
     def _read_the_build(self) -> Provider | None:
         if (command := self._request.command or self._builds.command()) is None:
             return None
+        if isinstance(command, EmbeddedFlags):
+            return self._read_embedded(command)
         path = os.path.abspath(command.build_file)
         sentence = f"Flags are from {printable_path(path)}."
         if rivals := self._builds.rivals:
@@ -98,7 +100,17 @@ class _Gatherer:
             name = printable_path(recipe)
             self._remarks.append(f"{name} is newer: if it has other flags, build again.")
         is_debug = self._read_command(command)
-        return Provider("build", path, sentence, is_debug=is_debug, program=program_of(command))
+        provider = Provider("build", path, sentence, is_debug=is_debug)
+        return provider._replace(program=program_of(command), output=output_of(command))
+
+    def _read_embedded(self, flags: EmbeddedFlags) -> Provider:
+        path = self._request.path
+        self._reader.read(flags.words, os.path.dirname(path))
+        self._note_routine()
+        # With cuda-flags, the user has taken the advice.
+        advice = flags.advice if self._setting is None else ""
+        source = "build" if flags.source == "guessed" and not advice else flags.source
+        return Provider(source, None if source == "none" else path, flags.sentence, advice=advice)
 
     def _read_a_guess(self) -> Provider:
         """The user's own flags stand alone: they are how to overrule a guess."""
@@ -168,8 +180,10 @@ class _Gatherer:
         path = request.project.project.path if layer.origin == "project" else None
         start = os.path.dirname(path or "") or request.folder or os.path.dirname(request.path)
         self._reader.read(layer.settings.cuda_flags or (), start)
-        if provider.source == "build":
+        if provider.is_a_build:
             return provider._replace(sentence=f"{provider.sentence[:-1]}, and from cuda-flags.")
+        if provider.source == "build":
+            return provider._replace(sentence=f"{provider.sentence} cuda-flags apply too.")
         sentence = f"Flags are from cuda-flags{f' in {printable_path(path)}' if path else ''}."
         return Provider("setting", path, sentence, provider.build_file)
 

@@ -103,7 +103,7 @@ def _missing_header(plan: CudaPlan, results: JobResults) -> FoundHeader:
     if (name := next(filter(None, (each.missing_header for each in errors)), None)) is None:
         return FoundHeader()
     options = plan.options
-    is_built = options.provider.source == "build"
+    is_built = options.provider.is_a_build
     return results.need(Search(find_header, name, options.path, options.root, is_built))
 
 

@@ -22,6 +22,16 @@ _FIRST_SPECIFIC = 90
 _ARCH_LIST = "__CUDA_ARCH_LIST__"
 
 
+class EmbeddedFlags(NamedTuple):
+    """The flags of code that stands in a file of another language, which no build compiles."""
+
+    words: tuple[str, ...]
+    sentence: str
+    source: FlagsSource = "build"
+    advice: str = ""
+    """What to do, where there may be more."""
+
+
 class OptionsRequest(NamedTuple):
     """All that a file's options depend on, apart from the disk and the environment."""
 
@@ -33,7 +43,7 @@ class OptionsRequest(NamedTuple):
     """Where relative paths in `given` start. With none, that is the file's own folder."""
     toolkits: tuple[Toolkit, ...]
     database: str | None = None
-    command: Command | None = None
+    command: Command | EmbeddedFlags | None = None
     """With none, one is sought."""
     may_guess: bool = True
 
@@ -79,7 +89,7 @@ class CompileOptions(NamedTuple):
         flags = {*self.flags.nvcc, *(each.flag.replace("--", "-") for each in self.routine)}
         shipped = self.flags.architectures
         has_a_cubin = not shipped or not all(each.is_ptx for each in shipped)
-        is_sure = self.provider.source == "build" and not self.doubts
+        is_sure = self.provider.is_a_build and not self.doubts
         return is_sure and has_a_cubin and flags.isdisjoint(("-rdc=true", "-ewp", "-ptx"))
 
     @property

@@ -4,17 +4,26 @@ import os
 import re
 from collections.abc import Sequence
 
+from ptxfit.findings import Unavailable
 from ptxfit.inputs.base import PtxView
 from ptxfit.inputs.cuda.planning import CudaPlan
 from ptxfit.inputs.cuda.source import CudaSource
-from ptxfit.model.analysis import PtxFile
+from ptxfit.model.analysis import FileAnalysis, PtxFile
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.syntax.source_lines import first_line_of, source_files
 
 _LONGEST_STEM = 60
 
 
-def ptx_view(
+def ptx_at(view: FileAnalysis, line: int) -> PtxView | Unavailable:
+    if not (kernels := [group[0] for group in view.groups if group[0].ptx is not None]):
+        return Unavailable(
+            f"There is no PTX for this file. {view.remark or 'It defines no kernel.'}"
+        )
+    return _ptx_view(kernels, line, view.kernels)
+
+
+def _ptx_view(
     kernels: Sequence[AnalyzedKernel], line: int, analyzed: Sequence[AnalyzedKernel]
 ) -> PtxView:
     """Return the PTX of the kernel at the line, or else of the nearest that inlines the line.

@@ -1,7 +1,7 @@
 """Edits to a kernel that is written in CUDA C++: its launch bounds, and comments of settings."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from ptxfit.findings import Code, Unavailable
@@ -31,13 +31,18 @@ from ptxfit.wording import shortened
 
 _LONGEST_FLAGS = 300
 _OF_A_FAILURE: tuple[Code, ...] = ("ptxas", "not-exact")
+_NOT_AS_WRITTEN = Unavailable("Python fills in this kernel's head, so ptxfit cannot edit it.")
+
+EditCheck = Callable[[TextEdit], bool]
+"""Says whether an edit does to the user's file what it does to the code that was compiled."""
 
 
 class CudaSource(KernelSource):
     """The source of all the kernels of one compile."""
 
-    def __init__(self, translated: Translated) -> None:
+    def __init__(self, translated: Translated, is_safe: EditCheck | None = None) -> None:
         super().__init__()
+        self._is_safe = is_safe or (lambda edit: True)
         self.plan = translated.plan
         self._texts, source = translated.texts, self.plan.options.source
         own = {source, *(home.path for home in self.plan.homes.values())}
@@ -53,8 +58,12 @@ class CudaSource(KernelSource):
             return found
         bound = partial(_bound, path, text)
         bounds = list(map(bound, found))
+        if not all(self._is_safe(each.edit) for each in bounds):
+            return _NOT_AS_WRITTEN
+        sharing = []
         if head is not None and can_spill_to_shared(group):
             sharing = [bound(with_pragma(text, head, each), True) for each in (*found, None)]
+        if sharing and all(self._is_safe(each.edit) for each in sharing):
             pairs = zip(bounds, sharing, strict=False)
             bounds = [each._replace(with_shared_spilling=further) for each, further in pairs]
             bounds += sharing[-1:] if fit.spilled else []
@@ -67,12 +76,13 @@ class CudaSource(KernelSource):
         if head is None:
             return Unavailable(f"This file does not show the head of {short_name(kernel.name)}.")
         text = self.plan.texts.of(path)
-        if replaces and (span := last_value_span(text, text.comments_of(head), key)):
-            return TextEdit(span, str(value))
         line, column = text.position(head.start)
         before = text.line(line)[: column - 1]
         inserted = new_comment(key, value, None if before.strip() else before, text.line_end)
-        return TextEdit(text.span(head.start, head.start), inserted)
+        edit = TextEdit(text.span(head.start, head.start), inserted)
+        if replaces and (span := last_value_span(text, text.comments_of(head), key)):
+            edit = TextEdit(span, str(value))
+        return edit if self._is_safe(edit) else _NOT_AS_WRITTEN
 
     def text_of(self, line: SourceLine) -> str:
         return self.plan.texts.of(line.file).line(line.line)

@@ -51,8 +51,8 @@ def _stretches(before: str, now: str) -> list[tuple[int, int, int, int, bool]]:
     import difflib  # Only an editor has two versions.
 
     old, new = cuda_text(before).lines, cuda_text(now).lines
-    head = _common_start(old, new)
-    tail = _common_start(old[head:][::-1], new[head:][::-1])
+    head = common_start(old, new)
+    tail = common_start(old[head:][::-1], new[head:][::-1])
     old_end, new_end = len(old) - tail, len(new) - tail
     middle = [(head, old_end, head, new_end, False)]
     if max(old_end, new_end) - head <= _MOST_LINES_COMPARED:
@@ -64,6 +64,6 @@ def _stretches(before: str, now: str) -> list[tuple[int, int, int, int, bool]]:
     return [(0, head, 0, head, True), *middle, (old_end, len(old), new_end, len(new), True)]
 
 
-def _common_start(one: list[str], other: list[str]) -> int:
+def common_start(one: list[str], other: list[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))

@@ -27,7 +27,7 @@ from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, choose_for_the_file
 from ptxfit.toolchain.jobs import JobResults
 
-__all__ = ["INPUT", "TritonInput", "has_kernels", "whole_cache"]
+__all__ = ["TritonInput", "has_kernels", "whole_cache"]
 
 _MOST_VARIANTS_IN_AN_EDITOR = 500
 _HAS_NO_PTX = (
@@ -37,6 +37,8 @@ _HAS_NO_PTX = (
 
 
 class TritonInput(Input):
+    is_jit = True
+
     def __init__(self, file: InputFile) -> None:
         super().__init__(file)
         self._caches = caches_for(file.jit_cache)
@@ -47,7 +49,7 @@ class TritonInput(Input):
         path = file.editor.path if file.editor else file.path or ""
         if not functions:
             empty = FileAnalysis(file.path, choose_for_the_file(()), is_jit=True)
-            return empty._replace(errors=(no_function(self._caches, path),))
+            return empty._replace(errors=(no_function(path),))
         project = file.project(results)
         self._caches, cached, names = results.read(self._read, path, functions, file.given, project)
         saved = results.read(read_or_nothing, path, LARGEST_SOURCE) if file.editor else file.text
@@ -135,6 +137,3 @@ def _failing_launches(groups: Sequence[KernelGroup]) -> Iterator[Finding]:
                     postscript=f"That is {count} of {len(variants)} variants."
                 )
             yield finding._replace(span=kernel.location.name_span)
-
-
-INPUT = TritonInput

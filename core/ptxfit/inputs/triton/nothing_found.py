@@ -13,9 +13,9 @@ _WHY_NO_ENTRY = (
 )
 
 
-def no_function(caches: Caches, path: str) -> Notice:
-    fault = "this file has no @triton.jit function"
-    return _no_folder(caches) or Notice(path, fault, fault)
+def no_function(path: str) -> Notice:
+    fault = "this file has no @triton.jit function, and no CUDA kernel in a string"
+    return Notice(path, fault, fault)
 
 
 def no_kernel_of_the_file(caches: Caches, path: str) -> Notice:

@@ -4,7 +4,7 @@ import ntpath
 import os
 import re
 from collections.abc import Iterator
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import Literal, NamedTuple
 
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
@@ -20,6 +20,7 @@ _NVCC = re.compile(r"[\w.-]*nvcc[\w.-]*(?<!\.cu)")
 _CLANG = re.compile(r"clang(?:\+\+)?(?:-[\w.]+)?")
 _WRAPPER = re.compile(r"\w++=.*|s?ccache|distcc|icecc|buildcache|env|time|:", re.DOTALL)
 _MAKES_NO_CODE = frozenset({"-M", "-MM", "-E", "--generate-dependencies", "-dlink"})
+_COMPILES = frozenset({"-c", "--compile", "-dc", "--device-c"})
 _OPTIMISES = re.compile(r"(?:^|[\s,=\"])(?:[-/]O(?:[1-3sx]|fast)\b|-?-optimize|[-/]DNDEBUG\b)")
 # Hedron's extractor adds this as it rewrites nvcc's commands for clangd.
 _FOR_CLANGD = "-fcuda-allow-variadic-functions"
@@ -86,6 +87,25 @@ def program_of(command: Command) -> str | None:
     line = command.line if isinstance(command.line, str) else " ".join(command.line)
     found = _IN_A_TARGETS_FOLDER.search(line)
     return found and os.path.join(command.folder, found[1])
+
+
+def output_of(command: Command) -> str | None:
+    """Return the path of the file that the command writes, unless that cannot be told."""
+    try:
+        words, folder = invocation_of(command)[2:]
+    except BadBuildFile:
+        return None
+    stem = os.path.splitext(os.path.basename(command.file))[0]
+    names = (
+        [stem + (".obj" if command.spelling.is_of_windows else ".o")]
+        if _COMPILES & {*words}
+        else []
+    )
+    for word, following in pairwise([*words, ""]):
+        flag, has_a_value, value = word.partition("=")
+        if flag in ("-o", "--output-file"):
+            names.append(value if has_a_value else following)
+    return command.spelling.path_of(folder, names[-1]) if names else None
 
 
 def _steps(
