@@ -6,16 +6,19 @@ import tempfile
 from pathlib import Path
 
 parser = argparse.ArgumentParser("fuzz", description=__doc__)
-parser.add_argument("reader", choices=["ptx", "ptxas", "nvdisasm"])
+parser.add_argument(
+    "reader", choices=["ptx", "ptxas", "nvdisasm", "cubin", "container", "wheel", "log", "python"]
+)
 parser.add_argument("--seconds", type=int, default=600)
 options = parser.parse_args()
 
 import atheris  # noqa: E402
 
 with atheris.instrument_imports(include=["ptxfit"]):
-    from targets import READERS
+    import built_targets
+    import targets
 
-reader = READERS[options.reader]
+reader = (targets.READERS | built_targets.READERS)[options.reader]
 with tempfile.TemporaryDirectory() as folder:
     (inputs := Path(folder, "inputs")).mkdir()
     for number, seed in enumerate(reader.seeds()):

@@ -1,11 +1,10 @@
-"""What each reader must hold to, whatever its input. A breach raises."""
+"""What the readers of PTX, and of ptxas's and nvdisasm's output, must hold to. A breach raises."""
 
 import contextlib
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import ptxfit
 from ptxfit.files import decode
@@ -19,16 +18,9 @@ from ptxfit.sass.spills import Spill
 from ptxfit.syntax.outline import outline_of
 from ptxfit.toolchain.ptxas_log import read_log
 from ptxfit.toolchain.search import find_ptxas
+from reader import SEEDS, Reader
 
-_SEEDS = Path(__file__).with_name("seeds")
 _BETWEEN_PRINTOUTS = b"\0"
-
-
-class Reader(NamedTuple):
-    check: Callable[[bytes], None]
-    seeds: Callable[[], Iterator[bytes]]
-    words: Callable[[], list[str]]
-    """For the fuzzer to insert."""
 
 
 def check_ptx(data: bytes) -> None:
@@ -89,16 +81,16 @@ def _facts(summary: ChunkSummary) -> object:
 
 
 def _ptx_seeds() -> Iterator[bytes]:
-    return (path.read_bytes() for path in sorted(_SEEDS.glob("*.ptx")))
+    return (path.read_bytes() for path in sorted(SEEDS.glob("*.ptx")))
 
 
 def _built(*flags: str) -> Iterator[tuple[bytes, Path]]:
     """What ptxas prints for each seed, and the cubin if it made one."""
-    for path in sorted(_SEEDS.glob("*.ptx")):
+    for path in sorted(SEEDS.glob("*.ptx")):
         with tempfile.TemporaryDirectory() as folder:
             cubin = Path(folder, "k.cubin")
             command = [find_ptxas().programs[0].path, "-v", *flags, "-o", cubin, path.name]
-            yield subprocess.run(command, cwd=_SEEDS, capture_output=True).stderr, cubin
+            yield subprocess.run(command, cwd=SEEDS, capture_output=True).stderr, cubin
 
 
 def _ptxas_seeds() -> Iterator[bytes]:

@@ -39,6 +39,7 @@ def own_cache_and_pinned_tools(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PTXFIT_PTXAS", str(PINNED_PTXAS))
     monkeypatch.setenv("PTXFIT_NVDISASM", str(PINNED_NVDISASM))
     monkeypatch.setenv("PTXFIT_NVCC", str(PINNED_NVCC))
+    monkeypatch.setenv("PTXFIT_CUOBJDUMP", str(PINNED_PTXAS.with_name("cuobjdump")))
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path_factory.mktemp("triton")))
     monkeypatch.delenv("PTXFIT_TIME_LIMIT", raising=False)
     monkeypatch.setenv("COLUMNS", "120")

@@ -12,6 +12,7 @@ from ptxfit.hardware.devices import ARCHITECTURES
 from ptxfit.hardware.gpus import find_gpu
 from support import truths_by_file
 
+PARTS = 6  # So that the cores can share a long test.
 OF_VALID_FILES = {"low-occupancy", "ignored-directive", "partial-warp", "double-precision"}
 
 
@@ -80,12 +81,15 @@ def test_corpus(reference_data, corpus, median_error, share_in_range):
     assert statistics.mean(in_range) >= share_in_range
 
 
+@pytest.mark.parametrize("part", range(PARTS))
 @pytest.mark.parametrize("corpus", ["compiled", "public"])
-def test_excerpts_give_the_figures_of_the_whole_file(reference_data, ptxas, corpus):
+def test_excerpts_give_the_figures_of_the_whole_file(reference_data, ptxas, corpus, part):
     folder = reference_data / "corpus" / corpus
     keys = ("registers", "shared_bytes", "barriers", "stack_bytes", "spill_store_bytes")
-    for name, truths in truths_by_file(folder).items():
-        report = ptxfit.analyze((folder / name).read_bytes(), gpus=truths[0]["arch"])
+    for name, truths in list(truths_by_file(folder).items())[part::PARTS]:
+        # That finding would run ptxas again, and nvdisasm, to say where the spills are.
+        text, gpu = (folder / name).read_bytes(), truths[0]["arch"]
+        report = ptxfit.analyze(text, gpus=gpu, ignore="spills")
         if "error" in truths[0]:
             continue
         assert [each for each in report.diagnostics if each.severity == "error"] == [], name

@@ -165,8 +165,8 @@ def _spill_offsets(own: _Attributes, code: bytes) -> list[int]:
 
 
 def _unlinked_callee(named: set[Symbol]) -> str | None:
-    functions = (each.name for each in named if each.kind == FUNCTION)
-    return min((each for each in functions if each not in SYSTEM_CALLS), default=None)
+    functions = (each.name.partition("$")[0] for each in named if each.kind == FUNCTION)
+    return min((each for each in functions if each not in ("", *SYSTEM_CALLS)), default=None)
 
 
 def _bounds_of(own: _Attributes, target: Target) -> Bounds:

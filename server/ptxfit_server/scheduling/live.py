@@ -215,7 +215,7 @@ class LiveAnalysis:
                     self._can_draft_at = changes
                     self._signal()
                 if changes == self._changes:
-                    await self._wait_unless_overtaken(results.asked.values())
+                    await self._wait_unless_overtaken(_quickest_of(results))
                 continue
             self.queue.want(ANALYSIS, results.asked)
             self.queue.want("essential", {})
@@ -249,3 +249,9 @@ class LiveAnalysis:
 def _programs(ptxas_path: str | None) -> tuple[FoundTools, FoundTools]:
     ptxas = find_ptxas(ptxas_path, "the setting ptxfit.ptxasPath")
     return ptxas, find_nvcc(ptxas)
+
+
+def _quickest_of(results: JobResults) -> Iterable[Job[Any]]:
+    """An analysis may ask for a compile on its way to a file that it cannot do without."""
+    quick = [each for each in results.missing().values() if each.pool in ("disk", "cuobjdump")]
+    return quick or results.asked.values()

@@ -8,7 +8,6 @@ from itertools import count, islice
 import pytest
 
 import ptxfit
-from fuzz.targets import READERS
 from ptxfit.files import decode
 from ptxfit.inputs.ptx.chunks import summarize, summarize_file
 from ptxfit.inputs.ptx.fitting import Fitter
@@ -26,6 +25,7 @@ from ptxfit.toolchain.jobs import JobResults
 from support import EXAMPLES, estimated, kernel, module
 from support.inputs import idle_tools, ptx_input, without_tools
 from support.mutations import TANGLED, mutated
+from targets import READERS
 
 
 def fitted(summarized, is_wanted=None):
@@ -215,17 +215,6 @@ def test_drafts_of_the_corpus_have_the_figures_of_the_whole_files(reference_data
     drafts = [each for text in texts if text.count(".entry") > 1 for each in drafted(text)]
     assert len(drafts) > 100
     assert [name for name, _, is_right in drafts if not is_right] == []
-
-
-@pytest.mark.parametrize("name", READERS)
-def test_the_fuzzers_checks_hold_on_damaged_seeds(name, nvdisasm):
-    reader, rng = READERS[name], random.Random(0)
-    words = [each.encode() for each in reader.words()]
-    for seed in reader.seeds():
-        reader.check(seed)
-        for _ in range(40):
-            at = rng.randrange(len(seed) + 1)
-            reader.check(seed[:at] + rng.choice([b"", *words]) + seed[at + rng.randrange(9) :])
 
 
 @pytest.mark.parametrize("name", ["sgemm", "softmax"])

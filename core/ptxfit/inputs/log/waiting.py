@@ -40,7 +40,7 @@ class Waiting(Generic[_Subject, _Answer]):
         if not (candidates := self._by_stream.get(stream) or self._open):
             return None
         oldest = next(iter(candidates))
-        rivals = oldest.rivals
+        rivals = oldest.rivals or []
         for each in reversed(candidates):
             if each.rivals:  # All before it were open with it, and so are rivals already.
                 break

@@ -50,6 +50,7 @@ class Evaluator:
     def __init__(self, lines: Sequence[str], bindings: Bindings, names: Names) -> None:
         self.literals_read: set[ast.AST] = set()
         self._lines, self._bindings, self._names = lines, bindings, names
+        self._known: dict[ast.expr, Value] = {}
         self._steps = 0
         """For the whole file, so that none takes long."""
 
@@ -60,10 +61,11 @@ class Evaluator:
             return self._unknown(node)
 
     def _value(self, node: ast.expr) -> Value:
-        self._spend(1)
-        value = self._evaluated(node)
-        self._spend(len(value.text) if isinstance(value, Located) else 0)
-        return value
+        if node not in self._known:
+            self._known[node] = Unknown("a value")  # What is found on the way depends on itself.
+            self._known[node] = value = self._evaluated(node)
+            self._spend(len(value.text) if isinstance(value, Located) else 1)
+        return self._known[node]
 
     def _spend(self, steps: int) -> None:
         self._steps += steps
@@ -102,7 +104,9 @@ class Evaluator:
     def _items(self, node: ast.expr) -> list[Value]:
         if not isinstance(node, ast.Starred):
             return [self._value(node)]
-        return value if isinstance(value := self._value(node.value), list) else [value]
+        items = value if isinstance(value := self._value(node.value), list) else [value]
+        self._spend(len(items))
+        return items
 
     def _field(self, node: ast.FormattedValue) -> Located:
         form = self._value(node.format_spec) if node.format_spec else Located.computed("")
@@ -122,9 +126,7 @@ class Evaluator:
                 self._spend(len(both))
                 return both
             case (Located(), ast.Add(), _) | (_, ast.Add(), Located()):
-                return Located.joined(
-                    e if isinstance(e, Located) else self._as_text(e) for e in (left, right)
-                )
+                return Located.joined(map(self._as_a_part, (left, right)))
             case Located() as text, ast.Mod(), _:
                 given = right if isinstance(right, list) else [right]
                 return self._filled(text, _PERCENT, given, right)
@@ -137,7 +139,7 @@ class Evaluator:
             return arguments[0]
         if len(arguments) == 1 and "str" in names:
             return self._as_text(arguments[0])
-        if "dict" in names or any(each.endswith(".ProgramOptions") for each in names):
+        if any(each.rpartition(".")[2] in ("dict", "ProgramOptions") for each in names):
             return self._unknown(call) if arguments else keywords
         if not isinstance(call.func, ast.Attribute):
             return self._unknown(call)
@@ -152,7 +154,8 @@ class Evaluator:
                 pattern = re.compile(re.escape(old))
                 return text.with_matches_replaced(pattern, lambda _: self._as_text(new))
             case Located() as text, "join", [list(items)]:
-                parts = [part for each in items for part in (text, self._as_text(each))]
+                parts = [part for each in items for part in (text, self._as_a_part(each))]
+                self._spend(len(items) * len(text.text))
                 return Located.joined(parts[1:])
             case Located(text=words, holes=()), "split", []:
                 return [Located.computed(each) for each in words.split()]
@@ -185,6 +188,11 @@ class Evaluator:
             return self._as_text(value, form.replace("i", "d") if form != "s" else "")
 
         return text.with_matches_replaced(pattern, value_of)
+
+    def _as_a_part(self, value: Value) -> Located:
+        part = value if isinstance(value, Located) else self._as_text(value)
+        self._spend(len(part.text) + 1)
+        return part
 
     def _as_text(self, value: Value, form: str = "") -> Located:
         if isinstance(value, Located):
