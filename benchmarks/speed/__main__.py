@@ -1,9 +1,10 @@
-"""Speed and memory through the real server and command line, beside ptxas, pyptx and cuxray."""
+"""Speed and memory through the real server and command line, beside other tools."""
 
 import argparse
 import sys
 
 from awkward import awkward_text
+from binaries import last_build, libraries, wheels
 from cuda_edits import cuda_edits
 from growth import memory, scaling
 from latency import first_hints, hovers, keystrokes
@@ -19,6 +20,9 @@ MEASURES = (
     cuda_edits,
     parsing,
     reporting,
+    libraries,
+    wheels,
+    last_build,
     scaling,
     shared_callees,
     stalls,

@@ -42,6 +42,18 @@ def test_transcript(example, capsys, nvdisasm, nvcc, tmp_path, monkeypatch):
         assert capsys.readouterr().out == output
 
 
+@runs("console", r"\$ nvcc ")
+def test_a_transcript_that_builds(example, capsys, nvcc, tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for command, output in steps_of(example):
+        if command.startswith("nvcc "):
+            subprocess.run([nvcc, *shlex.split(command)[1:]], check=True)
+        else:
+            assert main(arguments_of(command)) == ("regressed" in output)
+            assert capsys.readouterr().out == output
+
+
 @runs("console", r"\$ uv run --group triton ")
 def test_tritons_transcript(example, triton_project, capsys, monkeypatch):
     def rows(text):

@@ -104,7 +104,8 @@ class Evaluator:
     def _items(self, node: ast.expr) -> list[Value]:
         if not isinstance(node, ast.Starred):
             return [self._value(node)]
-        items = value if isinstance(value := self._value(node.value), list) else [value]
+        value = self._value(node.value)
+        items: list[Value] = value if isinstance(value, list) else [value]
         self._spend(len(items))
         return items
 
