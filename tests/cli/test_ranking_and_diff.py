@@ -100,6 +100,27 @@ def test_the_members_of_two_wheels_are_paired_by_name(nvcc, tmp_path, capsys):
     assert paths == {"regressed": f"{new}/a.so", "improved": f"{new}/b.so"}
 
 
+def test_of_several_old_builds_with_no_namesake_the_last_is_compared(nvcc, tmp_path, capsys):
+    light, heavy = (built("-cubin", "-arch=sm_90", text=holder(n, "plain")) for n in (8, 60))
+    old = saved(tmp_path, "k-1.whl", zipped({"cu11.so": heavy, "cu12.so": light}))
+    new = saved(tmp_path, "k-2.whl", zipped({"cu13.so": heavy, "cu14.so": heavy}))
+    listed, found = changes(capsys, old, new, status=1)
+    assert [status for status, _ in listed] == ["regressed", "regressed"]
+    assert found["notes"] == [
+        f"{old}/cu12.so was compared in place of other builds of its kernels: cu11.so."
+    ]
+
+
+def test_the_text_names_a_file_once_and_a_kernel_without_its_parameters(tmp_path, capsys):
+    old = saved(tmp_path, "old.log", logged(_Z1aPfi=(32, 0), _Z1bPf=(32, 0)))
+    new = saved(tmp_path, "new.log", logged(_Z1aPfl=(30, 0), _Z1bPf=(28, 0)))
+    assert output_of(capsys, "diff", old, new).splitlines()[:3] == [
+        f"Changed in {new}:",
+        "  a (with other parameters) on sm_90: registers 32 -> 30, blocks per SM ≤8",
+        "  b on sm_90: registers 32 -> 28, blocks per SM ≤8",
+    ]
+
+
 def test_a_gpu_that_has_lost_its_code_is_worse(nvcc, tmp_path, capsys):
     old = saved(tmp_path, "old", built(*FATBIN))
     new = saved(tmp_path, "new", built("-cubin", "-arch=sm_90"))

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from ptxfit.baseline.comparison import recorded_name
@@ -36,12 +36,34 @@ class Differences(NamedTuple):
         return bool(self.lost_gpus) or any(e.change.status == "regressed" for e in self.changes)
 
 
+class _Builds(NamedTuple):
+    """Files with the same kernels, in the order of their names.
+
+    They are never compared as one heap, in which a kernel would take whichever partner is nearest.
+    """
+
+    last: FileAnalysis
+    earlier: list[FileAnalysis]
+
+
 def differences(old: Side, new: Side) -> Differences:
     changes, lost = list[FileChange](), list[str]()
-    for before, after in _partners(old, new):
+    *namesakes, (old_rest, new_rest) = _partners(old, new)
+    old_builds = _builds(old_rest, _results_of(new_rest))
+    new_builds = _builds(new_rest, _results_of(old_rest))
+    old_rest, new_rest = ([each.last for each in side] for side in (old_builds, new_builds))
+    for before, after in (*namesakes, (old_rest, new_rest)):
         changes += _changes(before, after)
         lost += _lost_gpus(before, after)
-    notes = list(notes_on_changes((each.change for each in changes), "OLD", "NEW"))
+    for file in (own for each in new_builds for own in each.earlier):
+        changes += (each for each in _changes(old_rest, [file]) if each.change.after)
+    notes = [
+        f"{source_of(last)} was compared in place of other builds of its kernels: "
+        f"{listed([os.path.basename(source_of(each)) for each in earlier])}."
+        for last, earlier in old_builds
+        if earlier
+    ]
+    notes += notes_on_changes((each.change for each in changes), "OLD", "NEW")
     is_compared = lost or any(each.change.pair for each in changes)
     return Differences(changes, lost, notes, None if is_compared else _why_not(old, new, changes))
 
@@ -56,6 +78,23 @@ def _partners(old: Side, new: Side) -> Iterator[tuple[list[FileAnalysis], list[F
         yield before.pop(name), after.pop(name)
     others = [[each for own in side.values() for each in own] for side in (before, after)]
     yield others[0], others[1]
+
+
+def _builds(files: Sequence[FileAnalysis], sought: Set[tuple[str, str]]) -> list[_Builds]:
+    """Group the files that have mostly the same kernels, if the other side has any of those."""
+    groups: list[tuple[set[tuple[str, str]], _Builds]] = []
+    for file in sorted(files, key=source_of, reverse=True):
+        own = _results_of([file])
+        alike = (each for theirs, each in groups if 2 * len(own & theirs) > len(own))
+        if own.isdisjoint(sought) or (found := next(alike, None)) is None:
+            groups.append((own, _Builds(file, [])))
+        else:
+            found.earlier.insert(0, file)
+    return [each for _, each in reversed(groups)]
+
+
+def _results_of(files: Sequence[FileAnalysis]) -> set[tuple[str, str]]:
+    return {(each.name, each.fit.gpu.name) for _, each in _measured(files)}
 
 
 def _name_in(side: Side, file: FileAnalysis) -> str:
@@ -83,8 +122,7 @@ def _measured(files: Sequence[FileAnalysis]) -> Iterator[tuple[str, Measured]]:
 
 
 def _lost_gpus(old: Sequence[FileAnalysis], new: Sequence[FileAnalysis]) -> Iterator[str]:
-    served = {(each.name, each.fit.gpu.name) for _, each in _measured(old)}
-    served -= {(each.name, each.fit.gpu.name) for _, each in _measured(new)}
+    served = _results_of(old) - _results_of(new)
     gpus = {gpu for _, gpu in served}
     for file in new:
         names = set(map(stable_name, file.kernel_names))

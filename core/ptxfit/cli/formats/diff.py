@@ -1,6 +1,7 @@
-"""`ptxfit diff` in each of its formats. A change reads as it does in `ptxfit check`."""
+"""`ptxfit diff` in each of its formats."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from ptxfit.baseline.differences import Differences
@@ -8,10 +9,14 @@ from ptxfit.baseline.gate.outcome import FileChange, worst_kind_first
 from ptxfit.cli.formats.as_json import SCHEMA, print_json
 from ptxfit.cli.formats.gate.as_json import change_fields
 from ptxfit.cli.formats.gate.as_markdown import code_span, plain_text, table_of_changes
-from ptxfit.cli.formats.gate.change_text import change_line
+from ptxfit.cli.formats.gate.change_text import figures_in_words
 from ptxfit.cli.terminal import print_lines
-from ptxfit.model.change import Status
+from ptxfit.grouping import grouped
+from ptxfit.model.change import Change, Status
+from ptxfit.model.instance_names import short_names
 from ptxfit.wording import counted, printable
+
+_NAME_LENGTH = 72
 
 
 def print_differences(found: Differences, old: str, new: str, format_name: str) -> None:
@@ -40,7 +45,26 @@ def print_differences(found: Differences, old: str, new: str, format_name: str) 
     else:
         lost = (f"worse: {printable(each)}" for each in found.lost_gpus)
         notes = (f"note: {printable(each)}" for each in found.notes)
-        print_lines(*map(change_line, changes), *lost, *notes, _summary(found.changes))
+        print_lines(*_sections(changes), *lost, *notes, _summary(found.changes))
+
+
+def _sections(changes: Sequence[FileChange]) -> Iterator[str]:
+    groups = grouped(((change.status, path), change) for path, change in changes)
+    for (status, path), own in groups.items():
+        yield printable(f"{status.capitalize()} in {path}:")
+        yield from map(printable, _lines(own))
+        yield ""
+
+
+def _lines(changes: Sequence[Change]) -> Iterator[str]:
+    names = (name for each in changes for name in (each.name, each.former_name) if name)
+    shown = short_names(names, _NAME_LENGTH)
+    for each in changes:
+        name = shown[each.name]
+        if each.former_name:
+            former = shown[each.former_name]
+            name += " (with other parameters)" if former == name else f" (was {former})"
+        yield f"  {name} on {each.gpu}: {figures_in_words(each)}"
 
 
 def _summary(changes: list[FileChange]) -> str:

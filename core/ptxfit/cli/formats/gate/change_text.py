@@ -59,6 +59,12 @@ def change_lines(outcome: Outcome) -> list[str]:
 
 def change_line(listed: FileChange) -> str:
     path, change = listed
+    former = f" (was {label_of(change.former_name)})" if change.former_name else ""
+    subject = f"{label_of(change.name)}{former} on {change.gpu}"
+    return printable(f"{change.status}: {path}: {subject}: {figures_in_words(change)}")
+
+
+def figures_in_words(change: Change) -> str:
     registers, blocks, spilled, threads, shared = cells_of(change, " -> ")
     first, last = records_of(change)[0], records_of(change)[-1]
     figures = [f"registers {registers}", f"blocks per SM {blocks}"]
@@ -68,6 +74,4 @@ def change_line(listed: FileChange) -> str:
         figures.append(f"threads {threads}")
     if (first.shared, first.dynamic_shared is None) != (last.shared, last.dynamic_shared is None):
         figures.append(f"shared {shared}")
-    former = f" (was {label_of(change.former_name)})" if change.former_name else ""
-    subject = f"{label_of(change.name)}{former} on {change.gpu}"
-    return printable(f"{change.status}: {path}: {subject}: {', '.join(figures)}")
+    return ", ".join(figures)
