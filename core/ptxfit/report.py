@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ptxfit.files import current_folder, text_of
 from ptxfit.findings import Diagnostic, Finding, Unavailable
 from ptxfit.hardware.architecture import Architecture
-from ptxfit.inputs import kind_of
+from ptxfit.inputs import kind_of, why_no_binary
 from ptxfit.inputs.base import Input, InputFile
 from ptxfit.model.analysis import FileAnalysis, FlagsSource
 from ptxfit.model.fit import Result
@@ -106,7 +106,13 @@ def analyze(
 
 def _inputs_of(file: InputFile, content: str | bytes) -> Iterator[Input]:
     if not isinstance(content, bytes) or format_of(content) is None:
+        if isinstance(content, os.PathLike):
+            raise ValueError(
+                "text must be a file's content. Give path.read_bytes(), and path=path."
+            )
         file = file._replace(text=text_of(content))
+        if isinstance(content, bytes) and (fault := why_no_binary(file.path or "", file.text)):
+            raise ValueError(fault)
         if isinstance(
             inputs := kind_of(file.path, file.text).load().for_each_build(file), Unavailable
         ):

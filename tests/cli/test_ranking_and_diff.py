@@ -63,6 +63,12 @@ def test_a_long_report_ends_with_a_summary_of_all_its_kernels(tmp_path, capsys):
     assert "Summary" not in output_of(capsys, "report", path, "--kernel=k1*")
 
 
+def test_the_summary_counts_spills_on_any_gpu(tmp_path, capsys):
+    worst = logged(**{f"k{at}": (200, 0) for at in range(20)})
+    path = saved(tmp_path, "k.log", worst + logged(k0=(32, 8)).replace("sm_90", "sm_80"))
+    assert "  1 with spills\n" in output_of(capsys, "report", path, "--top=1")
+
+
 def changes(capsys, old, new, *flags, status=0):
     found = output_of(capsys, "diff", old, new, *flags, "--format=json", status=status)
     return [(each["status"], each["kernel"]) for each in found["changes"]], found
@@ -121,6 +127,14 @@ def test_the_text_names_a_file_once_and_a_kernel_without_its_parameters(tmp_path
     ]
 
 
+def test_a_gpu_that_only_one_side_has_takes_one_line(tmp_path, capsys):
+    log = logged(**{f"k{at}": (32, 0) for at in range(12)})
+    paths = saved(tmp_path, "a.log", log), saved(tmp_path, "b.log", log + log.replace("_90", "_80"))
+    lines = output_of(capsys, "diff", *paths).splitlines()
+    assert lines[1:3] == ["  12 kernels on sm_80, where OLD has none", ""]
+    assert len(changes(capsys, *paths)[0]) == 12
+
+
 def test_a_gpu_that_has_lost_its_code_is_worse(nvcc, tmp_path, capsys):
     old = saved(tmp_path, "old", built(*FATBIN))
     new = saved(tmp_path, "new", built("-cubin", "-arch=sm_90"))
@@ -134,6 +148,7 @@ def test_a_gpu_that_has_lost_its_code_is_worse(nvcc, tmp_path, capsys):
         (module(holding(8), target="sm_90"), "Name one GPU for both"),
         (module(holding(8), "what"), "[syntax-error]"),
         (b"\x7fELF\x02\x01", "damaged"),
+        ("", "new.ptx has no kernels"),
     ],
 )
 def test_what_cannot_be_compared_does_not_pass(new, cause, tmp_path, capsys):

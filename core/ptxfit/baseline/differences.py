@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ptxfit.baseline.comparison import recorded_name
 from ptxfit.baseline.gate.entry import source_of
-from ptxfit.baseline.gate.notes import notes_on_changes
+from ptxfit.baseline.gate.notes import SideNames, notes_on_changes
 from ptxfit.baseline.gate.outcome import FileChange
 from ptxfit.baseline.identity import stable_name
 from ptxfit.baseline.pairing import Measured, pair_up
@@ -16,6 +16,8 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.change import Change
 from ptxfit.model.records import record_of
 from ptxfit.wording import listed
+
+_NAMES = SideNames("OLD", "NEW", "NEW's", "NEW's launch")
 
 
 class Side(NamedTuple):
@@ -63,7 +65,7 @@ def differences(old: Side, new: Side) -> Differences:
         for last, earlier in old_builds
         if earlier
     ]
-    notes += notes_on_changes((each.change for each in changes), "OLD", "NEW")
+    notes += notes_on_changes((each.change for each in changes), _NAMES)
     is_compared = lost or any(each.change.pair for each in changes)
     return Differences(changes, lost, notes, None if is_compared else _why_not(old, new, changes))
 
@@ -139,6 +141,9 @@ def _why_not(old: Side, new: Side, changes: Sequence[FileChange]) -> str | None:
     before, after = (Counter(e.fit.gpu.name for _, e in _measured(s.files)) for s in (old, new))
     if not before and not after:
         return "Neither has a kernel with figures."
+    for side in (old, new):
+        if not any(each.kernel_names or each.findings for each in side.files):
+            return f"{side.path} has no kernels."
     if any(each.change.status == "incomparable" for each in changes):
         return "Their figures are of different kinds."
     records = [(each.change.before, each.change.after) for each in changes]

@@ -1,6 +1,7 @@
 """A baseline on this machine: which of its entries belongs to which file."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from ptxfit.syntax.source_lines import names_a_host
 STDIN = "-"
 TRITON = "<triton>"
 """For the entries of Triton's cache whose source is not in the project."""
+_LIBRARY = re.compile(r"\.(?:so(?:\.\w+)*|dll|pyd)\Z")
 
 
 class Baseline(NamedTuple):
@@ -51,7 +53,9 @@ class Baseline(NamedTuple):
         for other in filter(self.is_gone, self.files):
             theirs = {likenesses(name)[-1] for name in self.files[other].kernels}
             same_end = _parts_in_common(key, other)
-            if own & theirs and (same_end or own == theirs):
+            # A library's name changes with its version, or with a hash of its content.
+            is_a_release = _LIBRARY.search(other) and 2 * len(own & theirs) > len(theirs)
+            if own & theirs and (same_end or own == theirs or is_a_release):
                 ranked.append((same_end, len(own & theirs), other))
         return max(ranked)[-1] if ranked else key
 

@@ -5,11 +5,13 @@ from importlib import import_module
 from typing import NamedTuple
 
 from ptxfit.inputs.base import Input
+from ptxfit.wording import quoted
 
 _LONGEST_PREAMBLE = 20_000
 # A directive, after any comments and lines for a preprocessor.
 _STARTS_AS_PTX = re.compile(r"(?>(?:[\s\ufeff]+|(?://|#)[^\r\n]*|/\*.*?\*/)*)\.[a-z]", re.DOTALL)
 _OF_A_BUILD = re.compile(r"(?:ptxas|nvlink)(?:\.exe)? info|Building CUDA |nvcc(?:\.exe)?\"? +-")
+_NAME_OF_A_BINARY = re.compile(r"\.(?:cubin|fatbin|o|obj|a|lib|so[.0-9]*|dll|pyd|exe|whl)\Z")
 
 
 class InputKind(NamedTuple):
@@ -43,6 +45,17 @@ KINDS = (
     LOG := InputKind("a build's log", "log", (".log",), ()),
     BINARY := InputKind("a binary", "binary", (), ()),
 )
+
+
+def why_no_binary(path: str, text: str) -> str | None:
+    """Say what is wrong with a file of text that is named as a binary, as a failed download is."""
+    if not _NAME_OF_A_BINARY.search(path):
+        return None
+    if _STARTS_AS_PTX.match(text, 0, _LONGEST_PREAMBLE) or _OF_A_BUILD.search(text):
+        return None
+    start = " ".join(text[:_LONGEST_PREAMBLE].split())
+    what = f"starts with {quoted(start)}" if start else "is empty"
+    return f"this file is named as a binary, but it {what}. Build or download it again."
 
 
 def kind_of(path: str | None, text: str, language: str | None = None) -> InputKind:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ptxfit.files import shown_path
 from ptxfit.findings import Unavailable
-from ptxfit.inputs import BINARY, CUDA, PTX, InputKind, kind_of
+from ptxfit.inputs import BINARY, CUDA, PTX, InputKind, kind_of, why_no_binary
 from ptxfit.inputs.base import Input, InputFile
 from ptxfit.inputs.paths import UnreadablePath, read_source
 
@@ -51,6 +51,8 @@ def inputs_of(
             yield text
         elif not isinstance(text, str):
             yield from inputs_in_a_binary(common._replace(path=path, binary=text))
+        elif fault := why_no_binary(path, text):
+            yield UnreadablePath(path, fault, may_have_kernels=True)
         else:
             kind = kind_of(path, text)
             kind = CUDA if kind is PTX and built and os.path.realpath(path) in built else kind

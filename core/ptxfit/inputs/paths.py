@@ -112,6 +112,8 @@ def _files_in(folder: str) -> tuple[list[str | UnreadablePath], list[str]]:
     if not paths and not errors:
         is_a_build = os.path.isfile(os.path.join(folder, DATABASE))
         advice = ". To check the build in it, give it to --compile-commands" if is_a_build else ""
+        if not advice and any(each.endswith(".py") for each in found[""]):
+            advice = ". Python files are read only where you name them"
         reason = (
             f"there is no .ptx file in this folder, no .cu, and no binary with GPU code{advice}"
         )

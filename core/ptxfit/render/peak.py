@@ -44,6 +44,7 @@ _ADVICE: dict[Role, str] = {
     "carried": "Keep less state per thread, or keep some of it in shared memory.",
     "computed": "Compute each value closer to its use, or fewer of them at a time.",
 }
+_WHERE_IT_IS_FROM = re.compile(r", (?:written|computed|read)\Z")
 _MOST_RANGES = 3
 _GAP_BETWEEN_RANGES = 12
 _MOST_SOURCES = 3
@@ -91,7 +92,9 @@ def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False) -> s
         shown = [quote(shortened(each, _LONGEST_NAME)) for each in holders.opcodes[:_MOST_OPCODES]]
         phrase += f" by {'/'.join(shown)}" + ("/..." if len(holders.opcodes) > len(shown) else "")
     if in_source:
-        return f"{phrase} at {_sources_text(holders.sources, quote)}" if holders.sources else phrase
+        if not holders.sources:
+            return _WHERE_IT_IS_FROM.sub("", phrase)
+        return f"{phrase} at {_sources_text(holders.sources, quote)}"
     if holders.lines:
         phrase += f" at {line_ranges(holders.lines)}"
     if holders.sources:

@@ -23,5 +23,8 @@ def foreign_format(text: str) -> str | None:
     if _MARKUP.match(text):
         return "This is XML (PreTeXt also uses .ptx), not PTX. Open it as XML."
     if is_binary(text):
-        return "This is binary data, not PTX. `cuobjdump -ptx` extracts the PTX from a fatbin."
+        return (
+            "This is binary data, not PTX. Unpack it if it is compressed, or give it to "
+            "`ptxfit report` if it is a cubin or a fat binary."
+        )
     return None

@@ -1,5 +1,6 @@
 """What a binary says of each kernel, and which of its code a GPU gets."""
 
+import struct
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ import ptxfit
 from ptxfit.hardware.gpus import Target, find_gpu
 from ptxfit.inputs.built import shipped_for
 from ptxfit.toolchain.nvcc.architectures import Shipped
-from support import holding, module, ptxas_figures
+from support import holding, module, ptxas_figures, real_nvcc
 from support.binaries import (
     CAPPED,
     PLAIN,
@@ -86,6 +87,28 @@ def test_code_that_is_not_linked_gives_a_lower_bound(nvcc):
     assert "such as 'pick', are a lower bound" in messages(report, "not-exact")
 
 
+def test_linked_code_replaces_the_relocatable_code_beside_it(nvcc, tmp_path):
+    apart = saved(tmp_path, "k.o", built("-dc", "-arch=sm_90", text=CALLING))
+    command = [real_nvcc(), "-dlink", "-fatbin", "-arch=sm_90", apart, "-o", tmp_path / "linked"]
+    subprocess.run(command, check=True)
+    linked = (tmp_path / "linked").read_bytes()
+    report = ptxfit.analyze(archive_of(apart.read_bytes(), linked))
+    assert [each.results for each in report.kernels] == [ptxfit.analyze(linked).kernel("k").results]
+    assert messages(report, "not-exact") == ""
+
+
+def test_code_for_kepler_that_cannot_be_unpacked_does_not_cost_the_rest(nvcc):
+    whole = bytearray(built(*FATBIN, "-compress-mode=size"))
+    struct.pack_into("<I", whole, 16 + 28, 35)
+    at = whole.index(b"\x28\xb5\x2f\xfd") + 4
+    whole[at : at + 99] = b"\xff" * 99
+    report = ptxfit.analyze(bytes(whole))
+    assert figures_of(report) == as_ptxas_said("sm_90", *FATBIN)
+    assert "The code for sm_35 is left out" in messages(report, "not-exact")
+    with pytest.raises(ValueError, match="cuobjdump"):
+        ptxfit.analyze(bytes(whole), gpus="sm_35")
+
+
 def test_more_spills_than_a_cubin_can_list_are_counted_in_full(ptxas, tmp_path):
     text = module(holding(4200, bounds=".maxnreg 32"))
     command = [ptxas, "-v", "-O1", "-arch=sm_80", saved(tmp_path, "k.ptx", text), "-o", "k.cubin"]
@@ -136,7 +159,7 @@ def test_ptx_is_assembled_with_the_flags_that_it_was_shipped_with(nvcc):
     for _ in ("assembled", "from the cache"):
         report = ptxfit.analyze(shipped, gpus="H100")
         assert figures_of(report) == ptxas_figures(ptx.decode(), "sm_90", "-maxrregcount=40")
-    assert "its driver assembles their PTX (compute_80)" in messages(report, "not-exact")
+    assert "its driver assembles the PTX (compute_80)" in messages(report, "not-exact")
 
 
 def test_each_module_gets_its_own_code_and_like_copies_count_once(nvcc):
@@ -172,4 +195,15 @@ def test_a_baseline_follows_a_wheel_to_its_next_release(nvcc, tmp_path, capsys, 
     # While the first is there, the second is another file.
     assert "new: " in output_of(capsys, "check", second := wheel("k-2.whl", 60), *flags)
     first.unlink()
+    assert "[regression]" in output_of(capsys, "check", second, *flags, status=1)
+
+
+def test_a_baseline_follows_a_library_whose_name_has_a_hash(nvcc, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = "--baseline=b.json", "--gpu=H100", "--ignore=spills"
+    first = saved(tmp_path, "libk.8dd2b5e6.so.12", built(*FATBIN))
+    output_of(capsys, "check", first, *flags, "--update-baseline")
+    first.unlink()
+    text = holder(60, "plain") + holder(8, "tile") + holder(8, "another")
+    second = saved(tmp_path, "libk.02b6d700.so.12", built("-cubin", "-arch=sm_90", text=text))
     assert "[regression]" in output_of(capsys, "check", second, *flags, status=1)

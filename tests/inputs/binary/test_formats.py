@@ -72,6 +72,22 @@ def test_a_file_that_is_cut_short_is_refused(name, nvcc, tmp_path):
             ptxfit.analyze(whole[:size])
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("k.whl", "<!DOCTYPE html>404", "starts with '<!DOCTYPE html>404'"),
+        ("libk.so.1", "version 1\noid sha256:0\n", "starts with 'version 1 oid sha256:0'"),
+        ("k.cubin", "", "is empty"),
+    ],
+)
+def test_text_under_a_binarys_name_is_refused(name, text, cause, tmp_path, capsys):
+    path = saved(tmp_path, name, text)
+    assert cause in output_of(capsys, "report", path, status=2)
+    with pytest.raises(ValueError, match=cause):
+        ptxfit.analyze(text.encode(), path=path)
+    assert len(ptxfit.analyze(module(holding(8)).encode(), path=path).kernels) == 1
+
+
 def test_damaged_compressed_code_is_refused(nvcc, tmp_path, capsys):
     whole = built(*OBJECT)
     at = whole.index(b"\x28\xb5\x2f\xfd") + 4

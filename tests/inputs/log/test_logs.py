@@ -10,6 +10,11 @@ from support import run_command
 from support.binaries import TWO_GPUS, as_ptxas_said, figures_of, log_of
 
 FATBIN = "-fatbin", *TWO_GPUS
+A_FUNCTION_APART = [
+    "ptxas info    : Function properties for f",
+    "    264 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads",
+    "ptxas info    : Compile time = 9.5 ms",
+]
 
 
 def lines_of(name, registers, arch="sm_90", stack=0, spills=0):
@@ -49,6 +54,11 @@ def test_what_stands_around_the_lines_does_not_matter(form, nvcc):
     report = ptxfit.analyze("\n".join(lines))
     for arch in ("sm_80", "sm_90"):
         assert figures_of(report, arch) == as_ptxas_said(arch, *FATBIN)
+
+
+def test_a_log_may_be_copied_from_a_web_page(nvcc):
+    report = ptxfit.analyze(log_of(*FATBIN).replace("  ", " \xa0"))
+    assert figures_of(report, "sm_90") == as_ptxas_said("sm_90", *FATBIN)
 
 
 def test_a_log_comes_from_stdin_or_from_powershell(nvcc):
@@ -105,6 +115,22 @@ def test_a_kernel_that_is_cut_off_is_told_and_fails_the_gate(part):
 def test_a_line_that_is_wrapped_gives_no_figure():
     lines = "\n".join(lines_of("a", 20)).replace("64 bytes smem", "64 by\ntes smem").split("\n")
     assert read(lines)[0] == {}
+
+
+@pytest.mark.parametrize(
+    ("others", "is_a_lower_bound"),
+    [
+        (["[3/4] Linking CUDA executable CMakeFiles/a.dir/cmake_device_link.o"], True),
+        (lines_of("__nv_static_4__a_cu_k", 8), True),
+        (A_FUNCTION_APART, True),
+        (["nvcc -G -c k.cu", *A_FUNCTION_APART], False),
+        (A_FUNCTION_APART[:-1], False),
+    ],
+)
+def test_signs_of_relocatable_code_give_lower_bounds(others, is_a_lower_bound):
+    (result,) = ptxfit.analyze("\n".join([*lines_of("a", 24), *others])).kernel("a").results
+    assert result.registers.count == 24
+    assert (result.registers.high > 24) == is_a_lower_bound
 
 
 def test_the_linkers_figures_replace_those_before_the_link():

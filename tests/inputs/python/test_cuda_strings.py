@@ -68,6 +68,9 @@ def test_the_text_is_pythons_own_value_at_its_own_place(expression, line_end):
         ("n, m = 1, 2\nUSE", None),
         ("from a import n\nUSE", None),
         ("n = n\nUSE", None),
+        ("n = (2**5 // 3 << 1) % 7 + 0\nUSE", 6),
+        ("n = 1 // 0\nUSE", None),
+        ("n = 9**9**9\nUSE", None),
     ],
 )
 def test_a_name_has_a_value_only_where_that_is_sure(text, value):
@@ -105,6 +108,8 @@ def test_a_name_has_a_value_only_where_that_is_sure(text, value):
             "-maxrregcount=32 -DA=1",
             "build",
         ),
+        ('o = ["-DA=1"]\no[0] = x\nSourceModule(K, options=o)', "", "guessed"),
+        ('RawKernel(f"{K}")', "-ftz=true", "build"),
         ("compile_it(K)", "", "none"),
     ],
 )
@@ -120,7 +125,9 @@ def test_a_mention_is_no_kernel(text):
 
 def test_a_string_that_doubles_again_and_again_takes_no_memory():
     doubling = "".join(f"s{at + 1} = s{at} + s{at}\n" for at in range(60))
-    assert cuda_strings_in(f"s0 = {K!r}\n{doubling}RawKernel(s60)") == []
+    assert all(
+        each.why_unknown for each in cuda_strings_in(f"s0 = {K!r}\n{doubling}RawKernel(s60)")
+    )
 
 
 def test_figures_are_nvccs_for_the_same_text_and_options(nvcc, tmp_path):
@@ -158,6 +165,14 @@ def test_each_compiler_gets_what_it_adds(nvcc, tmp_path):
         ),
         ('x = "__global__ void k() { $body }"', 0, "nvcc stopped"),
         ('RawKernel(f"__global__ void k({t} p) {{}}")', 0, "depends on 't'"),
+        (f'x = {K!r}\nRawKernel(re.sub("k", "j", x))', 0, "k.py:1: there are no figures"),
+        (f'x = {K!r}\ndef f(s, n): RawKernel(f"#define N {{n}}" + s)', 0, "call at line 2 may put"),
+        ('x = "__global__ __launch_bounds__({n}) void k() {{}}"', 0, "may fill it in first"),
+        (
+            'RawModule("template <int N> __global__ void k() {}", name_expressions=names)',
+            0,
+            "templates, whose instances only a run would tell",
+        ),
         (f"x = {K!r}\n\nif", 2, "line 3 is no valid Python"),
     ],
 )

@@ -14,7 +14,8 @@ import pytest
 from ptxfit.inputs.triton import entry_files
 from ptxfit.inputs.triton.cache import Index
 from ptxfit.inputs.triton.functions import jit_functions
-from ptxfit.toolchain.cubin import DamagedCubin, read_cubin
+from ptxfit.toolchain.cubin import read_cubin
+from ptxfit.toolchain.elf import Damaged
 from support import EXAMPLES, figures_in, holding, module, run_command
 from support.cuda import as_ptxas_has_them, reported
 
@@ -138,6 +139,6 @@ def test_a_cubin_holds_what_ptxas_prints(ptxas, tmp_path, arch):
     rng = random.Random(0)
     for _ in range(300):
         at = rng.randrange(len(cubin))
-        with suppress(DamagedCubin):
+        with suppress(Damaged):
             damaged = read_cubin(cubin[:at] + rng.randbytes(8) + cubin[at + 8 :])
             assert all(0 < each.figures.registers <= 255 for each in damaged.kernels.values())

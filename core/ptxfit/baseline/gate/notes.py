@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from ptxfit.baseline.gate.holding import BaselineComparison
 from ptxfit.baseline.gate.outcome import FileChange
@@ -9,10 +10,23 @@ from ptxfit.model.change import Change
 from ptxfit.wording import counted, listed
 
 
+class SideNames(NamedTuple):
+    """What a note calls the two sides of a comparison."""
+
+    old: str
+    new: str
+    new_figures: str
+    new_launch: str
+
+
+_OF_THE_GATE = SideNames("the baseline", "this run", "these", "today's launch")
+
+
 def notes_on_changes(
-    changes: Iterable[Change], old: str, new: str, advice: str = ""
+    changes: Iterable[Change], names: SideNames, advice: str = ""
 ) -> Iterator[str]:
-    """`old` and `new` are what to call the two sides. `advice` is for unlike figures."""
+    """`advice` is for figures of unlike kinds."""
+    old, new, new_figures, new_launch = names
     sources, tools, relaunched = Counter[tuple[str, str]](), set[tuple[str, str]](), 0
     for change in changes:
         if (before := change.before) is None or (after := change.after) is None:
@@ -28,11 +42,14 @@ def notes_on_changes(
             f"registers is {was}, and that of {new}'s is {now}.{advice}"
         )
     for was, now in sorted(tools):
-        yield f"Figures may differ as {old}'s are from {was}, and {new}'s from {now}."
+        yield (
+            f"{old[0].upper()}{old[1:]}'s figures are from {was} and {new_figures} are from {now}, "
+            "which may differ."
+        )
     if relaunched:
         yield (
             f"For {counted(relaunched, 'result')}, the block size or dynamic shared memory came "
-            f"from elsewhere in {old}. Its blocks are worked out for the launch in {new}."
+            f"from elsewhere in {old}. Its blocks are worked out for {new_launch}."
         )
 
 
@@ -43,7 +60,7 @@ def _named(tool: str | None) -> str:
 def notes_on(held: BaselineComparison, is_updating: bool) -> Iterator[str]:
     advice = "" if is_updating else " Check it as it was recorded, or record it again."
     changes = (each.change for each in held.changes())
-    yield from notes_on_changes(changes, "the baseline", "this run", advice)
+    yield from notes_on_changes(changes, _OF_THE_GATE, advice)
     sound = (each for each in held.entries if not each.is_broken)
     if gpus := sorted({gpu for each in sound for gpu in each.gpus_left_out}):
         fate = "They are kept as they were." if is_updating else "Name them with --gpu."

@@ -17,6 +17,8 @@ from ptxfit.model.instance_names import short_names
 from ptxfit.wording import counted, printable
 
 _NAME_LENGTH = 72
+_LONGEST_NAME = 200
+_MOST_LISTED_ON_A_LONE_GPU = 10
 
 
 def print_differences(found: Differences, old: str, new: str, format_name: str) -> None:
@@ -45,20 +47,27 @@ def print_differences(found: Differences, old: str, new: str, format_name: str) 
     else:
         lost = (f"worse: {printable(each)}" for each in found.lost_gpus)
         notes = (f"note: {printable(each)}" for each in found.notes)
-        print_lines(*_sections(changes), *lost, *notes, _summary(found.changes))
+        print_lines(*_sections(changes, found.changes), *lost, *notes, _summary(found.changes))
 
 
-def _sections(changes: Sequence[FileChange]) -> Iterator[str]:
+def _sections(changes: Sequence[FileChange], all_results: Sequence[FileChange]) -> Iterator[str]:
+    """A GPU that only one side has code for gets one line, in place of a long list."""
+    statuses = grouped((each.change.gpu, each.change.status) for each in all_results)
+    lone = {gpu for gpu, own in statuses.items() if set(own) in ({"new"}, {"removed"})}
     groups = grouped(((change.status, path), change) for path, change in changes)
     for (status, path), own in groups.items():
         yield printable(f"{status.capitalize()} in {path}:")
-        yield from map(printable, _lines(own))
+        counts = Counter(each.gpu for each in own if each.gpu in lone and lone != set(statuses))
+        many = {gpu: n for gpu, n in counts.items() if n > _MOST_LISTED_ON_A_LONE_GPU}
+        other = "OLD" if status == "new" else "NEW"
+        yield from (f"  {n} kernels on {gpu}, where {other} has none" for gpu, n in many.items())
+        yield from map(printable, _lines([each for each in own if each.gpu not in many]))
         yield ""
 
 
 def _lines(changes: Sequence[Change]) -> Iterator[str]:
     names = (name for each in changes for name in (each.name, each.former_name) if name)
-    shown = short_names(names, _NAME_LENGTH)
+    shown = short_names(names, _NAME_LENGTH, _LONGEST_NAME)
     for each in changes:
         name = shown[each.name]
         if each.former_name:

@@ -58,7 +58,8 @@ class TextReport:
         lines, names = table_of(kernels, _file_labels(ranked) if files[1:] else ())
         which = counted(total, "kernel")
         which = f"The worst {len(kernels)} of {which}" if len(kernels) < total else which
-        print_lines(f"{which}, by {order}", *(lines if kernels else ()))
+        if kernels or not all(each.has_failed for each in files):
+            print_lines(f"{which}, by {order}", *(lines if kernels else ()))
         self._note_marks(kernels)
         for file in files:
             self._summary.add(file.kernels)

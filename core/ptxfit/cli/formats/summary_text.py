@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
@@ -17,16 +17,18 @@ _BAND_WIDTH = 25
 
 
 class Summary:
-    """Counts each kernel once, on its worst GPU."""
+    """Counts each kernel once, on its worst GPU. Spills count on any GPU."""
 
     def __init__(self) -> None:
         self._fits = Counter[Fit]()
+        self._spills = Counter[str]()
         self._gpus: dict[str, None] = {}
 
     def add(self, kernels: Iterable[AnalyzedKernel]) -> None:
         for kernel in kernels:
             if kernel.fits and kernel.worst_fit.result.occupancy is not None:
                 self._fits[kernel.worst_fit] += 1
+                self._spills.update(_remarks_on_spills(kernel.fits))
                 self._gpus |= dict.fromkeys(each.gpu.name for each in kernel.fits)
 
     def lines(self) -> Iterator[str]:
@@ -34,7 +36,7 @@ class Summary:
             return
         gpus = list(self._gpus)
         where = f", each on the worst of {listed(gpus)}" if gpus[1:] else f" on {gpus[0]}"
-        limiters, bands, remarks = Counter[str](), Counter[int](), Counter[str]()
+        limiters, bands, remarks = Counter[str](), Counter[int](), self._spills.copy()
         for fit, count in self._fits.items():
             occupancy = fit.result.occupancy
             assert occupancy is not None
@@ -62,7 +64,10 @@ def _remarks_on(fit: Fit, is_an_upper_bound: bool) -> Iterator[str]:
         yield "whose occupancy is an upper bound"
     if fit.result.registers.source == "estimated":
         yield "with estimated registers"
-    if fit.spilled:
+
+
+def _remarks_on_spills(fits: Sequence[Fit]) -> Iterator[str]:
+    if any(each.spilled for each in fits):
         yield "with spills"
-    elif fit.exact is not None and fit.exact.figures.hides_spills:
+    elif any(each.exact and each.exact.figures.hides_spills for each in fits):
         yield "whose spills are not known"

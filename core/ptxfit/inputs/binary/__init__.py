@@ -1,12 +1,14 @@
 """A cubin, a fat binary, an object, a library or a program as an input."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 
 from ptxfit.findings import Finding, Unavailable
 from ptxfit.grouping import grouped
+from ptxfit.hardware.gpus import Gpu
 from ptxfit.inputs.base import Input
 from ptxfit.inputs.binary import findings
-from ptxfit.inputs.binary.choosing import Choice, choose_code, smallest_cubin
+from ptxfit.inputs.binary.choosing import Choice, choose_code, is_of_kepler, smallest_cubin
 from ptxfit.inputs.binary.reading import as_it_is, cubins_of
 from ptxfit.inputs.binary.source import BinarySource
 from ptxfit.inputs.built import BuiltCode, BuiltKernels
@@ -43,6 +45,7 @@ class BinaryInput(Input):
             )
         takes_own = built.chosen.settings.gpus is None
         choice = choose_code(modules, built.named_gpus, takes_own)
+        choice, left_out = _without_what_is_too_old(choice, built.named_gpus, results)
         for_names = [code for own in choice.unserved.values() for code in _for_names(own) or ()]
         cubins = cubins_of([*(code for _, code in choice.served), *for_names], results)
         if isinstance(cubins, Unavailable):
@@ -52,7 +55,9 @@ class BinaryInput(Input):
             *_lacking_code(choice, cubins, codes),
             *(findings.on_unknown_targets(modules) if takes_own else ()),
             *findings.on_link_time_code(modules),
-            *findings.on_the_code(choice.served, cubins),
+            *left_out,
+            *findings.on_assembled_code(choice.served, cubins),
+            *findings.on_unlinked_code(each for own in codes.values() for each in own),
         ]
         return built.analysis(codes, found, (n for each in for_names for n in cubins[each].kernels))
 
@@ -82,7 +87,28 @@ def built_codes(choice: Choice, cubins: Mapping[Code, Cubin]) -> dict[str, list[
         for gpu, code in choice.served
         for name, kernel in cubins[code].kernels.items()
     )
-    return {name: copies[name] for name in sorted(copies, key=lambda e: (bare_name(e), e))}
+    names = sorted(copies, key=lambda each: (bare_name(each), each))
+    return {name: _as_linked(copies[name]) for name in names}
+
+
+def _as_linked(copies: list[BuiltCode]) -> list[BuiltCode]:
+    """A static library may have relocatable code beside its link. Only the latter runs."""
+    if not any(each.exact.is_relocatable for each in copies):
+        return copies
+    linked = {each.build.gpu for each in copies if not each.exact.is_relocatable}
+    return [each for each in copies if not (each.exact.is_relocatable and each.build.gpu in linked)]
+
+
+def _without_what_is_too_old(
+    choice: Choice, named: Sequence[Gpu], results: JobResults
+) -> tuple[Choice, list[Finding]]:
+    """Code for Kepler that nobody asked for, and that cannot be read, should not cost the rest."""
+    is_old = [is_of_kepler(code.image) and gpu not in named for gpu, code in choice.served]
+    old = [code for _, code in compress(choice.served, is_old)]
+    if all(is_old) or not isinstance(why := cubins_of(old, results), Unavailable):
+        return choice, []
+    rest = list(compress(choice.served, (not each for each in is_old)))
+    return choice._replace(served=rest), [findings.on_unread_code(old, why)]
 
 
 def _for_names(modules: Sequence[Module]) -> list[Code] | None:

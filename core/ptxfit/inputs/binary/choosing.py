@@ -8,6 +8,8 @@ from ptxfit.inputs.built import shipped_for
 from ptxfit.toolchain.binaries.fatbin import Image, Module
 from ptxfit.toolchain.binaries.jobs import Code
 
+_OLDEST_AFTER_KEPLER = 50
+
 
 class Choice(NamedTuple):
     served: list[tuple[Gpu, Code]]
@@ -31,7 +33,12 @@ def choose_code(modules: Sequence[Module], named: Sequence[Gpu], takes_own: bool
 
 def smallest_cubin(module: Module) -> Image | None:
     cubins = (each for each in module if each.kind == "cubin")
-    return min(cubins, key=lambda each: each.size, default=None)
+    return min(cubins, key=lambda each: (is_of_kepler(each), each.size), default=None)
+
+
+def is_of_kepler(image: Image) -> bool:
+    """Return whether it is code that cuobjdump no longer unpacks, since CUDA 12."""
+    return image.target.number < _OLDEST_AFTER_KEPLER
 
 
 def _own_gpus(module: Module) -> Iterator[Gpu]:

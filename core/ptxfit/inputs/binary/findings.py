@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from ptxfit.findings import NOWHERE, Finding
+from ptxfit.findings import NOWHERE, Finding, Unavailable
 from ptxfit.grouping import grouped
 from ptxfit.hardware.gpus import Gpu, Target, gpu_of_target
-from ptxfit.inputs.built import gpu_label
+from ptxfit.inputs.built import BuiltCode, gpu_label
 from ptxfit.model.names import bare_name, short_name
 from ptxfit.toolchain.binaries.fatbin import Module
 from ptxfit.toolchain.binaries.jobs import Code
 from ptxfit.toolchain.cubin import Cubin
-from ptxfit.wording import counted, listed, listed_up_to, quoted
+from ptxfit.wording import counted, listed, quoted
 
 _MOST_NAMED = 3
 _NO_IMAGE = 'fails with "no kernel image is available"'
@@ -25,9 +25,9 @@ def lacking_code(
         what, launch = counted(len(modules), "module") + " of this file", "a launch from there"
     if is_partly_served and names:
         templates = {bare_name(each): quoted(short_name(each)) for each in sorted(names)}
-        what = (
-            f"{counted(len(names), 'kernel')} ({listed_up_to(_MOST_NAMED, [*templates.values()])})"
-        )
+        shown = [*templates.values()][:_MOST_NAMED]
+        which = ("such as " if len(shown) < len(names) else "") + listed(shown)
+        what = f"{counted(len(names), 'kernel')} ({which})"
         launch = "a launch of one" if len(names) > 1 else "its launch"
     number = gpu.target.number if gpu.target else 0
     message = (
@@ -54,21 +54,28 @@ def on_link_time_code(modules: Sequence[Module]) -> Iterator[Finding]:
         yield Finding("not-exact", "information", message, NOWHERE)
 
 
-def on_the_code(
+def on_unread_code(codes: Iterable[Code], why: Unavailable) -> Finding:
+    targets = listed([str(each) for each in sorted({code.target for code in codes})])
+    message = f"The code for {targets} is left out, as {why.reason}"
+    return Finding("not-exact", "information", message, NOWHERE)
+
+
+def on_assembled_code(
     served: Iterable[tuple[Gpu, Code]], cubins: Mapping[Code, Cubin]
 ) -> Iterator[Finding]:
-    """Say where the figures may not be those that run."""
     assembled = ((gpu, code) for gpu, code in served if code.image.kind == "ptx")
     for gpu, codes in grouped(each for each in assembled if cubins[each[1]].kernels).items():
-        kernels = counted(sum(len(cubins[each].kernels) for each in codes), "kernel")
+        kernels = counted(len({name for each in codes for name in cubins[each].kernels}), "kernel")
         message = (
-            f"{gpu_label(gpu)} has no machine code for {kernels}, so its driver assembles their "
+            f"{gpu_label(gpu)} has no machine code for {kernels}, so its driver assembles the "
             f"PTX ({_virtual(codes[0].image.target)}) as the program loads. These figures are from "
             f"ptxas {cubins[codes[0]].version}, and the driver's own version may differ."
         )
         yield Finding("not-exact", "information", message, NOWHERE, gpu=gpu.name)
-    kernels_read = (each for cubin in cubins.values() for each in cubin.kernels.values())
-    if callee := next(filter(None, (each.unlinked_callee for each in kernels_read)), None):
+
+
+def on_unlinked_code(codes: Iterable[BuiltCode]) -> Iterator[Finding]:
+    if callee := next(filter(None, (each.exact.missing_callee for each in codes)), None):
         message = (
             "This code is not linked yet (-rdc), so the figures of a kernel that calls a function, "
             f"such as {quoted(bare_name(callee))}, are a lower bound. Give the linked program or "

@@ -24,7 +24,7 @@ def files_in(wheel: InputFile) -> Iterator[InputFile | Unavailable]:
         for name, member in members_of(wheel.binary) if is_a_zip else ():
             # No name may lead out of the wheel, to another project's settings.
             parts = (each for each in name.replace("\\", "/").split("/") if each.strip("."))
-            file = wheel._replace(path="/".join([wheel.path or "-", *parts]), binary=member)
+            file = wheel._replace(path="/".join(filter(None, [wheel.path, *parts])), binary=member)
             if format_of(member.head(HEAD_BYTES)) is None:
                 if member.size > LARGEST_FILE:
                     raise Refused(f"its member {quoted(name)} {TOO_LARGE}.")

@@ -10,7 +10,7 @@ from ptxfit.inputs.base import Input
 from ptxfit.inputs.built import BuiltCode, BuiltKernels, gpu_label, shipped_for
 from ptxfit.inputs.log.reading import BuildLog, LoggedKernel, read_build_log
 from ptxfit.model.analysis import FileAnalysis, Notice
-from ptxfit.model.exact import Exact
+from ptxfit.model.exact import UNNAMED_CALLEES, Exact
 from ptxfit.model.kernel import KernelSource
 from ptxfit.model.names import short_name, with_plain_names
 from ptxfit.model.ptx import Build
@@ -26,7 +26,12 @@ from ptxfit.wording import clipped, counted, listed, listed_up_to, quoted
 _SOURCE = KernelSource("A log has only the kernels' figures. Give their source or their PTX.")
 # A log shows neither launch bounds nor dynamic shared memory.
 _RESOURCES = Resources(NONE_DECLARED, Bounds(), uses_dynamic_shared=True)
-_IS_RELOCATABLE = re.compile(r" (?:-rdc[= ]true|--relocatable-device-code[= ]true|-dc) ")
+# nvcc's flags, CMake's and others' device links, and the names that private kernels get.
+_OF_RELOCATABLE_CODE = re.compile(
+    r" (?:-rdc[= ]true|--relocatable-device-code[= ]true|-dc|--device-c|-dlink|--device-link)\s"
+    r"|(?:device_link|dlink)\.o|'__nv_static_"
+)
+_OF_A_DEBUG_BUILD = re.compile(r" (?:-G|--device-debug)\s")
 _NO_FIGURES = (
     "this log has no figures of ptxas. Build with -Xptxas -v, and keep what goes to stderr too, "
     "as `make 2>&1` does."
@@ -42,8 +47,11 @@ class LogInput(Input):
         log, named = read_build_log(file.text), built.named_gpus
         by_name = grouped((each.figures.frame.function, each) for each in log.kernels)
         takes_own = built.chosen.settings.gpus is None
-        codes = {name: list(_codes(own, named, takes_own)) for name, own in by_name.items()}
-        findings = list(_on_the_log(log, file.text, takes_own))
+        lacks_a_link = _lacks_a_link(log, file.text)
+        codes = {
+            name: list(_codes(own, named, takes_own, lacks_a_link)) for name, own in by_name.items()
+        }
+        findings = list(_on_the_log(log, lacks_a_link, takes_own))
         for gpu in named:
             served = {name for name, own in codes.items() if any(e.build.gpu == gpu for e in own)}
             if lacking := [
@@ -57,8 +65,15 @@ class LogInput(Input):
         return analysis._replace(has_failed=bool(log.unread or log.errors))
 
 
+def _lacks_a_link(log: BuildLog, text: str) -> bool:
+    """Return whether the code seems to be relocatable, and the log has no figures of its link."""
+    is_apart = log.has_a_function_apart and not _OF_A_DEBUG_BUILD.search(text)
+    is_relocatable = is_apart or _OF_RELOCATABLE_CODE.search(text)
+    return bool(log.kernels and is_relocatable and not log.is_linked)
+
+
 def _codes(
-    copies: Sequence[LoggedKernel], named: Sequence[Gpu], takes_own: bool
+    copies: Sequence[LoggedKernel], named: Sequence[Gpu], takes_own: bool, lacks_a_link: bool
 ) -> Iterator[BuiltCode]:
     by_target = grouped((each.target, each) for each in copies)
     shipped = [Shipped(each, each, is_ptx=False) for each in sorted(by_target)]
@@ -66,11 +81,13 @@ def _codes(
     for gpu in dict.fromkeys([*named, *own]):
         code = shipped_for(gpu, shipped)
         for target, figures, line in by_target[code.target] if code else ():
-            exact = Exact(figures, "ptxas", target=target)
+            exact = Exact(
+                figures, "ptxas", UNNAMED_CALLEES if lacks_a_link else None, target=target
+            )
             yield BuiltCode(Build(gpu), _RESOURCES, exact, _whole_line(line))
 
 
-def _on_the_log(log: BuildLog, text: str, takes_own: bool) -> Iterator[Finding]:
+def _on_the_log(log: BuildLog, lacks_a_link: bool, takes_own: bool) -> Iterator[Finding]:
     for each in log.errors[:MOST_PROBLEMS]:
         said = clipped(with_plain_names(each.text), _LONGEST_MESSAGE).rstrip(".")
         yield Finding("ptxas", "error", f"{each.tool} failed: {said}.", _whole_line(each.line))
@@ -81,9 +98,9 @@ def _on_the_log(log: BuildLog, text: str, takes_own: bool) -> Iterator[Finding]:
             "ninja or `make -O`, which keep each compiler's lines together."
         )
         yield Finding("not-exact", "warning", message, _whole_line(log.unread[0][1]))
-    if log.kernels and not log.is_linked and _IS_RELOCATABLE.search(text):
+    if lacks_a_link:
         message = (
-            "The build has relocatable code (-rdc), whose figures linking may raise. Add "
+            "The build seems to have relocatable code (-rdc), whose figures linking may raise. Add "
             "-Xnvlink -v to the link, or give the linked program or library."
         )
         yield Finding("not-exact", "information", message)

@@ -30,7 +30,8 @@ class Message(NamedTuple):
 
 def messages_in(log: str) -> Iterator[Message]:
     """A kernel's stack frame is on a line of its own, which has neither a tool nor a level."""
-    for number, raw in enumerate(LINE_END.split(log), 1):
+    # A log that was copied from a web page has spaces that do not break.
+    for number, raw in enumerate(LINE_END.split(log.replace("\xa0", " ")), 1):
         if "ptxas" not in raw and "nvlink" not in raw and "stack frame" not in raw:
             continue
         line = _COLOUR.sub("", raw)

@@ -31,6 +31,8 @@ class BuildLog(NamedTuple):
     """The name and line of each kernel that has no sure figures. A name may be empty."""
     errors: list[Message]
     is_linked: bool
+    has_a_function_apart: bool
+    """Whether ptxas built a function by itself, as it does for -rdc and -G."""
 
 
 class _Entry(NamedTuple):
@@ -67,6 +69,8 @@ class _Reader:
         self._without_properties: dict[Question[_Entry, _Function], None] = {}
         self._unread: list[tuple[str, int]] = []
         self._errors: list[Message] = []
+        self._untimed_kernels = 0
+        self._has_a_function_apart = False
 
     def take(self, message: Message) -> None:
         line, stream, tool, level, text = message
@@ -80,15 +84,23 @@ class _Reader:
             entry = _Entry(found[1], parse_target(found[2]), line)
             self._entries.append(question := self._announced[entry.name].ask(entry, stream))
             self._without_properties[question] = None
+            self._untimed_kernels += 1
             self._last_kernel.pop(stream, None)
         elif found := _PROPERTIES.match(text):
             self._take_a_function(_Function(found[1], self._frames.ask(None, stream)), stream)
         elif USED.match(text):
             self._take_a_summary(message)
-        elif not text.startswith("Compile time"):
+        elif text.startswith("Compile time"):
+            self._take_a_time(stream)
+        else:
             self._last_kernel.pop(stream, None)
-        elif (kernel := self._last_kernel.get(stream)) and kernel.callees:
-            kernel.callees.pop()  # A function with a time of its own is no kernel's copy.
+
+    def _take_a_time(self, stream: str) -> None:
+        """A function with a time of its own is no kernel's copy."""
+        self._has_a_function_apart |= not self._untimed_kernels
+        self._untimed_kernels = max(self._untimed_kernels - 1, 0)
+        if (kernel := self._last_kernel.get(stream)) and kernel.callees:
+            kernel.callees.pop()
 
     def _take_a_function(self, function: _Function, stream: str) -> None:
         if entry := self._announced[function.name].answer(function, stream):
@@ -128,7 +140,9 @@ class _Reader:
             else:
                 unread.append((name, line))
         kernels = self._after_the_link(kernels, unread)
-        return BuildLog(kernels, unread, self._errors, bool(self._linked))
+        return BuildLog(
+            kernels, unread, self._errors, bool(self._linked), self._has_a_function_apart
+        )
 
     def _figures_of(self, kernel: _Function | None) -> Figures | None:
         if kernel is None or kernel.summary is None or (text := kernel.summary.answer) is None:

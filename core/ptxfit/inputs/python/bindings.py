@@ -8,7 +8,8 @@ from ptxfit.grouping import grouped
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (ast.Module, ast.ClassDef, *_FUNCTIONS, *_COMPREHENSIONS)
-_CHANGES = frozenset(("append", "extend", "insert", "remove", "pop", "update", "clear"))
+_ADD = frozenset(("append", "extend", "insert"))
+_ALTER = frozenset(("remove", "pop", "update", "clear", "setdefault", "reverse", "sort"))
 
 
 class Bindings:
@@ -23,7 +24,8 @@ class Bindings:
             if isinstance(e, ast.Global | ast.Nonlocal)
             for name in e.names
         }
-        self._changed = {name for name in map(_changed_by, self.parents) if name}
+        self._grown = {_changed_by(each, _ADD) for each in self.parents}
+        self._altered = {_changed_by(each, _ALTER) for each in self.parents}
 
     def value_of(self, use: ast.Name) -> ast.expr | None:
         """Return what the name was last given, or None if that depends on the run."""
@@ -41,9 +43,13 @@ class Bindings:
             statements = [last]
         return self._assigned_by(statements[0])
 
-    def may_be_changed(self, name: str) -> bool:
-        """Return whether a list or a dict of that name is changed in place anywhere."""
-        return name in self._changed
+    def may_grow(self, name: str) -> bool:
+        """Return whether a list of that name is changed in place anywhere."""
+        return name in self._grown
+
+    def may_be_altered(self, name: str) -> bool:
+        """Return whether a list or a dict of that name may also lose what it was given."""
+        return name in self._altered
 
     def _runs_just_before(self, statement: ast.AST, use: ast.AST) -> bool:
         """Return whether it is in a block around the use, with no loop between the two."""
@@ -78,11 +84,11 @@ class Bindings:
                 is_innermost = False
 
 
-def _changed_by(node: ast.AST) -> str | None:
+def _changed_by(node: ast.AST, methods: frozenset[str]) -> str | None:
     match node:
-        case ast.Attribute(value=ast.Name(id=name), attr=method) if method in _CHANGES:
+        case ast.Attribute(value=ast.Name(id=name), attr=method) if method in methods:
             return name
-        case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
+        case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store() | ast.Del()):
             return name
     return None
 

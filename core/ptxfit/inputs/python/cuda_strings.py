@@ -10,18 +10,20 @@ from ptxfit.inputs.cuda.options import EmbeddedFlags
 from ptxfit.inputs.python.bindings import Bindings
 from ptxfit.inputs.python.compilers import COMPILERS, Compiler, words_in
 from ptxfit.inputs.python.layout import laid_out
-from ptxfit.inputs.python.located import Located
+from ptxfit.inputs.python.located import Located, Place
 from ptxfit.inputs.python.surroundings import as_it_is_compiled, device_code_of
 from ptxfit.inputs.python.values import Evaluator, Unknown, Value
 from ptxfit.inputs.python_syntax import names_in, parsed_python
 from ptxfit.syntax.piece import LINE_END
 from ptxfit.wording import listed_up_to, quoted
 
-_KERNEL = re.compile(r"__global__[^;{}]{0,200}?\bvoid\b|\bvoid\s++__global__")
+_KERNEL = re.compile(r"__global__(?:[^;{}]|\{\w*+\}){0,200}?\bvoid\b|\bvoid\s++__global__")
 _MOST_STRINGS = 200
 _MOST_NAMED = 3
 _FOR_NVRTC = " NVRTC compiles it, and ptxfit uses nvcc, whose figures are nearly always the same."
 _IF_IT_HAS_ANY = "Give any that change the code in cuda-flags."
+_OF_A_STRAY = "No call was found that compiles this string, so its options are unknown."
+_IS_CHANGED = "The program changes its text first, in a way that only a run would tell."
 
 
 class CudaString(NamedTuple):
@@ -56,21 +58,33 @@ class _Finder:
         self._evaluator = Evaluator(LINE_END.split(text), self._bindings, self._names)
         calls = (each for each in self._bindings.parents if isinstance(each, ast.Call))
         self._calls = [(self._last_name(each), each) for each in calls]
+        self._places_taken: set[Place] = set()
+        """Where the kernels are that a string has been found for."""
+        self._why_no_stray_is_sure: str | None = None
 
     def strings(self) -> Iterator[CudaString]:
         for name, call in self._calls:
             if name in COMPILERS and (found := self._given_to(COMPILERS[name], call)):
                 yield found
+        on_the_way = set(self._evaluator.literals_read)
         for node in self._bindings.parents:
-            if self._is_a_stray(node) and isinstance(node, ast.expr):
-                source = self._evaluator.value_of(self._whole_expression_of(node))
-                if isinstance(source, Located) and _KERNEL.search(source.text):
-                    sentence = (
-                        "No call was found that compiles this string, so its options are unknown."
-                    )
-                    yield _string(
-                        source, EmbeddedFlags((), sentence, "none", _IF_IT_HAS_ANY), False
-                    )
+            if isinstance(node, ast.expr) and self._has_a_kernel(node):
+                yield from self._stray(node, is_on_the_way=node in on_the_way)
+
+    def _stray(self, literal: ast.expr, is_on_the_way: bool) -> Iterator[CudaString]:
+        """Yield a literal that no call is seen to get. Some are lost sight of on the way to one."""
+        own = self._evaluator.value_of(literal)
+        if not (isinstance(own, Located) and self._places_taken.isdisjoint(_kernel_places(own))):
+            return
+        whole = self._evaluator.value_of(self._whole_expression_of(literal))
+        source = whole if isinstance(whole, Located) else own
+        if _KERNEL.search(source.text):
+            self._places_taken.update(_kernel_places(source))
+            found = _string(source, EmbeddedFlags((), _OF_A_STRAY, "none", _IF_IT_HAS_ANY), False)
+            why = (
+                _IS_CHANGED if is_on_the_way or source is not whole else self._why_no_stray_is_sure
+            )
+            yield found._replace(why_unknown=found.why_unknown or why)
 
     def _last_name(self, call: ast.Call) -> str:
         written = call.func.attr if isinstance(call.func, ast.Attribute) else ""
@@ -80,11 +94,21 @@ class _Finder:
         nodes = dict(zip(compiler.parameters, call.args, strict=False))
         nodes |= {compiler.keywords.get(each.arg or "", ""): each.value for each in call.keywords}
         given = {role: self._evaluator.value_of(node) for role, node in nodes.items() if role}
-        if (source := _source_in(given.get("source"))) is None or not _KERNEL.search(source.text):
+        if (source := _source_in(given.get("source"))) is None:
             return None
+        if not _KERNEL.search(source.text):
+            if source.holes and "#define" in source.text:
+                self._why_no_stray_is_sure = (
+                    f"The call at line {call.lineno} may put macros before it, which only a run of "
+                    "the program would tell."
+                )
+            return None
+        self._places_taken.update(_kernel_places(source))
         later = self._of_the_second_call(compiler, call)
         options = [given.get("options"), later.get("options")]
-        options += (Unknown("**") for each in call.keywords if each.arg is None)
+        options += (
+            Unknown(f"**{ast.unparse(each.value)}") for each in call.keywords if each.arg is None
+        )
         words = [*compiler.flags, *words_in(options), *words_in(given.get("folders"), "-I")]
         sentence = f"Options are from its call of {compiler.name}."
         flags = EmbeddedFlags(tuple(each for each in words if isinstance(each, str)), sentence)
@@ -122,10 +146,9 @@ class _Finder:
                 return {"options": given.get("options", options), "instances": instances}
         return {"options": Unknown(compiler.second_call) if own != "Program" else None}
 
-    def _is_a_stray(self, node: ast.AST) -> bool:
-        """Return whether it is a literal with a kernel, which no known call gets."""
-        parent = self._bindings.parents[node]
-        if node in self._evaluator.literals_read or isinstance(parent, ast.Expr | ast.JoinedStr):
+    def _has_a_kernel(self, node: ast.AST) -> bool:
+        """Return whether it is a literal that may have one, and no docstring."""
+        if isinstance(self._bindings.parents[node], ast.Expr | ast.JoinedStr):
             return False
         parts = node.values if isinstance(node, ast.JoinedStr) else [node]
         return any(
@@ -141,6 +164,13 @@ class _Finder:
                 break
             node = parent
         return node
+
+
+def _kernel_places(source: Located) -> Iterator[Place]:
+    """Where a literal's places are not known, all its kernels have the same one."""
+    return (
+        source.places[each.start()] or (0, 0) for each in re.finditer("__global__", source.text)
+    )
 
 
 def _start(node: ast.expr) -> tuple[int, int]:

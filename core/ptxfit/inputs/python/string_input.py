@@ -17,6 +17,14 @@ _WITHOUT_THE_HOST = (
     "Only its device code was compiled, as the rest did not compile with PyTorch's headers. So its "
     "launches, and the instances of templates, are unknown."
 )
+_WITHOUT_INSTANCES = (
+    "this string's kernels are templates, whose instances only a run would tell. Name them in "
+    "literal name_expressions, or instantiate them in the string."
+)
+_MAY_BE_CHANGED = (
+    "No call was found that compiles the string as it stands, so the program may fill it in "
+    "first. If it only lacks options, give those in cuda-flags."
+)
 
 
 class StringInput(Input):
@@ -44,7 +52,12 @@ class StringInput(Input):
         analysis = analysis._replace(findings=others, only_advises=self._only_advises)
         if self.file.editor is not None:
             return self._whole.view(analysis, [analysis])
-        causes = (*map(_in_words, refusals[:1]), *(each.text for each in analysis.errors))
+        causes = [*map(self._in_words, refusals[:1]), *(each.text for each in analysis.errors)]
+        if not (causes or analysis.kernel_names) and "template" in string.text:
+            notice = Notice(
+                f"{self.file.path}:{string.line}", _WITHOUT_INSTANCES, _WITHOUT_INSTANCES
+            )
+            analysis = analysis._replace(notices=(*analysis.notices, notice))
         return self._with_trouble(analysis._replace(errors=()), next(iter(causes), None))
 
     def _analysis_of(self, cuda: CudaInput, text: str, results: JobResults) -> FileAnalysis:
@@ -74,6 +87,15 @@ class StringInput(Input):
             return analysis._replace(notices=(*analysis.notices, notice), insists_on_ptxas=False)
         return analysis._replace(errors=(notice,))
 
+    def _in_words(self, refusal: Finding) -> str:
+        where = "in a header" if refusal.file else f"at line {refusal.span.line}"
+        said = refusal.text
+        if not self.string.is_compiled:
+            said = (
+                said.partition(self.string.flags.sentence)[0].rstrip(". ") + f". {_MAY_BE_CHANGED}"
+            )
+        return f"nvcc stopped {where}: {said.rstrip('.')}."
+
     def _is_safe(self, edit: TextEdit) -> bool:
         """Return whether an edit of the code does the same in the Python file."""
         span = edit.span
@@ -88,11 +110,6 @@ def _text_up_to(text: str, span: Span) -> str:
     """Return the span's lines, as far as one character past its end."""
     *whole, last = LINE_END.split(text)[span.line - 1 : span.end_line] or [""]
     return "\n".join([*whole, last[: span.end_column]])
-
-
-def _in_words(refusal: Finding) -> str:
-    where = "in a header" if refusal.file else f"at line {refusal.span.line}"
-    return f"nvcc stopped {where}: {refusal.text.rstrip('.')}."
 
 
 def _of_device_code(analysis: FileAnalysis) -> FileAnalysis:

@@ -13,13 +13,20 @@ from ptxfit.inputs.python_syntax import Names
 from ptxfit.wording import shortened
 
 _MOST_STEPS = 3_000_000
-_LARGEST_NUMBER = 2**64
+_LARGEST_POWER = 64
+_LARGEST_NUMBER = 2**_LARGEST_POWER
 _LONGEST_NAME = 40
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.RShift: operator.rshift,
+    ast.LShift: lambda one, other: one << min(other, _LARGEST_POWER),
+    ast.Pow: lambda one, other: pow(one, other) if 0 <= other < _LARGEST_POWER else _LARGEST_NUMBER,
 }
 _PERCENT = re.compile(r"%%|%(?:\((?P<name>\w++)\))?(?P<form>[-+ #0]?[0-9.]{0,4}+[a-zA-Z])")
 _BRACES = re.compile(r"\{\{|\}\}|\{(?P<name>\w*+)(?::(?P<form>[^{}]{0,4}+))?\}")
@@ -85,7 +92,9 @@ class Evaluator:
                 return literal_of(node, self._lines, fields)
             case ast.Name(id=name) if (assigned := self._bindings.value_of(node)) is not None:
                 value = self._value(assigned)
-                if self._bindings.may_be_changed(name):
+                if self._bindings.may_be_altered(name):
+                    return Unknown(name)
+                if self._bindings.may_grow(name):
                     return [*value, Unknown(name)] if isinstance(value, list) else Unknown(name)
                 return Unknown(name) if isinstance(value, Unknown) else value
             case ast.List(elts=items) | ast.Tuple(elts=items):
@@ -117,9 +126,10 @@ class Evaluator:
 
     def _combined(self, left: Value, op: ast.operator, right: Value, node: ast.expr) -> Value:
         match left, op, right:
-            case int(one), _, int(other) if type(op) in _ARITHMETIC and other:
-                result = _ARITHMETIC[type(op)](one, other)
-                return result if abs(result) < _LARGEST_NUMBER else self._unknown(node)
+            case int(one), _, int(other) if type(op) in _ARITHMETIC:
+                with suppress(ZeroDivisionError, ValueError):
+                    if abs(result := _ARITHMETIC[type(op)](one, other)) < _LARGEST_NUMBER:
+                        return result
             case (list(), ast.Add(), _) | (_, ast.Add(), list()):
                 both = [
                     e for own in (left, right) for e in (own if isinstance(own, list) else [own])
@@ -199,7 +209,8 @@ class Evaluator:
         if isinstance(value, Located):
             self._spend(len(value.text) + 1)
             # A word that is filled in is not the text around it, wherever it is from.
-            return value if "\n" in value.text else Located.computed(value.text, *value.holes)
+            is_code = "\n" in value.text or "__global__" in value.text
+            return value if is_code else Located.computed(value.text, *value.holes)
         if isinstance(value, int | float) and not re.search("[0-9]{3}", form):
             with suppress(ValueError, OverflowError):
                 return Located.computed(format(value, form))

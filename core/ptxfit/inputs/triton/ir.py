@@ -10,7 +10,7 @@ from ptxfit.model.ptx import SourceLine
 Shape = tuple[int, ...]
 Maker = Literal["arange", "zeros", "make_block_ptr", "make_tensor_descriptor"]
 
-_SHAPE = r"(\d{1,9}+(?:x\d{1,9}+){0,7}+)x"
+_SHAPE = r"(\d{1,9}+(?:x\d{1,9}+){0,7})x"
 _LABEL = r"[^\n]{0,600} loc\((#loc\d*+)\)"
 _MAKERS: dict[Maker, re.Pattern[str]] = {
     "arange": re.compile(r"tt\.make_range \{end = (\d{1,9}+) " + _LABEL),
@@ -26,7 +26,7 @@ _DOT = re.compile(
 )
 _TENSOR = re.compile("tensor<" + _SHAPE)
 _ALIAS = re.compile(r"\n(#loc\d*+) = loc\(([^\n]*+)")
-_PLACE = re.compile(r'"((?:[^"\\]|\\.)*+)":(\d{1,9}+):(\d{1,9}+)\)')
+_PLACE = re.compile(r'"((?>(?:[^"\\]|\\.)*))":(\d{1,9}+):(\d{1,9}+)\)')
 _NAMED_PLACE = re.compile(r'"[^"]*+"\((#loc\d*+)\)')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _HEAD = re.compile(r"tt\.func public @[^\n]*+")

@@ -36,7 +36,10 @@ def unpacked(images: Sequence[Image], tools: Tools, stop: threading.Event) -> It
             contents = map(content_of, paths)
             yield from (next(contents) if e.packed else e.payload.whole() for e in images)
             return
-    raise Refused(f"{failures[0]} The file is damaged, or needs a newer cuobjdump.")
+    advice = "The file is damaged, or needs a newer cuobjdump."
+    if "has been removed" in failures[0]:
+        advice = "Put the cuobjdump of that toolkit on PATH, or name a newer GPU with --gpu."
+    raise Refused(f"{failures[0]} {advice}")
 
 
 def _extracted(
