@@ -68,6 +68,9 @@ def wheels() -> Iterator[Row]:
             for kernel, each in ((k, own) for k in file["kernels"] for own in k["results"]):
                 figures = each["registers"]["count"], each["stack_bytes"], each["static_shared"]
                 ours[member, kernel["name"]].add(figures)
+        with zipfile.ZipFile(wheel) as archive:
+            members = [each for each in archive.namelist() if ".so" in each]
+        for member in members:
             for name, *figures in _usage_in(requirement, member):
                 theirs[member, name].add(tuple(figures))
         wrong = sum(ours.get(key) != theirs.get(key) for key in {*ours, *theirs})
@@ -100,7 +103,9 @@ def _until_a_hint(path: Path) -> float:
 def _usage_in(requirement: str, member: str) -> Iterator[tuple[str, int, int, int]]:
     with tempfile.TemporaryDirectory() as folder:
         command = [_cuobjdump(), "-arch", "sm_90", "-res-usage"]
-        listed = subprocess.check_output([*command, _unpacked(requirement, member, folder)])
+        command.append(_unpacked(requirement, member, folder))
+        # It fails on a library with no GPU code.
+        listed = subprocess.run(command, capture_output=True, check=False).stdout
     for name, registers, stack, shared in _USAGE.findall(listed.decode()):
         yield name, int(registers), int(stack), max(int(shared) - _RESERVED, 0)
 
