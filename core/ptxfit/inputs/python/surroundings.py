@@ -14,7 +14,9 @@ _OF_THE_DEVICE = re.compile(r"\b__(?:global|device|constant)__\b")
 _END_OF_A_DEFINITION = re.compile(r"[{};]")
 _OPENS_A_SCOPE = re.compile(r"\s*+(?:namespace\b[\w\s:]*+|extern\b[\s\"C]*+)\Z")
 # NVRTC has no C library, so its programs define these. nvcc has them already.
-_OWN_TYPEDEF = re.compile(r"\btypedef\b[\w\s]{1,80}?\b(u?int(?:8|16|32|64|ptr)_t|ssize_t|off_t|ulong)\s*+;")
+_OWN_TYPEDEF = re.compile(
+    r"\btypedef\b[\w\s]{1,80}?\b(u?int(?:8|16|32|64|ptr)_t|ssize_t|off_t|ulong)\s*+;"
+)
 
 
 def as_it_is_compiled(source: Located, compiler: Compiler, given: Mapping[str, Value]) -> Located:
