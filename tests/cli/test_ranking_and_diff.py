@@ -3,10 +3,8 @@
 import pytest
 
 from support import holding, module, with_shared
-from support.binaries import KERNELS, TWO_GPUS, built, log_of, output_of, saved, zipped
+from support.binaries import FATBIN, KERNELS, built, log_of, output_of, saved, zipped
 from support.cuda import holder
-
-FATBIN = "-fatbin", *TWO_GPUS
 
 
 def logged(**kernels):

@@ -20,6 +20,7 @@ KERNELS = (
 WITH_DYNAMIC = f'extern "C" __global__ void dynamic(float *p) {SHARING}\n' + holder(8, "plain")
 CAPPED, PLAIN = "_Z6cappedPVf", "_Z5plainPVf"
 TWO_GPUS = "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90"
+FATBIN = "-fatbin", *TWO_GPUS
 
 
 @cache

@@ -1,7 +1,6 @@
 """Compares the kernels of two inputs, matching them as a baseline's are."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
@@ -138,7 +137,9 @@ def _lost_gpus(old: Sequence[FileAnalysis], new: Sequence[FileAnalysis]) -> Iter
 
 def _why_not(old: Side, new: Side, changes: Sequence[FileChange]) -> str | None:
     """Say why nothing was compared, unless the two simply have other kernels."""
-    before, after = (Counter(e.fit.gpu.name for _, e in _measured(s.files)) for s in (old, new))
+    before, after = (
+        dict.fromkeys(e.fit.gpu.name for _, e in _measured(s.files)) for s in (old, new)
+    )
     if not before and not after:
         return "Neither has a kernel with figures."
     for side in (old, new):

@@ -21,6 +21,7 @@ from ptxfit.rules import RULES, findings_on_a_fit, findings_on_a_kernel
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.settings.layers import Layer, ResolvedSettings, choose, choose_for_the_file
 from ptxfit.toolchain.nvcc.architectures import Shipped, code_for
+from ptxfit.wording import listed
 
 
 class BuiltCode(NamedTuple):
@@ -120,3 +121,16 @@ def shipped_for(gpu: Gpu, shipped: Sequence[Shipped]) -> Shipped | None:
 def gpu_label(gpu: Gpu) -> str:
     own = gpu.architecture.name
     return gpu.name if gpu.name.startswith(own) else f"{gpu.name} ({own})"
+
+
+def names_served(codes: Mapping[str, Sequence[BuiltCode]], gpu: Gpu) -> set[str]:
+    """Return the kernels that have code for the GPU."""
+    return {name for name, own in codes.items() if any(each.build.gpu == gpu for each in own)}
+
+
+def listed_targets(targets: Iterable[Target]) -> str:
+    return listed([str(each) for each in sorted(set(targets))])
+
+
+def no_known_gpu(targets: Iterable[Target]) -> str:
+    return f"ptxfit knows no GPU for {listed_targets(targets)}, so that code is left out."

@@ -5,7 +5,7 @@ from collections import Counter
 from ptxfit.grouping import grouped
 from ptxfit.model.machine_code import MachineCode
 from ptxfit.queries.peak import Holders
-from ptxfit.queries.true_peak import STACK_POINTER, idle_registers, writers_at
+from ptxfit.queries.true_peak import STACK_POINTER, idle_registers, numbers_in, writers_at
 from ptxfit.registers.holders import Role
 from ptxfit.sass.listing import Instruction
 
@@ -29,7 +29,7 @@ def holders_in(code: MachineCode) -> tuple[Holders, ...]:
     if (peak := code.peak) is None:
         return ()
     writers, idle = writers_at(peak, code), idle_registers(peak, code)
-    live = [at for at in range(peak.marks.in_use.bit_length()) if peak.marks.in_use >> at & 1]
+    live = list(numbers_in(peak.marks.in_use))
     named = {at: writers[at][0] for at in live if at in writers and at != STACK_POINTER}
     holders = []
     for role, numbers in grouped((_role_of(named.get(at)), at) for at in live).items():

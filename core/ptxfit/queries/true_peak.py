@@ -20,13 +20,13 @@ def registers_at(
 ) -> tuple[MachineRegister, ...]:
     """Return one for each live register. Those that `function` did not write have no place."""
     writers, idle, registers = writers_at(instruction, code), idle_registers(instruction, code), []
-    for number in _numbers_in(instruction.marks.in_use):
+    for number in numbers_in(instruction.marks.in_use):
         own = MachineRegister(is_idle=bool(idle >> number & 1))
         writer, written_as = writers.get(number, (None, 0))
         if writer is not None and any(writer.spill):
             own = own._replace(is_reloaded=True)
         elif writer is not None and number != STACK_POINTER:
-            results = list(_numbers_in(writer.marks.written))
+            results = list(numbers_in(writer.marks.written))
             own = own._replace(share=results.index(written_as) / len(results))
             own = own._replace(written_at=code.offsets_of(writer, function))
         registers.append(own)
@@ -38,7 +38,7 @@ def writers_at(instruction: Instruction, code: MachineCode) -> dict[int, tuple[I
     routine, marks = code.function_of(instruction), instruction.marks
     at = routine.index_of(instruction)
     writers = _writers(routine, at, marks.in_use & ~marks.written, _MOST_COPIES)
-    return writers | {each: (instruction, each) for each in _numbers_in(marks.written)}
+    return writers | {each: (instruction, each) for each in numbers_in(marks.written)}
 
 
 def idle_registers(instruction: Instruction, code: MachineCode) -> int:
@@ -57,7 +57,7 @@ def _writers(
 
     best: dict[int, int] = {}
     for index, written in routine.writers_before(at, registers):
-        for number in _numbers_in(written):
+        for number in numbers_in(written):
             best[number] = max(index, best.get(number, index), key=merit)
     writers = {}
     for number, index in best.items():
@@ -77,5 +77,5 @@ def _used_in_the_loop_around(routine: Routine, at: int) -> int:
     return reduce(or_, (each.read | each.written for each in marks))
 
 
-def _numbers_in(registers: int) -> Iterator[int]:
+def numbers_in(registers: int) -> Iterator[int]:
     return (each for each in range(registers.bit_length()) if registers >> each & 1)

@@ -12,7 +12,13 @@ from ptxfit.syntax.tree import Bounds
 from ptxfit.toolchain import opcodes
 from ptxfit.toolchain.cubin_parts import FUNCTION, CubinParts
 from ptxfit.toolchain.elf import Damaged, Symbol
-from ptxfit.toolchain.ptxas_log import SYSTEM_CALLS, Figures, Frame
+from ptxfit.toolchain.ptxas_log import (
+    MOST_REGISTERS,
+    SYSTEM_CALLS,
+    Figures,
+    Frame,
+    without_the_reserve,
+)
 
 _FRAME, _WHOLE_STACK, _REGISTERS = 0x11, 0x12, 0x2F
 _MOST_THREADS, _REQUIRED_THREADS, _REGISTER_CAP, _BARRIERS = 0x05, 0x10, 0x1B, 0x4C
@@ -20,9 +26,7 @@ _CLUSTER_SHAPE, _EXPLICIT_CLUSTER, _LARGEST_CLUSTER = 0x3D, 0x3E, 0x3F
 _TENSOR_MEMORY, _RESIZES_REGISTERS, _ANNOTATIONS = (0x51, 0x52), 0x54, 0x55
 _SPILL, _MOST_MARKS = 1, 2**13
 _IS_IN_SHARED_MEMORY = 0x40
-_MOST_REGISTERS = 255
 _UNBOUNDED = 2**32 - 1
-_FIRST_WITH_RESERVE, _RESERVE = 90, 1024
 _DYNAMIC_ALIGNMENT = 16
 
 _Attributes = dict[int, list[bytes]]
@@ -79,7 +83,7 @@ class _KernelReader:
         parts, name = self._parts, symbol.name
         if (section := parts.sections.get(f".text.{name}")) is None:
             raise Damaged("a kernel has no code")
-        if not 0 < (registers := self._registers.get(index, section.info >> 24)) <= _MOST_REGISTERS:
+        if not 0 < (registers := self._registers.get(index, section.info >> 24)) <= MOST_REGISTERS:
             raise Damaged(f"a kernel has {registers} registers")
         code, own = parts.content(section.name), parts.attributes(f".nv.info.{name}")
         # In older cubins, the count is among the flags of the code's section.
@@ -122,7 +126,7 @@ class _KernelReader:
         if parts.is_relocatable:  # The linker has yet to lay it out.
             return sum(each.size for each in named if each.other & _IS_IN_SHARED_MEMORY)
         size = section.size if (section := parts.sections.get(f".nv.shared.{name}")) else 0
-        return max(size - _RESERVE, 0) if parts.target.number >= _FIRST_WITH_RESERVE else size
+        return without_the_reserve(size, parts.target)
 
     def _may_use_dynamic_shared(self, name: str, named: set[Symbol], uses_shared: bool) -> bool:
         if self._parts.is_relocatable:
@@ -186,7 +190,7 @@ def _bounds_of(own: _Attributes, target: Target) -> Bounds:
 
 def _with_cap(bounds: Bounds, cap: int, target: Target) -> Bounds:
     """A cubin has the cap on registers, but not the number of blocks that it was worked out for."""
-    if (gpu := gpu_of_target(Target(target.number))) is None or not 0 < cap < _MOST_REGISTERS:
+    if (gpu := gpu_of_target(Target(target.number))) is None or not 0 < cap < MOST_REGISTERS:
         return bounds
     sm, threads = gpu.architecture, bounds.reqntid or bounds.maxntid or 0
     for blocks in range(1, sm.blocks_per_sm + 1) if 0 < threads <= sm.threads_per_block else ():

@@ -1,4 +1,4 @@
-"""The source line of each stretch of a cubin's code, from the DWARF table that `-lineinfo` adds."""
+"""The source lines of each function of a cubin, from the DWARF table that `-lineinfo` adds."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -9,15 +9,12 @@ from ptxfit.toolchain.elf import Damaged, Symbol
 
 _SECTION = ".debug_line"
 _READABLE_VERSIONS = (2, 3)
-_EXTENDED, _COPY, _ADVANCE, _ADVANCE_LINE, _SET_FILE = range(5)
-_ADD_CONSTANT, _ADVANCE_BY_A_WORD = 8, 9
+_EXTENDED, _COPY, _ADVANCE_LINE, _SET_FILE, _ADVANCE_BY_A_WORD = 0, 1, 3, 4, 9
 _END_OF_SEQUENCE, _SET_ADDRESS = 1, 2
 _LONGEST_NUMBER = 10
 
 
 class LineRow(NamedTuple):
-    offset: int
-    """Where the code of this line starts, in its function."""
     file: str
     line: int
 
@@ -74,38 +71,33 @@ def _files(cursor: _Cursor) -> dict[int, str]:
 def _rows(
     cursor: _Cursor, end: int, functions: Mapping[int, Symbol]
 ) -> Iterator[tuple[str, LineRow]]:
-    """Run one unit's program, as DWARF defines it."""
+    """Run one unit's program, as DWARF defines it, but for the addresses."""
     if cursor.fixed(2) not in _READABLE_VERSIONS:
         return
     start = cursor.fixed(4) + cursor.at
-    step, _, line_base = cursor.fixed(1), cursor.fixed(1), cursor.fixed(1, signed=True)
+    _, line_base = cursor.fixed(2), cursor.fixed(1, signed=True)
     line_range, first_special = max(cursor.fixed(1), 1), cursor.fixed(1)
     operands = [0, *(cursor.fixed(1) for _ in range(1, first_special))]
     files, cursor.at = _files(cursor), start
-    function, offset, file, line = "", 0, 1, 1
+    function, file, line = "", 1, 1
     while cursor.at < end:
         if (opcode := cursor.fixed(1)) >= first_special:
-            steps, lines = divmod(opcode - first_special, line_range)
-            offset, line = offset + steps * step, line + line_base + lines
+            line += line_base + (opcode - first_special) % line_range
         elif opcode == _EXTENDED:
             after = cursor.number() + cursor.at
             if (extended := cursor.fixed(1)) == _END_OF_SEQUENCE:
-                function, offset, file, line = "", 0, 1, 1
+                function, file, line = "", 1, 1
             elif extended == _SET_ADDRESS and cursor.at in functions:
-                function, offset = functions[cursor.at].name, 0
+                function = functions[cursor.at].name
             cursor.at = max(after, cursor.at)
-        elif opcode == _ADVANCE:
-            offset += cursor.number() * step
         elif opcode == _ADVANCE_LINE:
             line += cursor.number(signed=True)
         elif opcode == _SET_FILE:
             file = cursor.number()
-        elif opcode == _ADD_CONSTANT:
-            offset += (255 - first_special) // line_range * step
         elif opcode == _ADVANCE_BY_A_WORD:
-            offset += cursor.fixed(2)
+            cursor.fixed(2)
         else:
             for _ in range(operands[opcode]):
                 cursor.number()
         if (opcode == _COPY or opcode >= first_special) and function and file in files and line > 0:
-            yield function, LineRow(offset, files[file], line)
+            yield function, LineRow(files[file], line)

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from ptxfit.hardware.gpus import Target
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.process import time_limit
-from ptxfit.toolchain.ptxas_log import Frame, read_log
+from ptxfit.toolchain.ptxas_log import MOST_REGISTERS, Frame, read_log, without_the_reserve
 from ptxfit.toolchain.search import HOW_TO_GET_TOOLS, Program, find_beside, toolkit_first
 from ptxfit.toolchain.tools import Tools
 from ptxfit.wording import clipped, printable
 
 _LONGEST_MESSAGE = 400
-_MOST_REGISTERS = 255
 _KERNEL = re.compile(r"Function properties for '([^']++)':.*\n(.*)")
 _SUMMARY = re.compile(
     r"used ([0-9]{1,3}) registers, (?:used ([0-9]{1,3}) barriers, )?([0-9]{1,12}) stack, "
@@ -23,8 +22,6 @@ _SUMMARY = re.compile(
 _ERROR = re.compile(r"^\S++ (?:error|fatal) *+: (.*)", re.MULTILINE)
 _OF_THE_RUNTIME = re.compile(r"^\.extern \.func.* _*cuda[A-Z]", re.MULTILINE)
 _UNDEFINED = re.compile(r"Undefined reference to '([^']++)'")
-# From sm_90 on, nvlink counts the shared memory that the driver reserves for each block.
-_FIRST_TO_RESERVE, _RESERVED = 90, 1024
 
 
 class Module(NamedTuple):
@@ -112,9 +109,8 @@ def linked_kernel_in(summary: str, target: Target) -> LinkedKernel | None:
     if (found := _SUMMARY.search(summary)) is None:
         return None
     count, barriers, stack, shared = map(int, found.groups("0"))
-    reserved = _RESERVED if target.number >= _FIRST_TO_RESERVE else 0
-    kernel = LinkedKernel(count, barriers, stack, max(shared - reserved, 0))
-    return kernel if 0 < count <= _MOST_REGISTERS else None
+    kernel = LinkedKernel(count, barriers, stack, without_the_reserve(shared, target))
+    return kernel if 0 < count <= MOST_REGISTERS else None
 
 
 def _read(output: str, target: Target) -> Linked:

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ptxfit.findings import Severity
+from ptxfit.hardware.gpus import Target
 from ptxfit.wording import clipped
 
 # The driver provides these, and ptxas knows it.
@@ -16,7 +17,8 @@ CITED_LINE = re.compile(r" (?:in around|at) line ([0-9]{1,9})")
 
 _MOST_MESSAGES = 100
 _LONGEST_MESSAGE = 400
-_MOST_REGISTERS = 255
+MOST_REGISTERS = 255
+_FIRST_TO_COUNT_THE_RESERVE, _RESERVE = 90, 1024
 # The first word is the program's file name, and the place's file is a name of ptxas's choosing.
 _MESSAGE = re.compile(
     r"\S++(?: [^;]{1,300}, line ([0-9]{1,9});)? (info|warning|error|fatal) *+: (.*)"
@@ -118,7 +120,7 @@ def read_log(output: str) -> Log:
             has_abi = not any("disabling ABI" in each.text for each in messages)
             if entry and not has_abi:
                 own_frame = own_frame or Frame(entry, 0, 0, 0)
-            if own_frame is not None and 0 < int(found[1]) <= _MOST_REGISTERS:
+            if own_frame is not None and 0 < int(found[1]) <= MOST_REGISTERS:
                 figures.append(figures_of(int(found[1]), text, own_frame, has_abi))
                 callees.append([])
             entry, own_frame = "", None
@@ -131,6 +133,11 @@ def read_log(output: str) -> Log:
         each._replace(callees=tuple(f)) for each, f in zip(figures, callees[1:], strict=True)
     ]
     return Log(tuple(figures), tuple(messages), tuple(chain.from_iterable(callees)))
+
+
+def without_the_reserve(shared: int, target: Target) -> int:
+    """From sm_90 on, cubins and nvlink count the shared memory that the driver reserves."""
+    return max(shared - _RESERVE, 0) if target.number >= _FIRST_TO_COUNT_THE_RESERVE else shared
 
 
 def figures_of(registers: int, summary: str, frame: Frame, has_abi: bool) -> Figures:

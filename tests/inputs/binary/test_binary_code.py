@@ -5,9 +5,16 @@ import subprocess
 
 import pytest
 
-from support.binaries import KERNELS, TWO_GPUS, as_ptxas_said, built, log_of, output_of, saved
+from support.binaries import (
+    FATBIN,
+    KERNELS,
+    as_ptxas_said,
+    built,
+    log_of,
+    output_of,
+    saved,
+)
 
-FATBIN = "-fatbin", *TWO_GPUS
 INLINING = """#include "twice.h"
 __device__ float square(float x) { return x * x; }
 extern "C" __global__ void k(float *p) {

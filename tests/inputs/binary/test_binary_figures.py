@@ -12,8 +12,8 @@ from ptxfit.toolchain.nvcc.architectures import Shipped
 from support import holding, module, ptxas_figures, real_nvcc
 from support.binaries import (
     CAPPED,
+    FATBIN,
     PLAIN,
-    TWO_GPUS,
     WITH_DYNAMIC,
     as_ptxas_said,
     built,
@@ -24,7 +24,6 @@ from support.binaries import (
 )
 from support.cuda import holder
 
-FATBIN = "-fatbin", *TWO_GPUS
 CALLING = """
 __noinline__ __device__ float pick(float *p) {
     float a[64];

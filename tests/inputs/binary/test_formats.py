@@ -11,6 +11,7 @@ import pytest
 import ptxfit
 from support import holding, module, run_command, tool
 from support.binaries import (
+    FATBIN,
     TWO_GPUS,
     as_ptxas_said,
     built,
@@ -22,7 +23,6 @@ from support.binaries import (
 from support.cuda import holder
 
 OBJECT = "-c", "-Xcompiler=-fPIC", "-compress-mode=size", *TWO_GPUS
-FATBIN = "-fatbin", *TWO_GPUS
 
 
 def windows_file(fatbin, name, start=b"", is_big=False):

@@ -7,9 +7,8 @@ import pytest
 
 import ptxfit
 from support import run_command
-from support.binaries import TWO_GPUS, as_ptxas_said, figures_of, log_of
+from support.binaries import FATBIN, as_ptxas_said, figures_of, log_of
 
-FATBIN = "-fatbin", *TWO_GPUS
 A_FUNCTION_APART = [
     "ptxas info    : Function properties for f",
     "    264 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads",

@@ -125,9 +125,9 @@ def test_a_mention_is_no_kernel(text):
 
 def test_a_string_that_doubles_again_and_again_takes_no_memory():
     doubling = "".join(f"s{at + 1} = s{at} + s{at}\n" for at in range(60))
-    assert all(
-        each.why_unknown for each in cuda_strings_in(f"s0 = {K!r}\n{doubling}RawKernel(s60)")
-    )
+    found = only_string(f"s0 = {K!r}\n{doubling}RawKernel(s60)")
+    assert found.text.strip() == K
+    assert "changes its text first" in found.why_unknown
 
 
 def test_figures_are_nvccs_for_the_same_text_and_options(nvcc, tmp_path):

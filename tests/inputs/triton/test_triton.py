@@ -136,6 +136,7 @@ def test_a_cubin_holds_what_ptxas_prints(ptxas, tmp_path, arch):
     assert [own.registers, own.barriers, own.shared, *own.frame[1:3]] == [
         *figures_in(log.stderr)["k"].values()
     ]
+    assert list(read_cubin(cubin).kernels) == ["k"]
     rng = random.Random(0)
     for _ in range(300):
         at = rng.randrange(len(cubin))

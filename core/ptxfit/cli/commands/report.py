@@ -32,11 +32,10 @@ def run(options: argparse.Namespace) -> int:
         else:
             text = TextReport()
             for each in analyses:
-                has_news = each.kernels or each.findings or not (files.patterns or each.has_failed)
                 if each.is_jit:
                     for group in each.groups:
                         text.print_variants(group)
-                elif has_news:
+                elif each.kernels or each.findings or not (files.patterns or each.has_failed):
                     text.print_file(each)
             text.print_the_end()
     return files.status

@@ -11,7 +11,7 @@ from ptxfit.inputs.binary import findings
 from ptxfit.inputs.binary.choosing import Choice, choose_code, is_of_kepler, smallest_cubin
 from ptxfit.inputs.binary.reading import as_it_is, cubins_of
 from ptxfit.inputs.binary.source import BinarySource
-from ptxfit.inputs.built import BuiltCode, BuiltKernels
+from ptxfit.inputs.built import BuiltCode, BuiltKernels, names_served
 from ptxfit.model.analysis import FileAnalysis, Notice
 from ptxfit.model.names import bare_name
 from ptxfit.model.ptx import Build
@@ -123,7 +123,7 @@ def _lacking_code(
 ) -> Iterator[Finding]:
     """A module with no kernel needs no code, nor does one whose kernels another module has."""
     for gpu, modules in choice.unserved.items():
-        served = {name for name, own in codes.items() if any(e.build.gpu == gpu for e in own)}
+        served = names_served(codes, gpu)
         names = None
         if (read := _for_names(modules)) is not None:
             names = {name for each in read for name in cubins[each].kernels} - served

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from ptxfit.findings import NOWHERE, Finding, Unavailable
 from ptxfit.grouping import grouped
 from ptxfit.hardware.gpus import Gpu, Target, gpu_of_target
-from ptxfit.inputs.built import BuiltCode, gpu_label
+from ptxfit.inputs.built import BuiltCode, gpu_label, listed_targets, no_known_gpu
 from ptxfit.model.names import bare_name, short_name
 from ptxfit.toolchain.binaries.fatbin import Module
 from ptxfit.toolchain.binaries.jobs import Code
@@ -39,9 +39,8 @@ def lacking_code(
 
 def on_unknown_targets(modules: Sequence[Module]) -> Iterator[Finding]:
     targets = {each.target for module in modules for each in module if each.kind != "link-time"}
-    if unknown := [str(each) for each in sorted(targets) if gpu_of_target(each) is None]:
-        message = f"ptxfit knows no GPU for {listed(unknown)}, so that code is left out."
-        is_all = len(unknown) == len(targets)
+    if unknown := {each for each in targets if gpu_of_target(each) is None}:
+        message, is_all = no_known_gpu(unknown), unknown == targets
         yield Finding("wrong-target", "warning" if is_all else "information", message, NOWHERE)
 
 
@@ -55,7 +54,7 @@ def on_link_time_code(modules: Sequence[Module]) -> Iterator[Finding]:
 
 
 def on_unread_code(codes: Iterable[Code], why: Unavailable) -> Finding:
-    targets = listed([str(each) for each in sorted({code.target for code in codes})])
+    targets = listed_targets(each.target for each in codes)
     message = f"The code for {targets} is left out, as {why.reason}"
     return Finding("not-exact", "information", message, NOWHERE)
 
@@ -86,9 +85,9 @@ def on_unlinked_code(codes: Iterable[BuiltCode]) -> Iterator[Finding]:
 
 def _inventory(modules: Sequence[Module]) -> str:
     images = [each for module in modules for each in module]
-    cubins = [str(each) for each in sorted({e.target for e in images if e.kind == "cubin"})]
+    cubins = [each.target for each in images if each.kind == "cubin"]
     ptx = [_virtual(e) for e in sorted({e.target for e in images if e.kind == "ptx"})]
-    machine_code = f"machine code for {listed(cubins)}" if cubins else "no machine code"
+    machine_code = f"machine code for {listed_targets(cubins)}" if cubins else "no machine code"
     return f"{machine_code}, and {f'PTX for {listed(ptx)}' if ptx else 'no PTX'}"
 
 

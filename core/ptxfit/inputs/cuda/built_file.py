@@ -11,7 +11,6 @@ from ptxfit.inputs.base import InputFile
 from ptxfit.inputs.cuda.builds.command import Command
 from ptxfit.inputs.cuda.failures import compile_errors, failure_sentences
 from ptxfit.inputs.cuda.gathering import options_for
-from ptxfit.inputs.cuda.last_build import LastBuild
 from ptxfit.inputs.cuda.launching import Launched, Launches
 from ptxfit.inputs.cuda.mending import Attempt, Mender
 from ptxfit.inputs.cuda.options import CompileOptions, EmbeddedFlags, OptionsRequest
@@ -48,8 +47,12 @@ class BuiltFile:
         self._mender = Mender(translation(), tries_one_gpu=file.is_a_checkup)
         self._without_the_guess = Mender(translation(), tries_one_gpu=file.is_a_checkup)
         self._launches, self._is_safe = Launches(), is_safe
-        self._last_build = LastBuild(header) if file.editor else None
+        self._last_build = None
         """None once there have been exact figures of ptxfit's own compile."""
+        if file.editor is not None:
+            from ptxfit.inputs.cuda.last_build import LastBuild  # A command need not wait for it.
+
+            self._last_build = LastBuild(header)
         self._source: CudaSource | None = None
         self._last_failure: str | None = None
         self._included: set[str] | None = None

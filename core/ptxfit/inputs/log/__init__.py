@@ -5,9 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from ptxfit.findings import Finding, Span
 from ptxfit.grouping import grouped
-from ptxfit.hardware.gpus import Gpu, Target, gpu_of_target
+from ptxfit.hardware.gpus import Gpu, gpu_of_target
 from ptxfit.inputs.base import Input
-from ptxfit.inputs.built import BuiltCode, BuiltKernels, gpu_label, shipped_for
+from ptxfit.inputs.built import (
+    BuiltCode,
+    BuiltKernels,
+    gpu_label,
+    listed_targets,
+    names_served,
+    no_known_gpu,
+    shipped_for,
+)
 from ptxfit.inputs.log.reading import BuildLog, LoggedKernel, read_build_log
 from ptxfit.model.analysis import FileAnalysis, Notice
 from ptxfit.model.exact import UNNAMED_CALLEES, Exact
@@ -21,7 +29,7 @@ from ptxfit.syntax.limits import MOST_PROBLEMS
 from ptxfit.syntax.tree import Bounds
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.architectures import Shipped
-from ptxfit.wording import clipped, counted, listed, listed_up_to, quoted
+from ptxfit.wording import clipped, counted, listed_up_to, quoted
 
 _SOURCE = KernelSource("A log has only the kernels' figures. Give their source or their PTX.")
 # A log shows neither launch bounds nor dynamic shared memory.
@@ -53,7 +61,7 @@ class LogInput(Input):
         }
         findings = list(_on_the_log(log, lacks_a_link, takes_own))
         for gpu in named:
-            served = {name for name, own in codes.items() if any(e.build.gpu == gpu for e in own)}
+            served = names_served(codes, gpu)
             if lacking := [
                 each for name in by_name if name not in served for each in by_name[name]
             ]:
@@ -106,14 +114,13 @@ def _on_the_log(log: BuildLog, lacks_a_link: bool, takes_own: bool) -> Iterator[
         yield Finding("not-exact", "information", message)
     unknown = {each.target for each in log.kernels if takes_own and not gpu_of_target(each.target)}
     if unknown:
-        message = f"ptxfit knows no GPU for {_listed(unknown)}, so that code is left out."
-        yield Finding("wrong-target", "warning", message)
+        yield Finding("wrong-target", "warning", no_known_gpu(unknown))
 
 
 def _lacking_code(gpu: Gpu, kernels: Sequence[LoggedKernel]) -> Finding:
     names = list(dict.fromkeys(each.figures.frame.function for each in kernels))
     message = (
-        f"{_some(names)} built only for {_listed({each.target for each in kernels})}, which "
+        f"{_some(names)} built only for {listed_targets(each.target for each in kernels)}, which "
         f"{gpu_label(gpu)} cannot run. It needs PTX then, which a log does not show. Give the "
         "binary to be sure."
     )
@@ -125,10 +132,6 @@ def _some(names: Sequence[str]) -> str:
     shown = list(dict.fromkeys(quoted(short_name(each)) for each in names if each))
     which = f" ({listed_up_to(_MOST_NAMED, shown)})" if shown else ""
     return f"{counted(len(names), 'kernel')}{which} {'are' if names[1:] else 'is'}"
-
-
-def _listed(targets: set[Target]) -> str:
-    return listed([str(each) for each in sorted(targets)])
 
 
 def _whole_line(line: int) -> Span:

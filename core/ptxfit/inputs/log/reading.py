@@ -10,12 +10,11 @@ from ptxfit.hardware.gpus import Target, parse_target
 from ptxfit.inputs.log.messages import Message, messages_in
 from ptxfit.inputs.log.waiting import Question, Waiting
 from ptxfit.toolchain.nvlink import LinkedKernel, linked_kernel_in
-from ptxfit.toolchain.ptxas_log import FRAME, USED, Figures, Frame, figures_of
+from ptxfit.toolchain.ptxas_log import FRAME, MOST_REGISTERS, USED, Figures, Frame, figures_of
 
 _ENTRY = re.compile(r"Compiling entry function '([^'\s]++)' for '(\w++)'")
 _PROPERTIES = re.compile(r"Function properties for '?([^'\s]++)")
 _LINKED_TARGET = re.compile(r"\(target: (\w++)\)")
-_MOST_REGISTERS = 255
 _ANSWER, _TARGET = attrgetter("answer"), attrgetter("subject.target")
 
 
@@ -150,7 +149,7 @@ class _Reader:
         if not self._summaries.agree_on(kernel.summary, _ANSWER):
             return None
         used, frame = USED.match(text), self._frame_of(kernel)
-        if used is None or not 0 < int(used[1]) <= _MOST_REGISTERS:
+        if used is None or not 0 < int(used[1]) <= MOST_REGISTERS:
             return None
         figures = figures_of(int(used[1]), text, frame or Frame(kernel.name, 0, 0, 0), True)
         if figures.shared is None:  # The line was cut short.

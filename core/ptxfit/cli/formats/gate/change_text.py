@@ -54,10 +54,10 @@ def cells_of(change: Change, arrow: str) -> list[str]:
 def change_lines(outcome: Outcome) -> list[str]:
     """Return a line for each change. A note speaks for those that could not be compared."""
     quiet = ("incomparable", "changed")
-    return [change_line(each) for each in outcome.differences if each.change.status not in quiet]
+    return [_line(each) for each in outcome.differences if each.change.status not in quiet]
 
 
-def change_line(listed: FileChange) -> str:
+def _line(listed: FileChange) -> str:
     path, change = listed
     former = f" (was {label_of(change.former_name)})" if change.former_name else ""
     subject = f"{label_of(change.name)}{former} on {change.gpu}"
