@@ -64,7 +64,7 @@ def test_it_is_sorted_and_an_edit_changes_one_line(project):
         (FIRST.replace('"registers": 64, ', ""), 'lacks "registers"'),
         (FIRST.replace('"barriers"', '"wombats"'), "unknown field 'wombats'"),
         (FIRST.replace('"source": "ptxas"', '"source": "guess"'), "has 'guess' as"),
-        (FIRST.replace('"spills": 1', '"spills": -1'), "no count"),
+        (FIRST.replace('"spills": 1', '"spills": -1'), "not a count"),
         (FIRST.replace("src/tile.cu", "src/scan.ptx"), "'src/scan.ptx' is in it twice"),
     ],
     ids=lambda value: value if len(value) < 40 else "text",
@@ -99,7 +99,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
     path = shutil.copy(STORED / "version-1.json", tmp_path)
     monkeypatch.setattr(os, step, fail)
-    with pytest.raises(BadBaseline, match="is as it was: No space left"):
+    with pytest.raises(BadBaseline, match="is unchanged: No space left"):
         write_baseline(path, {})
     assert [each.read_text() for each in tmp_path.iterdir()] == [FIRST]
 

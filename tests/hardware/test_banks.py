@@ -156,7 +156,7 @@ def test_each_architectures_rule(banks, capsys, gpu, count, is_assumed):
 def test_what_the_text_cannot_show_is_said(capsys):
     main(["banks", "HMMA.16816.F32 R4, R8, R12, R4"])
     output = capsys.readouterr().out
-    assert ("no verdict" in output, "may be wider" in output) == (True, True)
+    assert ("does not know whether" in output, "may be wider" in output) == (True, True)
 
 
 def test_a_listing_on_stdin():
@@ -168,14 +168,14 @@ def test_a_listing_on_stdin():
     ("words", "says"),
     [
         (["%f2", "%f6"], "'%f2' is PTX"),
-        (["fma.rn.f32 a, b, c, d"], "is no machine instruction"),
-        (["R2", "banana"], "'banana' is no register"),
+        (["fma.rn.f32 a, b, c, d"], "is neither a machine instruction"),
+        (["R2", "banana"], "'banana' is not a register"),
         (["banana"], "'banana'"),
-        (["R2", "-4"], "'-4' is no register"),
+        (["R2", "-4"], "'-4' is not a register"),
         (["R255"], "past the last register, R254"),
         (["R" + "9" * 5000], "past the last register"),
         (["R3.64"], "R3 cannot start an operand of 64 bits"),
-        (["FFMA R0 R2 R4"], "is no machine instruction"),
+        (["FFMA R0 R2 R4"], "is neither a machine instruction"),
         ([";"], "Give an instruction's source registers"),
         (["R1", "--gpu", "sm_35"], "no bank rule for sm_35"),
         (["R1", "--gpu", "H1000"], "unknown gpu"),

@@ -41,6 +41,6 @@ def test_calc_draws_any_launch_in_ascii_too(more):
 
 def test_a_size_gains_a_block_only_if_it_raises_occupancy():
     run = run_command("calc", "--gpu", "A100", "--threads", 256, "--registers", 108)
-    assert "Gain a block at 80 registers (28 fewer)." in run.stdout
+    assert "Another block fits at 80 registers (28 fewer)." in run.stdout
     run = run_command("calc", "--gpu", "A100", "--threads", 1024, "--registers", 40)
     assert "or 768 threads (75% occupancy)." in run.stdout

@@ -55,7 +55,7 @@ def test_the_flag_that_it_names_gives_the_same_figures():
 def test_no_row_is_recommended_where_all_spill_or_the_size_is_assumed():
     outcome = swept(module(holding(100, bounds=".maxntid 512")))
     assert not any(each["recommended"] for each in outcome["bounds"])
-    assert outcome["advice"][0].startswith("No row is worth it")
+    assert outcome["advice"][0].startswith("No bound is worth applying")
     assert "(assumed). Give the size" in swept(module(holding(100)))["advice"][0]
 
 

@@ -128,7 +128,7 @@ def test_a_kernel_that_cannot_be_read_has_no_costs():
 def test_a_loop_with_two_ways_in_is_not_followed():
     tangle = "setp.eq.u32 %p1, %r1, 0; @%p1 bra B;\nA: add.s32 %r1, %r1, 1;\nB:\n"
     (access,) = memory(ptx(tangle, strided(128), "@%p2 bra A;"))["accesses"]
-    assert "too tangled" in access["reason"]
+    assert "too complex" in access["reason"]
 
 
 def test_inline_assembly_has_the_line_that_it_starts_on():

@@ -61,7 +61,7 @@ def test_an_ordinary_kernel_warns(text):
 )
 def test_no_blocks_are_promised_while_a_limit_is_unknown(text, settings):
     message = only_message(text, **settings)
-    assert "A first step to another block is" in message
+    assert "Another block may fit at" in message
     assert "would fit" not in message
 
 

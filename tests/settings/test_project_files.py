@@ -100,10 +100,10 @@ def test_the_nearest_project_file_applies(report_with, files, threads):
         ),
         ('gpus = ["RTX 4900"]', ":2: gpus: unknown gpu 'RTX 4900'. Did you mean 'RTX 4090'?"),
         ("carveout = 1979-05-27", ":2: carveout: expected a percentage"),
-        ("[[kernel]]\nthreads = 32", ":2: This [[kernel]] table is for no kernel"),
+        ("[[kernel]]\nthreads = 32", ":2: This [[kernel]] table names no kernel"),
         ('[[kernels]]\nmatch = "*"', ":2: There is no table 'kernels'. Did you mean 'kernel'?"),
         ('[[kernel]]\nmatch = "*"\nthreads = 0', ":4: threads: expected a block size"),
-        ("kernel = 3", ":2: This [[kernel]] table is for no kernel"),
+        ("kernel = 3", ":2: This [[kernel]] table names no kernel"),
     ],
 )
 def test_a_fault_is_placed_in_its_file_and_the_rest_applies(report_with, wrong, says):

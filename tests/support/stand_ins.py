@@ -1,9 +1,12 @@
 """A script in a tool's place, which records its runs."""
 
+import os
 import shlex
 import subprocess
 import time
 from pathlib import Path
+
+import pytest
 
 from support import PINNED_NVCC, PINNED_PTXAS
 
@@ -99,3 +102,13 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def put_nvidia_smi(folder, script, monkeypatch):
+    """Makes a shell script the first nvidia-smi on PATH."""
+    if os.name == "nt":
+        pytest.skip("the stand-in for nvidia-smi is a shell script")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "nvidia-smi").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import ptxfit
-from ptxfit.toolchain import guardian, search
+from ptxfit.toolchain import guardian, installing, search
 from ptxfit.toolchain.cache import DiskCache
 from ptxfit.toolchain.ptxas_log import read_log
 from support import EXAMPLES, holding, kernel, module, run_command, with_shared
@@ -227,3 +227,14 @@ def test_doctor_says_what_is_wrong(stand_in, tmp_path):
     assert run.returncode == 0
     for expected in ("crashed (SIGSEGV)", "all kernels: gpus=L4", "Did you mean 'threads'?"):
         assert expected in run.stdout
+
+
+def test_advice_on_installing_names_a_command_that_is_there(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setattr(installing, "find_spec", lambda name: None)
+    assert f"`uv pip install --python {sys.executable} nvidia-" in installing.how_to_get("nvdisasm")
+    monkeypatch.setattr(installing, "find_spec", lambda name: object())
+    assert f"`{sys.executable} -m pip install nvidia-" in installing.how_to_get("nvdisasm")
+    (tmp_path / "installed-wheel").touch()
+    assert "Install NVIDIA's Tools" in installing.how_to_get("ptxas")

@@ -146,7 +146,7 @@ def _why_not(old: Side, new: Side, changes: Sequence[FileChange]) -> str | None:
         if not any(each.kernel_names or each.findings for each in side.files):
             return f"{side.path} has no kernels."
     if any(each.change.status == "incomparable" for each in changes):
-        return "Their figures are of different kinds."
+        return "Their registers come from different sources, such as ptxas and an estimate."
     records = [(each.change.before, each.change.after) for each in changes]
     was, now = ({each.arch for each in side if each} for side in zip(*records, strict=True))
     if was and now and was.isdisjoint(now):

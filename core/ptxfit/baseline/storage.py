@@ -61,7 +61,7 @@ def write_baseline(path: str, files: Mapping[str, FileRecords]) -> bool:
         os.replace(scratch, target)
     except OSError as error:
         raise BadBaseline(
-            path, f"could not be written, and is as it was: {error.strerror}."
+            path, f"could not be written, and is unchanged: {error.strerror}."
         ) from None
     finally:
         with contextlib.suppress(OSError):
@@ -82,7 +82,7 @@ def _read(stamp: Stamp) -> Mapping[str, FileRecords] | str | None:
         )
     except Damaged as error:
         return (
-            f"is damaged, or is no baseline: {error}. Restore it, or delete it and record it again "
-            "with `ptxfit check --update-baseline`."
+            f"is damaged, or is not a baseline: {error}. Restore it, or delete it and record it "
+            "again with `ptxfit check --update-baseline`."
         )
     return "is not a regular file. Name a file." if os.path.exists(stamp.path) else None

@@ -135,7 +135,7 @@ def _record_in(value: object, place: str) -> Record:
 def _accepted_in(value: object, place: str) -> Accepted:
     counts = _object(value, f'"accepted" of {place}')
     if any(type(each) is not int or each < 0 for each in counts.values()):
-        raise Damaged(f'"accepted" of {place} has something that is no count')
+        raise Damaged(f'"accepted" of {place} has something that is not a count')
     return _without_repeats([(_kind_as_we_write(kind), each) for kind, each in counts.items()])
 
 

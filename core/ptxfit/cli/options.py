@@ -2,10 +2,14 @@
 
 import argparse
 import os
+from collections.abc import Iterable
 
+from ptxfit.findings import Unavailable
+from ptxfit.hardware.gpus import NATIVE, Gpu, find_gpu
 from ptxfit.settings.declaration import SETTINGS, Setting, Settings
 from ptxfit.settings.reading import read_settings
 from ptxfit.toolchain.search import PTXAS_VARIABLE, FoundTools, find_ptxas
+from ptxfit.wording import listed
 
 EXIT_DONE = 0
 EXIT_ERROR_IN_FILE = 1
@@ -36,8 +40,13 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
             dest=setting.attribute,
             action="append" if _repeats(setting) else "store",
             metavar=setting.flag.rpartition("-")[2].upper(),
-            help=setting.summary.replace("%", "%%") + (" Repeatable." if _repeats(setting) else ""),
+            help=setting.summary.replace("%", "%%") + _more_help(setting),
         )
+
+
+def _more_help(setting: Setting) -> str:
+    native = f" {NATIVE} means this machine's own." if setting.key == "gpus" else ""
+    return native + (" Repeatable." if _repeats(setting) else "")
 
 
 def _repeats(setting: Setting) -> bool:
@@ -46,6 +55,7 @@ def _repeats(setting: Setting) -> bool:
 
 def settings_from(options: argparse.Namespace) -> Settings:
     given = {setting.flag: getattr(options, setting.attribute) for setting in SETTINGS}
+    given["--gpu"] = options.gpus and gpu_names(options.gpus)
     joined = {
         flag: (" " if flag == "--cuda-flags" else ",").join(v) if isinstance(v, list) else v
         for flag, v in given.items()
@@ -54,6 +64,30 @@ def settings_from(options: argparse.Namespace) -> Settings:
     if complaints:
         raise WrongCall(*complaints)
     return settings
+
+
+def gpu_names(given: Iterable[str]) -> list[str]:
+    """Return the names that --gpu gave, with this machine's own for `native`. Raises WrongCall."""
+    names = [name for each in given for name in each.split(",")]
+    if not (native := [each for each in names if each.strip().lower() == NATIVE]):
+        return names
+    from ptxfit.toolchain.native import native_gpus  # Most runs name their GPUs.
+
+    if isinstance(own := native_gpus(), Unavailable):
+        raise WrongCall(f"--gpu {NATIVE}: {own.reason} Name the GPU instead, such as H100.")
+    own_names = [gpu.name for gpu in own]
+    return [name for each in names for name in (own_names if each in native else [each])]
+
+
+def one_gpu(given: Iterable[str], command: str) -> Gpu:
+    """Return the GPU of a command that takes only one. Raises WrongCall."""
+    try:
+        gpus = list(dict.fromkeys(map(find_gpu, gpu_names(given))))
+    except ValueError as error:
+        raise WrongCall(f"--gpu: {error}") from None
+    if len(gpus) > 1:
+        raise WrongCall(f"--gpu: {command} takes one GPU, not {listed([e.name for e in gpus])}.")
+    return gpus[0]
 
 
 def insist_on_ptxas(options: argparse.Namespace, why: str) -> None:

@@ -10,6 +10,9 @@ from ptxfit.hardware.card_names import capability_of, model_of
 from ptxfit.hardware.devices import ARCHITECTURES, PRODUCTS
 from ptxfit.wording import did_you_mean, quoted
 
+NATIVE = "native"
+"""On the command line, this name stands for the machine's own GPUs."""
+
 _TARGET = re.compile(r"(?:sm|compute)?([0-9]{1,2})\.?([0-9])([af]?)")
 _FIRST_WITH_SUFFIX = {"": 0, "a": 90, "f": 100}
 _RENAMED = {101: 110}
@@ -92,6 +95,10 @@ def _find_by_name(name: str) -> Gpu:
         return Gpu(known, ARCHITECTURES[arch], parse_target(arch), sm_count)
     if (number := capability_of(model)) is not None:
         return Gpu(model, ARCHITECTURES[f"sm_{number}"], Target(number))
+    if _fold(name) == NATIVE:
+        raise ValueError(
+            f"{NATIVE} works only on the command line, as --gpu {NATIVE}. Name the GPU."
+        )
     # A near name can be another chip altogether, so say how to name any chip.
     advice = did_you_mean(name, [*products, *ARCHITECTURES], "")
     raise ValueError(

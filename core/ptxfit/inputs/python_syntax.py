@@ -36,9 +36,9 @@ def why_invalid(text: str) -> str:
     try:
         ast.parse(LINE_END.sub("\n", text), _FILE_NAME)
     except SyntaxError as error:
-        return f"line {error.lineno or 1} is no valid Python: {error.msg}"
+        return f"line {error.lineno or 1} is not valid Python: {error.msg}"
     except ValueError as error:
-        return f"it is no valid Python: {error}"
+        return f"it is not valid Python: {error}"
     except (RecursionError, MemoryError):
         pass
     return "it is nested too deeply"

@@ -194,7 +194,7 @@ def machine_code_of(
             "It comes from ptxas, which register-source turns off. Set that to auto."
         )
     if build.job is None:
-        return Unavailable(build.obstacle or "The kernel has syntax errors. Mend them first.")
+        return Unavailable(build.obstacle or "The kernel has syntax errors. Fix them first.")
     if not isinstance(disassembly := results.peek(Disassemble(build.job)), Disassembly):
         return disassembly
     if kernel.name not in disassembly.listing.sections:

@@ -62,7 +62,7 @@ class CudaTerms(Terms):
 class BinaryTerms(CudaTerms):
     """A binary was most likely written in CUDA C++, but it has no place for a comment."""
 
-    why_shared_is_unknown = "only its launch tells"
+    why_shared_is_unknown = "it is set at launch"
     uses_dynamic_shared = "may use dynamic shared memory"
 
     def setting(self, key: str) -> str:

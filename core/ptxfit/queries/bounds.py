@@ -33,13 +33,15 @@ def why_untouchable(fit: Fit) -> Unavailable | None:
 def why_none_gains(fit: Fit) -> Unavailable:
     assert fit.result.occupancy is not None
     others = [RESOURCE_NAMES[e] for e in fit.result.occupancy.limiters if e != "registers"]
-    if others:
+    if fit.demand.threads > fit.demand.architecture.threads_per_block:
+        cause = f"a block of {fit.demand.threads} threads is too large to launch"
+    elif others:
         cause = f"the kernel is limited by {listed(others)}"
     elif tighter_caps(fit):
         cause = "none that is tight enough holds on every chosen GPU"
     else:
         cause = "ptxas takes no cap that is low enough"
-    spills = " Nor would one end its spills." if fit.spilled else ""
+    spills = " No bound would end its spills either." if fit.spilled else ""
     return Unavailable(f"No bound would gain a block, as {cause}.{spills}")
 
 

@@ -43,7 +43,7 @@ def cause_of_conflict(trace: Trace, rule: BankRule) -> str:
 def verdict(trace: Trace, rule: BankRule) -> str:
     cycles = counted(len(trace.reads), "cycle")
     if trace.lost_cycles is None:
-        return f"{cycles}, and no verdict: this is no arithmetic that ptxfit knows"
+        return f"{cycles}, but ptxfit does not know whether this instruction can conflict"
     if trace.lost_cycles:
         cause = cause_of_conflict(trace, rule)
         return f"{cycles}, {trace.lost_cycles} lost to a bank conflict: {cause}"

@@ -63,8 +63,17 @@ def register_origin(fit: Fit) -> str:
     return f"{exact.tool} and nvlink" if exact.is_linked else exact.tool
 
 
-def limiter_names(occupancy: Occupancy) -> str:
-    return listed([RESOURCE_NAMES[limiter] for limiter in occupancy.limiters])
+def limit_name(resource: str, occupancy: Occupancy, fit: Fit | None = None) -> str:
+    """A block that is too large counts as one whose warps do not fit, which is not the cause."""
+    if resource != "warps" or occupancy.limits.warps:
+        return RESOURCE_NAMES[resource]
+    if fit is not None and fit.demand.threads <= fit.gpu.architecture.threads_per_block:
+        return fit.terms.directive(".maxntid")
+    return "block size"
+
+
+def limiter_names(occupancy: Occupancy, fit: Fit | None = None) -> str:
+    return listed([limit_name(each, occupancy, fit) for each in occupancy.limiters])
 
 
 def block_range(fit: Fit) -> tuple[int, int]:
@@ -95,7 +104,7 @@ def outcome_cells(fit: Fit) -> tuple[str, str, str]:
         return "-", "-", f"over the limit of {fit.gpu.architecture.registers_per_thread}"
     mark = doubt_mark(fit, occupancy)
     share = percent(occupancy.ratio)
-    return f"{mark}{occupancy.blocks_per_sm}", mark + share, limiter_names(occupancy)
+    return f"{mark}{occupancy.blocks_per_sm}", mark + share, limiter_names(occupancy, fit)
 
 
 def threads_origin(fit: Fit, quote: Quote = str) -> str:
@@ -152,14 +161,16 @@ def register_step(step: Step) -> str:
 
 
 def shared_step(step: Step) -> str:
-    direction = "less" if step.change < 0 else "more"
-    return f"{byte_size(step.value)} of shared memory ({byte_size(abs(step.change))} {direction})"
+    size, direction = byte_size(step.value), "less" if step.change < 0 else "more"
+    if step.change == step.value:  # It has none now.
+        return f"{size} of shared memory"
+    return f"{size} of shared memory ({byte_size(abs(step.change))} {direction})"
 
 
 def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
     sentences = []
-    gain = "A first step to another block is" if occupancy.upper_bound else "Gain a block at"
-    for lead, steps in ((gain, occupancy.gain), ("Lose a block at", occupancy.loss)):
+    gain = "Another block may fit at" if occupancy.upper_bound else "Another block fits at"
+    for lead, steps in ((gain, occupancy.gain), ("One block fewer fits at", occupancy.loss)):
         phrases = []
         if steps.registers is not None:
             phrases.append(register_step(steps.registers))
@@ -232,7 +243,7 @@ def _on_the_launch(fit: Fit) -> Iterator[str]:
         )
     if fit.resources.clusters or fit.cluster:
         yield (
-            "The kernel uses clusters, which the model leaves out, so its blocks are an upper "
+            "The kernel uses clusters, which ptxfit does not model, so its blocks are an upper "
             "bound."
         )
     if 0 < (columns := fit.demand.tensor_columns) <= TENSOR_COLUMNS:

@@ -71,7 +71,7 @@ def _of_a_kernel(kernel: AnalyzedKernel) -> Iterator[str]:
     if fit.exact is not None and fit.exact.has_stack:
         yield f"{stack} stack"
     if occupancy.ratio < 1:
-        yield f"limited by {limiter_names(occupancy)}"
+        yield f"limited by {limiter_names(occupancy, fit)}"
     if fit.exact is not None and fit.exact.missing_callee:
         yield "before linking"
     yield from _of_its_launches(fit)

@@ -14,7 +14,7 @@ from ptxfit.sass.listing import Instruction
 from ptxfit.sass.spills import Spill
 from ptxfit.wording import clipped, counted, printable
 
-RECOUNTED = ", corrected across calls"
+RECOUNTED = ", adjusted for function calls"
 
 NO_GPU_RUNS_IT = Unavailable("None of the chosen GPUs can run it.")
 _CODE_WIDTH = 38
@@ -94,7 +94,7 @@ def spill_sentences(code: MachineCode, fit: Fit) -> Iterator[str]:
             yield f"Spill {kind}: {placed[index]} B{_at(own, code)}."
     if fit.exact is not None and placed.stored < fit.exact.spilled:
         missing = fit.exact.spilled - placed.stored
-        yield f"{missing} B of spill stores cannot be told from other uses of local memory."
+        yield f"{missing} B of spill stores cannot be told apart from other uses of local memory."
 
 
 def spill_phrase(spill: Spill) -> str:

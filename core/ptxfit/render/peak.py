@@ -119,7 +119,8 @@ def remarks(explained: ExplainedPeak) -> list[str]:
             )
     if explained.code is None:
         sentences.append(
-            f"The peak is for the order of the text. {_against_count(peak, peaks, fit)}"
+            "This peak assumes that the instructions run in the order written. "
+            f"{_against_count(peak, peaks, fit)}"
         )
     elif fit is not None and fit.spilled:
         sentences.append("More would be live, but ptxas spills them.")
@@ -161,9 +162,9 @@ def _against_count(peak: Peak, peaks: Peaks, fit: Fit | None) -> str:
             f"{takes} {extra} more, as it keeps values that are stored one by one in every other "
             "register. Storing them as vectors avoids that."
         )
-    sentence = f"{takes} {extra} more, as it does to load early and to unroll."
+    sentence = f"{takes} {extra} more, to load values early and to unroll loops."
     if _could_gain(fit):
-        sentence += " A launch bound limits that: `ptxfit sweep` shows what it would spill."
+        sentence += " A launch bound limits that; a sweep of the bounds shows what it would spill."
     return sentence
 
 

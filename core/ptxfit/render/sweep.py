@@ -41,7 +41,11 @@ def conclusions(sweep: Sweep) -> list[str]:
     costly = (each for each in sweep.trials if each.losses)
     sentences = [f"Under {written(each, sweep)}, {_losses(each, sweep)}." for each in costly]
     if any(each.bound.spills_to_shared for each in sweep.trials):
-        sentences.insert(0, f"The pragma is {SHARED_SPILLING}; what it moves counts as no spill.")
+        sentences.insert(
+            0,
+            f"The pragma is {SHARED_SPILLING}; the spills that it moves to shared memory are not "
+            "counted.",
+        )
     return [*sentences, recommendation(sweep)] if sweep.trials else []
 
 
@@ -51,16 +55,16 @@ def recommendation(sweep: Sweep) -> str:
         changes = listed(list(_changes(effect)))
         sentences = [f"Recommended: {written(best, sweep)}, which {changes}."]
         if _gets_a_first_bound(effect.before, effect.after):
-            sentences.append("No larger block then launches.")
+            sentences.append("Larger blocks will then fail to launch.")
         is_moot = effect.gain > 0 and resident_grid_sentence(fit)
-        return " ".join([*sentences, is_moot or "Time it to be sure."])
+        return " ".join([*sentences, is_moot or "Time the kernel to be sure."])
     if all(each.failure for each in sweep.trials):
-        return "No row is recommended, as none could be measured."
+        return "No bound is recommended, as none could be measured."
     if fit.result.launch.threads_source == "assumed":
-        return f"No row is recommended for {launch_sentence(fit)}. Give the size first."
+        return f"No bound is recommended for {launch_sentence(fit)}. Give the size first."
     if not fit.knows_every_limit and not fit.spilled:
-        return "No row is recommended, as the blocks are only an upper bound."
-    return "No row is worth it: each gains nothing, or costs spills or blocks somewhere."
+        return "No bound is recommended, as the blocks are only an upper bound."
+    return "No bound is worth applying: each gains nothing, or costs spills or blocks somewhere."
 
 
 def fix_title(trial: Trial, sweep: Sweep) -> str:
@@ -76,9 +80,9 @@ def fix_title(trial: Trial, sweep: Sweep) -> str:
     if trial.losses:
         title += f"; but {_losses(trial, sweep)}"
     elif len(sweep.group) > 1:
-        title += "; no other instance loses"
+        title += "; no other instance gets worse"
     if _gets_a_first_bound(before, after):
-        title += "; no larger block launches"
+        title += "; larger blocks will fail to launch"
     return (
         title if after.terms.is_source or not trial.bound.cuda else f"{title} ({trial.bound.cuda})"
     )

@@ -58,7 +58,7 @@ def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
         return None
     sentence = f"{listed(changes)} would fit {counted(blocks, 'block')}"
     if not fit.knows_every_limit:
-        sentence = f"A first step to another block is {listed(changes)}"
+        sentence = f"Another block may fit at {listed(changes)}"
     if "registers" in limiters and fit.spilled:
         sentence += "; it spills already, so keep fewer values live and leave the cap alone"
     elif "registers" in limiters and fit.result.registers.source != "declared":

@@ -31,7 +31,9 @@ def _check(context: RuleContext) -> Iterator[Finding]:
                     yield _finding(line, code).at(span, kernel.name, build.gpu.name)
         elif isinstance(code, Unavailable) and code not in told and not is_broken:
             told.add(code)
-            message = f"Bank conflicts are not looked for, which takes machine code. {code.reason}"
+            message = (
+                f"Bank conflicts were not checked, as that needs the machine code. {code.reason}"
+            )
             finding = Finding("not-exact", "information", message)
             yield finding.at(kernel.location.name_span, kernel.name)
 

@@ -30,15 +30,15 @@ def _check(context: RuleContext) -> Iterator[Finding]:
 
 def _message(mention: Mention) -> str:
     return (
-        f"{mention.words or 'This'} widens a float to double, which is computed with and narrowed "
-        "again. Doubles take twice the registers, and 2 to 64 times as long. "
+        f"{mention.words or 'This'} widens a float to double for arithmetic, and narrows the "
+        "result again. Doubles take twice the registers, and 2 to 64 times as long. "
         f"{mention.remedy or 'Compute in .f32, with 0f constants.'}"
     )
 
 
 RULE = Rule(
     "double-precision",
-    "Floats are computed with as doubles.",
+    "Arithmetic on floats is done in double precision.",
     check_ptx=_check,
     fails_check=only_if_enabled,
 )

@@ -37,7 +37,7 @@ def _besides_spills(fit: Fit) -> int:
 def _check_without_ptx(fit: Fit) -> Iterator[Finding]:
     if fit.resources.usage is None and (size := _besides_spills(fit)) > _MOST_OF_THE_LIBRARY:
         may_spill = fit.exact is not None and fit.exact.figures.hides_spills
-        what = "may hold spills, which are not marked" if may_spill else "is no spill"
+        what = "may hold spills, which are not marked" if may_spill else "is not from spills"
         message = (
             f"{byte_size(size)} of stack per thread {what}. For the cause, run `ptxfit report` on "
             f"its {'source' if fit.terms.is_source else 'PTX'}."

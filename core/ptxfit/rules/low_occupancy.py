@@ -26,7 +26,7 @@ def _check(fit: Fit) -> Iterator[Finding]:
     fewest = registers.low if fit.exact is None else registers.count
     could_reach = any(fit.meets_target(fit.occupancy_with(fewest, size)) for size in sizes)
 
-    cause = limiter_names(occupancy)
+    cause = limiter_names(occupancy, fit)
     if "registers" in occupancy.limiters:
         cause += f" ({register_figure(registers)} per thread, {registers.source})"
     if occupancy.blocks_per_sm == 0:

@@ -42,4 +42,6 @@ def _is_sized_by_its_data(kernel: AnalyzedKernel) -> bool:
     return (threads < WARP_SIZE or threads % _USUAL_ROW_UNIT == 0) and str(threads) in arguments
 
 
-RULE = Rule("partial-warp", "A block is not whole warps.", _check, spares=_is_sized_by_its_data)
+RULE = Rule(
+    "partial-warp", "The block size is not a multiple of 32.", _check, spares=_is_sized_by_its_data
+)

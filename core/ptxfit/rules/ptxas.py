@@ -162,4 +162,4 @@ def _finding(message: Message) -> Finding:
     return Finding("ignored-directive", "warning", f"ptxas drops setmaxnreg{cause}. {remedy}")
 
 
-RULE = Rule("ptxas", "ptxas has something to say.", check_ptx=_check)
+RULE = Rule("ptxas", "ptxas reports an error or a warning.", check_ptx=_check)

@@ -30,7 +30,7 @@ def _check(fit: Fit) -> Iterator[Finding]:
     if step is None or -step.change > _NEAR or fit.shares_out_registers:
         return
     verb = "would fit" if fit.knows_every_limit else "leave room for"
-    remedy = "try a launch bound: `ptxfit sweep` shows what it would spill."
+    remedy = "try a launch bound; a sweep of the bounds shows what it would spill."
     if (launch := fit.result.launch).threads_source == "assumed":
         setting = fit.terms.setting("threads")
         remedy = f"give the block size as {setting}; {launch.threads} is assumed."

@@ -40,7 +40,7 @@ def _advice(remedies: Remedies | None) -> str:
 
 RULE = Rule(
     "shared-conflict",
-    "A warp's lanes take turns at a bank of shared memory.",
+    "Threads of a warp wait for the same bank of shared memory.",
     check_memory=partial(on_each_line, "shared-conflict", badness_of_conflict, _describe),
     fails_check=only_if_enabled,
 )

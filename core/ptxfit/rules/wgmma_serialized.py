@@ -52,7 +52,8 @@ def _of_a_fit(context: RuleContext, kernel: AnalyzedKernel, fit: Fit) -> Iterato
         known = (words for pattern, words in _CAUSES.items() if re.search(pattern, said[1]))
         cause = _TOUCHED if place else next(known, _ANY_CAUSE.format(said[1]))
         message = (
-            f"ptxas serializes the wgmma pipeline, so each waits for the last, because {cause}"
+            "ptxas serializes the wgmma pipeline, so each wgmma waits for the one before, "
+            f"because {cause}"
         )
         yield pointing_at(place, Finding("wgmma-serialized", "warning", message))
 

@@ -66,15 +66,15 @@ def _instruction(statement: str) -> Operation:
     )
     if not _INSTRUCTION.fullmatch(statement) or lacks_commas or is_other_text:
         raise ValueError(
-            f"{quoted(statement)} is no machine instruction such as 'FFMA R0, R2, R6, R10', and "
-            "no register such as R2."
+            f"{quoted(statement)} is neither a machine instruction such as 'FFMA R0, R2, R6, "
+            "R10', nor a register such as R2."
         )
     return _checked(text)
 
 
 def _source(word: str) -> str:
     if not (found := _SOURCE.fullmatch(word)) or (word.startswith("-") and word[1].isdigit()):
-        raise ValueError(f"{quoted(word)} is no register. Give R2, R2.reuse, R2.64 or RZ.")
+        raise ValueError(f"{quoted(word)} is not a register. Give R2, R2.reuse, R2.64 or RZ.")
     return _in_capitals(f"R{word}" if found.start(1) == 0 else word)
 
 

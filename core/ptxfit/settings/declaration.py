@@ -84,7 +84,8 @@ SETTINGS = (
     Setting(
         "gpus",
         values.read_gpus,
-        "The GPUs to fit, such as H100, RTX 4090, sm_90a or 9.0. Default: the file's own.",
+        "The GPUs to work out occupancy for, such as H100, RTX 4090, sm_90a or 9.0. Default: "
+        "the file's own.",
         _NAMES,
     ),
     Setting(
@@ -102,7 +103,7 @@ SETTINGS = (
     Setting(
         "target-occupancy",
         values.read_target_occupancy,
-        "Kernels below this are flagged, such as 75% or 0.75. Default: 50%.",
+        "Kernels below this occupancy get a warning. For example, 75% or 0.75. Default: 50%.",
         {"type": ["number", "string"]},
     ),
     Setting(

@@ -46,7 +46,9 @@ def _nearest_project(start: str) -> Layers:
             try:
                 text = read_text(path)
             except OSError as error:
-                complaint = f"{path}: {error.strerror}. Its settings do not apply until it is read."
+                complaint = (
+                    f"{path}: {error.strerror}. Its settings do not apply until it can be read."
+                )
                 return Layers((), (printable(complaint),), path)
             if text is not None and (found := project_layers(path, text)) is not None:
                 return found

@@ -35,7 +35,7 @@ def project_layers(path: str, text: str) -> Layers | None:
     except (ValueError, RecursionError) as error:
         if is_shared and not _OUR_TABLE.search(text):
             return None
-        complaint = f"{path} is not valid TOML: {error}. Its settings apply once that is mended."
+        complaint = f"{path} is not valid TOML: {error}. Its settings apply once that is fixed."
         return Layers((), (printable(complaint),), path)
     tool = document.get("tool")
     ours = tool.get("ptxfit") if isinstance(tool, dict) else None
@@ -83,7 +83,7 @@ class _ProjectReader:
         given = dict(table) if isinstance(table, dict) else {}
         match = given.pop(next((key for key in given if folded(key) == "match"), ""), None)
         if not isinstance(match, str):
-            message = 'This [[kernel]] table is for no kernel. Give it match = "a name or glob".'
+            message = 'This [[kernel]] table names no kernel. Give it match = "a name or glob".'
             self._complain("kernel", start, message)
             return []
         return [Layer("project", self._settings(given, start, True), True, match.strip())]

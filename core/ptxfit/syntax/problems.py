@@ -24,7 +24,7 @@ def problems_of(program: Program) -> list[Finding]:
         message = "This is not a PTX module: it has no .version, .target or function."
         return [found[0]._replace(text=message, postscript=found[0].text, lacks_a_semicolon=False)]
     if len(found) > MOST_PROBLEMS:
-        message = f"More than {MOST_PROBLEMS} problems; the rest show once these are mended."
+        message = f"More than {MOST_PROBLEMS} problems; the rest show once these are fixed."
         found[-1] = found[-1]._replace(text=message, lacks_a_semicolon=False)
     return found
 
@@ -72,7 +72,9 @@ def _is_unknown(free: FreeName, unit: Unit) -> bool:
 def _explain(free: FreeName, subject: str, family: list[FreeName]) -> str:
     if free.role == "label":
         name = quoted(free.name)
-        return f"There is no label {name} in this block or one around it. Add it, or mend the name."
+        return (
+            f"There is no label {name} in this block or one around it. Add it, or correct the name."
+        )
     if (declared := free.outgrown_range) is not None:
         members = (each.name for each in family if each.outgrown_range is declared)
         needed = max(int(name.removeprefix(declared.name)) for name in members) + 1
@@ -81,7 +83,7 @@ def _explain(free: FreeName, subject: str, family: list[FreeName]) -> str:
     is_read = free.role == "read" and free.name[0] == "%"
     if is_read and (special := nearest(free.name, SPECIAL_REGISTERS)):
         return f"{subject} not declared. Declare it, or did you mean {quoted(special)}?"
-    return f"{subject} not declared. Declare it above its first use, or mend the name."
+    return f"{subject} not declared. Declare it above its first use, or correct the name."
 
 
 def _function_at(placed: Placed, offset: int) -> Function | None:

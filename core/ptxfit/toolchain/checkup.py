@@ -70,7 +70,7 @@ def try_ptxas(program: Program, workbench: Workbench) -> Assembler:
             answer = ask("4.0", target)
             built += [name] if answer.log.figures else []
             fault = answer.fault
-    problem = None if built else "It builds nothing."
+    problem = None if built else "It cannot build even an empty kernel."
     newest = _NEWEST_PTX.search(" ".join(each.text for each in too_new.log.errors))
     return Assembler(
         program.path,

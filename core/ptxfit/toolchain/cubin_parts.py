@@ -36,7 +36,7 @@ class CubinParts:
         self._read, self._room = reader_of(data), len(data) * _MOST_READS_OF_A_BYTE
         self._elf = read_elf(self._read)
         if self._elf.machine != CUDA_MACHINE:
-            raise Damaged("it is no cubin")
+            raise Damaged("it is not a cubin")
         self.sections = {each.name: each for each in self._elf.sections}
         self.is_relocatable = self._elf.kind == RELOCATABLE
         self.symbols = read_symbols(self.content(".symtab"), self.content(".strtab"))

@@ -77,7 +77,7 @@ def is_for_another_kind_of_machine(head: bytes) -> bool:
 def read_elf(read: Reader) -> Elf:
     """Raises Damaged."""
     if not (head := read(0, _HEADER.size)).startswith(_OF_64_BITS):
-        raise Damaged("it is no 64-bit, little-endian ELF file")
+        raise Damaged("it is not a 64-bit, little-endian ELF file")
     abi_version, kind, machine, version, start, flags, size, count, of_names = _HEADER.unpack(head)
     if size != _SECTION.size or not start:
         raise Damaged("it has no table of sections")

@@ -6,10 +6,11 @@ import threading
 from typing import NamedTuple
 
 from ptxfit.hardware.gpus import Target
+from ptxfit.toolchain.installing import how_to_get
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.process import time_limit
 from ptxfit.toolchain.ptxas_log import MOST_REGISTERS, Frame, read_log, without_the_reserve
-from ptxfit.toolchain.search import HOW_TO_GET_TOOLS, Program, find_beside, toolkit_first
+from ptxfit.toolchain.search import Program, find_beside, toolkit_first
 from ptxfit.toolchain.tools import Tools
 from ptxfit.wording import clipped, printable
 
@@ -57,7 +58,7 @@ class Link(Job[Linked]):
         self._modules, self._target, self._toolkit = modules, target, toolkit
 
     def run(self, tools: Tools, stop: threading.Event) -> Linked:
-        linked = self.failed(f"nvlink was not found beside ptxas. {HOW_TO_GET_TOOLS}.")
+        linked = self.failed(f"nvlink was not found beside ptxas. {how_to_get('nvlink')}.")
         for ptxas in toolkit_first(tools.ptxas.programs, self._toolkit):
             if (nvlink := find_beside(ptxas, "nvlink")) is None:
                 continue

@@ -7,25 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ptxfit.files import is_file, matching
+from ptxfit.toolchain.installing import how_to_get
 from ptxfit.wording import printable
 
 PTXAS_VARIABLE, NVDISASM_VARIABLE = "PTXFIT_PTXAS", "PTXFIT_NVDISASM"
 NVCC_VARIABLE, CUOBJDUMP_VARIABLE = "PTXFIT_NVCC", "PTXFIT_CUOBJDUMP"
-_INSTALL = "Install ptxfit with its extra, ptxfit[{}], or a CUDA toolkit"
-HOW_TO_GET_TOOLS, HOW_TO_GET_NVCC = _INSTALL.format("cuda"), _INSTALL.format("nvcc")
-HOW_TO_GET_NVDISASM, HOW_TO_GET_CUOBJDUMP = (
-    f"{HOW_TO_GET_TOOLS}; or run `pip install nvidia-cuda-{name}` in ptxfit's environment"
-    for name in ("nvdisasm", "cuobjdump")
-)
-if sys.platform == "darwin":
-    HOW_TO_GET_TOOLS = "NVIDIA ships none for macOS"
-    HOW_TO_GET_NVCC = HOW_TO_GET_NVDISASM = HOW_TO_GET_CUOBJDUMP = HOW_TO_GET_TOOLS
-_HOW_TO_GET = {
-    "ptxas": HOW_TO_GET_TOOLS,
-    "nvdisasm": HOW_TO_GET_NVDISASM,
-    "nvcc": HOW_TO_GET_NVCC,
-    "cuobjdump": HOW_TO_GET_CUOBJDUMP,
-}
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
 _TOOLKITS = (
@@ -33,6 +19,7 @@ _TOOLKITS = (
     if sys.platform == "win32"
     else ("/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda")
 )
+_DRIVER_UNDER_WSL = "/usr/lib/wsl/lib"
 _IN_WHEELS = ("cu[0-9]*", "cuda_nvcc")
 
 
@@ -79,6 +66,11 @@ def find_cuobjdump(ptxas: FoundTools) -> FoundTools:
     return _find("cuobjdump", os.environ.get(CUOBJDUMP_VARIABLE), CUOBJDUMP_VARIABLE, folders)
 
 
+def find_nvidia_smi() -> Program | None:
+    folders = ((each, "PATH") for each in (*_path_folders(), _DRIVER_UNDER_WSL))
+    return next(iter(_programs_in(folders, "nvidia-smi")), None)
+
+
 def find_on_path(name: str) -> tuple[Program, ...]:
     return _programs_in(((folder, "PATH") for folder in _path_folders()), name)
 
@@ -104,7 +96,7 @@ def _find(
 ) -> FoundTools:
     if not chosen:
         found = _programs_in(folders, name)
-        return FoundTools(found, None if found else f"{name} was not found. {_HOW_TO_GET[name]}.")
+        return FoundTools(found, None if found else f"{name} was not found. {how_to_get(name)}.")
     # No fallback: another version may give another count.
     path = os.path.expanduser(chosen.strip())
     if not os.path.dirname(path):
@@ -113,7 +105,7 @@ def _find(
         paths = [path, os.path.join(path, name)]
     else:
         return FoundTools(
-            (), f"{origin} is {printable(chosen)}, a relative path. Give a whole one."
+            (), f"{origin} is {printable(chosen)}, a relative path. Give an absolute one."
         )
     for each in paths:
         if program := _program_at(each, origin) or _program_at(each + _SUFFIX, origin):

@@ -28,6 +28,13 @@ _ANSWERED_BY_A_BOUND: tuple[Code, ...] = (
     "cannot-launch",
     "spills",
 )
+# These are to be corrected, and not silenced, even before ptxas has called them errors.
+_MISTAKES: tuple[Code, ...] = (
+    "syntax-error",
+    "unknown-name",
+    "unknown-instruction",
+    "invalid-setting",
+)
 # How long a menu waits for its fixes to be measured. What comes later is in the next menu.
 _SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS, _WAIT_FOR_A_FIRST_COMPILE_SECONDS = 2, 8, 20
 # A light bulb is not worth several compiles of a file that takes longer than this.
@@ -156,8 +163,8 @@ def _silencing_actions(
     snapshot: Snapshot, writer: EditWriter, findings: Sequence[Finding]
 ) -> Iterator[Action]:
     offered, kernels = set[Fix](), snapshot.analysis.kernels
-    # Text that does not assemble is to be mended.
-    for finding in (each for each in findings if each.kernel and not each.breaks_the_file):
+    advice = (each for each in findings if not (each.breaks_the_file or each.code in _MISTAKES))
+    for finding in (each for each in advice if each.kernel):
         named = (each for each in kernels if each.name == finding.kernel)
         # Of the namesakes in a dump's modules, it is the first that does not end above the finding.
         ranked = sorted(named, key=lambda each: each.location.span.end_line < finding.span.line)

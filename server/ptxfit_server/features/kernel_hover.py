@@ -12,7 +12,6 @@ from ptxfit.model.instance_names import short_names
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, name_among, worst_first
 from ptxfit.model.launch import carveout_of
 from ptxfit.model.names import display_name
-from ptxfit.model.terms import RESOURCE_NAMES
 from ptxfit.queries.curves import curves_of
 from ptxfit.render import descriptions
 from ptxfit.render.curves import curve_as_text
@@ -43,7 +42,7 @@ def kernel_paragraphs(group: KernelGroup, sweeps: Sweeps, markup: Markup) -> Ite
         return
     if kernel.why_stale is not None:
         cause = markup.plain(kernel.why_stale)
-        yield f"{markup.strong('Stale')}: these figures are of earlier text. {cause}"
+        yield f"{markup.strong('Stale')}: these figures are from before the latest edit. {cause}"
     remarks = [markup.with_commands(" ".join(kernel.remarks))] if kernel.remarks else []
     is_marked = bool(kernel.marks) or any(e.exact and e.exact.is_doubted for e in kernel.fits)
     if kernel.fits:
@@ -116,7 +115,7 @@ def _headline(fit: Fit, occupancy: Occupancy, markup: Markup) -> str:
         f"{blocks} on {fit.gpu.name}: "
         f"{occupancy.resident_warps} of {fit.gpu.architecture.warps_per_sm} warps resident, "
         f"{markup.strong(percent(occupancy.ratio))} occupancy, "
-        f"limited by {descriptions.limiter_names(occupancy)}"
+        f"limited by {descriptions.limiter_names(occupancy, fit)}"
     )
 
 
@@ -131,14 +130,15 @@ def _chart(fit: Fit, markup: Markup) -> str:
 
 def _details(fit: Fit, occupancy: Occupancy, markup: Markup) -> Iterator[str]:
     def limit(resource: str, blocks: int | None) -> str:
-        text = f"{RESOURCE_NAMES[resource]} {'any' if blocks is None else blocks}"
+        name = descriptions.limit_name(resource, occupancy, fit)
+        text = f"{name} {'any' if blocks is None else blocks}"
         return markup.strong(text) if resource in occupancy.limiters else text
 
     fewest, most = descriptions.block_range(fit)
     if fewest != most and fit.exact is None:
         yield f"Over the estimate's range, {fewest} to {most} blocks fit."
     yield from descriptions.step_sentences(occupancy, fit.gpu.architecture)
-    yield "Blocks that each allows: " + " · ".join(starmap(limit, occupancy.limits.items()))
+    yield "Blocks per SM by limit: " + " · ".join(starmap(limit, occupancy.limits.items()))
     yield " · ".join(_of_a_thread(fit, markup))
     yield " · ".join(_of_a_block(fit, markup))
 

@@ -32,7 +32,7 @@ def launches_of_a_kernel(fit: Fit, file: str | None, markup: Markup) -> Iterator
 def launch_line_paragraphs(line: LaunchLine, markup: Markup) -> Iterator[str]:
     kernel, worst = line.launches[0]
     if kernel.why_stale is not None:
-        yield f"{markup.strong('Stale')}: these figures are of earlier text."
+        yield f"{markup.strong('Stale')}: these figures are from before the latest edit."
     names = short_names((each.name for each, _ in line.launches), _WIDEST_NAME)
     rows = [
         _row(fit, None) | {"Kernel": printable(names[each.name])} for each, fit in line.launches

@@ -24,7 +24,7 @@ def variant_paragraphs(group: KernelGroup, markup: Markup) -> Iterator[str]:
     rows = (cells_of(each.worst_fit, each.variant) for each in group)
     yield markup.table(*tabulated(headings_for(variants), rows))
     caches = [markup.code(each) for each in sorted({each.cache for each in variants})]
-    yield f"An entry is the start of a folder's name in {listed(caches, 'or')}."
+    yield f"Entry is the start of the name of each variant's folder in {listed(caches, 'or')}."
     if worst.variant and (left_out := worst.variant.older_left_out):
         yield f"The cache has {left_out} older ones, which `ptxfit report --triton-cache` lists."
     fits = [each.worst_fit for each in group]

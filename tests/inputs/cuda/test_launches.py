@@ -237,7 +237,7 @@ def test_where_it_fails_the_text_stands_and_a_note_says_why(nvcc, tmp_path):
         (256, "assumed"),
     }
     said = run_command("report", path, NVCC_CCBIN=gcc).stderr
-    assert "plain from the text were read. g++ failed (exit status 3)." in said
+    assert "constants in the source were read. g++ failed (exit status 3)." in said
 
 
 @pytest.mark.parametrize(

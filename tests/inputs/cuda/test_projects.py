@@ -69,7 +69,7 @@ def test_torchs_and_pythons_headers_are_found_by_path_and_nothing_is_imported(pr
     [
         ("size.h", None, "It is in a and b. Give the right one with -I"),
         ("absent.h", None, "Give its folder with -I in cuda-flags"),
-        ("nvjpeg_absent.h", None, "`pip install nvidia-nvjpeg`"),
+        ("nvjpeg_absent.h", None, "install nvidia-nvjpeg"),
         ("torch/absent.h", None, "Install torch in the project's .venv"),
         ("once.h", "nvcc -c k.cu", "If the build writes or fetches it, run the build"),
     ],

@@ -171,9 +171,9 @@ def test_each_compiler_gets_what_it_adds(nvcc, tmp_path):
         (
             'RawModule("template <int N> __global__ void k() {}", name_expressions=names)',
             0,
-            "templates, whose instances only a run would tell",
+            "templates, whose instances are known only at run time",
         ),
-        (f"x = {K!r}\n\nif", 2, "line 3 is no valid Python"),
+        (f"x = {K!r}\n\nif", 2, "line 3 is not valid Python"),
     ],
 )
 def test_a_string_with_no_figures_says_why(text, status, cause, nvcc, tmp_path, capsys):

@@ -61,7 +61,7 @@ async def test_an_assumed_block_size_gets_no_bound_but_can_be_recorded(start_edi
     await editor.exact_headline()
     command = (await editor.actions("k("))["Sweep the launch bounds, and compare them"]
     params = types.ExecuteCommandParams(command.command, command.arguments)
-    assert "No row is recommended" in await editor.client.workspace_execute_command_async(params)
+    assert "No bound is recommended" in await editor.client.workspace_execute_command_async(params)
     titles = list(await editor.actions("k("))
     assert not [each for each in titles if each.startswith("Apply")]
     assert [each for each in titles if each.startswith("Record") and "it is assumed" in each]
@@ -132,3 +132,10 @@ async def test_a_rule_is_silenced_for_one_kernel(editor):
     assert len(await editor.open(module(HEAVY, HEAVY.replace("k(", "j(")))) == 2
     editor.apply((await editor.actions("j("))["Silence low-occupancy for this kernel"].edit)
     assert [each.range.start.line for each in await editor.diagnostics()] == [3]
+
+
+@pytest.mark.parametrize("slip", ["fmaa.rn.f32 %f1, %f2, %f3, %f1;", "// ptxfit: thread=64"])
+async def test_a_mistake_is_not_offered_silence(editor, slip):
+    assert await editor.open(module(kernel(slip))) != []
+    titles = await editor.actions(slip.removeprefix("// ptxfit: "))
+    assert not [each for each in titles if each.startswith("Silence")]

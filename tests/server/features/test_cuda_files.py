@@ -39,7 +39,7 @@ async def test_an_unsaved_edit_raises_the_warning_and_the_fix_clears_it(editor, 
 
     title, fix = next(iter((await tab.actions_with("hold", "(256, 4)")).items()))
     spilled = re.fullmatch(
-        r"Apply __launch_bounds__\(256, 4\): 64 regs, (.*), 4 blocks/SM on A100; no larger .*",
+        r"Apply __launch_bounds__\(256, 4\): 64 regs, (.*), 4 blocks/SM on A100; larger blocks .*",
         title,
     )[1]
     tab.apply(fix.edit)

@@ -44,7 +44,7 @@ async def test_the_hover_gives_each_limit_and_source(editor):
         "register file 50% in use (129 KiB)",
         "256 threads (a ptxfit comment) · 0 B static shared, 0 barriers (the kernel's text)",
         "▲ ~129 registers",
-        "Gain a block at 128 registers (1 fewer)",
+        "Another block fits at 128 registers (1 fewer)",
         "GPU: RTX 4090 (a ptxfit comment) · Target: 50% (the default)",
     ):
         assert expected in hover
@@ -141,3 +141,12 @@ async def test_the_hint_tells_of_spills_on_a_gpu_other_than_the_worst(start_edit
 async def test_source_files_are_left_alone(editor):
     await editor.open(module(kernel()), language="cuda-cpp")
     assert not await editor.hints()
+
+
+@pytest.mark.parametrize(
+    ("threads", "bounds", "cause"), [(512, ".maxntid 256", ".maxntid"), (2048, "", "block size")]
+)
+async def test_a_block_that_is_too_large_is_not_blamed_on_warps(editor, threads, bounds, cause):
+    await editor.open(module(f"// ptxfit: threads={threads}", kernel(bounds=bounds)))
+    assert f"0 blocks/SM · 0% on sm_80 · limited by {cause}" in await editor.headline()
+    assert f"Blocks per SM by limit: **{cause} 0**" in await editor.hover("k(")

@@ -112,7 +112,7 @@ class BaselineComparison:
         state = "now has" if is_changed else "is up to date, with"
         sentence = f"The baseline {shown_path(self.baseline.path)} {state} {kernels}."
         if broken := sum(each.is_broken for each in self.entries):
-            sentence += f" It is as it was for {counted(broken, 'file')} with errors."
+            sentence += f" Its records are unchanged for {counted(broken, 'file')} with errors."
         return sentence
 
     def _shown(self, key: str) -> str:

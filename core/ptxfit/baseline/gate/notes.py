@@ -63,7 +63,7 @@ def notes_on(held: BaselineComparison, is_updating: bool) -> Iterator[str]:
     yield from notes_on_changes(changes, _OF_THE_GATE, advice)
     sound = (each for each in held.entries if not each.is_broken)
     if gpus := sorted({gpu for each in sound for gpu in each.gpus_left_out}):
-        fate = "They are kept as they were." if is_updating else "Name them with --gpu."
+        fate = "Their records are unchanged." if is_updating else "Name them with --gpu."
         yield f"The baseline also has figures for {listed(gpus)}, which were not checked. {fate}"
 
 

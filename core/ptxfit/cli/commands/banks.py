@@ -3,10 +3,9 @@
 import argparse
 
 from ptxfit.cli.formats.as_json import SCHEMA, print_json, trace_fields
-from ptxfit.cli.options import EXIT_DONE, WrongCall
+from ptxfit.cli.options import EXIT_DONE, WrongCall, one_gpu
 from ptxfit.cli.terminal import print_lines
 from ptxfit.hardware.banks import FOUR_BANKS, BankRule, Trace, bank_rule
-from ptxfit.hardware.gpus import find_gpu
 from ptxfit.inputs.paths import UnreadablePath, read_source
 from ptxfit.render.banks import rule_sentence, sources_phrase, verdict
 from ptxfit.sass.listing import traces_of
@@ -23,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "instructions, each in quotes; or - to read them from stdin.",
     )
     parser.add_argument(
-        "--gpu", action="append", help="Whose rule to use. Default: four banks, as on Pascal."
+        "--gpu",
+        action="append",
+        help="The GPU whose banks to use. Default: four banks, as on Pascal.",
     )
 
 
@@ -58,11 +59,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _rule_of(gpus: list[str]) -> tuple[str | None, BankRule]:
-    if len(gpus) > 1:
-        raise ValueError("--gpu: banks takes one GPU.")
     if not gpus:
         return None, FOUR_BANKS
-    gpu = find_gpu(gpus[0])
+    gpu = one_gpu(gpus, "banks")
     if (rule := gpu.target and bank_rule(gpu.target)) is None:
         raise ValueError(f"--gpu: ptxfit has no bank rule for {gpu.name}. Give sm_50 or later.")
     return gpu.name, rule
@@ -79,5 +78,7 @@ def _as_text(written: Written, trace: Trace, rule: BankRule, is_one_of_many: boo
         lines.append(table(rows, ">" + "<" * rule.banks))
     lines.append(f"{verdict(trace, rule)}.")
     if trace.sources and not written.operation.has_plain_widths:
-        lines.append("Its operands may be wider than their text shows. `ptxfit sass` knows.")
+        lines.append(
+            "Its operands may be wider than their text shows. `ptxfit sass` has their true widths."
+        )
     return "\n".join(lines)

@@ -4,23 +4,22 @@ import argparse
 from collections.abc import Callable
 
 from ptxfit.cli.formats.as_json import print_json
-from ptxfit.cli.options import EXIT_DONE, WrongCall
+from ptxfit.cli.options import EXIT_DONE, WrongCall, one_gpu
 from ptxfit.cli.terminal import print_lines
 from ptxfit.hardware.architecture import warps_in
-from ptxfit.hardware.gpus import Gpu, find_gpu
+from ptxfit.hardware.gpus import Gpu
 from ptxfit.hardware.limits import Demand
 from ptxfit.hardware.occupancy import Occupancy, best_block_size, occupancy
-from ptxfit.model.terms import RESOURCE_NAMES
 from ptxfit.queries.curves import curves_of
 from ptxfit.render.curves import curve_as_text
-from ptxfit.render.descriptions import limiter_names, step_sentences
+from ptxfit.render.descriptions import limit_name, limiter_names, step_sentences
 from ptxfit.settings import values
 from ptxfit.wording import byte_size, counted, percent, table
 
 _CHART_ROWS = 3
 _FLAGS = (
     # Name, reader, whether required, help.
-    ("gpu", find_gpu, True, "Such as H100, RTX 4090, sm_90 or 9.0."),
+    ("gpu", str, True, "Such as H100, RTX 4090, sm_90, 9.0 or native."),
     ("threads", values.read_threads, True, "Per block, such as 256 or 16x16."),
     ("registers", values.read_count, True, "Per thread."),
     ("static-shared", values.read_byte_size, False, "Per block, such as 49152 or 48K."),
@@ -40,9 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if len(options.gpu) > 1:
-        raise WrongCall("--gpu: calc takes one GPU.")
-    sm = options.gpu[0].architecture
+    gpu = one_gpu(options.gpu, "calc")
+    sm = gpu.architecture
     shared = options.static_shared, options.dynamic_shared
     kernel = options.registers, *shared, options.barriers, options.carveout
     try:
@@ -52,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "json":
         print_json(result)
     else:
-        print_lines(_as_text(options, result, best_block_size(sm, *kernel)))
+        print_lines(_as_text(options, gpu, result, best_block_size(sm, *kernel)))
     return EXIT_DONE
 
 
@@ -68,8 +66,7 @@ def _checked_by(read: Callable[[object], object]) -> Callable[[str], object]:
     return convert
 
 
-def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> str:
-    gpu: Gpu = options.gpu[0]
+def _as_text(options: argparse.Namespace, gpu: Gpu, result: Occupancy, best_size: int) -> str:
     sm = gpu.architecture
     shared = options.static_shared + options.dynamic_shared
     taken = {
@@ -80,7 +77,7 @@ def _as_text(options: argparse.Namespace, result: Occupancy, best_size: int) -> 
         "barriers": str(options.barriers),
     }
     rows = [
-        (RESOURCE_NAMES[name], taken[name], "any" if blocks is None else str(blocks))
+        (limit_name(name, result), taken[name], "any" if blocks is None else str(blocks))
         for name, blocks in result.limits.items()
     ]
     launch = Demand(

@@ -20,12 +20,10 @@ from ptxfit.settings.files import ProjectSettings, settings_for
 from ptxfit.settings.layers import Layer
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
+from ptxfit.toolchain.installing import how_to_get
 from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, chosen_time_limit
 from ptxfit.toolchain.search import (
     CUOBJDUMP_VARIABLE,
-    HOW_TO_GET_CUOBJDUMP,
-    HOW_TO_GET_NVCC,
-    HOW_TO_GET_NVDISASM,
     NVCC_VARIABLE,
     NVDISASM_VARIABLE,
     FoundTools,
@@ -133,7 +131,10 @@ def _environment_problems(cache: DiskCache | None) -> Iterator[str]:
     if cache is None or not cache.is_writable():
         yield f"The cache cannot be written, so ptxas runs each time. Set {CACHE_VARIABLE}."
     if (limit := os.environ.get(TIME_LIMIT_VARIABLE)) and chosen_time_limit() is None:
-        yield f"{TIME_LIMIT_VARIABLE} is {quoted(limit)}, which is no number of seconds. Mend it."
+        yield (
+            f"{TIME_LIMIT_VARIABLE} is {quoted(limit)}, which is not a number of seconds. "
+            "Correct it."
+        )
 
 
 def _lines(
@@ -153,15 +154,15 @@ def _lines(
     yield "nvdisasm" + (" (the one that suits ptxas is used)" if checkup.nvdisasm[1:] else "")
     yield from map(_tool_line, checkup.nvdisasm)
     if not checkup.nvdisasm:
-        yield f"  none, which changes no figure; machine code needs it. {HOW_TO_GET_NVDISASM}."
+        yield f"  none, which changes no figure; machine code needs it. {how_to_get('nvdisasm')}."
     yield "nvcc" + (" (the first that knows a GPU is used)" if checkup.nvcc[1:] else "")
     yield from map(_tool_line, checkup.nvcc)
     if not checkup.nvcc:
-        yield f"  none; only CUDA source needs it. {HOW_TO_GET_NVCC}."
+        yield f"  none; only CUDA source needs it. {how_to_get('nvcc')}."
     yield "cuobjdump"
     yield from map(_tool_line, checkup.cuobjdump)
     if not checkup.cuobjdump:
-        yield f"  none; only compressed code in a binary needs it. {HOW_TO_GET_CUOBJDUMP}."
+        yield f"  none; only compressed code in a binary needs it. {how_to_get('cuobjdump')}."
     yield "Cache"
     entries, size = (0, 0) if cache is None else cache.size()
     usage = f"{entries} answers in {size / 2**20:.1f} of {MOST_BYTES // 2**20} MiB"

@@ -37,7 +37,7 @@ def explanation_paragraphs(explanation: Explanation) -> Iterator[str]:
         yield from (*_counts_in_ptx(callee, None), *_holders(callee))
     notes = note_lines(kernel.fits)
     if why_no_code is not None:
-        cause = "Live registers are estimated, as the true counts take machine code."
+        cause = "Live registers are estimated, as exact counts need the machine code."
         notes.append(f"note: {cause} {why_no_code.reason}")
     yield "\n".join(notes)
 

@@ -40,7 +40,7 @@ class Summary:
         for fit, count in self._fits.items():
             occupancy = fit.result.occupancy
             assert occupancy is not None
-            limiters[limiter_names(occupancy) if occupancy.ratio < 1 else "nothing"] += count
+            limiters[limiter_names(occupancy, fit) if occupancy.ratio < 1 else "nothing"] += count
             bands[int(percentage(occupancy.ratio)) // _BAND_WIDTH * _BAND_WIDTH] += count
             remarks.update(dict.fromkeys(_remarks_on(fit, is_upper_bound(occupancy)), count))
         yield from ("", f"Summary of {total} kernels{where}")

@@ -93,7 +93,7 @@ class CudaInput(Input):
         asks = editor.consent == "undecided" and cuda_text(file.text).kernels
         return empty._replace(
             remark=_UNTRUSTED if editor.consent == "untrusted" else _OFF,
-            prompt=f"{_OFF} Set it to false not to be told again." if asks else None,
+            prompt=f"{_OFF} Set it to false to stop this message." if asks else None,
         )
 
     def _is_worth_compiling(self, editor: InEditor, results: JobResults) -> bool:

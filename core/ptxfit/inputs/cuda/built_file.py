@@ -216,7 +216,7 @@ def _on_the_host(launched: Launched) -> list[str]:
     lacks = any(e.threads_source == "assumed" or e.dynamic_shared is None for e in launches)
     if launched.trouble is None or not lacks:
         return []
-    return [f"Only the launches that are plain from the text were read. {launched.trouble}"]
+    return [f"Only launches whose sizes are constants in the source were read. {launched.trouble}"]
 
 
 def _gpus_ready(plan: CudaPlan, kernels: Iterable[AnalyzedKernel], results: JobResults) -> int:

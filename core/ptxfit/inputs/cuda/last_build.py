@@ -29,7 +29,7 @@ from ptxfit.toolchain.nvcc.includes import Includes, first_files, search_path
 
 _LARGEST_OBJECT = 2**28
 _MARK = "from the last build"
-_SOURCE = KernelSource("These figures are from the last build. Try again once nvcc has answered.")
+_SOURCE = KernelSource("These figures are from the last build. Try again once nvcc has finished.")
 _WHY_STALE = "the text has changed since the build."
 
 
@@ -85,7 +85,7 @@ class LastBuild:
                 location=_location_of(head, text, shown),
                 builds=(),
                 marks=(_MARK, *options.marks),
-                remarks=(f"{remark} It shows no launches, which come once nvcc has answered.",),
+                remarks=(f"{remark} Block sizes from launches appear once nvcc has finished.",),
                 why_stale=None if is_current else _WHY_STALE,
             )
             for head, codes in by_head.items()

@@ -42,7 +42,7 @@ from ptxfit.wording import shortened
 
 _LONGEST_FLAGS = 300
 _OF_A_FAILURE: tuple[Code, ...] = ("ptxas", "not-exact")
-_NOT_AS_WRITTEN = Unavailable("Python fills in this kernel's head, so ptxfit cannot edit it.")
+_NOT_AS_WRITTEN = Unavailable("Python fills in this kernel's signature, so ptxfit cannot edit it.")
 
 EditCheck = Callable[[TextEdit], bool]
 """Says whether an edit does to the user's file what it does to the code that was compiled."""
@@ -86,7 +86,9 @@ class CudaSource(KernelSource):
     ) -> TextEdit | Unavailable:
         path, _, head = self.plan.homes[kernel.name]
         if head is None:
-            return Unavailable(f"This file does not show the head of {short_name(kernel.name)}.")
+            return Unavailable(
+                f"This file does not show the signature of {short_name(kernel.name)}."
+            )
         text = self.plan.texts.of(path)
         line, column = text.position(head.start)
         before = text.line(line)[: column - 1]

@@ -17,7 +17,7 @@ _NO_INSTANCE = (
     "ptxfit has no figures for this kernel: it has no instance in the files that were compiled, "
     "or an #if leaves it out."
 )
-_NOT_COMPILED = "This file shows no kernel, or is C++ that no build compiles as CUDA."
+_NOT_COMPILED = "This file has no kernel, or is C++ that no build compiles as CUDA."
 
 
 def view_of(own: FileAnalysis, related: Sequence[FileAnalysis], text: CudaText) -> FileAnalysis:

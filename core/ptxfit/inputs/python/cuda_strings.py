@@ -23,7 +23,7 @@ _MOST_NAMED = 3
 _FOR_NVRTC = " NVRTC compiles it, and ptxfit uses nvcc, whose figures are nearly always the same."
 _IF_IT_HAS_ANY = "Give any that change the code in cuda-flags."
 _OF_A_STRAY = "No call was found that compiles this string, so its options are unknown."
-_IS_CHANGED = "The program changes its text first, in a way that only a run would tell."
+_IS_CHANGED = "The program changes its text first, in a way that is known only when it runs."
 
 
 class CudaString(NamedTuple):
@@ -45,7 +45,7 @@ def may_have_cuda(text: str) -> bool:
 
 @lru_cache(maxsize=8)
 def cuda_strings_in(text: str) -> list[CudaString] | None:
-    """Return them in the order of their kernels, or None if the text is no valid Python."""
+    """Return them in the order of their kernels, or None if the text is not valid Python."""
     if (tree := parsed_python(text)) is None:
         return None
     found = dict.fromkeys(_Finder(text, tree).strings())
@@ -190,5 +190,5 @@ def _string(source: Located, flags: EmbeddedFlags, is_compiled: bool) -> CudaStr
     why = None
     if source.holes:
         names = listed_up_to(_MOST_NAMED, [quoted(each) for each in source.holes])
-        why = f"Its text depends on {names}, which only a run of the program would tell."
+        why = f"Its text depends on {names}, which is known only when the program runs."
     return CudaString(laid_out(source), line, flags, is_compiled, why)

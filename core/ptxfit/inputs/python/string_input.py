@@ -18,7 +18,7 @@ _WITHOUT_THE_HOST = (
     "launches, and the instances of templates, are unknown."
 )
 _WITHOUT_INSTANCES = (
-    "this string's kernels are templates, whose instances only a run would tell. Name them in "
+    "this string's kernels are templates, whose instances are known only at run time. Name them in "
     "literal name_expressions, or instantiate them in the string."
 )
 _MAY_BE_CHANGED = (

@@ -24,7 +24,8 @@ LARGEST_SOURCE = 2**24
 # An entry's PTX takes a hundred times as long to read as its cubin.
 MOST_TRACED = 3
 _WHY_STALE = (
-    "the file has changed since Triton compiled this kernel. If the kernel has too, run it again."
+    "the file has changed since Triton compiled this kernel. If you changed the kernel, run it "
+    "again."
 )
 
 

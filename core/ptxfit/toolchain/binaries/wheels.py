@@ -43,7 +43,7 @@ def _opened(file: Stretch) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(file.contents.file) as archive:
             yield archive
     except _FAULTS as error:
-        raise Damaged(f"it is no whole zip archive ({error})") from None
+        raise Damaged(f"it is not a complete zip archive ({error})") from None
     except _REFUSALS as error:
         raise Refused(f"it cannot be unpacked ({error}).") from None
     except OSError as error:

@@ -101,7 +101,12 @@ class _Invocation(NamedTuple):
         with self.bench.runner.scratch_folder() as folder, cache.alone(self.stop):
             if any(char in '$`"' for char in os.path.realpath(folder) + folder):
                 cause = f"nvcc would hand the path {printable(folder)} to a shell."
-                return Compiled(tool, trouble=f"{cause} Set TMPDIR to a plainer folder.")
+                return Compiled(
+                    tool,
+                    trouble=(
+                        f"{cause} Set TMPDIR to a folder with no special characters in its path."
+                    ),
+                )
             paths = Paths(folder, staged)
             if cache.may_have_it():
                 ended = self._run(call, ["-E"], _PREPROCESSED, folder)

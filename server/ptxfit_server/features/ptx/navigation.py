@@ -53,7 +53,7 @@ def renamable_range(request: Request, place: Place) -> types.Range | None:
 
 def rename(request: Request, place: Place) -> types.WorkspaceEdit:
     if request.snapshot.version != request.version:
-        raise failure("The file changed meanwhile. Rename it again.")
+        raise failure("The file changed during the rename. Rename it again.")
     if (found := entity_at(place)) is None:
         raise failure("Put the cursor on a register, label, parameter, variable or function.")
     try:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ptxfit.files import folders_up_from, is_file, matching, printable_path, read_or_nothing
 from ptxfit.inputs.cuda.builds.environments import include_folders, standard_asked_by
 from ptxfit.inputs.cuda.builds.repository import files_in
+from ptxfit.toolchain.installing import how_to_get
 from ptxfit.toolchain.nvcc.includes import LARGEST_HEADER
-from ptxfit.toolchain.search import HOW_TO_GET_NVCC
 from ptxfit.wording import listed_up_to, quoted
 
 _MOST_NAMED = 3
@@ -90,9 +90,9 @@ def _remedy(name: str, root: str, is_built: bool) -> str:
     if named := [each for each in empty if os.path.basename(each) in name.split("/")]:
         return f"The submodule {quoted(named[0])} is empty. Run {_FETCHING}."
     if _OF_THE_TOOLKIT.fullmatch(name):
-        return f"{HOW_TO_GET_NVCC}."
+        return f"{how_to_get('nvcc')}."
     if wheel := _wheel_of(name):
-        return f"Add that library to the toolkit, or `pip install {wheel}` {_IN_AN_ENVIRONMENT}."
+        return f"Add that library to the toolkit, or install {wheel} {_IN_AN_ENVIRONMENT}."
     if _OF_PYTORCH.match(name):
         return f"Install {'pybind11' if name[0] == 'p' else 'torch'} {_IN_AN_ENVIRONMENT}."
     if name == "Python.h":

@@ -26,7 +26,7 @@ from ptxfit.wording import printable
 _FORMAT = 4
 # GCC names each launch's callers in full, and a template's name can take pages.
 _MOST_OUTPUT = 200_000_000
-_NEEDS_GCC = "Only GCC can be asked for them, and the host compiler is another."
+_NEEDS_GCC = "Reading the others needs GCC as the host compiler."
 _UNKNOWN_NVCC = "This nvcc compiles host code in a way that ptxfit does not know."
 
 
