@@ -4,7 +4,7 @@ import typescript from "typescript-eslint";
 export default defineConfig(
   { ignores: ["dist"] },
   {
-    files: ["src/**/*.ts"],
+    files: ["{src,panel}/**/*.ts"],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },

@@ -12,7 +12,7 @@ from ptxfit.settings.files import PROJECT_FILES
 from ptxfit_server import routes
 from ptxfit_server.features.ptx.semantic_tokens import legend_for
 from ptxfit_server.lsp import progress
-from ptxfit_server.lsp.client import client_can, is_refusal, log_refusal, shows_images
+from ptxfit_server.lsp.client import client_can, is_refusal, log_refusal, looks_of
 from ptxfit_server.lsp.transport import converse
 from ptxfit_server.session.server import Server
 
@@ -45,8 +45,7 @@ def serve(incoming: BinaryIO, replies: BinaryIO) -> int:
 @server.feature(types.INITIALIZE)
 def _initialize(ls: Server, params: types.InitializeParams) -> None:
     ls.configuration.take_initial(params.initialization_options)
-    ls.is_neovim = params.client_info is not None and params.client_info.name == "Neovim"
-    ls.shows_images = shows_images(params)
+    ls.looks = looks_of(params)
     ls.protocol.state_options(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, legend_for(ls).stated)
 
 

@@ -29,10 +29,11 @@ class Editor:
         uri=URI,
         name=None,
         adjust=None,
+        has_lenses=False,
     ):
-        """`adjust` changes the capabilities that it states."""
+        """`adjust` changes the capabilities that it states. Without lenses, a hint says it all."""
         self.client = client = pytest_lsp.make_test_lsp_client()
-        self.refreshes = self.version = 0
+        self.refreshes = self.lens_refreshes = self.version = 0
         self._queues = defaultdict(asyncio.Queue)
         self._encoding, self.uri = encoding, uri
         self.choice, self.questions = "nothing", []
@@ -40,6 +41,10 @@ class Editor:
         @client.feature(types.WORKSPACE_INLAY_HINT_REFRESH)
         def count_refresh(params):
             self.refreshes += 1
+
+        @client.feature(types.WORKSPACE_CODE_LENS_REFRESH)
+        def count_lens_refresh(params):
+            self.lens_refreshes += 1
 
         @client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)
         def choose(params):
@@ -59,6 +64,8 @@ class Editor:
         capabilities.general.position_encodings = [encoding]
         capabilities.text_document.inlay_hint = types.InlayHintClientCapabilities()
         capabilities.workspace.inlay_hint = types.InlayHintWorkspaceClientCapabilities(True)
+        if not has_lenses:
+            capabilities.text_document.code_lens = None
         capabilities.workspace.configuration = pulls_settings
         capabilities.workspace.did_change_configuration = None
         capabilities.workspace.did_change_watched_files = None

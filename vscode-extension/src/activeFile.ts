@@ -33,7 +33,7 @@ export class ActiveFile implements vscode.Disposable {
     refreshSoon();
   }
 
-  /** It stays while the sweep's table, the machine code or the log has the focus. */
+  /** It stays while the panel, the machine code or the log has the focus. */
   get editor(): vscode.TextEditor | undefined {
     const active = vscode.window.activeTextEditor;
     const editor =
@@ -57,7 +57,7 @@ export class ActiveFile implements vscode.Disposable {
   async chooseKernel(): Promise<protocol.KernelId | undefined> {
     const { editor, uri } = this;
     if (editor === undefined) {
-      throw new Error("Open a PTX or CUDA file first.");
+      throw new Error("Open a file that has kernels first.");
     }
     const client = await this.server.started();
     const summary = await client.sendRequest(protocol.kernels, { uri });

@@ -12,7 +12,11 @@ interface Row extends vscode.QuickPickItem {
 const CLEAR: Row = { label: "$(discard) Clear the size for all kernels" };
 const SIZE = /^\s*0*[1-9]\d*(\s*x\s*0*[1-9]\d*){0,2}\s*$/i;
 
-export async function setBlockSize(server: Server, id: protocol.KernelId): Promise<void> {
+export async function setBlockSize(
+  server: Server,
+  { uri, kernel }: protocol.KernelId,
+): Promise<void> {
+  const id = { uri, kernel };
   const client = await server.started();
   const rows = (await client.sendRequest(protocol.blockSizes, id)).map((each) => ({
     threads: String(each.threads),
@@ -36,7 +40,10 @@ export async function setBlockSize(server: Server, id: protocol.KernelId): Promi
   const threads = choice?.threads;
   if (threads === undefined) return;
   const here = { label: "This kernel", description: `Writes // ptxfit: threads=${threads}` };
-  const everywhere = { label: "All kernels", description: "Until this window closes" };
+  const everywhere = {
+    label: "All kernels",
+    description: "Until this window closes. A kernel's own bound, launch or comment comes first.",
+  };
   const scope = await vscode.window.showQuickPick([here, everywhere], {
     title: `Use ${threads} threads for`,
   });

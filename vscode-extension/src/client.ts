@@ -13,7 +13,7 @@ import {
 import { ALL_FILES, PTX_FILES } from "./languages";
 
 // The rest is for PTX alone, so that it never competes with a C++ or Python extension.
-const FOR_SOURCE_TOO = /^textDocument\/(did\w+|hover|inlayHint|codeAction)$/;
+const FOR_SOURCE_TOO = /^textDocument\/(did\w+|hover|inlayHint|codeAction|codeLens)$/;
 
 /** Keeps quiet about a server that never starts: it would open four notifications, and name none. */
 export class Client extends LanguageClient {
@@ -29,6 +29,7 @@ export class Client extends LanguageClient {
         documentSelector: ALL_FILES,
         outputChannel: log,
         middleware,
+        markdown: { isTrusted: { enabledCommands: ["ptxfit.details"] } },
         initializationFailedHandler: () => false,
       },
     );
@@ -43,6 +44,8 @@ export class Client extends LanguageClient {
       fillClientCapabilities: (capabilities) =>
         (capabilities.experimental = {
           hoverImages: true,
+          kernelPanel: true,
+          codeLenses: vscode.workspace.getConfiguration("editor").get("codeLens", true),
           trustedWorkspace: vscode.workspace.isTrusted,
         }),
       initialize: () => undefined,

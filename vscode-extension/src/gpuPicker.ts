@@ -1,8 +1,9 @@
-// Picks the GPUs for this window, ahead of every setting.
+// Picks the GPUs: for this window, or for good.
 import * as vscode from "vscode";
 
 import type { ActiveFile } from "./activeFile";
 import { choose } from "./choose";
+import { useAndOfferToSave } from "./gpuSaving";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 
@@ -15,48 +16,46 @@ const CLEAR: Row = { label: "$(discard) Clear the pick", description: "Follow th
 
 export async function pickGpu(server: Server, file: ActiveFile): Promise<void> {
   const gpus = await (await server.started()).sendRequest(protocol.gpus, { uri: file.uri });
-  const rows = rowsOf(gpus, file.summary?.gpus ?? []);
-  const title = "Fit kernels to a GPU, until this window closes";
+  const inUse = file.summary?.gpus ?? [];
+  const rows = rowsOf(gpus, inUse, await server.nativeGpus());
   const choice = await choose([...(server.picks.gpus ? [CLEAR] : []), SEVERAL, ...rows], {
-    title,
+    title: "Which GPU should the figures be for?",
     placeholder: "A name or an architecture, such as H100 or sm_86",
     matchOnDescription: true,
-    active: rows.find((each) => each.picked),
+    active: rows.find((each) => each.gpu !== undefined),
     asTyped: (gpu): Row => ({ gpu, label: "Use the name as typed" }),
   });
   if (choice?.gpu !== undefined) {
-    await server.pick({ gpus: [choice.gpu] });
+    await useAndOfferToSave(server, file, [choice.gpu]);
   } else if (choice === CLEAR) {
     await server.pick({ gpus: undefined });
   } else if (choice !== undefined) {
+    // None starts ticked, as a search would hide that tick and keep it.
     const chosen = await vscode.window.showQuickPick(rows, {
-      title,
+      title: "Which GPUs should be compared?",
+      placeHolder: "Tick each of them, then press OK",
       matchOnDescription: true,
       canPickMany: true,
     });
-    if (chosen !== undefined) {
-      const names = chosen.flatMap((each) => each.gpu ?? []);
-      await server.pick({ gpus: names.length > 0 ? names : undefined });
-    }
+    const names = chosen?.flatMap((each) => each.gpu ?? []) ?? [];
+    if (names.length > 0) await useAndOfferToSave(server, file, names);
   }
 }
 
-function rowsOf(gpus: protocol.Gpu[], inUse: string[]): Row[] {
-  const others = gpus.filter((each) => !inUse.includes(each.name));
+function rowsOf(gpus: protocol.Gpu[], inUse: string[], native: string[]): Row[] {
+  const named = (name: string) =>
+    gpus.find((each) => each.name === name) ?? { name, description: "" };
+  const others = gpus.filter(({ name }) => !inUse.includes(name) && !native.includes(name));
   const able = others.filter((each) => each.runsTheFile);
   const groups = {
-    "In use": gpus.filter((each) => inUse.includes(each.name)),
+    "This machine": native.map(named),
+    "In use": inUse.filter((name) => !native.includes(name)).map(named),
     GPUs: able.filter((each) => each.isProduct),
     Architectures: able.filter((each) => !each.isProduct),
     "Cannot run this file's .target": others.filter((each) => !each.runsTheFile),
   };
   return Object.entries(groups).flatMap(([label, members]) => [
-    { label, kind: vscode.QuickPickItemKind.Separator },
-    ...members.map(({ name, description }) => ({
-      gpu: name,
-      label: name,
-      description,
-      picked: inUse.includes(name),
-    })),
+    ...(members.length > 0 ? [{ label, kind: vscode.QuickPickItemKind.Separator }] : []),
+    ...members.map(({ name, description }) => ({ gpu: name, label: name, description })),
   ]);
 }

@@ -8,6 +8,7 @@ import * as vscode from "vscode";
 import { findAll, programIn, SERVER } from "./programs";
 
 const PYTHONS = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
+const TOOLS = "[nvcc]";
 const IS_NEW_ENOUGH = "import sys, venv; sys.exit(sys.version_info < (3, 11))";
 
 export class Installer {
@@ -34,20 +35,35 @@ export class Installer {
     return fs.existsSync(this.receipt) && this.server === undefined;
   }
 
-  async install(withPtxas: boolean, token: vscode.CancellationToken): Promise<void> {
-    const requirement = this.wheel() + (withPtxas ? "[nvcc]" : "");
-    const python = programIn(this.environment, "python");
+  async install(withTools: boolean, token: vscode.CancellationToken): Promise<void> {
     fs.mkdirSync(this.storage, { recursive: true });
     fs.rmSync(this.environment, { recursive: true, force: true });
     const [uv] = findAll("uv");
     if (uv === undefined) {
       await this.run(await this.findPython(token), ["-m", "venv", this.environment], token);
-      await this.run(python, ["-m", "pip", "install", "--no-input", requirement], token);
     } else {
       await this.run(uv, ["venv", "--no-project", "--python", ">=3.11", this.environment], token);
-      await this.run(uv, ["pip", "install", "--python", python, requirement], token);
     }
+    await this.add(this.wheel() + (withTools ? TOOLS : ""), token);
+    // The server's advice on a missing tool also looks for this file.
     fs.writeFileSync(this.receipt, this.fingerprint());
+  }
+
+  addTools(token: vscode.CancellationToken): Promise<void> {
+    return this.add(this.wheel() + TOOLS, token);
+  }
+
+  private async add(requirement: string, token: vscode.CancellationToken): Promise<void> {
+    const python = programIn(this.environment, "python");
+    const [uv] = findAll("uv");
+    if (uv !== undefined) {
+      await this.run(uv, ["pip", "install", "--python", python, requirement], token);
+      return;
+    }
+    // An environment that uv once made has no pip.
+    if (!fs.existsSync(programIn(this.environment, "pip3")))
+      await this.run(python, ["-m", "ensurepip"], token);
+    await this.run(python, ["-m", "pip", "install", "--no-input", requirement], token);
   }
 
   private get environment(): string {

@@ -1,4 +1,4 @@
-// Kernels' machine code as read-only documents, which follow the edits of their PTX.
+// Kernels' machine code as read-only documents, which follow the edits of their source.
 import * as vscode from "vscode";
 
 import { type Listing, markMatchingLines } from "./matchingLines";
@@ -9,7 +9,7 @@ import type { Server } from "./server";
 export const LISTING_SCHEME = "ptxfit-sass";
 
 const SETTLE_MS = 300;
-const FORGOTTEN = "// Run “ptxfit: Show Machine Code” in the PTX file to see this again.\n";
+const FORGOTTEN = "// Run “ptxfit: Show Machine Code” in the kernel's file to see this again.\n";
 
 interface Shown extends Listing {
   request: protocol.MachineCodeRequest;
@@ -37,6 +37,10 @@ export class MachineCodeView implements vscode.Disposable {
       server.onDidChange(refreshSoon),
       vscode.window.onDidChangeVisibleTextEditors(refreshSoon),
       vscode.workspace.onDidCloseTextDocument(({ uri }) => this.listings.delete(uri.toString())),
+      vscode.languages.registerDocumentSymbolProvider(
+        { scheme: LISTING_SCHEME },
+        { provideDocumentSymbols: underTheHeadings },
+      ),
       vscode.workspace.registerTextDocumentContentProvider(LISTING_SCHEME, {
         onDidChange: this.changed.event,
         provideTextDocumentContent: (uri) => this.listings.get(uri.toString())?.text ?? FORGOTTEN,
@@ -44,9 +48,9 @@ export class MachineCodeView implements vscode.Disposable {
     );
   }
 
-  async show({ uri, kernel, gpu }: protocol.MachineCodeRequest): Promise<void> {
+  async show({ uri, kernel, gpu, instance }: protocol.MachineCodeRequest): Promise<void> {
     const client = await this.server.started();
-    const request = { uri, kernel, gpu };
+    const request = { uri, kernel, gpu, instance };
     const source = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
     const code = await whileShowing("Building the kernel's machine code", (token) =>
       client.sendRequest(protocol.machineCode, request, token),
@@ -63,6 +67,7 @@ export class MachineCodeView implements vscode.Disposable {
     await vscode.window.showTextDocument(address, {
       viewColumn: other?.viewColumn ?? vscode.ViewColumn.Beside,
       preserveFocus: true,
+      selection: new vscode.Range(0, 0, 0, 0),
     });
   }
 
@@ -103,4 +108,19 @@ export class MachineCodeView implements vscode.Disposable {
     const isOvertaken = this.listings.get(address.toString()) !== shown;
     if (!token.isCancellationRequested && !isOvertaken) this.put(address, { ...shown, ...fresh });
   }
+}
+
+/** VS Code keeps the first line of a symbol in view, and this one's has the columns' headings. */
+function underTheHeadings(listing: vscode.TextDocument): vscode.DocumentSymbol[] {
+  const start = listing.positionAt(listing.getText().search(/^ *Line Offset/m));
+  const range = new vscode.Range(start, new vscode.Position(listing.lineCount, 0));
+  return [
+    new vscode.DocumentSymbol(
+      "Instructions",
+      "",
+      vscode.SymbolKind.Function,
+      range,
+      new vscode.Range(start, start),
+    ),
+  ];
 }

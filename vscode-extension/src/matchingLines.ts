@@ -1,4 +1,4 @@
-// The cursor in a PTX file or in its machine code marks the lines that match it, in both.
+// The cursor in a file of kernels or in its machine code marks the lines that match it, in both.
 import * as vscode from "vscode";
 
 import type * as protocol from "./protocol";
@@ -47,7 +47,7 @@ export function markMatchingLines(listings: ReadonlyMap<string, Listing>): Marks
   const subscriptions = vscode.Disposable.from(
     decoration,
     vscode.window.onDidChangeTextEditorSelection(follow),
-    vscode.window.onDidChangeVisibleTextEditors(follow),
+    vscode.window.onDidChangeVisibleTextEditors(update),
     vscode.window.onDidChangeActiveTextEditor(update),
     vscode.workspace.onDidChangeTextDocument(update),
   );

@@ -20,19 +20,19 @@ export function useThemeColours(content: unknown): void {
   }
 }
 
-/** One warning for each GPU would push the calculator, with its row for each, out of the hover. */
+/** A finding for each GPU would push the charts out of the hover. The panel has each one. */
 export function oneForAllGpus(diagnostics: vscode.Diagnostic[]): vscode.Diagnostic[] {
   const groups = new Map<unknown, vscode.Diagnostic[]>();
   for (const each of diagnostics) {
-    const isAlike = each.code === "low-occupancy" && gpuOf(each) !== undefined;
-    const key = isAlike ? JSON.stringify([each.range, each.severity]) : each;
+    const isAlike = each.severity !== vscode.DiagnosticSeverity.Error && gpuOf(each) !== undefined;
+    const key = isAlike ? JSON.stringify([each.range, each.severity, each.code]) : each;
     groups.set(key, [...(groups.get(key) ?? []), each]);
   }
-  return [...groups.values()].flatMap(([first, ...others]) => {
-    if (first && others.length > 0) {
-      first.message += ` Also below the target on ${others.map(gpuOf).join(", ")}.`;
-    }
-    return first ?? [];
+  return [...groups.values()].flatMap((alike) => {
+    const [gpu, ...others] = new Set(alike.map(gpuOf));
+    const kept = alike.filter((each) => gpuOf(each) === gpu);
+    if (kept[0] && others.length > 0) kept[0].message += ` Likewise on ${others.join(", ")}.`;
+    return kept;
   });
 }
 

@@ -1,19 +1,23 @@
-// The language server's life: finding it, offering to install it, starting and restarting it.
+// The language server's life: finding it, and starting and restarting it.
 import * as vscode from "vscode";
 import { type LanguageClient, type Middleware, State } from "vscode-languageclient/node";
 
 import { Client } from "./client";
-import type { Installer } from "./installer";
+import { Installer } from "./installer";
 import { messageOf } from "./messages";
 import { oneForAllGpus, useThemeColours } from "./presentation";
 import { findServer } from "./programs";
 import * as protocol from "./protocol";
+import { openServerSetting, Setup } from "./setup";
 import { StaleHints } from "./staleHints";
 import { Syncing } from "./syncing";
+import { putCommandInTerminals } from "./terminals";
 
 const RESTART_DELAY_MS = 200;
 // The server's commands have only what LSP offers any editor: a notification, or a file to open.
 const OWN_COMMANDS = new Map([
+  ["ptxfit.details", "ptxfit.showDetails"],
+  ["ptxfit.peak", "ptxfit.goToPeak"],
   ["ptxfit.sweep", "ptxfit.showSweep"],
   ["ptxfit.machineCode", "ptxfit.showMachineCode"],
 ]);
@@ -25,6 +29,10 @@ export class Server implements vscode.Disposable {
   private startedPath = serverPath();
   private chosen: protocol.Picks = {};
   private readonly changed = new vscode.EventEmitter<void>();
+  private readonly readFiles = new vscode.EventEmitter<void>();
+  private readonly installer: Installer;
+  private readonly setup: Setup;
+  private native: Promise<string[]> | undefined;
   private isWanted = false;
   // The server learns of trust as it starts.
   private readonly trustWatcher = vscode.workspace.onDidGrantWorkspaceTrust(() => {
@@ -42,17 +50,30 @@ export class Server implements vscode.Disposable {
   /** It has started or stopped, or has new figures. */
   readonly onDidChange = this.changed.event;
 
+  /** It has read more of the workspace's closed files. */
+  readonly onDidReadFiles = this.readFiles.event;
+
   constructor(
-    private readonly installer: Installer,
+    private readonly context: vscode.ExtensionContext,
     private readonly log: vscode.LogOutputChannel,
-  ) {}
+  ) {
+    this.installer = new Installer(context, log);
+    const onChange = () => {
+      this.changed.fire();
+    };
+    this.setup = new Setup(this.installer, log, onChange, () => this.restart());
+  }
+
+  get isInstalling(): boolean {
+    return this.setup.isInstalling;
+  }
 
   get running(): LanguageClient | undefined {
     return this.client?.isRunning() ? this.client : undefined;
   }
 
   get isDown(): boolean {
-    return this.running === undefined && this.restartsAhead === 0;
+    return this.running === undefined && this.restartsAhead === 0 && !this.isInstalling;
   }
 
   get picks(): protocol.Picks {
@@ -72,6 +93,9 @@ export class Server implements vscode.Disposable {
   async started(): Promise<LanguageClient> {
     this.wake();
     await this.lastRestart;
+    if (this.running === undefined && this.isInstalling) {
+      throw new Error("ptxfit's server is being installed. Try again once that has finished.");
+    }
     if (this.running === undefined) {
       throw new Error("This needs ptxfit's server. Click ptxfit in the status bar to start it.");
     }
@@ -85,8 +109,21 @@ export class Server implements vscode.Disposable {
     this.changed.fire();
   }
 
+  /** The GPUs of this machine, which are asked for once. */
+  async nativeGpus(): Promise<string[]> {
+    const client = await this.started();
+    return (this.native ??= client.sendRequest(protocol.nativeGpus, {}).catch(() => []));
+  }
+
+  async installTools(): Promise<void> {
+    const search = findServer(serverPath(), this.installer.server);
+    if ("problem" in search) throw new Error(search.problem);
+    await this.setup.addTools("found" in search ? search.found : undefined);
+  }
+
   /** One at a time, so that quick changes of the setting leave one server. */
   restart(): Promise<void> {
+    if (this.isInstalling) return this.lastRestart; // The install ends with one.
     this.isWanted = true;
     this.startedPath = serverPath();
     this.restartsAhead++;
@@ -117,6 +154,7 @@ export class Server implements vscode.Disposable {
     this.watcher.dispose();
     this.trustWatcher.dispose();
     this.changed.dispose();
+    this.readFiles.dispose();
   }
 
   private async start(): Promise<void> {
@@ -128,11 +166,19 @@ export class Server implements vscode.Disposable {
     }
     if ("isMissing" in search) {
       this.log.warn("ptxfit-server is not on PATH, nor where uv and pipx install.");
-      void this.offerToInstall();
+      void this.setup.offerTheServer();
       return;
     }
     this.log.info(`Starting ${search.found}`);
     const client = new Client(search.found, this.log, this.hooks());
+    try {
+      putCommandInTerminals(this.context, search.found);
+    } catch (error) {
+      this.log.warn(`Terminals do not get the ptxfit command: ${messageOf(error)}`);
+    }
+    client.onNotification(protocol.workspaceChanged, () => {
+      this.readFiles.fire();
+    });
     // The client also restarts a server that crashed.
     client.onDidChangeState(({ newState }) => {
       if (newState === State.Running && (this.chosen.gpus ?? this.chosen.threads)) {
@@ -165,6 +211,8 @@ export class Server implements vscode.Disposable {
       },
       provideCodeActions: (document, range, context, token, next) =>
         syncing.knows(document) ? next(document, range, context, token) : [],
+      provideCodeLenses: (document, token, next) =>
+        syncing.knows(document) ? next(document, token) : [],
       handleDiagnostics: (uri, diagnostics, next) => {
         next(uri, oneForAllGpus(diagnostics));
         hints.figuresChanged(uri);
@@ -198,47 +246,7 @@ export class Server implements vscode.Disposable {
     if (choice === "Try Again") {
       await this.restart();
     } else if (choice === "Open Setting") {
-      await openSetting();
-    }
-  }
-
-  private async offerToInstall(): Promise<void> {
-    const hasPtxas = process.platform !== "darwin";
-    const need = this.installer.isOutdated ? "a newer language server" : "its language server";
-    const extras = hasPtxas
-      ? ", with NVIDIA's ptxas and nvcc (about 130 MB) for exact figures and CUDA source"
-      : "";
-    const choice = await vscode.window.showWarningMessage(
-      `ptxfit needs ${need}. Install the one that it carries? Its dependencies are downloaded${extras}.`,
-      "Install",
-      ...(hasPtxas ? ["Install Without ptxas"] : []),
-      "Set Path",
-    );
-    if (choice === "Set Path") {
-      await openSetting();
-    } else if (choice !== undefined) {
-      await this.install(choice === "Install" && hasPtxas);
-    }
-  }
-
-  private async install(withPtxas: boolean): Promise<void> {
-    const title = "Installing ptxfit's server";
-    const location = vscode.ProgressLocation.Notification;
-    const failure = await vscode.window.withProgress(
-      { title, location, cancellable: true },
-      (_, token) =>
-        this.installer.install(withPtxas, token).then(
-          () => undefined,
-          (error: unknown) => (token.isCancellationRequested ? "" : messageOf(error)),
-        ),
-    );
-    if (failure === undefined) {
-      await this.restart();
-    } else if (failure) {
-      const message = `ptxfit's server was not installed. ${failure}`;
-      const choice = await vscode.window.showErrorMessage(message, "Try Again", "Show Log");
-      if (choice === "Try Again") await this.restart();
-      else if (choice === "Show Log") this.log.show();
+      await openServerSetting();
     }
   }
 }
@@ -246,8 +254,4 @@ export class Server implements vscode.Disposable {
 /** The setting is machine-scoped, so a workspace cannot choose the program. */
 function serverPath(): string | null | undefined {
   return vscode.workspace.getConfiguration("ptxfit").get("serverPath");
-}
-
-async function openSetting(): Promise<void> {
-  await vscode.commands.executeCommand("workbench.action.openSettings", "ptxfit.serverPath");
 }

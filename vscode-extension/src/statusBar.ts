@@ -16,13 +16,12 @@ export function statusBarItem(server: Server, file: ActiveFile): vscode.Disposab
       ? new vscode.ThemeColor("statusBarItem.warningBackground")
       : undefined;
     item.command = isDown ? "ptxfit.restartServer" : "ptxfit.pickGpu";
-    if (file.summary) {
-      const { threads } = server.picks;
-      const parts = [
-        gpuNames(file.summary),
-        threads && `${threads} threads`,
-        exactness(file.summary),
-      ];
+    if (server.isInstalling) {
+      item.text = "$(sync~spin) ptxfit: installing";
+      item.tooltip = "Click to see the log.";
+      item.command = "ptxfit.showLog";
+    } else if (file.summary) {
+      const parts = [gpuNames(file.summary), file.summary.threads?.text, exactness(file.summary)];
       item.text = `$(chip) ${parts.filter(Boolean).join(" · ")}`;
       item.tooltip = explanation(file.summary);
     } else {
@@ -35,7 +34,8 @@ export function statusBarItem(server: Server, file: ActiveFile): vscode.Disposab
   return vscode.Disposable.from(item, subscription);
 }
 
-function gpuNames({ gpus }: FileSummary): string {
+function gpuNames({ gpus, gpuOrigin }: FileSummary): string {
+  if (gpuOrigin === "assumed") return "Pick a GPU";
   return gpus.length > MOST_GPUS_NAMED
     ? `${String(gpus.length)} GPUs`
     : gpus.join(", ") || "ptxfit";
@@ -60,6 +60,7 @@ function explanation(summary: FileSummary): string {
   return [
     summary.gpus.length > 0 && `GPU: ${summary.gpus.join(", ")} (${summary.gpuSource}).`,
     ...summary.registerSources.map((each) => sources[each]),
+    summary.threads?.why,
     summary.whyNotExact,
     "Click to pick a GPU.",
   ]

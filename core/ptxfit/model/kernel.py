@@ -171,6 +171,15 @@ class AnalyzedKernel(NamedTuple):
         return self.ptx.definition
 
     @property
+    def file(self) -> str:
+        """The real path of its source, or nothing where the user's file is the PTX itself."""
+        return self.location.file or ""
+
+    def line_now(self, compiled: SourceLine) -> SourceLine:
+        """Return the user's line for one that its PTX or its machine code records."""
+        return self.variant.line_now(compiled) if self.variant else compiled
+
+    @property
     def jobs(self) -> list[Assemble]:
         return [build.job for build in self.builds if build.job is not None]
 

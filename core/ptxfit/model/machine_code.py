@@ -184,11 +184,13 @@ def machine_code_of(
     kernel: AnalyzedKernel, build: Build, results: JobResults
 ) -> MachineCode | Unavailable | None:
     """Return the build's machine code, or None until one has asked for and run `listing_jobs`."""
-    if build.listing is not None and (exact := kernel.fit_on(build.gpu).exact) and exact.target:
+    exact = None if build.listing is None else kernel.fit_on(build.gpu).exact
+    target = (exact.target or build.gpu.builds_as(kernel.gpus.code)) if exact else None
+    if build.listing is not None and target is not None:
         if not isinstance(disassembly := results.peek(build.listing), Disassembly):
             return disassembly
         origins = InSource(disassembly.listing.files, kernel.source)
-        return MachineCode(kernel, build.gpu, exact.target, disassembly, origins)
+        return MachineCode(kernel, build.gpu, target, disassembly, origins)
     if build.excerpt is None:
         return Unavailable(
             "It comes from ptxas, which register-source turns off. Set that to auto."

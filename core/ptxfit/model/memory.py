@@ -13,6 +13,8 @@ from ptxfit.model.ptx import PtxFunction
 from ptxfit.toolchain.jobs import FollowAddresses, JobResults
 
 _MOST_SHAPES = 4
+# In times the ideal cost.
+_LEAST_CONFLICT, _LEAST_WASTE, _LEAST_WASTE_OF_A_STRIDE = 2, 4, 2
 
 
 class KernelMemory(NamedTuple):
@@ -43,6 +45,19 @@ class CostlyAccess(NamedTuple):
     cost: Cost
     block: Shape
     remedies: Remedies | None
+
+
+def badness_of_conflict(access: Access) -> float:
+    """Return how bad its conflict is, or 0 if that is not worth telling."""
+    return access.conflict if access.conflict >= _LEAST_CONFLICT else 0
+
+
+def badness_of_waste(access: Access) -> float:
+    """Lanes that each have a row of their own are told of even if they take half a sector."""
+    shown, stride = access.shown, access.stride
+    are_all_apart = shown and stride and stride.lanes_together == 1 and shown.least >= _LEAST_WASTE
+    least = _LEAST_WASTE_OF_A_STRIDE if are_all_apart else _LEAST_WASTE
+    return access.waste if access.waste >= least else 0
 
 
 def shapes_of(fit: Fit) -> dict[Shape, Fit]:

@@ -56,6 +56,13 @@ class Variant(NamedTuple):
         words = (counted(number, noun) for number, noun in counts if number is not None)
         return ", ".join([*(f"{heading}={value}" for heading, value in self.traits), *words])
 
+    def line_now(self, compiled: SourceLine) -> SourceLine:
+        """Return where a line that its code records is now, as its file may be a copy or moved."""
+        then, now = self.compilation.source, self.definition
+        if then is None or now is None or compiled.file != then.file:
+            return compiled
+        return SourceLine(now.file, compiled.line + now.line - then.line)
+
     @property
     def entry(self) -> str:
         """The name of its folder."""

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from ptxfit.hardware.architecture import WARP_SIZE, round_up
 from ptxfit.hardware.limits import Demand
-from ptxfit.hardware.occupancy import occupancy_of
+from ptxfit.hardware.occupancy import Occupancy, occupancy_of
 from ptxfit.wording import byte_size, counted
 
 Figure = Literal["registers", "threads", "shared"]
@@ -42,9 +42,12 @@ class Curve(NamedTuple):
     def own_ratio(self) -> float:
         return occupancy_of(self.launch).ratio
 
-    def ratio_at(self, value: int) -> float:
+    def occupancy_at(self, value: int) -> Occupancy:
         change: dict[str, Any] = {self.figure: value}
-        return occupancy_of(self.varied._replace(**change)).ratio
+        return occupancy_of(self.varied._replace(**change))
+
+    def ratio_at(self, value: int) -> float:
+        return self.occupancy_at(value).ratio
 
     def steps(self) -> Iterator[tuple[int, float]]:
         """Yield each level of occupancy, with the last value that has it."""
@@ -61,6 +64,11 @@ class Curve(NamedTuple):
                 values = values[length:]
         if self.end > self.limit:
             yield self.end, 0.0
+
+    def ticks(self) -> list[int]:
+        """Return the values to label: both ends, and the round steps that leave the last room."""
+        step = 1 << (self.round_end // 4 - 1).bit_length() if self.end > 8 else self.end
+        return [0, *range(step, int(self.end * 0.78) + 1, step), self.end]
 
     def tick(self, value: int) -> str:
         return byte_size(value) if self.figure == "shared" and value else str(value)

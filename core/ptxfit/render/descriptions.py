@@ -7,7 +7,7 @@ from ptxfit.hardware.limits import resident_blocks
 from ptxfit.hardware.occupancy import Occupancy
 from ptxfit.hardware.steps import Step
 from ptxfit.model.fit import Fit
-from ptxfit.model.gpu_choice import GpuSource
+from ptxfit.model.gpu_choice import GpuChoice, GpuSource
 from ptxfit.model.launch import LaunchSource
 from ptxfit.model.names import bare_name
 from ptxfit.model.terms import RESOURCE_NAMES, Quote, Terms
@@ -133,6 +133,16 @@ def resident_grid_sentence(fit: Fit) -> str:
             return ""
     grid = counted(fit.grid_blocks or 0, "block")
     return f"But its grid of {grid} is all resident already, so only a larger grid would gain."
+
+
+def unable_sentence(gpus: GpuChoice) -> str:
+    """Say which GPUs have no figures and why, or nothing if all have them."""
+    if gpus.unable:
+        names = listed([gpu.name for gpu in gpus.unable])
+        return f"No figures for {names}, which cannot run the file's target, {gpus.code}."
+    return (
+        "" if gpus.able else f"No figures: ptxfit knows no GPU for the file's target, {gpus.code}."
+    )
 
 
 def memory_cells(fit: Fit) -> tuple[str, str]:

@@ -1,12 +1,12 @@
 """A kernel's launches in words: their sizes, their lines, and the waves of their grids."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from ptxfit.model.fit import Fit
+from ptxfit.model.ptx import SourceLine
 from ptxfit.render.descriptions import AT_RUN_TIME, bound_mark, doubt_mark, outcome_cells
-from ptxfit.render.tables import Cells
-from ptxfit.wording import byte_size, counted, percent, printable
+from ptxfit.render.tables import Cells, line_label
+from ptxfit.wording import byte_size, counted, percent
 
 OF_A_LAUNCH = ("Line", "Grid", "Block", "Dynamic", "Blocks", "Occupancy")
 
@@ -34,8 +34,7 @@ def launch_cells(fit: Fit, file: str | None) -> Cells:
 def launch_line(fit: Fit, file: str | None) -> str:
     if not fit.launched_at:
         return "-"
-    path, line = fit.launched_at[0]
-    return str(line) if path == file else f"{printable(os.path.basename(path))}:{line}"
+    return line_label(SourceLine(*fit.launched_at[0]), file or "")
 
 
 def launch_parts(fits: Sequence[Fit]) -> Iterator[str]:

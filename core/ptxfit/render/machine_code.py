@@ -34,14 +34,7 @@ def no_machine_code(name: str, why: Unavailable = NO_GPU_RUNS_IT) -> str:
 
 def listing_rows(code: MachineCode, fit: Fit) -> Iterator[ListingRow]:
     """Yield the listing in the order of its addresses, which is seldom that of the PTX."""
-    count = counted(len(code.whole.instructions), "instruction")
-    registers = counted(fit.result.registers.count, "register")
-    yield ListingRow(
-        f"// {short_name(code.kernel.name)} on {code.gpu.name}: {registers} ({code.ptxas}), "
-        f"{count} ({code.listing.tool})"
-    )
-    sentences = [true_peak_sentence(code)]
-    sentences += [f"The counts are nvdisasm's{RECOUNTED}."] if code.is_recounted else []
+    sentences = [title_sentence(code, fit), true_peak_sentence(code), *counting_sentences(code)]
     sentences += (*spill_sentences(code, fit), *_bank_sentences(code))
     sentences += [] if code.kernel.ptx else [source_sentence(code)]
     yield from (ListingRow(f"// {each}") for each in sentences)
@@ -56,7 +49,7 @@ def listing_rows(code: MachineCode, fit: Fit) -> Iterator[ListingRow]:
     for each in code.whole.instructions:
         yield from (ListingRow(f"{printable(label)}:") for label in each.labels)
         line = code.line_of(each)
-        notes = [f"[{note}]" for note in _notes(each, code)]
+        notes = [f"[{note}]" for note in notes_on(each, code)]
         if line is not None and line != previous and (written := code.text_of(each).split()):
             notes.append(clipped(" ".join(written), _LONGEST_PTX))
         text = printable(each.text)
@@ -124,7 +117,20 @@ def _at(lines: list[int], code: MachineCode) -> str:
     return f" at {some}{line_ranges(lines)}"
 
 
-def _notes(instruction: Instruction, code: MachineCode) -> Iterator[str]:
+def title_sentence(code: MachineCode, fit: Fit) -> str:
+    count = counted(len(code.whole.instructions), "instruction")
+    registers = counted(fit.result.registers.count, "register")
+    return (
+        f"{short_name(code.kernel.name)} on {code.gpu.name}: {registers} ({code.ptxas}), "
+        f"{count} ({code.listing.tool})"
+    )
+
+
+def counting_sentences(code: MachineCode) -> list[str]:
+    return [f"The counts are nvdisasm's{RECOUNTED}."] if code.is_recounted else []
+
+
+def notes_on(instruction: Instruction, code: MachineCode) -> Iterator[str]:
     if instruction is code.peak:
         yield "peak"
     if any(instruction.spill):

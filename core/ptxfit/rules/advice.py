@@ -25,6 +25,28 @@ def advice_for(fit: Fit, occupancy: Occupancy) -> list[str]:
     return [each for each in sentences if each] or ["No block size does better."]
 
 
+def next_step(fit: Fit, peak: str | None) -> str:
+    """Say in one line where to start, which no finding does. `peak` names the peak's line."""
+    if (occupancy := fit.result.occupancy) is None:
+        return "For an occupancy, set register-source to auto."
+    at_the_peak = f"start at the peak ({peak})" if peak else "keep fewer values live"
+    if fit.spilled:
+        return f"To spill less, {at_the_peak}."
+    if occupancy.ratio >= 1:
+        return "Every warp slot is in use, so there is no occupancy to gain."
+    sm, limiter = fit.gpu.architecture, occupancy.limiters[0]
+    if fit.demand.threads > fit.demand.architecture.threads_per_block:
+        return f"Launch at most {fit.demand.architecture.threads_per_block} threads per block."
+    return {
+        "warps": f"For more warps, use a block size that divides {sm.threads_per_sm} threads.",
+        "blocks": f"For more warps, use larger blocks: an SM holds only {sm.blocks_per_sm}.",
+        "registers": f"To use fewer registers, {at_the_peak}.",
+        "shared": "For more warps, use smaller tiles, or more threads for each tile.",
+        "barriers": "For more blocks, use fewer named barriers.",
+        "tensor_memory": "For more blocks, hold fewer columns of tensor memory.",
+    }[limiter]
+
+
 def to_gain_a_block(fit: Fit, occupancy: Occupancy) -> str | None:
     """Every limit that binds has to give way at once."""
     demand, limiters = fit.demand, occupancy.limiters

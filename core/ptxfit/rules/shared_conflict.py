@@ -4,16 +4,12 @@ from functools import partial
 
 from ptxfit.findings import Severity
 from ptxfit.memory.accesses import Access, Remedies
-from ptxfit.model.memory import KernelMemory
+from ptxfit.model.memory import KernelMemory, badness_of_conflict
 from ptxfit.render.memory import access_name, padding_phrase, swizzle_phrase, ways
 from ptxfit.rules.accesses import on_each_line
 from ptxfit.rules.rule import Rule, only_if_enabled
 
-_LEAST_TOLD, _LEAST_WARNED_OF = 2, 8
-
-
-def badness_of_conflict(access: Access) -> float:
-    return access.conflict if access.conflict >= _LEAST_TOLD else 0
+_LEAST_WARNED_OF = 8
 
 
 def _describe(access: Access, memory: KernelMemory) -> tuple[Severity, str]:

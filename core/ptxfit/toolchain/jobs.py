@@ -17,7 +17,7 @@ from typing import (
 
 from ptxfit.toolchain.tools import Tools
 
-PoolName = Literal["disk", "parse", "ptxas", "nvcc", "host", "cuobjdump", "addresses"]
+PoolName = Literal["disk", "parse", "ptxas", "nvcc", "host", "cuobjdump", "addresses", "workspace"]
 """What a job keeps busy. A driver runs only a few jobs of one pool at a time."""
 
 _T = TypeVar("_T")

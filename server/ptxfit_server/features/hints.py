@@ -13,7 +13,7 @@ from ptxfit.model.machine_code import code_at_hand, is_quick_to_list
 from ptxfit.model.names import short_name
 from ptxfit.model.ptx import Build
 from ptxfit.queries.lines import figures_by_line
-from ptxfit.render.labels import included_parts, label_parts
+from ptxfit.render.labels import included_parts, label_of
 from ptxfit.render.launches import launch_parts
 from ptxfit.render.machine_code import spill_phrase
 from ptxfit.render.peak import live_phrase
@@ -36,7 +36,7 @@ async def inlay_hints(ls: Server, params: types.InlayHintParams) -> object:
         return []
     lines = range(params.range.start.line + 1, params.range.end.line + 2)
     # Neovim asks for the whole file, and asks again once that has been read.
-    is_first_look = ls.is_neovim and document.is_being_opened
+    is_first_look = ls.looks.is_neovim and document.is_being_opened
     snapshot = await document.snapshot_of(lines[:_FIRST_SCREEN] if is_first_look else lines)
     if snapshot is None:
         return []
@@ -44,7 +44,7 @@ async def inlay_hints(ls: Server, params: types.InlayHintParams) -> object:
     def answer(results: JobResults) -> tuple[object, list[tuple[AnalyzedKernel, Build]]]:
         groups = snapshot.groups_in(lines)
         make = _source_hints if snapshot.analysis.ptx is None else ptx_hints
-        hints = ls.protocol.prepared(make(snapshot, groups, lines, results))
+        hints = ls.protocol.prepared(make(snapshot, groups, lines, results, ls.looks.lenses))
         return hints, list(_in_need_of_machine_code(snapshot, groups))
 
     hints, in_need = await document.live.ask(answer)
@@ -71,29 +71,41 @@ def _has_lines(kernel: AnalyzedKernel) -> bool:
 
 
 def _source_hints(
-    snapshot: Snapshot, groups: list[KernelGroup], lines: range, results: JobResults
+    snapshot: Snapshot,
+    groups: list[KernelGroup],
+    lines: range,
+    results: JobResults,
+    has_lenses: bool,
 ) -> list[types.InlayHint]:
     labels = {each[0].location.name_span.line: list[str]() for each in groups}
     heads, failing = set(labels), {e.kernel for e in _launch_errors(snapshot) if e.calls}
     for group in groups:
-        registers, *rest = label_parts(group)
-        fails = ["cannot launch"] if any(each.name in failing for each in group) else []
-        labels[group[0].location.name_span.line] += [registers, *fails, *rest]
-    for included in snapshot.analysis.included:
-        labels.setdefault(included.span.line, []).extend(included_parts(included.groups))
+        label = label_of(group)
+        if any(each.name in failing for each in group):
+            label = label._replace(doubts=("cannot launch", *label.doubts))
+        labels[group[0].location.name_span.line] += label.for_a_hint if has_lenses else label.whole
+    for span, included in snapshot.analysis.included:
+        labels.setdefault(span.line, []).extend(included_parts(included, is_short=has_lenses))
     for launches in snapshot.analysis.launch_lines:
         if launches.line in lines and launches.line not in heads:
             labels.setdefault(launches.line, []).extend(_launch_label(launches, snapshot))
-    for line, label in access_labels(snapshot, lines):
-        labels.setdefault(line, []).append(label)
+    for line, words in access_labels(snapshot, lines):
+        labels.setdefault(line, []).append(words)
     # A kernel's lines can be in a function that it inlines, anywhere in the file.
     for kernel in (each for each, *_ in snapshot.analysis.groups if _has_lines(each)):
-        for line, label in _line_labels(snapshot, kernel, results):
+        for line, words in _line_labels(snapshot, kernel, results):
             if line not in heads or line == kernel.location.name_span.line:
-                labels.setdefault(line, []).append(label)
+                labels.setdefault(line, []).append(words)
+    with_figures = heads | {span.line for span, _ in snapshot.analysis.included}
     data, text = {"uri": snapshot.uri, "version": snapshot.version}, snapshot.text
     return [
-        line_hint(text, line, " · ".join(dict.fromkeys(labels[line])), data)
+        line_hint(
+            text,
+            line,
+            " · ".join(dict.fromkeys(labels[line])),
+            data,
+            is_of_a_kernel=line in with_figures,
+        )
         for line in sorted(labels)
         if line in lines and line <= len(text.lines)
     ]

@@ -6,7 +6,8 @@ from lsprotocol import types
 
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.accesses import access_paragraphs
-from ptxfit_server.features.kernel_hover import included_paragraphs, kernel_paragraphs
+from ptxfit_server.features.brief_hover import on_a_kernel
+from ptxfit_server.features.kernel_hover import included_paragraphs
 from ptxfit_server.features.launch_hover import launch_line_paragraphs
 from ptxfit_server.features.peak_hover import peak_paragraphs
 from ptxfit_server.features.ptx.hover import ptx_hover
@@ -56,7 +57,7 @@ def _paragraphs(
         span = group[0].location.name_span
         is_meant = group[0].name == name or snapshot.analysis.ptx is None
         if is_meant and span[:2] <= (line, column or span.column) <= (span.line, span.end_column):
-            return list(kernel_paragraphs(group, document.sweeps, markup))
+            return on_a_kernel(group, snapshot, document.sweeps, markup, results)
     for included in snapshot.analysis.included:
         if included.span.line == line:
             return list(included_paragraphs(included, markup))

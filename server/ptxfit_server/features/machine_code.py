@@ -1,20 +1,17 @@
 """A kernel's listing on request: for a view of our own clients, or as a file in any editor."""
 
+import asyncio
 import re
-from functools import partial
 from typing import Any, NamedTuple
 
 from pygls.exceptions import JsonRpcInvalidParams
 
 from ptxfit.findings import Unavailable
-from ptxfit.inputs import PTX
-from ptxfit.model.fit import Fit
-from ptxfit.model.kernel import AnalyzedKernel
-from ptxfit.model.machine_code import MachineCode, listing_jobs, machine_code_of
 from ptxfit.model.names import bare_name
-from ptxfit.render.machine_code import ListingRow, listing_rows, no_machine_code
-from ptxfit.toolchain.jobs import JobResults
-from ptxfit_server.features.common import LISTING_COMMAND, Json, named_group, no_kernel
+from ptxfit.render.machine_code import ListingRow, no_machine_code
+from ptxfit.render.narrow_listing import narrow_listing
+from ptxfit_server.features.common import LISTING_COMMAND, Json, named_group
+from ptxfit_server.features.kernel_code import newest_code
 from ptxfit_server.lsp.client import failure, tell
 from ptxfit_server.lsp.showing import scratch_file, show_file
 from ptxfit_server.session.document import Document
@@ -42,8 +39,7 @@ async def listing_command(ls: Server, *arguments: Any) -> str | None:
             f"{LISTING_COMMAND} takes a document's URI, a kernel's name and optionally a GPU's."
         )
     uri, kernel_id, *gpu = map(str, arguments)
-    document = ls.documents.get(uri)
-    if document is None or document.kind is not PTX:
+    if (document := ls.documents.get(uri)) is None:
         return None
     document.retry()
     if isinstance(listed := await _list(document, kernel_id, *gpu), Unavailable):
@@ -60,11 +56,10 @@ async def listing_command(ls: Server, *arguments: Any) -> str | None:
 
 async def listing_request(ls: Server, params: Any) -> Json:
     document, _, _ = await named_group(ls, params)
-    if document.kind is not PTX:
-        raise failure("Machine code goes by lines of PTX. Show this file's PTX, and ask there.")
     if not getattr(params, "isRefresh", False):
         document.retry()
-    listed = await _list(document, params.kernel, getattr(params, "gpu", None))
+    choices = (getattr(params, each, None) for each in ("gpu", "instance"))
+    listed = await _list(document, params.kernel, *choices)
     if isinstance(listed, Unavailable):
         raise failure(listed.reason)
     lines = [row.line or 0 for row in listed.rows]
@@ -72,29 +67,12 @@ async def listing_request(ls: Server, params: Any) -> Json:
 
 
 async def _list(
-    document: Document, kernel_id: str, gpu: str | None = None
+    document: Document, kernel_id: str, gpu: str | None = None, instance: str | None = None
 ) -> _Listed | Unavailable:
-    """List the kernel of the newest text, for `gpu` if it has that one, and else for its worst."""
-    while (first := await document.snapshot()) and (group := first.group(kernel_id)):
-        snapshot = await document.settled(group[0].name)
-        if snapshot is None or (group := snapshot.group(kernel_id)) is None:
-            break
-        if not (kernel := group[0]).fits:
-            return Unavailable(no_machine_code(kernel.name))
-        fit = next((each for each in kernel.fits if each.gpu.name == gpu), kernel.worst_fit)
-        document.code.follow([(kernel, build := kernel.build_of(fit))])
-        await document.live.queue.wait_for(listing_jobs(build))
-        rows = await document.live.ask(partial(_rows, kernel, fit))
-        if isinstance(rows, Unavailable):
-            return Unavailable(no_machine_code(kernel.name, rows))
-        if rows is not None and document.version == snapshot.version:
-            title = re.sub(r"\W+", "_", bare_name(kernel.name)[:_LONGEST_FILE_NAME], flags=re.ASCII)
-            return _Listed(snapshot.version, title, rows)
-    return no_kernel(kernel_id)
-
-
-def _rows(
-    kernel: AnalyzedKernel, fit: Fit, results: JobResults
-) -> list[ListingRow] | Unavailable | None:
-    code = machine_code_of(kernel, kernel.build_of(fit), results)
-    return list(listing_rows(code, fit)) if isinstance(code, MachineCode) else code
+    if isinstance(found := await newest_code(document, kernel_id, gpu, instance), Unavailable):
+        return found
+    snapshot, kernel, fit, code = found
+    if isinstance(code, Unavailable):
+        return Unavailable(no_machine_code(kernel.name, code))
+    title = re.sub(r"\W+", "_", bare_name(kernel.name)[:_LONGEST_FILE_NAME], flags=re.ASCII)
+    return _Listed(snapshot.version, title, await asyncio.to_thread(narrow_listing, code, fit))

@@ -1,17 +1,17 @@
 """The sweep on request: measures every bound, shows them together, and applies the chosen one."""
 
 import asyncio
+import contextlib
 import os
-from concurrent.futures import Future
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcException
 
 from ptxfit.findings import Unavailable
-from ptxfit.model.kernel import name_among
+from ptxfit.model.kernel import TextEdit
 from ptxfit.queries.sweep import Sweep
-from ptxfit.render.descriptions import launch_sentence
 from ptxfit.render.sweep import (
     conclusions,
     failures,
@@ -21,55 +21,72 @@ from ptxfit.render.sweep import (
     sweep_table,
 )
 from ptxfit.wording import printable, table
-from ptxfit_server.features.common import SWEEP_COMMAND, Json, no_kernel, text_in, writer_for
+from ptxfit_server.features.common import (
+    SWEEP_COMMAND,
+    kernel_arguments,
+    named_group,
+    no_kernel,
+    text_in,
+    writer_for,
+)
 from ptxfit_server.lsp.client import client_can, failure, inert, log_refusal, tell
-from ptxfit_server.lsp.edits import EditWriter
 from ptxfit_server.session.document import Document
 from ptxfit_server.session.server import Server
 from ptxfit_server.session.snapshot import Snapshot
 
+_OUT_OF_DATE = (
+    "Nothing was applied, as the kernel, the GPU or the block size has changed since the sweep. "
+    "Run it again."
+)
 
-class _Swept(NamedTuple):
-    name: str
-    sweeps: list[Sweep]
-    writer: EditWriter
+_open_questions: set[asyncio.Task[None]] = set()
 
 
 async def sweep_command(ls: Server, *arguments: Any) -> str | None:
     """Offer the bounds in a message, and return their tables as text."""
-    if len(arguments) != 2:
-        raise JsonRpcInvalidParams(f"{SWEEP_COMMAND} takes a document's URI and a kernel's name.")
-    if (document := ls.documents.get(str(arguments[0]))) is None:
+    uri, kernel_id = kernel_arguments(SWEEP_COMMAND, arguments)
+    if (document := ls.documents.get(uri)) is None:
         return None
-    if isinstance(swept := await _sweep(ls, document, str(arguments[1])), Unavailable):
-        return tell(ls, swept.reason)
-    _offer(ls, document, swept)
-    parts = ((e.fit.gpu.name, table(*sweep_table(e)), *conclusions(e)) for e in swept.sweeps)
+    if isinstance(sweeps := await _sweep(document, kernel_id), Unavailable):
+        return tell(ls, sweeps.reason)
+    # Not awaited: the question may stay open for ever.
+    _open_questions.add(task := asyncio.create_task(_offer(ls, document, kernel_id, sweeps)))
+    task.add_done_callback(_open_questions.discard)
+    await asyncio.sleep(0)
+    parts = ((e.fit.gpu.name, table(*sweep_table(e)), *conclusions(e)) for e in sweeps)
     return "\n\n".join("\n".join(each) for each in parts)
 
 
-async def sweep_request(ls: Server, params: Any) -> Json:
-    """Return the tables, with an edit for each row, for a view of our own clients."""
+async def sweep_request(ls: Server, params: Any) -> None:
+    """Measure the bounds, for the kernel panel to show."""
     kernel_id = text_in(params, "kernel")
     if (document := ls.documents.get(text_in(params, "uri"))) is None:
         raise failure(no_kernel(kernel_id).reason)
-    if isinstance(swept := await _sweep(ls, document, kernel_id), Unavailable):
+    if isinstance(swept := await _sweep(document, kernel_id), Unavailable):
         raise failure(swept.reason)
-    tables = []
-    for sweep in swept.sweeps:
-        headings, *cells = sweep_table(sweep)[0]
-        safe = (each.bound.edit if each.is_safe else None for each in sweep.trials)
-        edits = [None, *(each and swept.writer.write(each) for each in safe)]
-        tables.append(
-            {
-                "caption": f"{sweep.fit.gpu.name}, {launch_sentence(sweep.fit)}",
-                "headings": headings,
-                "rows": [{"cells": a, "edit": b} for a, b in zip(cells, edits, strict=True)],
-                "failures": failures(sweep),
-                "conclusions": conclusions(sweep),
-            }
-        )
-    return {"kernel": swept.name, "version": swept.writer.version, "tables": tables}
+
+
+async def bound_edit_request(ls: Server, params: Any) -> types.WorkspaceEdit:
+    document, _, _ = await named_group(ls, params)
+    edit = await _edit_titled(ls, document, params.kernel, text_in(params, "title"))
+    if edit is None:
+        raise failure(_OUT_OF_DATE)
+    return edit
+
+
+async def _edit_titled(
+    ls: Server, document: Document, kernel_id: str, title: str
+) -> types.WorkspaceEdit | None:
+    """Return a bound's edit, unless the text, the GPU or the launch has changed what it does."""
+    snapshot = await document.snapshot()
+    if snapshot is None or (group := snapshot.group(kernel_id)) is None:
+        return None
+    edit = _edits_by_title(document.sweeps.so_far(group)).get(title)
+    return edit and writer_for(ls, snapshot).write(edit)
+
+
+def _edits_by_title(sweeps: Iterable[Sweep]) -> dict[str, TextEdit]:
+    return {fix_title(e, own): e.bound.edit for own in sweeps for e in own.trials if e.is_safe}
 
 
 def _not_here(kernel_id: str, snapshot: Snapshot | None) -> Unavailable:
@@ -81,7 +98,7 @@ def _not_here(kernel_id: str, snapshot: Snapshot | None) -> Unavailable:
     return no_kernel(kernel_id)
 
 
-async def _sweep(ls: Server, document: Document, kernel_id: str) -> _Swept | Unavailable:
+async def _sweep(document: Document, kernel_id: str) -> list[Sweep] | Unavailable:
     document.retry()
     snapshot = await document.snapshot()
     group = snapshot and snapshot.group(kernel_id)
@@ -102,34 +119,24 @@ async def _sweep(ls: Server, document: Document, kernel_id: str) -> _Swept | Una
     group = snapshot and snapshot.group(kernel_id)
     if not (snapshot and group and (sweeps := list(document.sweeps.so_far(group)))):
         return Unavailable("The kernel changed during the sweep. Run it again.")
-    return _Swept(name_among(group[0], group), sweeps, writer_for(ls, snapshot))
+    return sweeps
 
 
-def _offer(ls: Server, document: Document, swept: _Swept) -> None:
-    fixes = {
-        fix_title(trial, sweep): swept.writer.write(trial.bound.edit)
-        for sweep in swept.sweeps
-        for trial in sweep.trials
-        if trial.is_safe
-    }
-    now = f"As it is: {'; '.join(outcome_of(each.fit) for each in swept.sweeps)}"
-    remarks = [line for each in swept.sweeps for line in (*failures(each), recommendation(each))]
-    if not fixes or not client_can(ls, "workspace.apply_edit"):
-        tell(ls, "\n".join([now, *fixes, *remarks]))
+async def _offer(ls: Server, document: Document, kernel_id: str, sweeps: list[Sweep]) -> None:
+    titles = list(_edits_by_title(sweeps))
+    now = f"As it is: {'; '.join(outcome_of(each.fit) for each in sweeps)}"
+    remarks = [line for each in sweeps for line in (*failures(each), recommendation(each))]
+    if not titles or not client_can(ls, "workspace.apply_edit"):
+        tell(ls, "\n".join([now, *titles, *remarks]))
         return
-
-    def apply(reply: Future[types.MessageActionItem | None]) -> None:
-        choice = None if reply.cancelled() or reply.exception() else reply.result()
-        if choice is None or choice.title not in fixes:
-            return
-        if document.version != swept.writer.version:
-            tell(ls, "The file has changed since the sweep. Run it again.")
-            return
-        params = types.ApplyWorkspaceEditParams(fixes[choice.title], choice.title)
-        ls.workspace_apply_edit(params).add_done_callback(log_refusal)
-
-    choices = [types.MessageActionItem(title) for title in fixes]
+    choices = [types.MessageActionItem(title) for title in titles]
     message = inert("\n".join([now, *remarks]))
-    params = types.ShowMessageRequestParams(types.MessageType.Info, message, choices)
-    # Not awaited: the question may stay open for ever.
-    ls.window_show_message_request(params).add_done_callback(apply)
+    question = types.ShowMessageRequestParams(types.MessageType.Info, message, choices)
+    with contextlib.suppress(JsonRpcException):
+        if (choice := await ls.window_show_message_request_async(question)) is None:
+            return
+        if (edit := await _edit_titled(ls, document, kernel_id, choice.title)) is None:
+            tell(ls, _OUT_OF_DATE)
+        else:
+            params = types.ApplyWorkspaceEditParams(edit, choice.title)
+            ls.workspace_apply_edit(params).add_done_callback(log_refusal)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 from lsprotocol import types
 from lsprotocol.types import MessageType
@@ -25,11 +25,26 @@ def client_can(server: LanguageServer, capability: str) -> Any:
     return get_capability(server.client_capabilities, capability)
 
 
-def shows_images(params: types.InitializeParams) -> bool:
-    stated = params.capabilities.experimental
-    if isinstance(stated, dict) and isinstance(stated.get("hoverImages"), bool):
-        return bool(stated["hoverImages"])
-    return (params.client_info.name if params.client_info else "").lower().startswith(_SHOW_IMAGES)
+class Looks(NamedTuple):
+    """What an editor can show, which decides how much goes into a hint and a hover."""
+
+    images: bool = False
+    lenses: bool = False
+    panel: bool = False
+    is_neovim: bool = False
+
+
+def looks_of(params: types.InitializeParams) -> Looks:
+    def stated(key: str, otherwise: bool) -> bool:
+        own = params.capabilities.experimental
+        return own[key] if isinstance(own, dict) and isinstance(own.get(key), bool) else otherwise
+
+    name = (params.client_info.name if params.client_info else "").lower()
+    images, is_neovim = stated("hoverImages", name.startswith(_SHOW_IMAGES)), name == "neovim"
+    # Neovim states the capability, but shows no lens unless a plugin asks for them.
+    has_lenses = get_capability(params.capabilities, "text_document.code_lens") is not None
+    lenses = stated("codeLenses", has_lenses and not is_neovim)
+    return Looks(images, lenses, stated("kernelPanel", images), is_neovim)
 
 
 def workspace_trust(server: LanguageServer) -> bool | None:
@@ -62,6 +77,11 @@ def log(server: LanguageServer, message: str) -> None:
 def refresh_hints(server: LanguageServer) -> None:
     if client_can(server, "workspace.inlay_hint.refresh_support"):
         server.workspace_inlay_hint_refresh(None).add_done_callback(log_refusal)
+
+
+def refresh_lenses(server: LanguageServer) -> None:
+    if client_can(server, "workspace.code_lens.refresh_support"):
+        server.workspace_code_lens_refresh(None).add_done_callback(log_refusal)
 
 
 def failure(message: str) -> JsonRpcException:

@@ -15,6 +15,8 @@ _BACKTICKS = re.compile(r"`{3,}")
 class Markup(NamedTuple):
     kind: types.MarkupKind
     shows_images: bool = False
+    has_a_panel: bool = False
+    """Whether the editor has the kernel panel, so that a hover can leave the details to that."""
 
     def content(self, paragraphs: Iterable[str]) -> types.MarkupContent:
         return types.MarkupContent(self.kind, "\n\n".join(filter(None, paragraphs)))

@@ -20,7 +20,7 @@ def cancel(token: object) -> None:
 
 class Progress:
     def __init__(
-        self, server: LanguageServer, title: str, on_cancel: Callable[[], None] | None = None
+        self, server: LanguageServer, title: str, on_cancel: Callable[[], object] | None = None
     ) -> None:
         """With `on_cancel`, the editor offers a Cancel button."""
         self.on_cancel = on_cancel

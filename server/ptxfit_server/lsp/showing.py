@@ -27,8 +27,16 @@ def show_file(
     ls: LanguageServer, path: Path, otherwise: str, selection: types.Range | None = None
 ) -> None:
     """Open the file in the editor, or if that cannot be done, say `otherwise`."""
+    _show(ls, path.as_uri(), otherwise, selection)
+
+
+def show_location(ls: LanguageServer, location: types.Location, otherwise: str) -> None:
+    _show(ls, location.uri, otherwise, location.range)
+
+
+def _show(ls: LanguageServer, uri: str, otherwise: str, selection: types.Range | None) -> None:
     if client_can(ls, "window.show_document.support"):
-        params = types.ShowDocumentParams(path.as_uri(), take_focus=True, selection=selection)
+        params = types.ShowDocumentParams(uri, take_focus=True, selection=selection)
         ls.window_show_document(params).add_done_callback(log_refusal)
     else:
         tell(ls, otherwise)

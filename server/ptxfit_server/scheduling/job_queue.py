@@ -51,6 +51,7 @@ def usual_policies() -> dict[PoolName, PoolPolicy]:
         # Of its own, so that no file's registers wait for another's launches.
         "host": PoolPolicy(1, 0.5, 2),
         "addresses": PoolPolicy(1, 0.25, 1),
+        "workspace": PoolPolicy(1),
     }
 
 
@@ -134,6 +135,10 @@ class JobQueue:
 
     def is_pending(self, job: Job[Any]) -> bool:
         return job.key in self._lanes[job.pool]
+
+    @property
+    def has_work(self) -> bool:
+        return any(self._lanes.values())
 
     def is_busy(self, pool: PoolName) -> bool:
         return len(self._lanes[pool]) > 0

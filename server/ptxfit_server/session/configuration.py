@@ -83,14 +83,21 @@ class Configuration:
 
         A buffer that is no file takes the first. A file outside several folders has none.
         """
-        workspace = self._server.workspace
-        # By path, since one folder has many spellings as a URI.
-        root = None if self.folders_have_changed else workspace.root_uri
-        uris = [each.uri for each in workspace.folders.values()] or [root]
-        folders = list(map(path_of, uris))
+        folders = self._folders()
         around = (each for each in folders if each and path and path.startswith(join(each, "")))
         fallback = folders[0] if path is None or len(folders) == 1 else None
         return max(around, key=len, default=fallback)
+
+    @property
+    def workspace_folders(self) -> list[str]:
+        """Those that are on this machine."""
+        return list(filter(None, self._folders()))
+
+    def _folders(self) -> list[str | None]:
+        workspace = self._server.workspace
+        # By path, since one folder has many spellings as a URI.
+        root = None if self.folders_have_changed else workspace.root_uri
+        return list(map(path_of, [each.uri for each in workspace.folders.values()] or [root]))
 
     async def _pull(self, uri: str) -> tuple[dict[str, object], dict[str, object]]:
         if not client_can(self._server, "workspace.configuration"):

@@ -17,7 +17,7 @@ from ptxfit.settings.layers import Layer
 from ptxfit.toolchain.jobs import PoolName
 from ptxfit.toolchain.ptxas import Assemble
 from ptxfit.toolchain.tools import Workbench
-from ptxfit_server.lsp.client import log, refresh_hints, tell
+from ptxfit_server.lsp.client import log, refresh_hints, refresh_lenses, tell
 from ptxfit_server.lsp.diagnostics import publish
 from ptxfit_server.lsp.progress import Progress
 from ptxfit_server.lsp.text import Text
@@ -51,7 +51,7 @@ class Document:
         self.kind = kind_of(self.path or item.uri, item.text, item.language_id)
         self._session, self._language = session, item.language_id
         self._place = self.path or self._made_up_path()
-        self._real_path = os.path.realpath(self._place)
+        self.real_path = os.path.realpath(self._place)
         self._joined: tuple[Text | None, str] = None, ""
         self._pressure_hints: PressureHints = "peaks"
         self._settings: EditorSettings | None = None
@@ -72,6 +72,8 @@ class Document:
         )
         self.sweeps, self.code = Sweeps(self.live), FollowedCode(self.live.queue)
         self.paddings, self.menus = Paddings(self.live), Menus()
+        self.has_lenses = False
+        """Whether the editor has asked for its code lenses."""
         self._snapshot: Snapshot | None = None
         self._shown_from: dict[Document, FileAnalysis] = {}
         self._logged: tuple[Notice, ...] = ()
@@ -91,6 +93,11 @@ class Document:
     def folders(self) -> list[str]:
         """Where to look for a file that it names: in its own folder, then in its workspace's."""
         return list(filter(None, [self.path and os.path.dirname(self.path), self.folder]))
+
+    @property
+    def latest(self) -> Snapshot | None:
+        """The figures that were last published, for a caller that does not wait for newer."""
+        return self._snapshot
 
     @property
     def is_being_opened(self) -> bool:
@@ -163,7 +170,7 @@ class Document:
         return (each for each in list(self._session.documents.values()) if each.kind is self.kind)
 
     def _may_include(self, other: "Document") -> bool:
-        return self.live.input is not None and self.live.input.may_include(other._real_path)
+        return self.live.input is not None and self.live.input.may_include(other.real_path)
 
     def _whole_text(self) -> str:
         if (joined := self._joined)[0] is not (text := self.text):
@@ -179,7 +186,7 @@ class Document:
         self._pressure_hints = settings.pressure_hints
 
         def open_texts() -> dict[str, str]:
-            return {each._real_path: each._whole_text() for each in (*self._of_its_kind(), self)}
+            return {each.real_path: each._whole_text() for each in (*self._of_its_kind(), self)}
 
         given = Layer("picker", configuration.picks), Layer("editor", settings.settings)
         editor = InEditor(self._language, self._place, settings.consent, open_texts)
@@ -239,6 +246,8 @@ class Document:
             publish(client, self.uri, view.findings, snapshot.text, snapshot.version)
             if not self._editor_will_ask:
                 refresh_hints(client)
+                if self.has_lenses:
+                    refresh_lenses(client)
         self._editor_will_ask = False
 
     def _snapshot_from(self, analysis: FileAnalysis) -> Snapshot:

@@ -8,26 +8,26 @@ from ptxfit.files import is_saved_as, observed_stamp, printable_path
 from ptxfit.findings import Unavailable
 from ptxfit.grouping import grouped
 from ptxfit.inputs.base import InputFile
-from ptxfit.inputs.binary import built_codes, readable_modules
-from ptxfit.inputs.binary.choosing import choose_code
-from ptxfit.inputs.binary.reading import cubins_of
 from ptxfit.inputs.built import BuiltCode, BuiltKernels
+from ptxfit.inputs.cuda.objects import (
+    comment_layers,
+    location_of,
+    machine_code_in,
+    modules_in,
+    sources_of,
+)
 from ptxfit.inputs.cuda.options import CompileOptions, gpus_for
 from ptxfit.inputs.cuda.text import CudaText, Head, cuda_text
 from ptxfit.inputs.cuda.texts import saved_text
-from ptxfit.model.kernel import AnalyzedKernel, FixedLocation, KernelSource, worst_first
+from ptxfit.model.kernel import AnalyzedKernel, KernelSource, worst_first
 from ptxfit.model.names import bare_name, last_name
 from ptxfit.model.terms import CUDA_TERMS
-from ptxfit.settings.comments import read_comments
 from ptxfit.settings.declaration import Settings
 from ptxfit.settings.layers import Layer
-from ptxfit.toolchain.binaries.contents import Stretch
 from ptxfit.toolchain.binaries.fatbin import Module
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit.toolchain.nvcc.flags import Flags
-from ptxfit.toolchain.nvcc.includes import Includes, first_files, search_path
 
-_LARGEST_OBJECT = 2**28
 _MARK = "from the last build"
 _SOURCE = KernelSource("These figures are from the last build. Try again once nvcc has finished.")
 _WHY_STALE = "the text has changed since the build."
@@ -64,17 +64,13 @@ class LastBuild:
         if not self._has_been_current:
             return []
         text, gpus = cuda_text(texts[shown]), gpus_for(options.chosen)
-        choice = choose_code(fresh.modules, gpus.able, takes_own=False)
-        choice = choice._replace(served=[e for e in choice.served if e[1].image.kind == "cubin"])
-        if isinstance(
-            cubins := cubins_of((code for _, code in choice.served), results), Unavailable
-        ):
+        if isinstance(found := machine_code_in(fresh.modules, gpus.able, results), Unavailable):
             return []
-        by_head = dict(_by_head(built_codes(choice, cubins), text))
+        by_head = dict(_by_head(found, text))
         layers = [
             *options.layers,
             Layer("build", Settings(gpus=gpus.able)),
-            *_of_comments(by_head, text),
+            *comment_layers(by_head, text),
         ]
         built = BuiltKernels(
             file._replace(given=tuple(layers)), options.project, CUDA_TERMS, _SOURCE
@@ -82,7 +78,7 @@ class LastBuild:
         remark = f"These figures are from {printable_path(path)}, which the last build made."
         return [
             kernel._replace(
-                location=_location_of(head, text, shown),
+                location=location_of(head, text, shown),
                 builds=(),
                 marks=(_MARK, *options.marks),
                 remarks=(f"{remark} Block sizes from launches appear once nvcc has finished.",),
@@ -98,15 +94,10 @@ def _fresh_object(path: str, source: str, flags: Flags) -> _FreshObject | bool:
     stamp = observed_stamp(path)
     if not (os.path.isfile(path) and observed_stamp(source).modified <= stamp.modified):
         return False
-    sources = Includes(search_path(flags), {}).follow(first_files(source, flags)).files
-    is_outdated = any(observed_stamp(each).modified > stamp.modified for each in sources)
-    if is_outdated or stamp.size > _LARGEST_OBJECT:
+    sources = sources_of(source, flags)
+    if any(observed_stamp(each).modified > stamp.modified for each in sources):
         return False
-    try:
-        with open(path, "rb") as file:  # An open file would keep Windows from building it again.
-            modules = readable_modules(Stretch.of(file.read()))
-    except OSError:
-        return False
+    modules = modules_in(path)
     return not isinstance(modules, Unavailable) and _FreshObject(modules, frozenset(sources))
 
 
@@ -120,15 +111,3 @@ def _by_head(
         has_overloads = len({bare_name(each, True) for each in own}) < len(own)
         if len(set(map(bare_name, own))) == 1 and not (namesakes or has_overloads):
             yield head, {each: codes[each] for each in own}
-
-
-def _of_comments(by_head: Mapping[Head, Mapping[str, object]], text: CudaText) -> Iterator[Layer]:
-    for head, names in by_head.items():
-        comments = [(text, each) for each in text.comments_of(head)]
-        for name in names if comments else ():
-            yield Layer("comment", read_comments(comments, name)[0], True, name)
-
-
-def _location_of(head: Head, text: CudaText, path: str) -> FixedLocation:
-    ends = (head.name_start, head.name_end), (head.start, head.body), (head.start, head.end)
-    return FixedLocation(path, *(text.span(*each) for each in ends))

@@ -8,13 +8,14 @@ from ptxfit.files import observed_stamp, read_or_nothing
 from ptxfit.findings import Unavailable
 from ptxfit.inputs.base import InputFile
 from ptxfit.inputs.triton.constants import constants_of
+from ptxfit.inputs.triton.listing import ListVariant
 from ptxfit.inputs.triton.memory import TritonSource
 from ptxfit.inputs.triton.naming import Known, traits_of
 from ptxfit.inputs.triton.other_gpus import findings_on_other_gpus
 from ptxfit.inputs.triton.variants import CacheEntry
 from ptxfit.model.analysis import FileAnalysis, Notice, PtxFile
 from ptxfit.model.kernel import AnalyzedKernel, FixedLocation
-from ptxfit.model.ptx import SourceLine
+from ptxfit.model.ptx import Build, SourceLine
 from ptxfit.model.variant import Compilation, Constant, Trait, Variant
 from ptxfit.rules import ON_MEMORY, findings_on_memory, shapes_to_judge
 from ptxfit.settings.layers import choose_for_the_file
@@ -145,8 +146,11 @@ def _kernels(
         for kernel in kernels:
             own = (*findings, *findings_on_other_gpus(kernel))
             about = entry.path, kernel.location.name_span, entry.written, compilation, own
+            listing = ListVariant(entry.path, entry.written, kernel.name)
+            of_its_cubin = tuple(Build(fit.gpu, listing=listing) for fit in kernel.fits)
             yield kernel._replace(
                 location=cached.location,
+                builds=kernel.builds or of_its_cubin,
                 source=TritonSource(entry.ir.arguments),
                 variant=Variant(*about, definition, cached.older_left_out, traits, is_a_copy),
                 why_stale=_WHY_STALE if is_stale else None,

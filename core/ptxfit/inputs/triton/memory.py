@@ -14,6 +14,7 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelSource
 from ptxfit.model.memory import KernelMemory
 from ptxfit.model.places import Mention
+from ptxfit.model.ptx import SourceLine
 from ptxfit.syntax.program import program_of
 from ptxfit.syntax.source_lines import source_files
 from ptxfit.toolchain.jobs import FollowAddresses, JobResults
@@ -54,16 +55,13 @@ class TritonSource(KernelSource):
         results.want([job])
         if (traced := results.peek(job)) is None:
             return []
-        compiled, now = variant.compilation.source, variant.definition
 
         def place_of(access: Access) -> Mention:
             if access.line is None or (file := traced.files.get(access.line.file)) is None:
-                file, line = variant.path, traced.lines[access.function, access.start]
-            elif compiled and now and file == compiled.file:
-                file, line = now.file, access.line.line + now.line - compiled.line
+                at = SourceLine(variant.path, traced.lines[access.function, access.start])
             else:
-                line = access.line.line
-            return Mention(Span(line, 1, line, 1), file=file)
+                at = variant.line_now(SourceLine(file, access.line.line))
+            return Mention(Span(at.line, 1, at.line, 1), file=at.file)
 
         return [KernelMemory(fit, block, traced.trace, place_of, self._name_of, _LAYOUT_ADVICE)]
 

@@ -4,7 +4,7 @@ The live registers are the machine code's where that is at hand.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, islice
 
 from lsprotocol import types
@@ -12,11 +12,11 @@ from lsprotocol import types
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup
 from ptxfit.model.machine_code import Fullest, MachineCode, code_at_hand
-from ptxfit.model.names import display_name, short_name
+from ptxfit.model.names import short_name
 from ptxfit.queries.peak import live_by_line, loops_in
 from ptxfit.registers.declared import count_declared
 from ptxfit.registers.profile import Profile
-from ptxfit.render.labels import label_parts
+from ptxfit.render.labels import demangled, label_of
 from ptxfit.render.machine_code import spill_phrase
 from ptxfit.render.peak import estimate_phrase
 from ptxfit.syntax.program import Definition, Placed
@@ -30,24 +30,29 @@ from ptxfit_server.session.snapshot import Snapshot
 
 # Neovim asks for the whole file at once, and sending more would stall it.
 _MOST_OF_ONE_KIND = 5000
-# Past this column a hint is likely off the screen, as it is after most mangled names.
-_LAST_VISIBLE_COLUMN = 72
 
 
 def ptx_hints(
-    snapshot: Snapshot, groups: list[KernelGroup], lines: range, results: JobResults
+    snapshot: Snapshot,
+    groups: list[KernelGroup],
+    lines: range,
+    results: JobResults,
+    has_lenses: bool,
 ) -> list[types.InlayHint]:
     """Return the hints at these lines. `groups` are the kernels that have any of them."""
     text, definitions = snapshot.text, snapshot.ptx.program.definitions_in(lines)
     resolvable = {"uri": snapshot.uri, "version": snapshot.version}
     hints = []
     for group in (each for each in groups if each[0].location.name_span.line in lines):
-        hints.append(_name_hint(text, group[0].definition, label_parts(group)))
-        hints[-1].data = resolvable | {"kernel": group[0].name}
+        label, name, line = label_of(group), group[0].name, group[0].location.name_span.line
+        parts = label.for_a_hint if has_lenses else [*label.whole, *demangled(name)]
+        about = " · ".join(parts), resolvable | {"kernel": name}
+        hints.append(line_hint(text, line, *about, is_of_a_kernel=True))
     hints += (
-        _name_hint(text, each, ())
+        line_hint(text, each.name_span.line, plain, None, is_of_a_kernel=True)
         for each in definitions
-        if not each.function.is_kernel and _is_mangled(each) and each.name_span.line in lines
+        if not each.function.is_kernel and each.name_span.line in lines
+        for plain in demangled(each.function.name)
     )
     declarations = (hint for each in definitions for hint in _declaration_hints(text, each, lines))
     hints += islice(declarations, _MOST_OF_ONE_KIND)
@@ -59,8 +64,8 @@ def ptx_hints(
         labels |= own
         peak_lines.add(peak_line)
     costly = list(access_labels(snapshot, lines))
-    for line, label in (*costly, *_spill_labels(snapshot, lines, results)):
-        labels[line] = f"{labels[line]} · {label}" if line in labels else label
+    for line, words in (*costly, *_spill_labels(snapshot, lines, results)):
+        labels[line] = f"{labels[line]} · {words}" if line in labels else words
     with_tooltips = peak_lines | {line for line, _ in costly}
     for line in sorted(line for line in labels if line in lines)[:_MOST_OF_ONE_KIND]:
         data = resolvable if line in with_tooltips else None
@@ -131,23 +136,6 @@ def _estimated_labels(
         ending = f" · peak: {peak}" if line == peak_line else rise
         labels[line] = f"loop: {estimate_phrase(loop.on_entry, fit, ' live')}{ending}"
     return labels, peak_line
-
-
-def _name_hint(text: Text, definition: Definition, figures: Iterable[str]) -> types.InlayHint:
-    name = definition.name_span
-    plain = [short_name(definition.function.name)] if _is_mangled(definition) else []
-    end = len(text.line(name.line).rstrip()) + 1
-    is_visible = end <= _LAST_VISIBLE_COLUMN
-    return types.InlayHint(
-        text.position(name.line, end if is_visible else name.column),
-        " · ".join([*figures, *plain]),
-        padding_left=is_visible,
-        padding_right=not is_visible,
-    )
-
-
-def _is_mangled(definition: Definition) -> bool:
-    return display_name(definition.function.name) != definition.function.name
 
 
 def _declaration_hints(

@@ -9,7 +9,7 @@ from ptxfit.navigation.places import Place
 from ptxfit.navigation.words import NAMING, Word
 from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.accesses import access_paragraphs
-from ptxfit_server.features.kernel_hover import kernel_paragraphs
+from ptxfit_server.features.brief_hover import on_a_kernel
 from ptxfit_server.features.peak_hover import peak_paragraphs
 from ptxfit_server.features.ptx.machine_hover import (
     PtxStatement,
@@ -63,6 +63,6 @@ def _of_the_word(
             # Of two kernels with one name, which is an error, each has its own figures.
             is_here = own.placed is place.placed and place.function is own.function
             if is_here or place.function is None or word.role != "function":
-                return word, list(kernel_paragraphs([kernel], document.sweeps, markup)), None
+                return word, on_a_kernel([kernel], snapshot, document.sweeps, markup, results), None
     paragraphs = list(name_paragraphs(entity, place.program, markup))
     return word, paragraphs + register_paragraphs(snapshot, entity, markup, results), None

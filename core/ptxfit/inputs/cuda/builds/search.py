@@ -46,6 +46,11 @@ class Builds:
         pairs = ((k, each) for build in builds for k, own in build.commands.items() for each in own)
         return grouped(pairs)
 
+    def best_commands(self) -> dict[str, Command]:
+        """Return the command to follow for each CUDA file of the builds, by real path."""
+        best = ((file, self._best(own)) for file, own in self.all_commands().items())
+        return {file: command for file, command in best if command is not None}
+
     def neighbours_command(self) -> Command | None:
         """Return the command of the repository's file that lies nearest to this one."""
         real, inside = os.path.realpath(self._path), os.path.join(os.path.realpath(self._root), "")
