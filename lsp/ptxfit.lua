@@ -45,7 +45,7 @@ end
 
 local SOURCES = { 'cuda', 'python', 'c', 'cpp' }
 local HEADERS = { 'h', 'hh', 'hpp', 'hxx', 'inc', 'inl', 'tpp' }
-local FOR_SOURCE_TOO = { 'hover', 'inlayHint', 'codeAction', 'didOpen', 'didChange', 'didSave', 'didClose' }
+local FOR_SOURCE_TOO = { 'hover', 'inlayHint', 'codeAction', 'codeLens', 'didOpen', 'didChange', 'didSave', 'didClose' }
 
 local JITS = { '%.jit$', '%._?runtime%.jit$', '%._?runtime%.jit%.jit$' }
 local LONGEST_HEAD = 400
@@ -153,8 +153,17 @@ local function leave_source_to_others(client)
   end
 end
 
--- This file also works alone; then the server opens the machine code as a file.
-local has_view = vim.api.nvim_get_runtime_file('lua/ptxfit/machine_code.lua', false)[1]
+-- This file also works alone; then the server opens the machine code and the details as files.
+local has_views = vim.api.nvim_get_runtime_file('lua/ptxfit/machine_code.lua', false)[1]
+local VIEWS = {
+  ['ptxfit.machineCode'] = function(command)
+    local uri, kernel, gpu = unpack(command.arguments)
+    require('ptxfit.machine_code').show(vim.uri_to_bufnr(uri), { uri = uri, kernel = kernel, gpu = gpu })
+  end,
+  ['ptxfit.details'] = function(command)
+    require('ptxfit.details').show(vim.uri_to_bufnr(command.arguments[1]), command.arguments[2])
+  end,
+}
 
 return {
   cmd = { find_server() or vim.fs.joinpath(home or '/', '.local', 'bin', 'ptxfit-server') },
@@ -165,5 +174,5 @@ return {
   root_dir = root_dir,
   on_init = leave_source_to_others,
   handlers = { ['workspace/inlayHint/refresh'] = refresh_hints },
-  commands = { ['ptxfit.machineCode'] = has_view and require('ptxfit.machine_code').open or nil },
+  commands = has_views and VIEWS or nil,
 }

@@ -10,6 +10,7 @@ from growth import memory, scaling
 from latency import first_hints, hovers, keystrokes
 from peers import parsing, reporting
 from scheduling import idling, shared_callees, stalls
+from workspace import workspace
 
 from ptxfit.toolchain.search import find_ptxas
 
@@ -23,6 +24,7 @@ MEASURES = (
     libraries,
     wheels,
     last_build,
+    workspace,
     scaling,
     shared_callees,
     stalls,

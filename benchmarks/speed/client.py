@@ -23,7 +23,9 @@ _UNREAD = "not to be decoded"
 class Server:
     """With an empty cache."""
 
-    def __init__(self, register_source: str = "auto", **variables: str) -> None:
+    def __init__(
+        self, register_source: str = "auto", folder: Path | None = None, **variables: str
+    ) -> None:
         self._cache = tempfile.TemporaryDirectory()
         self._process = subprocess.Popen(
             [Path(sys.executable).with_name("ptxfit-server")],
@@ -37,9 +39,9 @@ class Server:
         self.refreshes = 0
         options = {"registerSource": register_source, "compileCuda": True}
         client = {"name": "Visual Studio Code"}
+        about = {"clientInfo": client, "rootUri": folder and folder.as_uri()}
         self.ask(
-            "initialize",
-            {"capabilities": _CAPABILITIES, "initializationOptions": options, "clientInfo": client},
+            "initialize", about | {"capabilities": _CAPABILITIES, "initializationOptions": options}
         )
         self.tell("initialized", {})
 

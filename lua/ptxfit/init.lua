@@ -6,6 +6,7 @@ local MARGINS, NARROWEST = 20, 40
 ---@class ptxfit.Options
 ---@field settings? table The section `ptxfit`, such as `{ gpus = { 'H100' } }`.
 ---@field hints? boolean
+---@field lenses? boolean What a hint leaves out, on a line above the kernel.
 ---@field diagnostics? boolean Their text, beside the line.
 ---@field completion? boolean As you type. Default: unless a completion plugin is loaded.
 ---@field folds? boolean
@@ -48,11 +49,24 @@ local function attach(client, buffer, options)
   if options.hints ~= false then
     vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
   end
+  if options.lenses ~= false then
+    require('ptxfit.lenses').attach(buffer)
+  end
+  vim.api.nvim_create_autocmd('DiagnosticChanged', {
+    group = vim.api.nvim_create_augroup('ptxfit.gpu.' .. buffer, {}),
+    buffer = buffer,
+    callback = function() return require('ptxfit.gpu').offer_once(buffer) end,
+  })
   local shown = vim.diagnostic.config() or {}
   if options.diagnostics ~= false and not (shown.virtual_text or shown.virtual_lines) then
     -- The end of a kernel's line belongs to its hint.
     local namespace = vim.lsp.diagnostic.get_namespace(client.id)
     vim.diagnostic.config({ virtual_lines = { format = wrapped } }, namespace)
+    -- A split, such as the kernel panel, leaves them less room.
+    vim.api.nvim_create_autocmd('WinResized', {
+      group = vim.api.nvim_create_augroup('ptxfit.wrapping.' .. client.id, {}),
+      callback = function() vim.diagnostic.show(namespace) end,
+    })
   end
   local completes = options.completion or (options.completion == nil and not has_completion_plugin())
   if vim.bo[buffer].filetype ~= 'ptx' then
@@ -74,6 +88,26 @@ local function attach(client, buffer, options)
   end
 end
 
+local function add_commands()
+  local requests = require('ptxfit.requests')
+  local function command(name, desc, run, more)
+    vim.api.nvim_create_user_command(name, run, vim.tbl_extend('force', { desc = desc }, more or {}))
+  end
+  command('PtxfitDetails', 'Show all of the kernel at the cursor, in a split that follows it', function()
+    require('ptxfit.details').show(vim.api.nvim_get_current_buf())
+  end)
+  command('PtxfitPeak', 'Go to the line where the most registers are live', function()
+    requests.with_kernel(requests.go_to_peak)
+  end)
+  command('PtxfitMachineCode', "Show the kernel's machine code", function()
+    requests.with_kernel(require('ptxfit.machine_code').show)
+  end)
+  command('PtxfitKernels', 'List the kernels, the worst first. With !, compile those that lack figures', function(given)
+    require('ptxfit.kernels').list(given.args, given.bang)
+  end, { nargs = '*', bang = true })
+  command('PtxfitGpu', 'Pick the GPUs', function(given) require('ptxfit.gpu').pick(given.args) end, { nargs = '*' })
+end
+
 ---@param options? ptxfit.Options
 function M.setup(options)
   options = options or {}
@@ -83,6 +117,9 @@ function M.setup(options)
   if options.settings then
     vim.lsp.config('ptxfit', { settings = { ptxfit = options.settings } })
   end
+  local shows = { kernelPanel = true, codeLenses = options.lenses ~= false }
+  vim.lsp.config('ptxfit', { capabilities = { experimental = shows } })
+  add_commands()
   local group = vim.api.nvim_create_augroup('ptxfit', {})
   vim.api.nvim_create_autocmd('LspAttach', {
     group = group,

@@ -10,7 +10,7 @@ syntax match Function "\(^[ 0-9a-f]\+  \(@\S\+ \)\=\)\@<=[A-Z][A-Z0-9_]\+\>"
 syntax match Identifier "\<U\=\(R\(\d\+\|Z\)\|P[0-9T]\)\>"
 ]=]
 
--- By the PTX buffer that each is of.
+-- By the buffer that each is of.
 local views = {}
 
 local function mark_lines(buffer, lines, scrolls)
@@ -31,7 +31,7 @@ local function clear_marks(view)
   end
 end
 
-local function mark(view)
+local function mark(view, stays)
   clear_marks(view)
   local here, row = vim.api.nvim_get_current_buf(), vim.fn.line('.')
   -- After an edit, the old lines would mark the wrong instructions.
@@ -42,23 +42,24 @@ local function mark(view)
     rows[#rows + 1] = from == line and at or nil
   end
   if rows[1] then
-    mark_lines(view.buffer, rows, here == view.source)
+    mark_lines(view.buffer, rows, here == view.source and not stays)
     mark_lines(view.source, { line }, here == view.buffer)
   end
 end
 
-local function fill(view, text)
+-- With `stays`, the listing does not scroll to the marks, so that it opens at its top.
+local function fill(view, text, stays)
   if text ~= view.shown then
     view.shown = text
     vim.bo[view.buffer].modifiable = true
     vim.api.nvim_buf_set_lines(view.buffer, 0, -1, false, vim.split(text, '\n', { trimempty = true }))
     vim.bo[view.buffer].modifiable = false
   end
-  mark(view)
+  mark(view, stays)
 end
 
 local function ask(source, params, take)
-  local client = vim.api.nvim_buf_is_loaded(source) and vim.lsp.get_clients({ bufnr = source, name = 'ptxfit' })[1]
+  local client = require('ptxfit.requests').client_of(source)
   local tick = client and vim.b[source].changedtick
   return client and client:request('ptxfit/machineCode', params, function(failure, code)
     take(failure, code, tick)
@@ -75,7 +76,7 @@ local function refresh(view)
       fill(view, ('// Out of date. %s\n%s'):format(failure.message, view.text))
     else
       view.text, view.lines, view.tick = code.text, code.lines, tick
-      fill(view, code.text)
+      fill(view, code.text, true)
     end
   end)
 end
@@ -83,7 +84,7 @@ end
 local function split_for(view)
   local window = vim.api.nvim_open_win(view.buffer, false, { split = 'right', win = vim.fn.bufwinid(view.source) })
   local own = vim.wo[window][0]
-  own.wrap, own.number, own.foldenable = false, false, false
+  own.wrap, own.number, own.foldenable, own.signcolumn = false, false, false, 'no'
   vim.api.nvim_win_call(window, function() vim.cmd(SYNTAX) end)
 end
 
@@ -112,7 +113,7 @@ local function new_view(source)
   end)
   on({ 'BufDelete', 'BufWipeout' }, source, function()
     view.tick = nil
-    fill(view, '// Out of date. Its PTX has been closed.\n' .. view.text)
+    fill(view, '// Out of date. Its file has been closed.\n' .. view.text)
   end)
   on('BufWipeout', view.buffer, function()
     views[source] = nil
@@ -123,11 +124,8 @@ local function new_view(source)
   return view
 end
 
---- Takes the place of the server's own command, which can only open a file.
-function M.open(command, context)
-  local uri, kernel, gpu = unpack(command.arguments)
-  local params = { uri = uri, kernel = kernel, gpu = gpu }
-  local source = context.bufnr and context.bufnr > 0 and context.bufnr or vim.uri_to_bufnr(uri)
+--- `params` has the `uri` and the `kernel`, and may have a `gpu` and an `instance`.
+function M.show(source, params)
   ask(source, params, function(failure, code, tick)
     if failure then
       return vim.notify(failure.message, vim.log.levels.WARN)
@@ -139,7 +137,9 @@ function M.open(command, context)
     if vim.fn.bufwinid(view.buffer) == -1 then
       split_for(view)
     end
-    fill(view, code.text)
+    fill(view, code.text, true)
+    -- The columns' headings stay in view.
+    vim.wo[vim.fn.bufwinid(view.buffer)][0].winbar = code.text:match('\n( *Line Offset[^\n]*)') or ''
   end)
 end
 

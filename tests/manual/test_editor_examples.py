@@ -114,7 +114,7 @@ def test_neovim(example, ptxas, home):
     plugin = [] if "rtp" in setup else ["--cmd", f"lua vim.opt.rtp:append('{ROOT.as_posix()}')"]
     hint = output_of(tool("nvim"), "--clean", "--headless", "-n", *plugin, "-l", "init.lua")
     assert re.match(r"\d+ regs", hint)
-    assert ("on H100" in hint) == ("H100" in setup)
+    assert ("6 blocks/SM" in hint) == ("H100" in setup)  # The file's own GPU holds 4.
 
 
 @runs("elisp")

@@ -30,10 +30,11 @@ class Editor:
         name=None,
         adjust=None,
         has_lenses=False,
+        folder=None,
     ):
         """`adjust` changes the capabilities that it states. Without lenses, a hint says it all."""
         self.client = client = pytest_lsp.make_test_lsp_client()
-        self.refreshes = self.lens_refreshes = self.version = 0
+        self.refreshes = self.lens_refreshes = self.workspace_changes = self.version = 0
         self._queues = defaultdict(asyncio.Queue)
         self._encoding, self.uri = encoding, uri
         self.choice, self.questions = "nothing", []
@@ -45,6 +46,10 @@ class Editor:
         @client.feature(types.WORKSPACE_CODE_LENS_REFRESH)
         def count_lens_refresh(params):
             self.lens_refreshes += 1
+
+        @client.feature("ptxfit/workspaceChanged")
+        def count_change(params):
+            self.workspace_changes += 1
 
         @client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)
         def choose(params):
@@ -76,6 +81,7 @@ class Editor:
         started = await client.initialize_session(
             types.InitializeParams(
                 capabilities,
+                root_uri=folder and folder.as_uri(),
                 client_info=name and types.ClientInfo(name),
                 initialization_options={"registerSource": source} | (options or {}),
             )
@@ -241,6 +247,13 @@ class Editor:
         return await self.client.protocol.send_request_async(
             f"ptxfit/{method}", {"uri": self.uri} | params
         )
+
+    async def lenses(self):
+        return list(await self.ask("codeLens"))
+
+    async def run(self, command):
+        params = types.ExecuteCommandParams(command.command, command.arguments)
+        return await self.client.workspace_execute_command_async(params)
 
     def covered(self, span):
         return self.text[self.offset(span.start) : self.offset(span.end)]

@@ -3,6 +3,7 @@ import { occupancyChart, profileChart } from "./charts";
 import { button, html, send, withCode } from "./dom";
 import type { Block, Row, Table } from "./page";
 
+const LONGEST_UNWRAPPED = 14;
 const TONES_TO_NAME: Record<string, string> = {
   error: "Error",
   warning: "Warning",
@@ -44,10 +45,11 @@ export function elementOf(block: Block, section: string): HTMLElement {
 }
 
 function tableOf(table: Table, section: string): HTMLElement {
+  const classes = table.headings.map((_, at) => classOf(table, at));
   const hasChoices = table.rows.some(({ choice }) => choice);
   const hasFixes = table.rows.some(({ fix }) => fix);
   const headings = table.headings.map((text, at) =>
-    html("th", { class: classOf(table, at), scope: "col" }, text),
+    html("th", { class: classes[at] ?? "", scope: "col" }, text),
   );
   const head = html(
     "tr",
@@ -60,7 +62,7 @@ function tableOf(table: Table, section: string): HTMLElement {
     const cells = row.cells.map((text, at) =>
       html(
         "td",
-        { class: classOf(table, at) },
+        { class: classes[at] ?? "" },
         ...(at === 0 && row.place
           ? [button({ class: "link", title: "Go to the line" }, { goTo: row.place }, text)]
           : withCode(text)),
@@ -70,10 +72,10 @@ function tableOf(table: Table, section: string): HTMLElement {
     if (hasFixes)
       cells.push(html("td", { class: "number" }, ...(row.fix ? [applyButton(row, row.fix)] : [])));
     const body = html("tbody", { class: row.isMarked ? "marked" : "" }, html("tr", {}, ...cells));
-    if (row.note)
-      body.append(
-        html("tr", {}, html("td", { class: "note", colspan: cells.length }, ...withCode(row.note))),
-      );
+    const across = (kind: string, text: string) =>
+      html("tr", {}, html("td", { class: kind, colspan: cells.length }, ...withCode(text)));
+    if (row.title) body.prepend(across("title", row.title));
+    if (row.note) body.append(across("note", row.note));
     const { choice } = row;
     if (choice) {
       body.onclick = () => {
@@ -105,5 +107,8 @@ function applyButton(row: Row, title: string): HTMLElement {
 }
 
 function classOf(table: Table, column: number): string {
-  return table.alignments[column] === ">" ? "number" : "words";
+  if (table.alignments[column] === ">") return "number";
+  return table.rows.some(({ cells }) => (cells[column] ?? "").length > LONGEST_UNWRAPPED)
+    ? "words long"
+    : "words";
 }

@@ -46,7 +46,7 @@ export function profileChart(bars: Bar[]): HTMLElement {
     text: `${label}: ${[text, code].filter(Boolean).join(" · ")}`,
   }));
   const made = plot({
-    title: "By line",
+    title: "Live, by line",
     resting: "Click to go to a line",
     scale: [top, top / 2, 0].map(String),
     ticks: [

@@ -20,6 +20,8 @@ export interface Row {
   isMarked: boolean;
   /** The title of the bound that it can apply. */
   fix: string | null;
+  /** These stand above and below the cells, across all of them. */
+  title: string;
   note: string;
 }
 

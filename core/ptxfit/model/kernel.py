@@ -124,6 +124,10 @@ class KernelSource:
             return Unavailable(_HAS_NO_PTX)
         return memory_of_ptx(kernel.ptx, shapes, self.places, results)
 
+    def with_ptx(self, kernel: "AnalyzedKernel", results: JobResults) -> "AnalyzedKernel":
+        """Return the kernel with its PTX, if that is read only on demand. Raises NotYet."""
+        return kernel
+
     def paddings(self, finding: Finding) -> Sequence[PaddingTrial]:
         """Return the edits that may clear a finding's conflict, the least first."""
         return ()

@@ -85,8 +85,8 @@ def peak_sentence(explained: ExplainedPeak, quote: Quote, in_source: bool = Fals
     return f"the text has ~{peak.live} values live{place}, which ptxas fits into {room} registers"
 
 
-def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False) -> str:
-    """Say what these values are, in words that follow their count."""
+def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False, home: str = "") -> str:
+    """Say what these values are, in words that follow their count. `home` need not be named."""
     phrase = _ROLES[holders.role][len(holders.names) > 1]
     if holders.role == "computed" and holders.opcodes:
         shown = [quote(shortened(each, _LONGEST_NAME)) for each in holders.opcodes[:_MOST_OPCODES]]
@@ -94,7 +94,7 @@ def holders_phrase(holders: Holders, quote: Quote, in_source: bool = False) -> s
     if in_source:
         if not holders.sources:
             return _WHERE_IT_IS_FROM.sub("", phrase)
-        return f"{phrase} at {_sources_text(holders.sources, quote)}"
+        return f"{phrase} at {_sources_text(holders.sources, quote, home)}"
     if holders.lines:
         phrase += f" at {line_ranges(holders.lines)}"
     if holders.sources:
@@ -194,11 +194,14 @@ def source_text(source: SourceLine, quote: Quote) -> str:
     return quote(f"{clipped(name, _LONGEST_NAME)}:{source.line}")
 
 
-def _sources_text(sources: Sequence[SourceLine], quote: Quote) -> str:
+def _sources_text(sources: Sequence[SourceLine], quote: Quote, home: str = "") -> str:
     """Name the commonest lines of the commonest file."""
     first = sources[0]
     lines = sorted([each.line for each in sources if each.file == first.file][:_MOST_SOURCES])
-    text = ", ".join([source_text(SourceLine(first.file, lines[0]), quote), *map(str, lines[1:])])
+    start = source_text(SourceLine(first.file, lines[0]), quote)
+    if first.file == home:
+        start = f"{'lines' if len(sources) > 1 else 'line'} {lines[0]}"
+    text = ", ".join([start, *map(str, lines[1:])])
     return f"{text}, ..." if len(sources) > len(lines) else text
 
 

@@ -24,8 +24,8 @@ from ptxfit_server.scheduling.sweeps import Sweeps
 from ptxfit_server.session.snapshot import Snapshot, meets
 
 # In pixels, as VS Code lays a hover out: the findings first, and a row of their actions last.
-_BOX, _LINE, _PADDING, _ACTIONS = 250, 19, 9, 23
-_LOWEST_CHART = 46
+_BOX, _LINE, _PADDING, _ACTIONS = 250, 19, 8, 23
+_LOWEST_CHART = 54
 # In characters. Findings are in the editor's own font, which is wider, and end in their code.
 _LINE_OF_TEXT, _LINE_OF_A_FINDING, _AFTER_A_FINDING = 115, 84, 10
 _NAMING_OTHER_GPUS = 28

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from ptxfit.model.fit import Fit
 from ptxfit.queries.curves import Curve, curves_of
 
-TALLEST_CHART = 82
+TALLEST_CHART = 86
 
 _PANEL, _GAP, _LEFT = 204, 18, 34
-_TOP, _UNDER_THE_AXIS = 19, 15
+_TOP, _UNDER_THE_AXIS = 23, 15
 _LEAST_FOR_THREE_TICKS = 30
 # Each has a contrast of 3 or more on white and on VS Code's dark hover. The extension replaces
 # the grey with its theme's own.
@@ -61,9 +61,9 @@ def _panel(curve: Curve, fit: Fit, bottom: int) -> Iterator[str]:
     yield f'<path d="M{own_x} {bottom}V{own_y}" stroke="{_ORANGE}"/>'
     yield f'<circle cx="{own_x}" cy="{own_y}" r="3.5" fill="{_ORANGE}"/>'
     label = f"~{curve.label}" if is_estimate else curve.label
-    yield f'<text y="11" font-size="12" font-weight="600">{label}</text>'
+    yield f'<text y="15" font-size="12" font-weight="600">{label}</text>'
     if curve.figure == "shared":
-        yield _text(_PANEL, 11, "- - target", "end")
+        yield _text(_PANEL, 15, "- - target", "end")
     yield from _ticks(curve, bottom + _UNDER_THE_AXIS - 2)
 
 

@@ -1,6 +1,6 @@
 """Go to Peak: the line at which a kernel has the most registers live."""
 
-import asyncio
+from functools import partial
 from typing import Any
 
 from lsprotocol import types
@@ -10,6 +10,7 @@ from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.machine_code import MachineCode, is_quick_to_list
 from ptxfit.model.names import short_name
 from ptxfit.queries.live_registers import peak_line
+from ptxfit.toolchain.jobs import JobResults
 from ptxfit_server.features.common import (
     PEAK_COMMAND,
     kernel_arguments,
@@ -54,20 +55,19 @@ async def _peak(
         if kernel.why_stale is None and any(
             each.excerpt and not is_quick_to_list(each) for each in kernel.builds
         ):
-            return await asyncio.to_thread(_located, snapshot, kernel, None)
+            return await document.live.ask(partial(_located, snapshot, kernel, None))
     if isinstance(found := await newest_code(document, kernel_id, gpu, instance), Unavailable):
         return found
-    if isinstance(found.code, Unavailable) and found.kernel.ptx is None:
-        return found.code
-    code = found.code if isinstance(found.code, MachineCode) else None
-    return await asyncio.to_thread(_located, found.snapshot, found.kernel, code)
+    code = found.code if isinstance(found.code, MachineCode) and found.code.peak else None
+    return await document.live.ask(partial(_located, found.snapshot, found.kernel, code))
 
 
 def _located(
-    snapshot: Snapshot, kernel: AnalyzedKernel, code: MachineCode | None
+    snapshot: Snapshot, kernel: AnalyzedKernel, code: MachineCode | None, results: JobResults
 ) -> types.Location | Unavailable:
-    peak = peak_line(kernel, code)
-    cause = "the compiler recorded no line there, or no register is ever live"
+    """Without `code`, the peak is the estimate's."""
+    peak = peak_line(kernel if code else kernel.source.with_ptx(kernel, results), code)
+    cause = "no line was recorded for it, or no register is ever live"
     return (peak and location_of(peak, snapshot)) or Unavailable(
         f"The peak of {short_name(kernel.name)} cannot be shown: {cause}."
     )

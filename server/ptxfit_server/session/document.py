@@ -3,12 +3,13 @@
 import asyncio
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from ptxfit.findings import Finding
 from ptxfit.inputs import kind_of
 from ptxfit.inputs.base import InEditor, InputFile
 from ptxfit.model.analysis import FileAnalysis, Notice
@@ -243,7 +244,7 @@ class Document:
         # Most Python has no kernel, and the editor should hear nothing of it.
         has_kernels = any(each and each.analysis.without_figures for each in (earlier, snapshot))
         if has_kernels or not view.is_jit:
-            publish(client, self.uri, view.findings, snapshot.text, snapshot.version)
+            publish(client, self.uri, _hinted_gpus_first(view), snapshot.text, snapshot.version)
             if not self._editor_will_ask:
                 refresh_hints(client)
                 if self.has_lenses:
@@ -260,3 +261,13 @@ class Document:
     def _cancel(self) -> None:
         self.live.queue.fail_all("nvcc", _CANCELLED)
         self.live.queue.fail_all("host", _CANCELLED)
+
+
+def _hinted_gpus_first(view: FileAnalysis) -> Sequence[Finding]:
+    """Of a finding on each of several GPUs, an editor should lead with the one in the hint."""
+    hinted = {each.name: each.worst_fit.gpu.name for each in view.kernels if len(each.fits) > 1}
+    if not hinted:
+        return view.findings
+    return sorted(
+        view.findings, key=lambda e: e.gpu not in (None, hinted.get(e.kernel or "", e.gpu))
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from ptxfit.files import Observation, is_saved_as, read_or_nothing, stamp_of
+from ptxfit.inputs.workspace.files import project_of
 from ptxfit.inputs.workspace.merging import DefinedKernels, Merger
 from ptxfit.inputs.workspace.rows import FileKernels, rows_of
 from ptxfit.settings.layers import Layer
@@ -98,7 +99,9 @@ class Workspace:
 
     async def _describe(self) -> list[FolderSettings]:
         configuration, folders = self._session.configuration, []
-        for folder in configuration.workspace_folders:
+        opened = [each.path for each in self._session.documents.values() if each.path]
+        # Neovim names no folder for a project that is no checkout.
+        for folder in configuration.workspace_folders or sorted(set(map(project_of, opened))):
             settings = await configuration.settings_for(uri_of(folder) or "", folder)
             given = Layer("picker", configuration.picks), Layer("editor", settings.settings)
             real = os.path.realpath(folder)

@@ -156,12 +156,14 @@ async def test_the_peak_the_spills_and_the_ptx_are_at_their_lines(editor, nvdisa
     assert ptx.split("\n")[shown.selection.start.line].split()[:3] == [".loc", "1", "8"]
     assert (f'"{tmp_path / "k.cu"}"' in ptx, "// ptxfit: gpus=A100\n" in ptx) == (True, True)
 
-    swept = await tab.ask_ptxfit("sweep", kernel="_Z4holdPVf")
-    row = swept.tables[0].rows[1]
-    assert (row.cells[0], row.edit.documentChanges[0].edits[0].newText) == (
-        "__launch_bounds__(kSize, 5)",
-        ", 5",
+    await tab.ask_ptxfit("sweep", kernel="_Z4holdPVf")
+    (section,) = (
+        each for each in (await tab.ask_ptxfit("details")).sections if each.key == "sweep"
     )
+    row = next(each for each in section.blocks if each.kind == "table").rows[1]
+    assert row.title == "`__launch_bounds__(kSize, 5)`"
+    edit = await tab.ask_ptxfit("boundEdit", kernel="_Z4holdPVf", title=row.fix)
+    assert edit.documentChanges[0].edits[0].newText == ", 5"
 
 
 async def test_a_newer_edit_or_the_cancel_button_kills_nvcc(watched_nvcc, editor, tmp_path):

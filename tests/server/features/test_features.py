@@ -57,7 +57,7 @@ async def test_hints_on_declarations_and_long_names(editor):
     )
     hints = [(h.position.line, h.position.character, h.label) for h in await editor.hints()]
     assert hints == [
-        (3, 16, "~4 regs · 8 blocks/SM · 100% on sm_80 · 256 threads assumed"),
+        (3, 0, "~4 regs · 8 blocks/SM · 100% on sm_80 · 256 threads assumed"),
         (5, 19, "1200 virtual"),
         (6, 31, "6 virtual, 1 predicate"),
         (7, 17, "2 predicates"),

@@ -118,7 +118,7 @@ async def test_every_line_gets_its_true_count(start_editor):
     listing = await editor.ask_ptxfit("machineCode", kernel="sgemm")
     counts = {}
     for row, line in zip(listing.text.splitlines(), listing.lines, strict=True):
-        if line:
+        if line and not row.startswith("//"):
             counts[line] = max(counts.get(line, 0), int(row.split()[2]))
     plain = {at: int(each.split()[0]) for at, each in shown.items() if each.endswith(" live")}
     assert len(plain) > 600

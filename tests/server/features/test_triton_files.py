@@ -39,7 +39,7 @@ async def test_the_hint_is_the_range_over_the_variants(triton_project, start_edi
     )
     assert (await tab.newest_diagnostics(), await tab.ask("completion", "rows")) == ([], None)
     (row,) = (await tab.ask_ptxfit("kernels")).kernels
-    assert row.figures.endswith(" · TILE=128, 2 warps, 4 stages")
+    assert row.figures == "255 regs · 3 blocks/SM · 9%"
 
     (action,) = (await tab.actions("tl.dot")).values()
     place = await editor.client.workspace_execute_command_async(

@@ -1,13 +1,18 @@
-"""The machine code of a variant, from the cubin in its cache entry."""
+"""A variant's machine code and PTX, which are read from its cache entry only on demand."""
 
 import threading
 
+from ptxfit.files import decode
 from ptxfit.findings import Unavailable
+from ptxfit.inputs.ptx.chunks import summarize_file
+from ptxfit.inputs.ptx.planning import Planner
 from ptxfit.inputs.triton.entry_files import beside, read_entry
+from ptxfit.model.ptx import PtxFunction
+from ptxfit.settings.files import ProjectSettings
 from ptxfit.toolchain.cubin import read_cubin
 from ptxfit.toolchain.disassemble import Disassembly, list_kernel
 from ptxfit.toolchain.elf import Damaged
-from ptxfit.toolchain.jobs import Job
+from ptxfit.toolchain.jobs import Job, Read
 from ptxfit.toolchain.tools import Tools
 
 _IS_GONE = Unavailable("Its cubin in Triton's cache can no longer be read. Run the kernel again.")
@@ -37,3 +42,17 @@ class ListVariant(Job[Disassembly | Unavailable]):
 
     def failed(self, reason: str) -> Unavailable:
         return Unavailable(reason)
+
+
+class ReadVariantsPtx(Read[PtxFunction | None]):
+    spare_results = 4
+
+    def __init__(self, entry: str, written: int, name: str) -> None:
+        super().__init__(_function_in, entry, written, name)
+
+
+def _function_in(entry: str, written: int, name: str) -> PtxFunction | None:
+    """`written` is only for the job's key."""
+    text = decode(read_entry(beside(entry, ".ptx")) or b"")
+    planned = Planner().plan(summarize_file(text), (), ProjectSettings())
+    return next((each.ptx for each in planned.kernels if each.name == name), None)

@@ -8,6 +8,7 @@ from ptxfit.findings import Span, Unavailable
 from ptxfit.hardware.shapes import Shape
 from ptxfit.inputs.triton.entry_files import read_entry
 from ptxfit.inputs.triton.ir import Argument
+from ptxfit.inputs.triton.listing import ReadVariantsPtx
 from ptxfit.memory.accesses import Access, Trace
 from ptxfit.memory.kernel_code import code_of_kernel
 from ptxfit.model.fit import Fit
@@ -64,6 +65,12 @@ class TritonSource(KernelSource):
             return Mention(Span(at.line, 1, at.line, 1), file=at.file)
 
         return [KernelMemory(fit, block, traced.trace, place_of, self._name_of, _LAYOUT_ADVICE)]
+
+    def with_ptx(self, kernel: AnalyzedKernel, results: JobResults) -> AnalyzedKernel:
+        if kernel.ptx is not None or (variant := kernel.variant) is None:
+            return kernel
+        job = ReadVariantsPtx(variant.path, variant.written, kernel.name)
+        return kernel._replace(ptx=results.need(job))
 
     def _name_of(self, index: int) -> str | None:
         """A descriptor becomes several parameters, and older versions only number them."""

@@ -24,6 +24,11 @@ class KernelFile(NamedTuple):
         return self.command is None and self.path.lower().endswith(CUDA_HEADERS)
 
 
+def project_of(path: str) -> str:
+    """Return the folder of the project that a file lies in."""
+    return root_of(path, None)
+
+
 def kernel_files(folder: str) -> list[KernelFile]:
     """Return the CUDA files of the folder's build, or with none all of them; and its PTX.
 

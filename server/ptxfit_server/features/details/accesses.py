@@ -22,7 +22,7 @@ def access_blocks(subject: Subject, results: JobResults) -> Iterator[Block]:
     """Raises NotYet."""
     kernel = subject.kernel
     if kernel.why_stale is not None or not kernel.builds:
-        yield Paragraph("They appear once the kernel has been compiled as it is now.", "quiet")
+        yield Paragraph("Accesses appear once the present text is compiled.", "quiet")
         return
     own_launch = replace(subject.fit, of_all_launches=())
     memories = kernel.source.memory(kernel, shapes_of(own_launch), results)
@@ -33,7 +33,7 @@ def access_blocks(subject: Subject, results: JobResults) -> Iterator[Block]:
     elif results.missing():
         raise NotYet
     else:
-        yield Paragraph("They could not be worked out. See ptxfit's log.", "quiet")
+        yield Paragraph("The accesses could not be worked out. See ptxfit's log.", "quiet")
 
 
 def _blocks(subject: Subject, memory: KernelMemory) -> Iterator[Block]:

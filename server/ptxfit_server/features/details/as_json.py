@@ -78,6 +78,7 @@ def _row(row: Row, snapshot: Snapshot) -> Json:
         "choice": row.choice and row.choice._asdict(),
         "isMarked": row.is_marked,
         "fix": row.fix,
+        "title": row.title,
         "note": row.note,
     }
 

@@ -58,7 +58,7 @@ def _lines(block: Block, snapshot: Snapshot) -> Iterator[TextLine]:
             curves = curves_of(fit.demand, fit.gpu.architecture.threads_per_block)
             is_estimate = fit.result.registers.source == "estimated"
             text = "\n\n".join(curve_as_text(each, _CHART_ROWS, is_estimate) for each in curves)
-            yield from map(TextLine, text.split("\n"))
+            yield from (TextLine(each, "quiet") for each in text.split("\n"))
         case Profile():
             yield from _bars(block, snapshot)
         case Buttons(items):
@@ -74,7 +74,8 @@ def _table(block: Table, snapshot: Snapshot) -> Iterator[TextLine]:
         link = _link(place=place_json(row.place, snapshot), choice=choice, fix=row.fix)
         text += "  [Apply]" if row.fix else ""
         mark, style = ("▶ ", "marked") if row.is_marked else ("  ", "plain")
-        yield TextLine(mark + text, style, link)
+        yield from (TextLine(mark + each, style, link) for each in textwrap.wrap(row.title, _WIDTH))
+        yield TextLine(("  " if row.title else mark) + text, style, link)
         for each in textwrap.wrap(row.note, _WIDTH - 4):
             yield TextLine(f"    {each}", "quiet", link)
 
@@ -94,7 +95,7 @@ def _bars(profile: Profile, snapshot: Snapshot) -> Iterator[TextLine]:
     headings, *texts = table([("Line", "Live", ""), *rows], ">><").split("\n")
     yield TextLine(f"  {headings}", "quiet")
     for at, text in zip(places, texts, strict=True):
-        style = "marked" if at == live.peak else "plain"
+        style = "marked" if at == live.peak else "quiet"
         yield TextLine(f"  {text}", style, _link(place=place_json(at, snapshot)))
 
 

@@ -37,7 +37,10 @@ def summary(subject: Subject) -> Section:
     kernel, fit, cells = subject.kernel, subject.fit, cells_of(subject.fit)
     figures = [
         (cells["Registers"], "registers"),
-        (cells["Blocks"], "blocks per SM"),
+        (
+            cells["Blocks"],
+            "block per SM" if cells["Blocks"].lstrip("≤~") == "1" else "blocks per SM",
+        ),
         (cells["Occupancy"], "occupancy"),
     ]
     figures += [(cells["Spills"], "spilled")] if fit.spilled else []

@@ -33,6 +33,8 @@ class Row(NamedTuple):
     """Whether it is the chosen one, the recommended one, or one that costs much."""
     fix: str | None = None
     """The title of the bound that it can apply."""
+    title: str = ""
+    """A name that is too long for a cell."""
     note: str = ""
     """A remark that is too long for a cell."""
 

@@ -38,20 +38,22 @@ def register_blocks(subject: Subject, results: JobResults) -> Iterator[Block]:
     """Raises NotYet."""
     kernel = subject.kernel
     if kernel.why_stale is not None or not kernel.builds:
-        yield Paragraph("They appear once the kernel has been compiled as it is now.", "quiet")
+        yield Paragraph("Live registers appear once the present text is compiled.", "quiet")
         return
     if (build := build_to_list(subject)) is not None:
         for job in listing_jobs(build):
             results.need(job)
     found = machine_code_of(kernel, kernel.build_of(subject.on_its_gpu), results)
     code = found if isinstance(found, MachineCode) and found.peak else None
+    if code is None:
+        subject = subject._replace(kernel=(kernel := kernel.source.with_ptx(kernel, results)))
     if (live := live_registers(kernel, code)).counts:
         yield Profile(live, kernel.file)
     if live.peak is not None:
         count, where = live.counts[live.peak], line_phrase(live.peak, kernel.file)
         figure = estimate_phrase(count, subject.fit, " live") if code is None else f"{count} live"
         source = "an estimate" if code is None else counted_by(code)
-        yield Paragraph(f"The peak is at {where}: {figure} ({source}).", place=live.peak)
+        yield Paragraph(f"The peak is at {where}: {figure} ({source}).")
     most = code.peak.live if code and code.peak else None
     if live.peak is None and most is not None:
         yield Paragraph(f"The peak is {most} live, in code that has no line of source.")
@@ -60,6 +62,13 @@ def register_blocks(subject: Subject, results: JobResults) -> Iterator[Block]:
         yield Paragraph(true_peak_sentence(code))
     if build is not None and isinstance(found, Unavailable):
         yield Paragraph(f"Exact counts need the machine code. {found.reason}", "quiet")
+    elif isinstance(found, MachineCode) and code is None:
+        yield Paragraph(true_peak_sentence(found), "quiet")
+    elif build is None and found is None and subject.fit.exact is not None:
+        yield Paragraph(
+            "This kernel is large, so its exact counts wait until you ask for its machine code.",
+            "quiet",
+        )
     if subject.is_in_this_file:
         peak = [Button("Go to peak", "peak")] if live.peak else []
         listing = (
@@ -89,5 +98,5 @@ def _row(holders: Holders, subject: Subject) -> Row:
         place = next(iter(holders.sources), None)
     else:
         place = SourceLine("", holders.lines[0]) if holders.lines else None
-    phrase = holders_phrase(holders, as_code, in_source=bool(kernel.file))
+    phrase = holders_phrase(holders, as_code, bool(kernel.file), kernel.file)
     return Row([str(holders.registers), phrase], place)

@@ -115,8 +115,8 @@ def _sections(subject: Subject, sweeps: Sweeps, results: JobResults) -> list[Sec
         except NotYet:
             return Section(key, title, [], is_pending=True)
 
-    registers = slow("registers", "Live registers", register_blocks)
-    memory = slow("memory", "Memory accesses", access_blocks)
+    registers = slow("registers", "Registers", register_blocks)
+    memory = slow("memory", "Memory", access_blocks)
     if results.waits_for_tools and (registers.is_pending or memory.is_pending):
         raise NotYet
     return [
@@ -126,7 +126,7 @@ def _sections(subject: Subject, sweeps: Sweeps, results: JobResults) -> list[Sec
         *overview.occupancy(subject),
         registers,
         *overview.launches(subject),
-        Section("sweep", "Launch bounds", list(bound_blocks(subject, sweeps))),
+        Section("sweep", "Sweep", list(bound_blocks(subject, sweeps))),
         memory,
         overview.sources(subject),
     ]
