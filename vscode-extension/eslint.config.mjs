@@ -8,5 +8,5 @@ export default defineConfig(
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },
-  { files: ["{test,scripts}/*.mjs"], extends: [typescript.configs.recommended] },
+  { files: ["{test,scripts}/**/*.mjs"], extends: [typescript.configs.recommended] },
 );

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -25,6 +26,15 @@ def put_command(home, program):
     """Where uv would. VS Code takes its PATH from a login shell, so ours does not reach it."""
     (home / ".local/bin").mkdir(parents=True, exist_ok=True)
     (home / ".local/bin" / Path(program).name).symlink_to(program)
+
+
+def put_clangd_extension(home):
+    """It starts the program that the variable CLANGD names."""
+    source, folder = EXTENSION / "test/clangd", home / "extensions/ptxfit.clangd-for-tests-0.0.0"
+    bundler = [EXTENSION / "node_modules/.bin/esbuild", "--bundle", "--platform=node"]
+    words = [source / "extension.mjs", "--external:vscode", f"--outfile={folder}/extension.js"]
+    subprocess.run([*bundler, *words], check=True, capture_output=True)
+    shutil.copy(source / "package.json", folder)
 
 
 @contextmanager

@@ -4,7 +4,8 @@ vim.opt.rtp:prepend(arg[1])
 require('ptxfit').setup()
 vim.cmd.edit(arg[2])
 
-local seen = {}
+local seen = { messages = {} }
+vim.notify = function(message) table.insert(seen.messages, message) end
 
 -- The worst moment for a redraw is just before new hints come.
 local take_hints = vim.lsp.handlers['textDocument/inlayHint']
@@ -40,7 +41,7 @@ end
 local function once(hint_text, warnings)
   vim.fn.search([[\.entry \zs]])
   wait_for(hint_text, function()
-    local hints = drawn('inlayhint', 'virt_text')
+    local hints = drawn('inlayhint', 'virt_text') .. drawn('ptxfit.lenses', 'virt_lines')
     local is_exact = hints:find(' %d+ regs')
     return is_exact and hints:find(hint_text, 1, true) and #vim.diagnostic.get(0) == warnings
   end)
@@ -60,7 +61,7 @@ end
 seen.opened = once('4 blocks/SM', 1)
 seen.warning = drawn('virtual_lines', 'virt_lines')
 vim.cmd([[silent %s/\.maxntid 128/\/* é😀 *\/ .maxntid 256/]])
-seen.edited = once('50% on sm_80', 0)
+seen.edited = once('50%', 0)
 
 local client = vim.lsp.get_clients({ bufnr = 0 })[1]
 client.settings = { ptxfit = { gpus = { 'RTX 4090' } } }
@@ -130,6 +131,7 @@ wait_for('the spills', function()
 end)
 act('machine code')
 wait_for('the split', function() return #vim.api.nvim_list_wins() == 2 end)
+seen.top_of_the_listing = { vim.fn.line('w0', vim.api.nvim_list_wins()[2]), vim.wo[vim.api.nvim_list_wins()[2]].winbar }
 seen.from_ptx = marked_after([[bar\.sync]])
 vim.cmd('silent %s/bar\\.sync.*/membar.gl;/')
 vim.api.nvim_exec_autocmds('TextChanged', { buffer = 0 })

@@ -43,7 +43,6 @@ def shoot_vscode(home, workspace):
         "window.commandCenter": False,
         "workbench.layoutControl.enabled": False,
         "workbench.editor.enablePreview": False,
-        "editor.stickyScroll.enabled": False,
     }
     flag = "--disable-workspace-trust"
     with code_server(needed("code-server"), home, flag, settings=settings) as port:

@@ -1,10 +1,12 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 
 from support import EXAMPLES, ROOT, tool
 from support.cuda import holder, write
+from support.stand_ins import put_nvidia_smi
 
 
 def run_neovim(tmp_path, *arguments, **environment):
@@ -20,13 +22,16 @@ def run_neovim(tmp_path, *arguments, **environment):
     return run
 
 
-def test_the_plugin_turns_everything_on(tmp_path, ptxas, nvdisasm):
+def test_the_plugin_turns_everything_on(tmp_path, ptxas, nvdisasm, monkeypatch):
+    put_nvidia_smi(tmp_path / "bin", "exit 9", monkeypatch)
     files = [shutil.copy(EXAMPLES / name, tmp_path) for name in ("transpose.ptx", "sgemm.ptx")]
     script = ROOT / "tests/editors/drive_neovim.lua"
     seen = json.loads(run_neovim(tmp_path, "-l", script, ROOT, *files).stdout)
     assert (seen["opened"]["codes"], seen["edited"]["codes"]) == (["low-occupancy"], [])
     assert "Occupancy is 25%" in seen["warning"]
     assert "4 blocks per SM** on sm_80: 16 of 64 warps" in seen["opened"]["hover"]
+    assert seen["opened"]["hover"].endswith("Details: `:PtxfitDetails`")
+    assert seen["messages"] == ["ptxfit: figures are for sm_80. Pick yours with :PtxfitGpu"]
     assert "▲ 23 registers" in seen["opened"]["hover"]
     assert "data:" not in seen["opened"]["hover"]
     assert "4 blocks per SM** on sm_80: 32 of 64 warps" in seen["edited"]["hover"]
@@ -41,6 +46,7 @@ def test_the_plugin_turns_everything_on(tmp_path, ptxas, nvdisasm):
     assert len(seen["choices"]) == 6
     assert "**4 blocks per SM** on RTX 4090" in seen["swept"]["hover"]
 
+    assert seen["top_of_the_listing"] == [1, "Line Offset Live  Machine code"]
     (line,), code = seen["from_ptx"]
     assert ("bar.sync" in line, any("BAR.SYNC" in each for each in code)) == (True, True)
     assert seen["after_edit"] == [[], []]
@@ -53,8 +59,10 @@ def test_the_plugin_turns_everything_on(tmp_path, ptxas, nvdisasm):
     assert not {"WARNING", "ERROR"} & set(seen["health"].split())
 
 
-def test_cuda_and_triton(tmp_path, nvcc, triton_project):
-    write(tmp_path, k_cu=holder(40) + "void run() { hold<<<1, 256>>>(0); }\n", plain_py="x = 1\n")
+def test_cuda_beside_clangd_and_triton(tmp_path, nvcc, nvdisasm, triton_project):
+    tool("clangd")
+    launch = "void run() { hold<<<1, 256>>>(0); }\n"
+    write(tmp_path, k_cu=holder(40) + launch, other_cu=holder(100, "worst"), plain_py="x = 1\n")
     seen = json.loads(
         run_neovim(tmp_path, "-l", ROOT / "tests/editors/drive_source.lua", ROOT).stdout
     )
@@ -64,7 +72,15 @@ def test_cuda_and_triton(tmp_path, nvcc, triton_project):
     assert "void __launch_bounds__(256, 4) hold(" in seen["head"]
     assert seen["taken_over"] == ["ccomplete#Complete", "", 0]
     assert (seen["ptx"].split()[:3], seen["ptx_takes_tags"]) == ([".loc", "1", "7"], True)
-    assert "3 variants" in seen["triton"]
+    assert re.fullmatch(r"\d+-255 regs · \d+-\d+ blocks/SM · \d+-\d+%", seen["triton"])
+
+    assert seen["peak_by_panel"] == seen["peak_by_command"]
+    assert seen["peak_by_panel"] in (["k.cu", 5], ["k.cu", 7])
+    assert (tmp_path / "ptxfit.toml").read_text() == 'gpus = ["RTX 4090"]\n'
+    worst, hold, added = seen["listed"]
+    assert re.search(r"33% · 1\d\d regs · 2 blocks/SM \|other.cu:1\| worst · on RTX 4090", worst)
+    assert "|k.cu:1| hold" in hold
+    assert "|k.cu:10| added" in added
 
 
 def test_a_missing_server_is_explained_and_the_projects_is_not_run(tmp_path):

@@ -48,6 +48,8 @@ export class KernelPanel implements vscode.Disposable {
     if (!isTheSame) this.swept = undefined;
     this.wanted = { gpu: this.wanted.gpu, ...wanted };
     this.sectionToReveal = section;
+    // The hover whose link led here would lie over the panel. Older versions lack this command.
+    vscode.commands.executeCommand("editor.action.hideHover").then(undefined, () => undefined);
     if (this.panel) this.panel.reveal(undefined, true);
     else this.panel = this.open();
     this.refreshSoon();

@@ -5,8 +5,8 @@ import { setTimeout } from "node:timers/promises";
 import { inWorkbench } from "./workbench.mjs";
 
 const [executablePath, port, workspace, folder] = process.argv.slice(2);
-const view = { viewport: { width: 1280, height: 640 }, deviceScaleFactor: 1.5 };
-const OUT_OF_THE_WAY = [20, 450];
+const view = { viewport: { width: 1280, height: 800 }, deviceScaleFactor: 1.25 };
+const OUT_OF_THE_WAY = [20, 600];
 const failureShot = process.env.PTXFIT_SCREENSHOT ?? `${folder}/failure.png`;
 
 async function inEachTheme(code, name, prepare) {
@@ -21,36 +21,29 @@ async function inEachTheme(code, name, prepare) {
 }
 
 await inWorkbench({ executablePath, port, workspace, view, failureShot }, async (code) => {
-  await code.treeItem(/^kernels\.ptx/).click();
+  await code.run("ptxfit: Show All Kernels");
+  await code.kernel(/^\s*sgemm\s*$/).click();
   await code.status(/· exact/).waitFor();
-  await code.expand("PTX Kernels");
+  await code.lens(/limited by registers$/).waitFor();
   await code.run("Notifications: Clear All Notifications");
-  await code.kernel("sgemm").click();
-  await code.line(/entry.sgemm/).hover({ position: { x: 5, y: 5 } });
-  for (let notches = 0; notches < 5; notches++) await code.page.mouse.wheel(0, -200);
   await code.page.mouse.move(...OUT_OF_THE_WAY);
   await inEachTheme(code, "vscode", () => code.openHover("per SM"));
+  await inEachTheme(code, "cuda", () => code.openMenu("kThreads, 6"));
 
-  await code.run("ptxfit: Sweep Launch Bounds");
-  await code.webview.getByText("No row is worth it").waitFor();
+  await code.lens("Details").click();
+  await code.section("registers").getByText("(nvdisasm").waitFor();
   await code.page.mouse.move(...OUT_OF_THE_WAY);
-  await inEachTheme(code, "sweep");
+  await inEachTheme(code, "panel");
 
-  await code.run("View: Close Editor Group");
+  await code.run("View: Close All Editor Groups");
+  await code.kernel(/~\d+ regs · sgemm/).click();
   await code.press("Control+B");
   await code.run("ptxfit: Show Machine Code");
-  await code.line(/Machine.code/).waitFor();
+  await code
+    .line(/Line.Offset/)
+    .first()
+    .waitFor();
   await code.goTo("233:6");
   await code.page.mouse.move(0, 0);
   await inEachTheme(code, "machine-code", () => code.openHover("FFMA"));
-
-  await code.run("View: Close All Editors");
-  await code.press("Control+P");
-  await code.keyboard.type("sgemm.cu");
-  await code.choice("sgemm.cu").click();
-  await code.line(/[^~\d]\d+\sregs/).waitFor();
-  await code.goTo("37");
-  await code.goTo("7:3");
-  await code.page.mouse.move(0, 0);
-  await inEachTheme(code, "cuda", () => code.openMenu("kThreads, 6"));
 });

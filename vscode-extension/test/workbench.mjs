@@ -20,7 +20,7 @@ export async function inWorkbench({ executablePath, port, workspace, view, failu
     args: ["--disable-gpu", "--no-first-run", ...OFFLINE.map((each) => `--disable-${each}`)],
   });
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...view });
-  page.setDefaultTimeout(120_000);
+  page.setDefaultTimeout(Number(process.env.PTXFIT_DEBUG_WAIT ?? 120_000));
   try {
     await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
     await use(new Workbench(page));
@@ -45,8 +45,9 @@ class Workbench {
   action = (hasText) => this.page.locator(".action-widget .action", { hasText });
   choice = (hasText) => this.page.locator(".quick-input-list-row", { hasText }).first();
   status = (hasText) => this.page.locator(".statusbar-item[id*=ptxfit]", { hasText });
-  kernel = (name) =>
-    this.page.getByRole("treeitem").filter({ hasText: new RegExp(`%\\s+${name}`) });
+  kernel = (hasText) => this.page.getByRole("treeitem").filter({ hasText });
+  lens = (hasText) => this.page.locator(".codelens-decoration a:visible", { hasText }).first();
+  section = (key) => this.webview.locator(`section#${key}`);
   treeItem = (name) => this.page.getByRole("treeitem", { name });
 
   popups = () =>
@@ -94,8 +95,35 @@ class Workbench {
     await this.action(text).first().click();
   }
 
-  async expand(section) {
-    const header = this.page.getByRole("button", { name: new RegExp(`^${section}.* Section`) });
-    if ((await header.getAttribute("aria-expanded")) === "false") await header.click();
+  /** The text of the hover at the cursor, and how many pixels of it are out of sight. */
+  async measureHover(text) {
+    const shown = await this.openHover(text);
+    const content = this.hover(text).locator(".monaco-hover-content");
+    const chart = await content
+      .locator("img")
+      .evaluate((image) => image.decode().then(() => image.height));
+    const hidden = await content.evaluate((each) => each.scrollHeight - each.clientHeight);
+    await this.press("Escape");
+    return { text: shown, chart, hidden };
+  }
+
+  /** How far the end of a text on a line stands from the editor's right edge. */
+  roomAfter(text) {
+    return this.line(text)
+      .first()
+      .evaluate((line, pattern) => {
+        const wanted = new RegExp(pattern);
+        const own = [...line.querySelectorAll("span > span")].find((each) =>
+          wanted.test(each.textContent),
+        );
+        return (
+          line.closest(".monaco-editor").getBoundingClientRect().right -
+          own.getBoundingClientRect().right
+        );
+      }, text.source);
+  }
+
+  async search(text) {
+    await this.page.locator(".quick-input-widget .monaco-inputbox input").fill(text);
   }
 }

@@ -87,7 +87,9 @@ def _link(group: KernelGroup, snapshot: Snapshot, markup: Markup) -> str:
     if not markup.shows_images:
         return f"{_link_text(group)}: {markup.code(':PtxfitDetails')}"
     arguments = quote(json.dumps([snapshot.uri, snapshot.id_of(group)]), safe="")
-    return markup.link(_link_text(group), f"command:{DETAILS_COMMAND}?{arguments}")
+    return markup.link(
+        _link_text(group), f'command:{DETAILS_COMMAND}?{arguments} "Open the kernel panel"'
+    )
 
 
 def _link_text(group: KernelGroup) -> str:

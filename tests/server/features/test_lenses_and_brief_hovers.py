@@ -91,7 +91,7 @@ async def test_the_hover_does_not_repeat_the_warning(vscode):
     headline, _, advice = (await vscode.hover("k(")).split("  \n")
     assert headline.startswith("**2 blocks per SM** on A100")
     assert "would fit" in warning.message
-    text, target = re.fullmatch(r"(.*) \[Details of all 2 GPUs\]\((.*)\)", advice).groups()
+    text, target = re.fullmatch(r"(.*) \[Details of all 2 GPUs\]\((\S*) .*\)", advice).groups()
     assert text.startswith("To use fewer registers, start at the peak (line ")
     assert json.loads(unquote(target.removeprefix("command:ptxfit.details?"))) == [vscode.uri, "k"]
 
