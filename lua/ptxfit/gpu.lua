@@ -29,7 +29,7 @@ function M.pick(names)
   requests.ask(client, 'nativeGpus', vim.empty_dict(), function(native)
     requests.ask(client, 'gpus', { uri = vim.uri_from_bufnr(buffer) }, function(gpus)
       local rows = vim.tbl_map(function(name) return { name = name, description = 'this machine' } end, native)
-      vim.list_extend(rows, vim.tbl_filter(function(each) return each.runsTheFile end, gpus))
+      vim.list_extend(rows, vim.tbl_filter(function(each) return each.runsTheFile and not vim.list_contains(native, each.name) end, gpus))
       local function format_item(each) return ('%s (%s)'):format(each.name, each.description) end
       vim.ui.select(rows, { prompt = 'Which GPU should the figures be for?', format_item = format_item }, function(row)
         return row and use(buffer, { row.name })

@@ -64,7 +64,7 @@ function M.list(filter, compiles)
       if #items == 0 then
         return requests.warn(filter == '' and 'No kernels were found.' or 'No kernel matches ' .. filter .. '.')
       end
-      vim.fn.setqflist({}, ' ', { title = 'ptxfit: kernels, the worst first', items = items, quickfixtextfunc = lines_of })
+      vim.fn.setqflist({}, ' ', { title = 'ptxfit: kernels by file, the worst first', items = items, quickfixtextfunc = lines_of })
       vim.cmd('botright copen')
       vim.wo[0][0].wrap = false
     end)

@@ -78,7 +78,7 @@ def test_cuda_beside_clangd_and_triton(tmp_path, nvcc, nvdisasm, triton_project)
     assert seen["peak_by_panel"] in (["k.cu", 5], ["k.cu", 7])
     assert (tmp_path / "ptxfit.toml").read_text() == 'gpus = ["RTX 4090"]\n'
     worst, hold, added = seen["listed"]
-    assert re.search(r"33% · 1\d\d regs · 2 blocks/SM \|other.cu:1\| worst · on RTX 4090", worst)
+    assert re.search(r"33%\? · 1\d\d regs · 2 blocks/SM \|other.cu:1\| worst · on RTX 4090", worst)
     assert "|k.cu:1| hold" in hold
     assert "|k.cu:10| added" in added
 

@@ -47,7 +47,7 @@ def drive(home, script, *arguments, has_clangd=False):
             encoding="utf-8",
             timeout=500,
         )
-    print(run.stderr)
+    print(run.stderr, run.stdout)
     assert run.returncode == 0
     return json.loads(run.stdout)
 
@@ -114,7 +114,7 @@ def test_triton_and_cuda_and_the_whole_build_beside_clangd(
     assert "stale · 256 threads · 4 blocks/SM" in seen["launch"]
 
     assert re.match(
-        r"25% · 1\d\d regs · tiles ?worst of 2 · 2 blocks/SM · on A100", seen["worst"].strip()
+        r"25%\? · 1\d\d regs · tiles ?worst of 2 · 2 blocks/SM · on A100", seen["worst"].strip()
     )
     assert "stale · 50% · 64 regs · hold" in seen["staleRow"]
     assert "codicon-question" in seen["iconOfABound"]
@@ -125,7 +125,8 @@ def test_triton_and_cuda_and_the_whole_build_beside_clangd(
     assert re.match(r"1\d\d regs · 2 blocks/SM · 25%", seen["hintInAHeader"].strip())
     assert seen["roomAfterTheHint"] > 0
     assert "Occupancy is 25%" in seen["besideClangd"]["text"]
-    assert "function" in seen["besideClangd"]["text"]
+    assert re.search("2 blocks per SM.*Parameters", seen["besideClangd"]["text"])
+    assert seen["besideClangd"]["oursHidden"] <= 0
     assert_fits(seen["hoverOfATemplate"])
     assert "<i>x</i>" in seen["asText"]
     assert seen["elementsFromFlags"] == 0
@@ -177,7 +178,7 @@ def test_from_no_server_and_no_toolkit_to_the_machine_code(no_toolkit, tmp_path)
     assert "50% 4 64 " in seen["rowOnAnotherGpu"]
     assert "64 regs · 4 blocks/SM · 50%" in seen["swept"]
     assert "64 registers 4 blocks per SM 50% occupancy" in seen["panelAfterSweep"]
-    assert "512 threads not used" in seen["unusedSize"]
+    assert "512 threads (overridden here)" in seen["unusedSize"]
     assert "50% · 8 blocks/SM on H200" in seen["size"]
     assert "64 regs · 8 blocks/SM · 50%" in seen["sized"]
     assert "64 accumulators, written at lines" in seen["peak"]
@@ -188,5 +189,5 @@ def test_from_no_server_and_no_toolkit_to_the_machine_code(no_toolkit, tmp_path)
     assert seen["roomAfterThePeak"] > 0
     assert "STG" not in seen["fromPtx"][1]
     assert "FFMA" not in seen["fromCode"][1]
-    assert "max.f32" in seen["followed"][1]
+    assert "FFMA" not in seen["followed"][1]
     assert seen["popups"] == []

@@ -4,6 +4,7 @@ import { button, html, send, withCode } from "./dom";
 import type { Block, Row, Table } from "./page";
 
 const LONGEST_UNWRAPPED = 14;
+const MOST_UNSCROLLED = 6;
 const TONES_TO_NAME: Record<string, string> = {
   error: "Error",
   warning: "Warning",
@@ -64,7 +65,17 @@ function tableOf(table: Table, section: string): HTMLElement {
         "td",
         { class: classes[at] ?? "" },
         ...(at === 0 && row.place
-          ? [button({ class: "link", title: "Go to the line" }, { goTo: row.place }, text)]
+          ? [
+              button(
+                {
+                  class: "link",
+                  title: "Go to the line",
+                  "aria-label": `Go to ${row.cells.join(" ")}`,
+                },
+                { goTo: row.place },
+                text,
+              ),
+            ]
           : withCode(text)),
       ),
     );
@@ -86,7 +97,11 @@ function tableOf(table: Table, section: string): HTMLElement {
   });
   return html(
     "div",
-    { class: hasChoices ? "rows choices" : "rows" },
+    {
+      class: ["rows", hasChoices && "choices", table.rows.length > MOST_UNSCROLLED && "many"]
+        .filter(Boolean)
+        .join(" "),
+    },
     html("table", {}, html("thead", {}, head), ...bodies),
   );
 }

@@ -20,7 +20,9 @@ send({ isReady: true });
 function draw(page: Page): void {
   const isAnother = page.kernel !== shownKernel;
   shownKernel = page.kernel;
-  title.textContent = title.title = page.title;
+  // A long name breaks before its arguments, and not within a word.
+  title.replaceChildren(...page.title.split(/(?=<)/).flatMap((part) => [html("wbr"), part]));
+  if (isAnother) window.scrollTo(0, 0);
   const keys = page.sections.map(({ key }) => key);
   for (const [key, { element }] of drawn) {
     if (!keys.includes(key)) {

@@ -7,9 +7,11 @@ import type { Server } from "./server";
 
 interface Row extends vscode.QuickPickItem {
   threads?: string;
+  isARefusal?: boolean;
 }
 
 const CLEAR: Row = { label: "$(discard) Clear the size for all kernels" };
+const MOST_THREADS = 1024;
 const SIZE = /^\s*0*[1-9]\d*(\s*x\s*0*[1-9]\d*){0,2}\s*$/i;
 
 export async function setBlockSize(
@@ -28,10 +30,7 @@ export async function setBlockSize(
     title: "Threads per block",
     placeholder: "Choose a size, or type one such as 160 or 16x16",
     active: rows.find((each) => each.picked),
-    asTyped: (text) =>
-      SIZE.test(text)
-        ? { threads: text.replace(/\s/g, ""), label: "Use the size as typed" }
-        : undefined,
+    asTyped,
   });
   if (choice === CLEAR) {
     await server.pick({ threads: undefined });
@@ -53,4 +52,13 @@ export async function setBlockSize(
   } else if (scope === everywhere) {
     await server.pick({ threads });
   }
+}
+
+function asTyped(text: string): Row {
+  const refusal = (why: string) => ({ label: `$(error) ${why}`, isARefusal: true });
+  if (!SIZE.test(text)) return refusal("Type a size such as 160 or 16x16");
+  const threads = text.split(/x/i).reduce((product, axis) => product * Number(axis), 1);
+  if (threads > MOST_THREADS)
+    return refusal(`No GPU can launch more than ${String(MOST_THREADS)} threads in a block`);
+  return { threads: text.replace(/\s/g, ""), label: "Use the size as typed" };
 }

@@ -11,7 +11,7 @@ interface Options<Row> {
 }
 
 /** `showQuickPick`, with a row to start on and room for a value that is not in the list. */
-export function choose<Row extends vscode.QuickPickItem>(
+export function choose<Row extends vscode.QuickPickItem & { isARefusal?: boolean }>(
   rows: Row[],
   { title, placeholder, active, asTyped, matchOnDescription = false }: Options<Row>,
 ): Promise<Row | undefined> {
@@ -25,7 +25,9 @@ export function choose<Row extends vscode.QuickPickItem>(
   picker.show();
   return new Promise<Row | undefined>((resolve) => {
     picker.onDidAccept(() => {
-      resolve(picker.selectedItems[0]);
+      const [row] = picker.selectedItems.length > 0 ? picker.selectedItems : picker.activeItems;
+      // With no row that can be used, the list stays for the text to be corrected.
+      if (row && !row.isARefusal) resolve(row);
     });
     picker.onDidHide(() => {
       resolve(undefined);

@@ -27,9 +27,11 @@ export function offerAGpuOnce(
     await memory.update(OFFERED, own);
     const [use, pick] = [`Use ${own}`, own ? "Pick Another…" : "Pick GPU…"];
     const question = own ? `This machine's GPU is ${own}.` : "Which GPU do you use?";
-    const message = `${question} ptxfit's figures are now for ${gpus.join(", ")} (${gpuSource}).`;
+    const meanwhile =
+      gpuOrigin === "assumed" ? `assumes ${gpus.join(", ")}` : `goes by ${gpuSource}`;
+    const message = `${question} Until you pick one, ptxfit ${meanwhile}.`;
     const choice = await vscode.window.showInformationMessage(message, ...(own ? [use] : []), pick);
-    if (choice === use) await useAndOfferToSave(server, file, native);
+    if (choice === use) await useAndOfferToSave(server, file, native, true);
     else if (choice === pick) await vscode.commands.executeCommand("ptxfit.pickGpu");
   }
 

@@ -16,6 +16,7 @@ export async function useAndOfferToSave(
   server: Server,
   file: ActiveFile,
   gpus: string[],
+  isTheMachinesOwn = false,
 ): Promise<void> {
   await server.pick({ gpus });
   const { Global, Workspace } = vscode.ConfigurationTarget;
@@ -27,11 +28,13 @@ export async function useAndOfferToSave(
       target: "project",
     },
   ];
-  const rows: Row[] = [
-    { label: "Until this window closes" },
+  const forNow = { label: "Until this window closes" };
+  const forGood: Row[] = [
     { label: "Save to my settings", description: "For every project", target: Global },
     ...(vscode.workspace.workspaceFolders ? inAFolder : []),
   ];
+  // The machine's own is offered only once, so Enter should keep it.
+  const rows: Row[] = isTheMachinesOwn ? [...forGood, forNow] : [forNow, ...forGood];
   const { target } =
     (await vscode.window.showQuickPick(rows, { title: `Keep ${gpus.join(", ")}?` })) ?? {};
   if (target === undefined) return;

@@ -18,14 +18,11 @@ export interface KernelNode {
 
 export type Node = FileNode | KernelNode;
 
+const [KEPT_START, LONGEST_SHARED_START, MOST_COMPARED] = [5, 80, 200];
 const LOOKS: Record<Status, [icon: string, colour: string, meaning: string]> = {
-  error: ["error", "problemsErrorIcon.foreground", "It cannot launch."],
-  warning: ["warning", "problemsWarningIcon.foreground", "It is below the target, or it spills."],
-  unsure: [
-    "question",
-    "descriptionForeground",
-    "These figures are an upper bound or an estimate, or rest on an assumption.",
-  ],
+  error: ["error", "problemsErrorIcon.foreground", "It has an error."],
+  warning: ["warning", "problemsWarningIcon.foreground", "It has a warning, or it spills."],
+  unsure: ["question", "descriptionForeground", ""],
   low: [
     "circle-large-outline",
     "descriptionForeground",
@@ -70,17 +67,17 @@ export function itemOf(node: Node): vscode.TreeItem {
 }
 
 export function gpusOf(templates: Template[]): string[] {
-  return [...new Set(templates.flatMap(({ kernels }) => kernels.map(({ gpu }) => gpu)))].filter(
-    Boolean,
-  );
+  return [
+    ...new Set(templates.flatMap(({ kernels }) => kernels.flatMap(({ gpus }) => gpus))),
+  ].filter(Boolean);
 }
 
 function fileItem({ file, templates }: FileNode): vscode.TreeItem {
   const { Expanded, None } = vscode.TreeItemCollapsibleState;
   const item = new vscode.TreeItem(file.name, templates.length > 0 ? Expanded : None);
-  const about = dotted(gpusOf(templates).join(", "), file.trouble ? "see tooltip" : file.origin);
+  const about = dotted(gpusOf(templates).join(", "), file.origin);
   item.id = file.uri;
-  item.description = dotted(about, file.folder);
+  item.description = file.trouble || dotted(about, file.folder);
   item.tooltip = [
     file.folder ? `${file.folder}/${file.name}` : file.name,
     file.trouble || about,
@@ -96,7 +93,8 @@ function kernelItem(node: KernelNode): vscode.TreeItem {
   const isAGroup = index === undefined && count > 1;
   const name = isAGroup ? template.name : row.label;
   // An instance's row has no room to repeat its template's name.
-  const shown = index === undefined ? name : name.replace(/^[^<,=]+(?=<)/, "");
+  const shown =
+    index === undefined ? withoutSharedStart(name, file) : name.replace(/^[^<,=]+(?=<)/, "");
   // A long name would push the figures out of sight.
   const figures = dotted(row.status === "stale" && "stale", row.share, row.registers);
   const { Collapsed, None } = vscode.TreeItemCollapsibleState;
@@ -109,6 +107,7 @@ function kernelItem(node: KernelNode): vscode.TreeItem {
     row.signature || name,
     dotted(row.registers, row.share, outcome),
     LOOKS[row.status][2],
+    row.doubt,
   ]
     .filter(Boolean)
     .join("\n");
@@ -116,6 +115,20 @@ function kernelItem(node: KernelNode): vscode.TreeItem {
   item.contextValue = "kernel";
   item.command = { title: "Go to Kernel", command: "ptxfit.revealKernel", arguments: [node] };
   return item;
+}
+
+/** The view shows about twenty letters of a name, so these should be the ones that differ. */
+function withoutSharedStart(name: string, { templates }: KernelFile): string {
+  const ends = [...name.slice(0, LONGEST_SHARED_START).matchAll(/_|::/g)].map(
+    (each) => each.index + each[0].length,
+  );
+  const others = templates.slice(0, MOST_COMPARED).filter((each) => !name.startsWith(each.name));
+  const end = ends
+    .reverse()
+    .find((at) => others.some((each) => each.name.startsWith(name.slice(0, at))));
+  return end !== undefined && end > KEPT_START + 6
+    ? `${name.slice(0, KEPT_START)}…${name.slice(end)}`
+    : name;
 }
 
 function iconOf(status: Status): vscode.ThemeIcon {

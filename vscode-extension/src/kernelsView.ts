@@ -149,7 +149,7 @@ export class KernelsView implements vscode.Disposable {
         (this.filter ? ` with “${this.filter}”` : "") +
         (gpus ? `, on ${gpus}.` : "."),
       count("stale") > 0 && `${String(count("stale"))} stale.`,
-      count("unknown") > 0 && `${String(count("unknown"))} not built.`,
+      count("unknown") > 0 && `${String(count("unknown"))} without figures.`,
     ]
       .filter(Boolean)
       .join(" ");

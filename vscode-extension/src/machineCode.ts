@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 
 import { type Listing, markMatchingLines } from "./matchingLines";
 import { messageOf, whileShowing } from "./messages";
+import { columnAfter } from "./places";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 
@@ -65,7 +66,7 @@ export class MachineCodeView implements vscode.Disposable {
     const editors = vscode.window.visibleTextEditors;
     const other = editors.find(({ document }) => document.uri.scheme === LISTING_SCHEME);
     await vscode.window.showTextDocument(address, {
-      viewColumn: other?.viewColumn ?? vscode.ViewColumn.Beside,
+      viewColumn: other?.viewColumn ?? columnAfter(uri),
       preserveFocus: true,
       selection: new vscode.Range(0, 0, 0, 0),
     });
@@ -113,7 +114,7 @@ export class MachineCodeView implements vscode.Disposable {
 /** VS Code keeps the first line of a symbol in view, and this one's has the columns' headings. */
 function underTheHeadings(listing: vscode.TextDocument): vscode.DocumentSymbol[] {
   const start = listing.positionAt(listing.getText().search(/^ *Line Offset/m));
-  const range = new vscode.Range(start, new vscode.Position(listing.lineCount, 0));
+  const range = new vscode.Range(start, new vscode.Position(listing.lineCount - 1, 0));
   return [
     new vscode.DocumentSymbol(
       "Instructions",

@@ -31,7 +31,7 @@ export function oneForAllGpus(diagnostics: vscode.Diagnostic[]): vscode.Diagnost
   return [...groups.values()].flatMap((alike) => {
     const [gpu, ...others] = new Set(alike.map(gpuOf));
     const kept = alike.filter((each) => gpuOf(each) === gpu);
-    if (kept[0] && others.length > 0) kept[0].message += ` Likewise on ${others.join(", ")}.`;
+    if (kept[0] && others.length > 0) kept[0].message += ` Also on ${others.join(", ")}.`;
     return kept;
   });
 }

@@ -80,7 +80,10 @@ export interface KernelRow {
   blocks: string;
   share: string;
   gpu: string;
+  /** All that it has figures for. `gpu` is the worst. */
+  gpus: string[];
   remarks: string;
+  doubt: string;
 }
 
 export interface Template {

@@ -4,6 +4,7 @@ import { type LanguageClient, type Middleware, State } from "vscode-languageclie
 
 import { Client } from "./client";
 import { Installer } from "./installer";
+import { isOfAKernel, KernelHover } from "./kernelHover";
 import { messageOf } from "./messages";
 import { oneForAllGpus, useThemeColours } from "./presentation";
 import { findServer } from "./programs";
@@ -33,6 +34,7 @@ export class Server implements vscode.Disposable {
   private readonly installer: Installer;
   private readonly setup: Setup;
   private native: Promise<string[]> | undefined;
+  private readonly kernelHover = new KernelHover(() => this.running);
   private isWanted = false;
   // The server learns of trust as it starts.
   private readonly trustWatcher = vscode.workspace.onDidGrantWorkspaceTrust(() => {
@@ -155,6 +157,7 @@ export class Server implements vscode.Disposable {
     this.trustWatcher.dispose();
     this.changed.dispose();
     this.readFiles.dispose();
+    this.kernelHover.dispose();
   }
 
   private async start(): Promise<void> {
@@ -216,6 +219,7 @@ export class Server implements vscode.Disposable {
       handleDiagnostics: (uri, diagnostics, next) => {
         next(uri, oneForAllGpus(diagnostics));
         hints.figuresChanged(uri);
+        this.kernelHover.comeFirst();
         this.changed.fire();
       },
       provideInlayHints: (document, range, token, next) => {
@@ -225,6 +229,7 @@ export class Server implements vscode.Disposable {
       provideHover: async (document, position, token, next) => {
         if (!syncing.knows(document)) return undefined;
         const hover = await next(document, position, token);
+        if (hover && isOfAKernel(hover) && document.languageId !== "ptx") return undefined;
         hover?.contents.forEach(useThemeColours);
         return hover;
       },

@@ -33,7 +33,7 @@ async function startWithNoServer(code) {
 
 async function doWithoutTheToolkit(code) {
   seen.advice = await code.status(/estimated/).getAttribute("aria-label");
-  await code.lens("Details").click();
+  await code.clickLens("Details");
   await code.section("registers").getByText("The peak is at").waitFor();
   seen.panelWithoutTools = await textOf(code.webview.locator("main"));
   await code.run("ptxfit: Install NVIDIA's Tools");
@@ -133,7 +133,7 @@ async function compareSeveral(code) {
   await code.choice("Until this window closes").click();
   seen.compared = await textOf(code.status(/3090.* exact/));
   await code.goTo("17:18");
-  seen.hoverOfSeveral = await code.measureHover("Details of all 2 GPUs");
+  seen.hoverOfSeveral = await code.measureHover("Details of 2 GPUs");
   await code.status(/3090/).click();
   await code.choice("Clear the pick").click();
   await code.lens("on RTX 4090").waitFor();
@@ -163,7 +163,7 @@ async function useThePanel(code) {
   await cursorAt(code, pointedAt);
 
   await code.goTo("17:18");
-  await code.lens("Peak").click();
+  await code.clickLens("Peak");
   await cursorAt(
     code,
     /line (\d+)/.exec(await textOf(code.section("registers").getByText("The peak is at")))[1],
@@ -172,7 +172,7 @@ async function useThePanel(code) {
 
 async function sweep(code) {
   await code.goTo("17:18");
-  await code.lens("Sweep").click();
+  await code.clickLens("Sweep");
   const row = code.section("sweep").locator("tbody", { hasText: "minnctapersm 4" });
   seen.row = await textOf(row);
   await pick(code, "H200");

@@ -122,14 +122,14 @@ async function workBesideClangd(code) {
   seen.hintInAHeader = await textOf(code.line(/25%/));
   seen.roomAfterTheHint = await code.roomAfter(/25%/);
   await code.warning.first().waitFor();
-  seen.besideClangd = await code.measureHover("Details of all 2 instances");
+  seen.besideClangd = await code.measureHover("Details of 2 instances");
   await code.run("Change Language Mode");
   await code.search("CUDA");
   await code.choice("CUDA C++").click();
   await symbolOfClangd.waitFor({ state: "detached" });
   await code.line(/(?<![~\d])\d+\sregs.*25%\s*__global__/).waitFor();
-  seen.hoverOfATemplate = await code.measureHover("Occupancy is");
-  await code.lens("Details").click();
+  seen.hoverOfATemplate = await code.measureHover("Details of 2 instances");
+  await code.clickLens("Details");
   await code.section("instances").getByRole("radio").first().focus();
   await code.press("ArrowDown");
   await code.webview.locator("h1", { hasText: "tiles<8>" }).waitFor();
@@ -139,7 +139,7 @@ async function workBesideClangd(code) {
   seen.elementsFromFlags = await code.webview.locator("main i").count();
 
   await code.press("F1");
-  await code.search("#shar");
+  await code.search("#sharing");
   seen.symbol = await textOf(code.choice("blocks/SM"));
   await code.press("Escape");
 }

@@ -30,7 +30,7 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await inEachTheme(code, "vscode", () => code.openHover("per SM"));
   await inEachTheme(code, "cuda", () => code.openMenu("kThreads, 6"));
 
-  await code.lens("Details").click();
+  await code.clickLens("Details");
   await code.section("registers").getByText("(nvdisasm").waitFor();
   await code.page.mouse.move(...OUT_OF_THE_WAY);
   await inEachTheme(code, "panel");

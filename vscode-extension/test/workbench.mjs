@@ -20,7 +20,7 @@ export async function inWorkbench({ executablePath, port, workspace, view, failu
     args: ["--disable-gpu", "--no-first-run", ...OFFLINE.map((each) => `--disable-${each}`)],
   });
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...view });
-  page.setDefaultTimeout(Number(process.env.PTXFIT_DEBUG_WAIT ?? 120_000));
+  page.setDefaultTimeout(120_000);
   try {
     await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
     await use(new Workbench(page));
@@ -95,32 +95,50 @@ class Workbench {
     await this.action(text).first().click();
   }
 
-  /** The text of the hover at the cursor, and how many pixels of it are out of sight. */
+  /** The kernel's hover at the cursor, and how many pixels of it and of the whole are out of sight. */
   async measureHover(text) {
-    const shown = await this.openHover(text);
-    const content = this.hover(text).locator(".monaco-hover-content");
-    const chart = await content
-      .locator("img")
-      .evaluate((image) => image.decode().then(() => image.height));
-    const hidden = await content.evaluate((each) => each.scrollHeight - each.clientHeight);
-    await this.press("Escape");
-    return { text: shown, chart, hidden };
+    let measures;
+    // The box takes its size only once all parts and the image have come, and a redraw drops it.
+    for (let tries = 0; tries < TRIES && !(measures?.chart && measures.oursHidden <= 0); tries++) {
+      await this.openHover(text);
+      await setTimeout(400);
+      measures = await this.page.evaluate(() => {
+        const image = [...document.querySelectorAll(".monaco-hover img")].find((each) =>
+          each.checkVisibility(),
+        );
+        const content = image?.closest(".monaco-hover-content");
+        if (!content) return undefined;
+        const bottomOf = (each) => Math.round(each.getBoundingClientRect().bottom);
+        const end = content.querySelector(".status-bar")?.getBoundingClientRect().top;
+        return {
+          text: content.innerText.replace(/\s+/g, " "),
+          chart: image.height,
+          hidden: content.scrollHeight - content.clientHeight,
+          oursHidden:
+            bottomOf(image.closest("p")) - Math.min(bottomOf(content), Math.round(end ?? Infinity)),
+        };
+      });
+      await this.press("Escape");
+    }
+    return measures;
   }
 
-  /** How far the end of a text on a line stands from the editor's right edge. */
-  roomAfter(text) {
-    return this.line(text)
-      .first()
-      .evaluate((line, pattern) => {
-        const wanted = new RegExp(pattern);
-        const own = [...line.querySelectorAll("span > span")].find((each) =>
-          wanted.test(each.textContent),
-        );
-        return (
-          line.closest(".monaco-editor").getBoundingClientRect().right -
-          own.getBoundingClientRect().right
-        );
-      }, text.source);
+  /** How far the end of a text in an editor stands from that editor's right edge. */
+  async roomAfter(text) {
+    const found = await this.page.waitForFunction((pattern) => {
+      const parts = [...document.querySelectorAll(".view-line span > span")];
+      const own = parts.find((each) => new RegExp(pattern).test(each.textContent));
+      const rightOf = (each) => each.getBoundingClientRect().right;
+      return own && [rightOf(own.closest(".monaco-editor")) - rightOf(own)];
+    }, text.source);
+    return (await found.jsonValue())[0];
+  }
+
+  // For a quarter of a second after a lens scrolls into view, VS Code has its old command.
+  async clickLens(text) {
+    await this.lens(text).waitFor();
+    await setTimeout(1500);
+    await this.lens(text).click();
   }
 
   async search(text) {

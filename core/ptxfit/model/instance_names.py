@@ -28,6 +28,14 @@ def short_names(names: Iterable[str], length: int = 48, most: int = 100) -> Mapp
     return _short_names(tuple(sorted(set(names))), length, max(length, most))
 
 
+def names_with_room_for_arguments(names: Iterable[str], length: int) -> dict[str, str]:
+    """Return short names whose arguments may take `length`, however long the template's name is."""
+    shown: dict[str, str] = {}
+    for template, instances in grouped((bare_name(each), each) for each in names).items():
+        shown |= short_names(instances, len(without_namespaces(template)) + length)
+    return shown
+
+
 @lru_cache(maxsize=64)
 def _short_names(names: tuple[str, ...], length: int, most: int) -> dict[str, str]:
     shown: dict[str, str] = {}

@@ -10,8 +10,10 @@ ASSUMED = "The rule is assumed: no measurement of Hopper or later is published."
 
 
 def rule_sentence(rule: BankRule) -> str:
-    clash = "two sources" if rule.free_cycles == 1 else "only three sources"
-    sentence = f"{rule.name}: Rn is in bank n mod {rule.banks}, and {clash} in one bank conflict."
+    clash = "two" if rule.free_cycles == 1 else "three"
+    sentence = (
+        f"{rule.name}: Rn is in bank n mod {rule.banks}; a conflict is {clash} sources in one bank."
+    )
     return f"{sentence} {ASSUMED}" if rule.is_assumed else sentence
 
 

@@ -34,7 +34,11 @@ def no_machine_code(name: str, why: Unavailable = NO_GPU_RUNS_IT) -> str:
 
 def listing_rows(code: MachineCode, fit: Fit) -> Iterator[ListingRow]:
     """Yield the listing in the order of its addresses, which is seldom that of the PTX."""
-    sentences = [title_sentence(code, fit), true_peak_sentence(code), *counting_sentences(code)]
+    sentences = [
+        "{}: {}, {}".format(*title_parts(code, fit)),
+        true_peak_sentence(code),
+        *counting_sentences(code),
+    ]
     sentences += (*spill_sentences(code, fit), *_bank_sentences(code))
     sentences += [] if code.kernel.ptx else [source_sentence(code)]
     yield from (ListingRow(f"// {each}") for each in sentences)
@@ -117,12 +121,12 @@ def _at(lines: list[int], code: MachineCode) -> str:
     return f" at {some}{line_ranges(lines)}"
 
 
-def title_sentence(code: MachineCode, fit: Fit) -> str:
-    count = counted(len(code.whole.instructions), "instruction")
-    registers = counted(fit.result.registers.count, "register")
+def title_parts(code: MachineCode, fit: Fit) -> tuple[str, str, str]:
+    """Return the kernel with its GPU, its registers, and its instructions."""
     return (
-        f"{short_name(code.kernel.name)} on {code.gpu.name}: {registers} ({code.ptxas}), "
-        f"{count} ({code.listing.tool})"
+        f"{short_name(code.kernel.name)} on {code.gpu.name}",
+        f"{counted(fit.result.registers.count, 'register')} ({code.ptxas})",
+        f"{counted(len(code.whole.instructions), 'instruction')} ({code.listing.tool})",
     )
 
 

@@ -15,7 +15,7 @@ from ptxfit.render.machine_code import (
     counting_sentences,
     notes_on,
     spill_phrase,
-    title_sentence,
+    title_parts,
 )
 from ptxfit.render.tables import line_label
 from ptxfit.sass.listing import Instruction
@@ -23,10 +23,7 @@ from ptxfit.wording import counted, printable
 
 _HEADING = "Line Offset Live  Machine code"
 _WIDTH = 48
-_LEGEND = (
-    "Line is the line of your file that an instruction comes from, Offset is its address, and "
-    "Live counts the registers in use there."
-)
+_LEGEND = "Line: in your file. Live: registers in use."
 
 
 def narrow_listing(code: MachineCode, fit: Fit) -> list[ListingRow]:
@@ -51,14 +48,12 @@ def narrow_listing(code: MachineCode, fit: Fit) -> list[ListingRow]:
 
 
 def _sentences(code: MachineCode, fit: Fit) -> Iterator[str]:
-    yield f"{title_sentence(code, fit)}."
+    yield from title_parts(code, fit)
     yield _LEGEND
     if (peak := code.peak) is None:
         yield code.listing.why_no_counts or "nvdisasm counts no live registers in it."
     else:
-        yield (
-            f"The peak is {counted(peak.live or 0, 'live register')}, at offset {peak.offset:04x}."
-        )
+        yield (f"The peak is {peak.live} live, at offset {peak.offset:04x}.")
     yield from counting_sentences(code)
     if any(spill := code.whole.spill):
         yield f"In all: {spill_phrase(spill)}."

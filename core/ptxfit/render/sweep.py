@@ -40,13 +40,22 @@ def conclusions(sweep: Sweep) -> list[str]:
     """Say what each row costs elsewhere, and then which row to take."""
     costly = (each for each in sweep.trials if each.losses)
     sentences = [f"Under {written(each, sweep)}, {_losses(each, sweep)}." for each in costly]
-    if any(each.bound.spills_to_shared for each in sweep.trials):
-        sentences.insert(
-            0,
-            f"The pragma is {SHARED_SPILLING}; the spills that it moves to shared memory are not "
-            "counted.",
-        )
-    return [*sentences, recommendation(sweep)] if sweep.trials else []
+    return [*on_the_pragma(sweep), *sentences, recommendation(sweep)] if sweep.trials else []
+
+
+def on_the_pragma(sweep: Sweep) -> list[str]:
+    moved = "the spills that it moves to shared memory are not counted"
+    is_used = any(each.bound.spills_to_shared for each in sweep.trials)
+    return [f"The pragma is {SHARED_SPILLING}; {moved}."] if is_used else []
+
+
+def cost_elsewhere(trial: Trial, sweep: Sweep) -> str:
+    """Say in a few words what else gets worse under a bound, if anything does."""
+    if not trial.losses:
+        return ""
+    if len(trial.losses) == 1:
+        return f"But {_loss(trial.losses[0], sweep)}."
+    return f"But {len(trial.losses)} other instances, GPUs or launches get worse."
 
 
 def recommendation(sweep: Sweep) -> str:

@@ -39,7 +39,7 @@ def next_step(fit: Fit, peak: str | None) -> str:
         return f"Launch at most {fit.demand.architecture.threads_per_block} threads per block."
     return {
         "warps": f"For more warps, use a block size that divides {sm.threads_per_sm} threads.",
-        "blocks": f"For more warps, use larger blocks: an SM holds only {sm.blocks_per_sm}.",
+        "blocks": f"For more warps, use larger blocks: an SM holds only {sm.blocks_per_sm} blocks.",
         "registers": f"To use fewer registers, {at_the_peak}.",
         "shared": "For more warps, use smaller tiles, or more threads for each tile.",
         "barriers": "For more blocks, use fewer named barriers.",

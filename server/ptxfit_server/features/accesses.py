@@ -11,7 +11,8 @@ from ptxfit_server.session.snapshot import Snapshot
 
 
 def access_labels(snapshot: Snapshot, lines: range) -> Iterator[tuple[int, str]]:
-    return ((finding.span.line, access.label) for finding, access in _costly(snapshot, lines))
+    """A hint shows no Markdown, so quotes take the place of the marks around code."""
+    return ((e.span.line, access.label.replace("`", "'")) for e, access in _costly(snapshot, lines))
 
 
 def access_paragraphs(snapshot: Snapshot, line: int, markup: Markup) -> Iterator[str]:

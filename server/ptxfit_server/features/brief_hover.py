@@ -56,7 +56,9 @@ def _brief_paragraphs(
     if (occupancy := fit.result.occupancy) is None:
         return [f"{markup.plain(advice)} {link}"]
     doubts = ", ".join(_doubts(group))
-    first = headline(fit, occupancy, markup) + (f" ({markup.plain(doubts)})" if doubts else "")
+    is_low = any(each.code == "low-occupancy" for each in above)
+    first = headline(fit, occupancy, markup, is_warned=is_low)
+    first += f" ({markup.plain(doubts)})" if doubts else ""
     last = f"{markup.plain(advice)} {link}"
     if not markup.shows_images:
         return [first, text_chart(fit, markup), last]
@@ -99,7 +101,7 @@ def _link_text(group: KernelGroup) -> str:
         "GPU": len(kernel.fits),
     }
     several = [counted(count, noun) for noun, count in counts.items() if count > 1]
-    return f"Details of all {' on '.join(several)}" if several else "Details"
+    return f"Details of {' on '.join(several)}" if several else "Details"
 
 
 def _height_of(findings: list[Finding]) -> int:

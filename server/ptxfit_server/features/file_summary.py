@@ -62,7 +62,7 @@ def _use_of_the_pick(threads: int, kernels: list[AnalyzedKernel]) -> Json:
     if len(others) < len(fits):
         share = f"{len(fits) - len(others)} of {len(fits)} kernels"
         return {"text": f"{threads} threads for {share}", "why": why}
-    return {"text": f"{threads} threads not used", "why": why}
+    return {"text": f"{threads} threads (overridden here)", "why": why}
 
 
 def _caveats(kernel: AnalyzedKernel) -> Iterator[str]:

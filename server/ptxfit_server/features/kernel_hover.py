@@ -103,15 +103,17 @@ def _table_of(kernels: KernelGroup, heading: str, markup: Markup) -> str:
     return markup.table(*tabulated((heading, *_OF_AN_INSTANCE), rows))
 
 
-def headline(fit: Fit, occupancy: Occupancy, markup: Markup) -> str:
+def headline(fit: Fit, occupancy: Occupancy, markup: Markup, *, is_warned: bool = False) -> str:
+    """Under a warning of low occupancy, leave out what that says."""
     doubt = {"≤": "At most ", "~": "About ", "": ""}[descriptions.doubt_mark(fit, occupancy)]
     blocks = markup.strong(f"{doubt}{counted(occupancy.blocks_per_sm, 'block')} per SM")
-    return (
-        f"{blocks} on {fit.gpu.name}: "
-        f"{occupancy.resident_warps} of {fit.gpu.architecture.warps_per_sm} warps resident, "
-        f"{markup.strong(percent(occupancy.ratio))} occupancy, "
-        f"limited by {descriptions.limiter_names(occupancy, fit)}"
+    warps = f"{occupancy.resident_warps} of {fit.gpu.architecture.warps_per_sm} warps resident"
+    share, limits = (
+        markup.strong(percent(occupancy.ratio)),
+        descriptions.limiter_names(occupancy, fit),
     )
+    outcome = "" if is_warned else f", {share} occupancy, limited by {limits}"
+    return f"{blocks} on {fit.gpu.name}: {warps}{outcome}"
 
 
 def text_chart(fit: Fit, markup: Markup) -> str:

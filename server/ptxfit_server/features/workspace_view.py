@@ -143,7 +143,9 @@ def _row(row: "KernelRow") -> Json:
         "blocks": blocks,
         "share": share,
         "gpu": row.gpu,
+        "gpus": row.gpus,
         "remarks": " · ".join(row.remarks),
+        "doubt": row.doubt,
     }
 
 

@@ -48,7 +48,7 @@ async def compile_file(
     if analysis is None:
         failed = FileKernels(path, "text", trouble="It could not be compiled. See ptxfit's log.")
         return Measured(failed, observations)
-    rows = await asyncio.to_thread(rows_of, analysis.kernels, path)
+    rows = await asyncio.to_thread(rows_of, analysis.kernels, analysis.findings, path)
     trouble = "" if rows else analysis.failure or analysis.remark or ""
     return Measured(
         FileKernels(path, "text" if trouble else "compiled", rows, trouble=trouble), observations

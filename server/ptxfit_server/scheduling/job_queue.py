@@ -136,10 +136,6 @@ class JobQueue:
     def is_pending(self, job: Job[Any]) -> bool:
         return job.key in self._lanes[job.pool]
 
-    @property
-    def has_work(self) -> bool:
-        return any(self._lanes.values())
-
     def is_busy(self, pool: PoolName) -> bool:
         return len(self._lanes[pool]) > 0
 

@@ -78,6 +78,12 @@ class LiveAnalysis:
         """Whether the text or the settings have changed since the latest analysis."""
         return self._analyzed_at != self._changes and not self._is_closed
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the latest analysis has all that the tools have to say of the newest text."""
+        is_waiting = any(map(self.queue.is_pending, self.queue.wanted_by(ANALYSIS).values()))
+        return not (self.is_outdated or self._has_news or is_waiting)
+
     def note_change(self, *, is_typing: bool = False) -> None:
         """Outdate the analysis: the text or the settings have changed."""
         self._changes += 1

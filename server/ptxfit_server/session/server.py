@@ -73,6 +73,8 @@ class Server(LanguageServer):
 
     def close_document(self, uri: str) -> bool:
         """Close a document, and return whether it was open."""
+        if self._kernels is not None and uri in self.documents:
+            self._kernels.note_closing(self.documents[uri])
         if (document := self.documents.pop(uri, None)) is not None:
             document.close()
             self.configuration.forget(uri)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterable, Set
+from itertools import chain
 from typing import NamedTuple
 
 from ptxfit.files import Observation, is_saved_as, read_or_nothing, stamp_of
@@ -15,21 +16,21 @@ from ptxfit_server.lsp.uris import uri_of
 from ptxfit_server.scheduling.closed_files import ClosedFiles
 from ptxfit_server.scheduling.compiling import Measured, compile_file
 from ptxfit_server.scheduling.workspace_jobs import FolderSettings
-from ptxfit_server.session.document import Session
+from ptxfit_server.session.document import Document, Session
 from ptxfit_server.session.snapshot import Snapshot
 
 CHANGED = "ptxfit/workspaceChanged"
 
 _SECONDS_BETWEEN_NOTICES = 0.4
 _LARGEST_COMPARED = 2**21
+# Each keeps its whole analysis in memory until the editor next asks for the list.
+_MOST_AWAITING_A_LOOK = 8
 
 
 class _Open(NamedTuple):
     snapshot: Snapshot
-    measured: Measured
+    kernels: FileKernels
     is_saved: bool
-    is_settled: bool
-    """Whether no tool was still at work on it."""
 
 
 class Workspace:
@@ -41,6 +42,7 @@ class Workspace:
         self._measured: dict[str, Measured] = {}
         """Of the files that were compiled on request, or have been open."""
         self._open: dict[str, _Open] = {}
+        self._just_closed: dict[str, tuple[Snapshot, frozenset[Observation]]] = {}
         self._marked: dict[int, tuple[FileKernels, FileKernels]] = {}
         self._merger, self._merging = Merger(), asyncio.Lock()
         self._notice: asyncio.TimerHandle | None = None
@@ -73,6 +75,17 @@ class Workspace:
                         self._keep(path, measured)
         finally:
             progress.show(0, 0)
+
+    def note_closing(self, document: Document) -> None:
+        """Keep the figures of a file that is about to close, if they are final."""
+        snapshot, live = document.latest, document.live
+        if document.path and snapshot and live.is_settled and not snapshot.analysis.is_stale:
+            read = (each.live.queue.observations.values() for each in document.related)
+            stamps = (stamp_of(each.real_path) for each in document.related)
+            seen = frozenset(stamps).union(*chain.from_iterable(read))
+            self._just_closed[document.real_path] = snapshot, seen
+            if len(self._just_closed) > _MOST_AWAITING_A_LOOK:
+                del self._just_closed[next(iter(self._just_closed))]
 
     def settings_of(self, path: str) -> FolderSettings | None:
         """Return None for a file that is not the workspace's."""
@@ -108,6 +121,7 @@ class Workspace:
             folders.append(FolderSettings(real, given, settings.ptxas_path, settings.consent))
         if folders != self.closed.folders:
             self._measured.clear()
+            self._just_closed.clear()
         return folders
 
     def _keep(self, path: str, measured: Measured) -> None:
@@ -126,27 +140,25 @@ class Workspace:
         return on_disk, self.closed.observations_of(path)
 
     async def _take_in_open_files(self) -> None:
-        """A file that has been closed keeps its figures, if they were those of its saved text."""
-        documents = {each.real_path: each for each in self._session.documents.values() if each.path}
-        for path in self._open.keys() - documents.keys():
-            own = self._open.pop(path)
-            is_worth_keeping = own.is_saved and own.is_settled and own.measured.kernels.rows
-            if is_worth_keeping and self.settings_of(path) is not None:
-                kernels = own.measured.kernels._replace(origin="compiled")
-                self._measured[path] = own.measured._replace(kernels=kernels)
-        for path, document in documents.items():
-            before, snapshot = self._open.get(path), document.latest
-            if snapshot is not None:
-                queue = document.live.queue
-                seen = frozenset({stamp_of(path)}.union(*queue.observations.values()))
-                self._open[path] = await asyncio.to_thread(
-                    _of_an_open_file, path, snapshot, seen, before, not queue.has_work
+        while self._just_closed:
+            path, (snapshot, observations) = self._just_closed.popitem()
+            own = await asyncio.to_thread(_of_an_open_file, path, snapshot, self._open.get(path))
+            if own.is_saved and own.kernels.rows and self.settings_of(path) is not None:
+                self._measured[path] = Measured(
+                    own.kernels._replace(origin="compiled"), observations
                 )
+        documents = [each for each in self._session.documents.values() if each.path]
+        latest = {each.real_path: each.latest for each in documents if each.latest}
+        self._open = await asyncio.to_thread(
+            lambda: {
+                at: _of_an_open_file(at, own, self._open.get(at)) for at, own in latest.items()
+            }
+        )
 
     def _merged(
         self, at_rest: list[tuple[FileKernels, frozenset[Observation]]], opened: dict[str, _Open]
     ) -> list[DefinedKernels]:
-        live = {path: e.measured.kernels for path, e in opened.items() if e.measured.kernels.rows}
+        live = {path: e.kernels for path, e in opened.items() if e.kernels.rows}
         unsaved = {stamp_of(path) for path, each in opened.items() if not each.is_saved}
         marked, compiles = {}, list(live.values())
         for kernels, observations in (each for each in at_rest if each[0].path not in live):
@@ -170,23 +182,17 @@ def is_inside(path: str, folder: str) -> bool:
     return path.startswith(os.path.join(folder, ""))
 
 
-def _of_an_open_file(
-    path: str,
-    snapshot: Snapshot,
-    seen: frozenset[Observation],
-    before: _Open | None,
-    is_settled: bool,
-) -> _Open:
-    analysis = snapshot.analysis
-    if before is not None and before.snapshot is snapshot:
-        kernels = before.measured.kernels
-    else:
-        included = (k for each in analysis.included for group in each.groups for k in group)
-        kernels = FileKernels(path, "open", rows_of([*analysis.kernels, *included], path))
-        # Most edits leave every row as it was, and then the view need not be drawn again.
-        kernels = (
-            before.measured.kernels if before and before.measured.kernels == kernels else kernels
-        )
-    saved = read_or_nothing(path, _LARGEST_COMPARED)
+def _of_an_open_file(path: str, snapshot: Snapshot, before: _Open | None) -> _Open:
+    analysis, saved = snapshot.analysis, read_or_nothing(path, _LARGEST_COMPARED)
     is_saved = bool(saved) and is_saved_as(str(snapshot.text), saved)
-    return _Open(snapshot, Measured(kernels, seen), is_saved, is_settled)
+    if before is not None and before.snapshot is snapshot:
+        return before._replace(is_saved=is_saved)
+    included = (k for each in analysis.included for group in each.groups for k in group)
+    rows = rows_of([*analysis.kernels, *included], analysis.findings, path)
+    # Most edits leave every row as it was, and then the view need not be drawn again.
+    is_the_same = before is not None and before.kernels.rows == rows
+    return _Open(
+        snapshot,
+        before.kernels if before and is_the_same else FileKernels(path, "open", rows),
+        is_saved,
+    )

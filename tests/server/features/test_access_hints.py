@@ -57,7 +57,7 @@ async def test_the_padding_is_offered_once_compiled_and_mends_it(start_editor, n
     text = (ROOT / "docs/flip.cu").read_text()
     tab = await editor.open_file(write(tmp_path, k_cu=text), "cuda")
     assert (await tab.hint_matching("32-way conflict")).position.line == 11
-    assert (await tab.hint_matching("lanes are `rows` floats apart")).position.line == 3
+    assert (await tab.hint_matching("lanes are 'rows' floats apart")).position.line == 3
     assert "4 B of each 32" in await tab.hover("out[x * rows")
     assert "blocks per SM on A100 stay at 2" in await tab.hover("out[(x +")
     title = (

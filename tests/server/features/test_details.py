@@ -97,7 +97,7 @@ async def test_every_gpu_instance_and_launch_can_be_chosen(start_editor, nvcc, t
     page = await page_of(tab)
     assert [each.cells[0] for each in only(page["gpus"], "table").rows] == ["A100", "L4"]
     worst, other = only(page["instances"], "table").rows
-    assert (worst.cells[0], worst.isMarked, other.cells[0]) == ("hold<100>", True, "hold<40>")
+    assert (worst.cells[0], worst.isMarked, other.cells[0]) == ("<100>", True, "<40>")
 
     choice = {"kernel": page["kernel"], "instance": other.choice.instance, "gpu": "L4"}
     page = await page_of(tab, **choice)

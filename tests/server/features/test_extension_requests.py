@@ -82,7 +82,7 @@ async def test_the_status_says_when_a_picked_block_size_is_not_used(editor):
     await editor.open(module(kernel(bounds=".maxntid 256")))
     await editor.ask_ptxfit("pick", threads="512")
     threads = (await editor.ask_ptxfit("kernels")).threads
-    assert threads.text == "512 threads not used"
+    assert threads.text == "512 threads (overridden here)"
     assert "256 threads per block (from .maxntid)" in threads.why
     await editor.ask_ptxfit("pick", threads="128")
     assert (await editor.ask_ptxfit("kernels")).threads.text == "128 threads"

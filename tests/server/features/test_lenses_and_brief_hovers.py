@@ -91,7 +91,7 @@ async def test_the_hover_does_not_repeat_the_warning(vscode):
     headline, _, advice = (await vscode.hover("k(")).split("  \n")
     assert headline.startswith("**2 blocks per SM** on A100")
     assert "would fit" in warning.message
-    text, target = re.fullmatch(r"(.*) \[Details of all 2 GPUs\]\((\S*) .*\)", advice).groups()
+    text, target = re.fullmatch(r"(.*) \[Details of 2 GPUs\]\((\S*) .*\)", advice).groups()
     assert text.startswith("To use fewer registers, start at the peak (line ")
     assert json.loads(unquote(target.removeprefix("command:ptxfit.details?"))) == [vscode.uri, "k"]
 
@@ -108,7 +108,7 @@ async def test_the_charts_give_way_to_long_findings(vscode, nvcc, tmp_path):
     tab = await vscode.open_file(write(tmp_path, k_cu=TEMPLATE + launches), "cuda")
     await tab.hint_matching(r"^\d+ regs · 2 blocks/SM · 25%$")
     hover = await tab.hover("hold(")
-    assert "[Details of all 2 instances on 2 GPUs]" in hover
+    assert "[Details of 2 instances on 2 GPUs]" in hover
     await vscode.open(module(holding(300, bounds=".reqntid 100 .maxnreg 300")))
     await vscode.exact_headline()
     assert len({each.code for each in await vscode.newest_diagnostics()}) >= 3

@@ -8,6 +8,8 @@ import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from ptxfit.inputs.workspace.merging import Merger
+from ptxfit.inputs.workspace.rows import FileKernels, KernelRow
 from support import holding, module, real_nvcc
 from support.cuda import SHARING, TEMPLATE, entry, holder, nvcc_figures, write
 from support.editor import until
@@ -143,7 +145,6 @@ async def test_an_open_file_stands_as_it_is_typed_and_keeps_its_figures_once_clo
         editor, "unbuilt.cu", lambda rows: rows[0].registers and label.startswith(rows[0].registers)
     )
     await tab.ask_ptxfit("peak", kernel="_Z5laterPVf")
-    await rows_by_file(editor)
     await tab.close()
     (row,) = (await rows_by_file(editor))["unbuilt.cu"]
     assert label.startswith(f"{row.registers} · {row.blocks}")
@@ -187,4 +188,23 @@ async def test_kernels_are_workspace_symbols(editor, project):
     (symbol,) = await editor.client.workspace_symbol_async(types.WorkspaceSymbolParams("HLd"))
     assert (symbol.name, symbol.location.uri) == ("hold", (project / "hold.cuh").as_uri())
     assert symbol.location.range.start == types.Position(1, 16)
-    assert symbol.container_name.endswith("2 blocks/SM · 33% · on sm_86")
+    assert symbol.container_name.endswith("2 blocks/SM · 33%? · on sm_86")
+
+
+async def test_a_size_for_all_kernels_is_no_fact_about_an_object(editor):
+    await editor.ask_ptxfit("pick", threads="64")
+    row = next(each for each in (await rows_by_file(editor))["main.cu"] if each.label == "light")
+    assert (row.status, row.share) == ("unsure", "67%?")
+    assert "this is for 64 threads per block (from the editor's picker)" in row.doubt
+
+
+def test_a_rebuild_clears_the_instances_of_an_earlier_compile():
+    def instance(name):
+        return KernelRow("/hold.cuh", 2, 1, name, "hold", name, figures=("8 regs",), status="good")
+
+    earlier = FileKernels("/hold.cuh", "compiled", (instance("gone"), instance("kept"))).as_stale
+    rebuilt = FileKernels("/main.cu", "build", (instance("kept"),))
+    (file,) = Merger().merged([earlier, rebuilt])
+    assert [[(each.name, each.status) for each in own] for own in file.templates] == [
+        [("kept", "good")]
+    ]

@@ -118,7 +118,9 @@ def _kernels(
     kernels = (
         e._replace(location=location(e.name), marks=marks) for e in built.analysis(codes).kernels
     )
-    return FileKernels(options.source, "build", rows_of(kernels, options.source))
+    return FileKernels(
+        options.source, "build", rows_of(kernels, (), options.source, has_launches=False)
+    )
 
 
 def _likeliest(name: str, namesakes: Sequence[Definition]) -> Definition:

@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ptxfit.grouping import grouped
-from ptxfit.inputs.workspace.rows import LONGEST_LABEL, FileKernels, KernelRow
-from ptxfit.model.instance_names import short_names
+from ptxfit.inputs.workspace.rows import LONGEST_ARGUMENTS, FileKernels, KernelRow
+from ptxfit.model.instance_names import names_with_room_for_arguments
 from ptxfit.wording import printable
 
 
@@ -56,6 +56,12 @@ def _of_a_file(path: str, parts: list[tuple[FileKernels, list[KernelRow]]]) -> D
         if source.origin == "text":
             named = {each.template.rpartition("::")[2] for each in rows}
             own = [each for each in own if each.template not in named]
+        elif source.origin == "compiled" and source.is_stale:
+            # A later build may have other instances, and nothing else would clear the old ones.
+            of_others = {
+                row.template for other, more in parts if other.origin == "build" for row in more
+            }
+            own = [each for each in own if each.template not in of_others]
         rows += (each for each in own if each.name not in known)
         known.update(each.name for each in own)
     by_template = grouped(((each.template, each.line), each) for each in rows)
@@ -70,5 +76,5 @@ def _told_apart(instances: Sequence[KernelRow]) -> list[KernelRow]:
     """Each compile has shortened the names with only its own instances in mind."""
     if len({each.label for each in instances}) == len(instances):
         return list(instances)
-    labels = short_names((each.name for each in instances), LONGEST_LABEL)
+    labels = names_with_room_for_arguments((each.name for each in instances), LONGEST_ARGUMENTS)
     return [each._replace(label=printable(labels[each.name])) for each in instances]

@@ -31,7 +31,8 @@ def without_compiling(
         file = InputFile(
             path, read_or_nothing(path, _LARGEST_PTX), (_WITHOUT_TOOLS, *given), folder
         )
-        return FileKernels(path, "estimate", rows_of(PtxInput(file).analyze(results).kernels, path))
+        analysis = PtxInput(file).analyze(results)
+        return FileKernels(path, "estimate", rows_of(analysis.kernels, analysis.findings, path))
     file = InputFile(path, "", given, folder)
     built = from_the_object(entry.command, file, results) if entry.command and size else None
     if isinstance(built, FileKernels):

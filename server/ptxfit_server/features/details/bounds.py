@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from ptxfit.findings import Unavailable
 from ptxfit.queries.sweep import Sweep
 from ptxfit.render.descriptions import launch_sentence
-from ptxfit.render.sweep import conclusions, failures, fix_title, sweep_cells
+from ptxfit.render.sweep import (
+    cost_elsewhere,
+    failures,
+    fix_title,
+    on_the_pragma,
+    recommendation,
+    sweep_cells,
+)
 from ptxfit.render.tables import alignments_of
 from ptxfit_server.features.details.overview import as_code
 from ptxfit_server.features.details.page import Block, Button, Buttons, Paragraph, Row, Table
@@ -35,9 +42,8 @@ def bound_blocks(subject: Subject, sweeps: Sweeps) -> Iterator[Block]:
 
 
 def _of_a_sweep(sweep: Sweep) -> Iterator[Block]:
-    *costs, advice = conclusions(sweep)
     yield Paragraph(f"On {sweep.fit.gpu.name}, with {launch_sentence(sweep.fit)}.", "quiet")
-    yield Paragraph(advice)
+    yield Paragraph(recommendation(sweep))
     rows, best = [], sweep.recommended
     for cells, trial in zip(sweep_cells(sweep)[1], (None, *sweep.trials), strict=True):
         title = as_code(cells["Bound"]) if trial else "As it is"
@@ -49,8 +55,9 @@ def _of_a_sweep(sweep: Sweep) -> Iterator[Block]:
                 is_marked=trial is not None and trial is best,
                 fix=fix_title(trial, sweep) if trial and trial.is_safe else None,
                 title=title,
+                note=cost_elsewhere(trial, sweep) if trial else "",
             )
         )
     yield Table(_HEADINGS, rows, alignments_of(_HEADINGS))
-    yield from (Paragraph(each, "quiet") for each in costs)
+    yield from (Paragraph(each, "quiet") for each in on_the_pragma(sweep))
     yield from (Paragraph(each, "warning") for each in failures(sweep))

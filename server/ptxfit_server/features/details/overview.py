@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ptxfit.model.instance_names import short_names
+from ptxfit.model.instance_names import names_with_room_for_arguments
 from ptxfit.model.memory import CostlyAccess
 from ptxfit.model.names import display_name
 from ptxfit.model.ptx import SourceLine
 from ptxfit.render import descriptions, inputs
 from ptxfit.render.launches import OF_A_LAUNCH, launch_cells, launch_sentences
 from ptxfit.render.tables import Cells, alignments_of, cells_of
+from ptxfit.rules import findings_on_a_fit
 from ptxfit.rules.launch_faults import faults_of
 from ptxfit.wording import printable
 from ptxfit_server.features.details.page import (
@@ -25,7 +26,7 @@ from ptxfit_server.features.details.subject import Subject
 from ptxfit_server.features.kernel_code import chosen_fit, instance_key
 
 _MOST_FINDINGS, _MOST_ROWS = 8, 500
-_LONGEST_NAME = 40
+_LONGEST_ARGUMENTS = 40
 _OUTCOME = ("Registers", "Spills", "Blocks", "Occupancy")
 
 
@@ -45,12 +46,11 @@ def summary(subject: Subject) -> Section:
     ]
     figures += [(cells["Spills"], "spilled")] if fit.spilled else []
     sentence = f"On {fit.gpu.name}, with {descriptions.launch_sentence(fit)}."
-    if fit.ratio < 1:
-        sentence += f" Limited by {cells['Limited by']}." if fit.ratio >= 0 else ""
+    if 0 <= fit.ratio < 1 and all(e.code != "low-occupancy" for e in findings_on_a_fit(fit)):
+        sentence += f" Limited by {cells['Limited by']}."
     blocks: list[Block] = [Figures(figures), Paragraph(sentence)]
     if kernel.why_stale is not None:
-        cause = kernel.why_stale[0].upper() + kernel.why_stale[1:]
-        blocks.append(Paragraph(f"These figures are stale. {cause}", "warning"))
+        blocks.append(Paragraph(f"These figures are stale: {kernel.why_stale}", "warning"))
     if kernel.marks:
         marks = ", ".join(kernel.marks)
         blocks.append(Paragraph(f"{marks[0].upper()}{marks[1:]}: see Inputs.", "information"))
@@ -98,10 +98,12 @@ def instances(subject: Subject) -> Iterator[Section]:
     if len(group) == 1 and not is_jit:
         return
     heading, rows = "Variant" if is_jit else "Instance", []
-    names = short_names((each.name for each in group), _LONGEST_NAME)
+    names = names_with_room_for_arguments((each.name for each in group), _LONGEST_ARGUMENTS)
     for each in group:
         fit = chosen_fit(each, subject.choice.gpu)
-        name = each.variant.name if each.variant else printable(names[each.name])
+        # The page's title has the template's name.
+        template, bracket, arguments = printable(names[each.name]).partition("<")
+        name = each.variant.name if each.variant else bracket + arguments or template
         name += " (stale)" if each.variant and each.why_stale else ""
         choice = subject.choice._replace(instance=instance_key(each), launch=None)
         rows.append((cells_of(fit) | {heading: name}, choice, each is subject.kernel))

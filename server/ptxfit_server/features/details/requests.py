@@ -84,7 +84,10 @@ async def _page(
     if group is None:
         analysis = snapshot.analysis
         reasons = analysis.remark, *(why for _, why in analysis.without_figures)
-        return _notice("No kernel", None, next(filter(None, reasons), "This file has no kernel."))
+        why = next(filter(None, reasons), None)
+        return _notice(
+            "No figures" if why else "No kernel", None, why or "This file has no kernel."
+        )
     kernel = chosen_instance(group, choice.instance)
     title = printable(name_among(kernel, group, _LONGEST_TITLE))
     is_here = snapshot.analysis.header_of(kernel) is None
