@@ -65,7 +65,7 @@ def _all_replies(client: "_Client", uri: str, text: str) -> Iterator[object]:
     yield from (client.ask(f"textDocument/{each}", document) for each in _OF_A_WHOLE_FILE)
     for kernel in overview["kernels"][:_MOST_KERNELS]:
         about, name = {"uri": uri, "kernel": kernel["name"]}, kernel["nameRange"]
-        for method in ("blockSizes", "recordBlockSize", "sweep", "machineCode"):
+        for method in ("blockSizes", "recordBlockSize", "sweep", "details", "machineCode"):
             yield client.ask(f"ptxfit/{method}", about | {"threads": "16x16"})
         for command in ("ptxfit.sweep", "ptxfit.machineCode"):
             yield client.run(command, uri, kernel["name"])

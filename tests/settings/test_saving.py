@@ -29,7 +29,11 @@ def test_the_gpus_go_into_the_file_that_applies_and_the_rest_stays(tmp_path, nam
     assert (tmp_path / name).read_bytes().decode() == after
 
 
-def test_a_broken_file_is_left_alone(tmp_path):
-    (tmp_path / "ptxfit.toml").write_text("gpus = [")
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("ptxfit.toml", "gpus = ["), ("pyproject.toml", "[Tool.Ptxfit]\nthreads = 64\n")],
+)
+def test_a_file_in_which_the_gpus_would_not_count_is_left_alone(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
     assert isinstance(save_gpus(["H100"], None, str(tmp_path)), Unavailable)
-    assert (tmp_path / "ptxfit.toml").read_text() == "gpus = ["
+    assert [each.read_text() for each in tmp_path.iterdir()] == [text]

@@ -21,7 +21,7 @@ async function inEachTheme(code, name, prepare) {
 }
 
 await inWorkbench({ executablePath, port, workspace, view, failureShot }, async (code) => {
-  await code.run("ptxfit: Show All Kernels");
+  await code.page.locator(".activitybar .codicon-chip").click();
   await code.kernel(/^\s*sgemm\s*$/).click();
   await code.status(/· exact/).waitFor();
   await code.lens(/limited by registers$/).waitFor();
@@ -38,11 +38,13 @@ await inWorkbench({ executablePath, port, workspace, view, failureShot }, async 
   await code.run("View: Close All Editor Groups");
   await code.kernel(/~\d+ regs · sgemm/).click();
   await code.press("Control+B");
-  await code.run("ptxfit: Show Machine Code");
+  await code.status(/· exact/).waitFor();
+  await code.clickLens("Machine code");
   await code
     .line(/Line.Offset/)
     .first()
     .waitFor();
+  await code.line(/entry.sgemm/).click({ position: { x: 5, y: 5 } });
   await code.goTo("233:6");
   await code.page.mouse.move(0, 0);
   await inEachTheme(code, "machine-code", () => code.openHover("FFMA"));

@@ -1,15 +1,13 @@
 """Reads and writes a baseline's file."""
 
-import contextlib
-import errno
 import os
-import shutil
 from collections.abc import Mapping
 from functools import lru_cache
 
 from ptxfit.baseline.stored_format import VERSION, Damaged, TooNew, files_in, text_of
 from ptxfit.files import Stamp, observed_stamp, read_text
 from ptxfit.model.records import FileRecords
+from ptxfit.replacing import replace_file
 from ptxfit.wording import printable
 
 _LARGEST = 2**27
@@ -42,30 +40,16 @@ def fault_of(path: str, must_exist: bool = True) -> str | None:
 
 def write_baseline(path: str, files: Mapping[str, FileRecords]) -> bool:
     """Whole or not at all. False if it held this already. Raises BadBaseline."""
-    text, target = text_of(files), os.path.realpath(path)
-    folder, name = os.path.split(target)
-    scratch = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+    text = text_of(files)
     try:
-        before = read_text(target, _LARGEST)
+        before = read_text(path, _LARGEST)
         if before is not None and before.replace("\r\n", "\n") == text:
             return False
-        if before is not None and not os.access(target, os.W_OK):
-            raise OSError(errno.EACCES, "It is read-only")
-        os.makedirs(folder, exist_ok=True)
-        with open(scratch, "xb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        if before is not None:
-            shutil.copymode(target, scratch)
-        os.replace(scratch, target)
+        replace_file(path, text)
     except OSError as error:
         raise BadBaseline(
             path, f"could not be written, and is unchanged: {error.strerror}."
         ) from None
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(scratch)
     return True
 
 
