@@ -78,5 +78,6 @@ def _row(kernel_id: str, kernel: AnalyzedKernel, short_name: str, text: Text) ->
         "name": kernel_id,
         "shortName": short_name,
         "range": text.range(place.span),
+        "nameRange": text.range(place.name_span),
         "figures": " · ".join(label_of([kernel]).for_a_hint),
     }

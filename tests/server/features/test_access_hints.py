@@ -103,7 +103,7 @@ async def test_a_triton_kernels_stride_is_named_at_its_line(
         said = run_command(command, "gather.py", cwd=tmp_path).stdout
         assert f"gather.py:11:1: information: Uncoalesced load: {words}" in said
     tab = await (await start_editor(source="auto")).open_file(source, "python")
-    assert (await tab.hint_matching(words)).position.line == 10
+    assert (await tab.hint_matching(words.replace("`", "'"))).position.line == 10
     (found,) = await tab.newest_diagnostics()
     assert tab.covered(found.range) == "values = tl.load(source + rows * columns)"
 
