@@ -61,26 +61,28 @@ def output_of(*command, **options):
     return run.stdout
 
 
-async def line_with_its_hint(path, language, settings):
+async def kernel_as_shown(path, language, settings):
+    """The lenses of a file's one kernel, and below them its line with its hint."""
     editor = Editor()
-    await editor.start(source="auto", options=settings)
+    await editor.start(source="auto", options=settings, has_lenses=True)
     try:
         tab = await editor.open_file(path, language)
         hint = await tab.hint_matching(r"^[\d-]+ regs")
+        lenses = " | ".join(lens.command.title for lens in await tab.lenses())
     finally:
         await editor.stop()
-    return f"{tab.text.splitlines()[hint.position.line]}    {hint.label}\n"
+    return f"{lenses}\n{tab.text.splitlines()[hint.position.line]}    {hint.label}\n"
 
 
-@runs("text", r"\.visible \.entry sgemm")
+@runs("text", r"Details \| Peak \| Sweep")
 async def test_a_kernels_hint(example, ptxas):
-    shown = await line_with_its_hint(EXAMPLES / "sgemm.ptx", "ptx", {"gpus": ["RTX 4090"]})
+    shown = await kernel_as_shown(EXAMPLES / "sgemm.ptx", "ptx", {"gpus": ["RTX 4090"]})
     assert shown == example.text
 
 
-@runs("text", "def matmul")
+@runs("text", r"Details \| Peak \| Machine")
 async def test_a_triton_kernels_hint(example, triton_project):
-    assert await line_with_its_hint(triton_project, "python", {"gpus": ["A100"]}) == example.text
+    assert await kernel_as_shown(triton_project, "python", {"gpus": ["A100"]}) == example.text
 
 
 @runs("json", r'\{ "ptxfit\.')
@@ -90,7 +92,7 @@ async def test_vs_codes_settings(example, ptxas):
     declared = manifest["contributes"]["configuration"]["properties"]
     jsonschema.validate(settings, {"properties": declared, "additionalProperties": False})
     section = {key.removeprefix("ptxfit."): value for key, value in settings.items()}
-    assert "on H100" in await line_with_its_hint(EXAMPLES / "transpose.ptx", "ptx", section)
+    assert "on H100" in await kernel_as_shown(EXAMPLES / "transpose.ptx", "ptx", section)
 
 
 @runs("sh", "npm ")
