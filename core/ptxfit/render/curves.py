@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ptxfit.queries.curves import Curve
+from ptxfit.model.fit import Fit
+from ptxfit.queries.curves import Curve, curves_of
 from ptxfit.wording import percent
 
 _BARS = 32
@@ -10,6 +11,13 @@ _BAR_WIDTH = 2
 _WIDTH = _BARS * _BAR_WIDTH
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _GUTTER = 6
+
+
+def charts_as_text(fit: Fit, rows: int) -> str:
+    """Return a fit's three curves, one below the other."""
+    curves = curves_of(fit.demand, fit.gpu.architecture.threads_per_block)
+    is_estimate = fit.result.registers.source == "estimated"
+    return "\n\n".join(curve_as_text(each, rows, is_estimate) for each in curves)
 
 
 def curve_as_text(curve: Curve, rows: int, is_estimate: bool = False) -> str:

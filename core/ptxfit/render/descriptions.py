@@ -177,6 +177,13 @@ def shared_step(step: Step) -> str:
     return f"{size} of shared memory ({byte_size(abs(step.change))} {direction})"
 
 
+def range_sentences(fit: Fit) -> Iterator[str]:
+    """Say how many blocks may fit, if the estimate leaves that open."""
+    fewest, most = block_range(fit)
+    if fewest != most and fit.exact is None:
+        yield f"Over the estimate's range, {fewest} to {most} blocks fit."
+
+
 def step_sentences(occupancy: Occupancy, sm: Architecture) -> list[str]:
     sentences = []
     gain = "Another block may fit at" if occupancy.upper_bound else "Another block fits at"

@@ -79,6 +79,19 @@ class Disassemble(Job[Disassembly | Unavailable]):
         return isinstance(result, Unavailable)
 
 
+class ListBuiltKernel(Job[Disassembly | Unavailable]):
+    """Lists a kernel that another program has built, as in a binary or in Triton's cache."""
+
+    pool = "ptxas"
+
+    def result_without_running(self, tools: Tools) -> Unavailable | None:
+        problem = tools.ptxas.nvdisasm and tools.ptxas.nvdisasm.problem
+        return Unavailable(problem) if problem else None
+
+    def failed(self, reason: str) -> Unavailable:
+        return Unavailable(reason)
+
+
 def not_built(ptxas: str, target: Target, cause: str = "") -> Unavailable:
     advice = "The file's diagnostics say what to do."
     return Unavailable(f"{ptxas} does not build the kernel for {target}{cause}. {advice}")

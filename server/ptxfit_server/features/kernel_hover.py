@@ -10,9 +10,8 @@ from ptxfit.model.fit import Fit
 from ptxfit.model.instance_names import short_names
 from ptxfit.model.kernel import AnalyzedKernel, KernelGroup, name_among, worst_first
 from ptxfit.model.names import display_name
-from ptxfit.queries.curves import curves_of
 from ptxfit.render import descriptions
-from ptxfit.render.curves import curve_as_text
+from ptxfit.render.curves import charts_as_text
 from ptxfit.render.inputs import baseline_sentences, of_a_block, of_a_thread, of_the_settings
 from ptxfit.render.sweep import conclusions, sweep_table
 from ptxfit.render.tables import MEMORY, cells_of, tabulated
@@ -117,9 +116,7 @@ def headline(fit: Fit, occupancy: Occupancy, markup: Markup, *, is_warned: bool 
 
 
 def text_chart(fit: Fit, markup: Markup) -> str:
-    curves = curves_of(fit.demand, fit.gpu.architecture.threads_per_block)
-    is_estimate = fit.result.registers.source == "estimated"
-    return markup.block("\n\n".join(curve_as_text(c, _CHART_ROWS, is_estimate) for c in curves))
+    return markup.block(charts_as_text(fit, _CHART_ROWS))
 
 
 def _details(fit: Fit, occupancy: Occupancy, markup: Markup) -> Iterator[str]:
@@ -128,9 +125,7 @@ def _details(fit: Fit, occupancy: Occupancy, markup: Markup) -> Iterator[str]:
         text = f"{name} {'any' if blocks is None else blocks}"
         return markup.strong(text) if resource in occupancy.limiters else text
 
-    fewest, most = descriptions.block_range(fit)
-    if fewest != most and fit.exact is None:
-        yield f"Over the estimate's range, {fewest} to {most} blocks fit."
+    yield from descriptions.range_sentences(fit)
     yield from descriptions.step_sentences(occupancy, fit.gpu.architecture)
     yield "Blocks per SM by limit: " + " · ".join(starmap(limit, occupancy.limits.items()))
     for inputs in (of_a_thread(fit, markup.code), of_a_block(fit, markup.code)):

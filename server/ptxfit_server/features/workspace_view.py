@@ -74,16 +74,15 @@ async def compile_request(ls: Server, params: Any) -> None:
     await workspace.kernels()
     chosen = path_of(getattr(params, "uri", None))
     paths = [os.path.realpath(chosen)] if chosen else workspace.lacking_figures()
-    refusals = []
+    refusals: dict[str, str] = {}
     for path in paths:
         if (around := workspace.settings_of(path)) is None:
-            refusals.append((path, "That file is not in the workspace. Open it for its figures."))
+            refusals[path] = "That file is not in the workspace. Open it for its figures."
         elif around.consent != "given" and not path.lower().endswith(".ptx"):
-            refusals.append((path, _NOT_ALLOWED[around.consent]))
-    refused = dict(refusals)
-    await workspace.compile(each for each in paths if each not in refused)
+            refusals[path] = _NOT_ALLOWED[around.consent]
+    await workspace.compile(each for each in paths if each not in refusals)
     if refusals:
-        raise failure(refusals[0][1])
+        raise failure(next(iter(refusals.values())))
 
 
 async def workspace_symbols(ls: Server, params: types.WorkspaceSymbolParams) -> object:

@@ -10,17 +10,15 @@ from ptxfit.inputs.triton.entry_files import beside, read_entry
 from ptxfit.model.ptx import PtxFunction
 from ptxfit.settings.files import ProjectSettings
 from ptxfit.toolchain.cubin import read_cubin
-from ptxfit.toolchain.disassemble import Disassembly, list_kernel
+from ptxfit.toolchain.disassemble import Disassembly, ListBuiltKernel, list_kernel
 from ptxfit.toolchain.elf import Damaged
-from ptxfit.toolchain.jobs import Job, Read
+from ptxfit.toolchain.jobs import Read
 from ptxfit.toolchain.tools import Tools
 
 _IS_GONE = Unavailable("Its cubin in Triton's cache can no longer be read. Run the kernel again.")
 
 
-class ListVariant(Job[Disassembly | Unavailable]):
-    pool = "ptxas"
-
+class ListVariant(ListBuiltKernel):
     def __init__(self, entry: str, written: int, name: str) -> None:
         self.key = ListVariant, entry, written, name
         self._entry, self._name = entry, name
@@ -35,13 +33,6 @@ class ListVariant(Job[Disassembly | Unavailable]):
             return _IS_GONE
         built = cubin.version or "", cubin.target
         return list_kernel(data, kernel.symbol, kernel.figures, *built, tools, stop)
-
-    def result_without_running(self, tools: Tools) -> Unavailable | None:
-        problem = tools.ptxas.nvdisasm and tools.ptxas.nvdisasm.problem
-        return Unavailable(problem) if problem else None
-
-    def failed(self, reason: str) -> Unavailable:
-        return Unavailable(reason)
 
 
 class ReadVariantsPtx(Read[PtxFunction | None]):

@@ -13,7 +13,7 @@ from ptxfit.toolchain.binaries.containers import Refused
 from ptxfit.toolchain.binaries.fatbin import Image
 from ptxfit.toolchain.binaries.unpacking import unpacked
 from ptxfit.toolchain.cubin import Cubin, CubinKernel, read_cubin
-from ptxfit.toolchain.disassemble import Disassembly, list_kernel
+from ptxfit.toolchain.disassemble import Disassembly, ListBuiltKernel, list_kernel
 from ptxfit.toolchain.elf import Damaged
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.nvcc.flags import FlagReader
@@ -82,9 +82,7 @@ class AssembleImage(Job[list[Cubin] | Unavailable]):
         return Unavailable(reason)
 
 
-class ListKernel(Job[Disassembly | Unavailable]):
-    pool = "ptxas"
-
+class ListKernel(ListBuiltKernel):
     def __init__(self, code: Code, name: str, kernel: CubinKernel, version: str | None) -> None:
         self.key = ListKernel, code, name
         self._code, self._kernel, self._version = code, kernel, version or ""
@@ -100,13 +98,6 @@ class ListKernel(Job[Disassembly | Unavailable]):
             return refusal_of(error)
         figures, symbol = self._kernel.figures, self._kernel.symbol
         return list_kernel(cubin, symbol, figures, self._version, target, tools, stop)
-
-    def result_without_running(self, tools: Tools) -> Unavailable | None:
-        problem = tools.ptxas.nvdisasm and tools.ptxas.nvdisasm.problem
-        return Unavailable(problem) if problem else None
-
-    def failed(self, reason: str) -> Unavailable:
-        return Unavailable(reason)
 
 
 def _assembled(code: Code, tools: Tools, stop: threading.Event) -> tuple[bytes, Log]:

@@ -4,8 +4,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptxfit.queries.curves import curves_of
-from ptxfit.render.curves import curve_as_text
+from ptxfit.render.curves import charts_as_text
 from ptxfit.render.tables import line_label
 from ptxfit.wording import table
 from ptxfit_server.features.common import Json
@@ -55,9 +54,7 @@ def _lines(block: Block, snapshot: Snapshot) -> Iterator[TextLine]:
         case Figures(items):
             yield TextLine(" · ".join(f"{figure} {name}" for figure, name in items), "marked")
         case Charts(fit):
-            curves = curves_of(fit.demand, fit.gpu.architecture.threads_per_block)
-            is_estimate = fit.result.registers.source == "estimated"
-            text = "\n\n".join(curve_as_text(each, _CHART_ROWS, is_estimate) for each in curves)
+            text = charts_as_text(fit, _CHART_ROWS)
             yield from (TextLine(each, "quiet") for each in text.split("\n"))
         case Profile():
             yield from _bars(block, snapshot)

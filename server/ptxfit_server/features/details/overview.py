@@ -81,9 +81,7 @@ def occupancy(subject: Subject) -> Iterator[Section]:
     sm = fit.gpu.architecture
     sentences = [f"{own.resident_warps} of {sm.warps_per_sm} warps are resident."]
     sentences += descriptions.step_sentences(own, sm)
-    fewest, most = descriptions.block_range(fit)
-    if fewest != most and fit.exact is None:
-        sentences.append(f"Over the estimate's range, {fewest} to {most} blocks fit.")
+    sentences += descriptions.range_sentences(fit)
     limits = (
         f"{descriptions.limit_name(resource, own, fit)} {blocks}"
         for resource, blocks in own.limits.items()
