@@ -1,7 +1,6 @@
 """Registers and occupancy of PTX kernels, with no GPU. Only the names in `__all__` are public."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # `typing` takes milliseconds to load, in which Ctrl-C is not yet quiet.
 
 __all__ = [
     "Architecture",
@@ -36,6 +35,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        from importlib import import_module
+
         for each in _LIGHTEST_FIRST if name in __all__ else ():
             if name in (names := vars(import_module(f"{__name__}.{each}"))):
                 return globals().setdefault(name, names[name])

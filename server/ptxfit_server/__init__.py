@@ -1,12 +1,17 @@
 """The ptxfit language server. It has no public Python API: run `ptxfit-server`."""
 
-import argparse
 import os
 
-from ptxfit.cli.options import PrintVersion
+from ptxfit.cli import EXIT_INTERRUPTED
+from ptxfit.cli.interrupts import cleaning_up_on_ctrl_c, exit_on_ctrl_c
 
 
 def main() -> int:
+    exit_on_ctrl_c()
+    import argparse
+
+    from ptxfit.cli.options import PrintVersion
+
     parser = argparse.ArgumentParser(
         prog="ptxfit-server", description="The ptxfit language server, on stdio."
     )
@@ -23,4 +28,8 @@ def main() -> int:
     # `--help` and `--version` need not wait most of a second for pygls.
     from ptxfit_server.lifecycle import serve
 
-    return serve(requests, replies)
+    try:
+        with cleaning_up_on_ctrl_c():
+            return serve(requests, replies)
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED

@@ -5,7 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from ptxfit.toolchain.process import STDOUT, Ended, Runner
+from ptxfit.toolchain.ending import Ended
+from ptxfit.toolchain.process import STDOUT, Runner
 from ptxfit.toolchain.search import NVDISASM_VARIABLE, Program
 from ptxfit.toolchain.versions import Banners, numbers_in, version_in
 from ptxfit.wording import quoted

@@ -68,10 +68,15 @@ class Link(Job[Linked]):
                 output = (cache and cache.get(key)) or self._output(ptxas, nvlink, tools, stop)
             except OSError as error:
                 output = f"nvlink fatal : {error.strerror}"
+                failure = f"nvlink ({nvlink.path}) could not be run: {error.strerror}."
+                tools.workbench.runner.failures[stop] = failure
             if (linked := _read(output, self._target)).kernels:
                 if cache is not None:
                     cache.put(key, output)
                 break
+            if not _ERROR.search(output):
+                failure = f"nvlink ({nvlink.path}) gave no figures, and no reason."
+                tools.workbench.runner.failures.setdefault(stop, failure)
         return linked
 
     def failed(self, reason: str) -> Linked:

@@ -3,19 +3,20 @@
 import contextlib
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal
 
 from ptxfit.files import decode
 from ptxfit.toolchain import guardian
+from ptxfit.toolchain.ending import TIME_LIMIT_VARIABLE, Ended
+from ptxfit.toolchain.scratch import NoRoom, check_for_room, writing_to_scratch
 
-TIME_LIMIT_VARIABLE = "PTXFIT_TIME_LIMIT"
 STDOUT = "stdout"
 """As a product: what the program prints, apart from its complaints."""
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -33,17 +34,6 @@ class Stopped(Exception):
     """The caller no longer wants the result."""
 
 
-class Ended(NamedTuple):
-    status: int | Literal["timed out", "flooded"]
-    output: str
-    product: bytes = b""
-
-    @property
-    def cause(self) -> str:
-        names: dict[object, str] = {-each.value: each.name for each in signal.Signals}
-        return names.get(self.status, f"exit status {self.status}")
-
-
 class Runner:
     """With `is_guarded`, a small process of its own cleans up if this one is killed."""
 
@@ -52,6 +42,8 @@ class Runner:
         self._is_guarded = is_guarded
         self._guardian: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
+        self.failures = weakref.WeakKeyDictionary[threading.Event, str]()
+        """How a program has failed a job, by the job's `stop`. The job may have done without it."""
 
     def run(
         self,
@@ -67,18 +59,43 @@ class Runner:
         """Run a program in a `scratch_folder`, a new one unless given, and bring back `product`.
 
         `variables` are added to its environment. Raises Stopped once `stop` is set, and OSError
-        if the program cannot start.
+        if the program cannot start, or has no room to write.
         """
         if stop.is_set():
             raise Stopped
+        name = f"{os.path.basename(command[0])} ({command[0]})"
+        try:
+            with (
+                writing_to_scratch(),
+                contextlib.nullcontext(folder) if folder else self.scratch_folder() as folder,
+            ):
+                for file_name, data in files.items():
+                    _write(os.path.join(folder, file_name), data)
+                ended = self._run_in(
+                    folder, command, seconds, stop, product, variables, most_output
+                )
+                check_for_room(folder, ended.output, has_failed=ended.status != 0)
+        except NoRoom as error:
+            self.failures[stop] = f"{name} could not be run: {error.strerror}."
+            raise
+        if (breakdown := ended.breakdown) is not None:
+            self.failures[stop] = f"{name} {breakdown}."
+        return ended
+
+    def _run_in(
+        self,
+        folder: str,
+        command: Sequence[str],
+        seconds: float,
+        stop: threading.Event,
+        product: str | None,
+        variables: Mapping[str, str] | None,
+        most_output: int,
+    ) -> Ended:
         with (
-            contextlib.nullcontext(folder) if folder else self.scratch_folder() as folder,
             tempfile.TemporaryFile(dir=folder) as output,
             open(os.path.join(folder, STDOUT), "wb") as apart,
         ):
-            for name, data in files.items():
-                with open(os.path.join(folder, name), "wb") as file:
-                    file.write(data if isinstance(data, bytes) else data.encode(errors="replace"))
             scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
             process = subprocess.Popen(
                 command,
@@ -120,7 +137,10 @@ class Runner:
     def scratch_folder(self) -> Iterator[str]:
         # On Windows, TEMP often has a short name, such as RUNNER~1, which tools would echo.
         parent = os.path.realpath(tempfile.gettempdir()) if os.name == "nt" else None
-        scratch = tempfile.TemporaryDirectory(None, "ptxfit-", parent, ignore_cleanup_errors=True)
+        with writing_to_scratch():
+            scratch = tempfile.TemporaryDirectory(
+                None, "ptxfit-", parent, ignore_cleanup_errors=True
+            )
         try:
             self._tell_guardian(scratch.name, 0)
             yield scratch.name
@@ -145,6 +165,11 @@ class Runner:
                 )
             assert self._guardian.stdin is not None
             self._guardian.stdin.write(f"{leader} {json.dumps(folder)}\n".encode())
+
+
+def _write(path: str, data: str | bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(data if isinstance(data, bytes) else data.encode(errors="replace"))
 
 
 def content_of(path: str) -> bytes:

@@ -9,9 +9,11 @@ from itertools import product
 from typing import Literal, NamedTuple, cast
 
 from ptxfit.hardware.gpus import Target
+from ptxfit.toolchain.ending import TIME_LIMIT_VARIABLE, Ended
 from ptxfit.toolchain.jobs import Job
-from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended, time_limit
+from ptxfit.toolchain.process import time_limit
 from ptxfit.toolchain.ptxas_log import Log, read_log
+from ptxfit.toolchain.scratch import NoRoom
 from ptxfit.toolchain.search import Program, toolkit_first
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.toolchain.versions import numbers_in, version_in
@@ -36,7 +38,7 @@ _MOST_TIMEOUTS_IN_A_ROW = 2
 class Fault(NamedTuple):
     """A failure of the tool itself, for which the module is not to blame."""
 
-    kind: Literal["missing", "unusable", "timed out", "crashed", "unknown output"]
+    kind: Literal["missing", "no room", "unusable", "timed out", "crashed", "unknown output"]
     message: str
     what: str = ""
     """The part of the message that says what the program did."""
@@ -147,6 +149,15 @@ Builder = Callable[[Invocation], PtxasResult]
 
 def first_answer(job: Assemble, tools: Tools, stop: threading.Event, build: Builder) -> PtxasResult:
     """Return the result of the first ptxas that takes the module, or else the newest's refusal."""
+    answer, failures = _first_answer(job, tools, stop, build), tools.workbench.runner.failures
+    if answer.fault is not None:
+        failures[stop] = answer.fault.message
+    return answer
+
+
+def _first_answer(
+    job: Assemble, tools: Tools, stop: threading.Event, build: Builder
+) -> PtxasResult:
     if len(timeouts := tools.timeouts_in_a_row) >= _MOST_TIMEOUTS_IN_A_ROW:
         return cast(PtxasResult, timeouts[0])
     refusals: list[PtxasResult] = []
@@ -186,6 +197,9 @@ def ask(
             # `-c` would also do, but its figures are those of a relocatable build.
             answer = _with_version(invocation._replace(flags=[*flags, "-ewp"]), build)
         return answer._replace(missing_callee=callee, is_relocatable="--compile-only" in flags)
+    except NoRoom as error:
+        message = printable(f"ptxas could not be run: {error.strerror}.")
+        return PtxasResult(fault=Fault("no room", message, f"could not be run: {error.strerror}"))
     except OSError as error:
         cause = error.strerror or str(error)
         if error.filename not in (None, program.path):

@@ -5,7 +5,8 @@ import re
 import threading
 import time
 
-from ptxfit.toolchain.process import Ended, Runner, time_limit
+from ptxfit.toolchain.ending import Ended
+from ptxfit.toolchain.process import Runner, time_limit
 from ptxfit.toolchain.search import Program
 
 # The path may be a script, which stays the same when the program behind it is replaced.

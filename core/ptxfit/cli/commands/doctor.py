@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ptxfit.cli.formats.as_json import SCHEMA, print_json
 from ptxfit.cli.formats.report_text import finding_line
 from ptxfit.cli.options import EXIT_DONE, WrongCall, add_ptxas_flag, search_from
+from ptxfit.cli.patterns import one_path
 from ptxfit.cli.terminal import print_lines
 from ptxfit.files import current_folder
 from ptxfit.inputs import CUDA, kind_of
@@ -20,8 +21,9 @@ from ptxfit.settings.files import ProjectSettings, settings_for
 from ptxfit.settings.layers import Layer
 from ptxfit.toolchain.cache import CACHE_VARIABLE, MOST_BYTES, DiskCache, cache_folder
 from ptxfit.toolchain.checkup import Assembler, Tool, try_nvcc, try_ptxas, try_tool
+from ptxfit.toolchain.ending import TIME_LIMIT_VARIABLE
 from ptxfit.toolchain.installing import how_to_get
-from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, chosen_time_limit
+from ptxfit.toolchain.process import chosen_time_limit
 from ptxfit.toolchain.search import (
     CUOBJDUMP_VARIABLE,
     NVCC_VARIABLE,
@@ -53,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path",
         nargs="?",
+        type=one_path,
         default=os.curdir,
         metavar="PATH",
         help="The file or folder whose settings and flags to show. Default: the current folder.",

@@ -1,5 +1,6 @@
 """A binary's bytes. Only the stretches that are asked for are read, as one may have gigabytes."""
 
+import contextlib
 import io
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ import weakref
 from typing import IO, NamedTuple
 
 from ptxfit.toolchain.elf import Damaged, check_extent
+from ptxfit.toolchain.scratch import writing_to_scratch
 
 _CHUNK = 2**20
 
@@ -47,10 +49,13 @@ class Stretch(NamedTuple):
     @classmethod
     def of_a_pipe(cls, start: bytes, rest: IO[bytes]) -> "Stretch":
         """Copy a stream, of which `start` has been read, to a temporary file. Raises OSError."""
-        owner = Contents(copy := tempfile.TemporaryFile())  # noqa: SIM115
-        copy.write(start)
-        shutil.copyfileobj(rest, copy, _CHUNK)
-        return cls(owner, 0, copy.tell())
+        with writing_to_scratch(), contextlib.ExitStack() as on_failure:
+            copy = on_failure.enter_context(tempfile.TemporaryFile())
+            copy.write(start)
+            shutil.copyfileobj(rest, copy, _CHUNK)
+            copy.flush()
+            on_failure.pop_all()
+        return cls(Contents(copy), 0, copy.tell())
 
     def part(self, offset: int, size: int) -> "Stretch":
         """Raises Damaged if it ends before that part does."""

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from ptxfit.toolchain.binaries.containers import Refused
 from ptxfit.toolchain.binaries.fatbin import Image, fatbin_of
-from ptxfit.toolchain.process import Ended, content_of, time_limit
+from ptxfit.toolchain.ending import Ended
+from ptxfit.toolchain.process import content_of, time_limit
+from ptxfit.toolchain.scratch import NoRoom
 from ptxfit.toolchain.search import Program
 from ptxfit.toolchain.tools import Tools
 from ptxfit.wording import printable, quoted
@@ -45,12 +47,14 @@ def unpacked(images: Sequence[Image], tools: Tools, stop: threading.Event) -> It
 def _extracted(
     program: Program, images: Sequence[Image], folder: str, tools: Tools, stop: threading.Event
 ) -> list[str] | str:
-    """Return the path of each image's content, or else what went wrong."""
+    """Return the path of each image's content, or else what went wrong. Raises Refused."""
     files = {_INPUT: fatbin_of([each.packed for each in images if each.packed])}
     command = [program.path, "-xptx" if images[0].kind == "ptx" else "-xelf", "all", _INPUT]
     seconds = time_limit(sum(each.size for each in images) // _SPEED_OVER_PTXAS)
     try:
         ended = tools.workbench.runner.run(command, files, seconds, stop, folder=folder)
+    except NoRoom as error:
+        raise Refused(printable(f"its GPU code cannot be unpacked: {error.strerror}.")) from None
     except OSError as error:
         return f"could not be run: {error.strerror or error}"
     matches = filter(None, map(_OUTPUT.fullmatch, os.listdir(folder)))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ptxfit.files import is_observing
 from ptxfit.hardware.gpus import Target
+from ptxfit.toolchain.ending import Ended
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.nvcc import msvc
 from ptxfit.toolchain.nvcc.compiled import Compiled, CompilerCall
@@ -20,7 +21,8 @@ from ptxfit.toolchain.nvcc.preprocessed import Preprocessed, read_preprocessed
 from ptxfit.toolchain.nvcc.ptx_cache import PtxCache
 from ptxfit.toolchain.nvcc.staging import RESPONSE_FILE, Staged
 from ptxfit.toolchain.nvcc.watching import observe_headers
-from ptxfit.toolchain.process import Ended, compile_time_limit
+from ptxfit.toolchain.process import compile_time_limit
+from ptxfit.toolchain.scratch import NoRoom
 from ptxfit.toolchain.search import NVCC_VARIABLE, Program, toolkit_first
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.toolchain.versions import version_in
@@ -65,6 +67,8 @@ class Compile(Job[Compiled]):
                 try:
                     flags = (f"-arch={arch}", *self.flags)
                     compiled = _Invocation(self, program, flags, tools.workbench, stop).result()
+                except NoRoom as error:
+                    return self.failed(printable(f"nvcc could not be run: {error.strerror}."))
                 except OSError as error:
                     cause = f"nvcc ({program.path}) could not be run: {error.strerror or error}."
                     remedy = f"Install it again, or name another with {NVCC_VARIABLE}."

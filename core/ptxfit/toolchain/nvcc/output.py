@@ -8,9 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from ptxfit.files import decode
+from ptxfit.toolchain.ending import TIME_LIMIT_VARIABLE, Ended
 from ptxfit.toolchain.nvcc import msvc
 from ptxfit.toolchain.nvcc.staging import Staged
-from ptxfit.toolchain.process import TIME_LIMIT_VARIABLE, Ended
 from ptxfit.wording import clipped, quoted
 
 Moves = Mapping[str, Callable[[int], int]]

@@ -6,7 +6,9 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from ptxfit.exceptions import cause_of
 from ptxfit.files import is_observing
+from ptxfit.toolchain.ending import Ended
 from ptxfit.toolchain.jobs import Job
 from ptxfit.toolchain.nvcc.cache_entries import recall, store
 from ptxfit.toolchain.nvcc.compiled import Compiled, CompilerCall
@@ -18,7 +20,7 @@ from ptxfit.toolchain.nvcc.output import Paths, errors_in, line_after, timeout_o
 from ptxfit.toolchain.nvcc.preprocessed import read_preprocessed
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.nvcc.watching import observe_headers
-from ptxfit.toolchain.process import Ended, compile_time_limit, content_of
+from ptxfit.toolchain.process import compile_time_limit, content_of
 from ptxfit.toolchain.search import find_on_path
 from ptxfit.toolchain.tools import Tools, Workbench
 from ptxfit.wording import printable
@@ -57,7 +59,7 @@ class ReadHostCode(Job[HostCode]):
             except _Failed as failure:
                 code = self.failed(str(failure))
             except OSError as error:
-                code = self.failed(printable(f"A compiler could not be run: {error}."))
+                code = self.failed(printable(f"A compiler could not be run: {cause_of(error)}."))
         if is_observing():
             observe_headers(self._staged, attempt.headers, started)
         return code
