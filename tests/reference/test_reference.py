@@ -22,7 +22,7 @@ def test_it_covers_what_the_parser_knows():
 def test_a_summary_is_a_sentence_or_two_of_plain_markdown():
     forms = [form for each in tables.instructions().values() for form in each]
     for entry in (*forms, *tables.directives().values(), *tables.special_registers().values()):
-        prose = re.sub(r"`[^`]+`", "x", entry.summary)
+        prose = re.sub(r"`[^`]+`", "x", entry.summary.partition(" Needs PTX ")[0])
         assert 1 <= len(re.findall(r"\.(?: |$)", prose)) <= 2, entry.name
         assert not re.search(r"[`*<\n]", prose), entry.name
 

@@ -57,7 +57,7 @@ NOT_FOR_THIS_PTXAS = [
     '.entry k() { ret; }\n@@DWARF .section .debug_info, "",@progbits\n@@DWARF .byte 0x1',
     ".entry k() {\n.loc 1 2 3, function_name $L__s+4, inlined_at 1 9 3\nret; }\n"
     ".section .debug_str {\n$L__s:\n.b8 1,0\n.b32 .debug_abbrev\n}\n.section .debug_macinfo { }",
-    module(kernel("newop.b32 %r1, %locality_domain_id;", bounds=".newbound 4"), version="9.9"),
+    module(kernel("newop.b32 %r1, %newer_register;", bounds=".newbound 4"), version="9.9"),
 ]
 
 

@@ -37,7 +37,8 @@ def space_of(opcode: Opcode) -> Space:
 @lru_cache(maxsize=1024)
 def _forms_of(opcode: Opcode) -> tuple[Form, ...]:
     name, modifiers, space = opcode.name, opcode.modifiers, space_of(opcode)
-    if "bulk" in modifiers:
+    # The rows of a matrix of 4-bit integers are not the 16 bytes of any other.
+    if "bulk" in modifiers or (name == "ldmatrix" and "s4" in modifiers):
         return ()
     if name == "wmma":
         kind = next((each for each in _KINDS.values() if each in modifiers), None)

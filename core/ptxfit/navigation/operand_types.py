@@ -9,7 +9,7 @@ from ptxfit.syntax.tree import Variable
 TAKE_WIDER_REGISTERS = ("ld", "st", "cvt")
 """These may keep an integer in a register that is wider than its type."""
 
-_TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)(\d+)(x\d)?|u?e\dm\d(x\d)?")
+_TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)(\d+)(x\d)?|(?:u?e\dm\d(?:p4)?|s2f6)(x\d)?")
 # Operands whose type the modifiers do not give, by opcode and place.
 _FIXED: dict[str, dict[int, str]] = {
     **{name: {0: "pred"} for name in ("testp", "isspacep", "istypep")},
@@ -22,9 +22,18 @@ _FIXED: dict[str, dict[int, str]] = {
     "bfe": {2: "b32", 3: "b32"},
     "bfi": {3: "b32", 4: "b32"},
 }
-_OF_MBARRIER = {"try_wait": "pred", "test_wait": "pred", "pending_count": "b32"}
+_OF_MBARRIER = {
+    **dict.fromkeys(("try_wait", "test_wait", "check_layout"), "pred"),
+    "pending_count": "b32",
+}
 _TWO_TYPES = ("cvt", "set")
-_PACKS = ("mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix", "tcgen05")
+_MAY_TYPE_EACH_OPERAND = ("add", "sub", "mul", "fma")
+_PACKS = (
+    *("mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix", "tcgen05"),
+    *("spcompress", "spdecompress"),
+)
+# Their types are those of the data that they move or record, and not of their operands.
+_UNTYPED = ("fabric", "trace")
 
 
 def type_wanted(word: Word, code: str, address: str) -> str | None:
@@ -32,7 +41,7 @@ def type_wanted(word: Word, code: str, address: str) -> str | None:
     opcode = word.opcode
     if word.operand < 0 or code[max(word.start - 8, 0) : word.start].rstrip().endswith(("|", "!")):
         return "pred" if opcode is not None else None
-    if opcode is None or opcode.name in ("call", "bra"):
+    if opcode is None or opcode.name in ("call", "bra", *_UNTYPED):
         return None
     if word.bracket == "address":
         # Shared memory takes an address of either width.
@@ -40,6 +49,8 @@ def type_wanted(word: Word, code: str, address: str) -> str | None:
         return None if is_shared or opcode.name == "tcgen05" else address
     if (fixed := _FIXED.get(opcode.name, {}).get(word.operand)) is not None:
         return fixed
+    if opcode.name == "tensormap" and "query" in opcode.modifiers:
+        return "pred"
     if opcode.name == "mbarrier":
         # Its `.b64` is the barrier's, and that of the state that `arrive` returns.
         results = (_OF_MBARRIER[each] for each in opcode.modifiers if each in _OF_MBARRIER)
@@ -65,6 +76,8 @@ def _from_modifiers(opcode: Opcode, word: Word) -> str | None:
     if not types or is_part:
         return None
     found = types[-1 if opcode.name in _TWO_TYPES and word.operand else 0]
+    if opcode.name in _MAY_TYPE_EACH_OPERAND and len(types) > max(2, word.operand):
+        found = types[word.operand]
     if found[0] in ("pred", "f32", "f64") and not (opcode.name in _PACKS and word.operand):
         return found[0]
     if opcode.name in _PACKS:

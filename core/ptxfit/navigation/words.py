@@ -61,6 +61,7 @@ _PLAIN_NAMES: dict[str, Role] = {
     ".target": "keyword",
     ".loc": "debug",
 }
+_SOURCE_POSITIONS = (".loc", ".loc_intermediate")
 LOC_KEYWORDS = ("function_name", "inlined_at")
 
 
@@ -175,7 +176,7 @@ def _of_operands(code: str, start: int, end: int, opcode: Opcode | None) -> Iter
             operand += text == "," and not brackets
         elif kind == "directive" and (code[at - 1].isalnum() or code[at - 1] in "_$"):
             yield Word("component", at, text)
-        elif kind == "directive" and text == ".loc":
+        elif kind == "directive" and text in _SOURCE_POSITIONS:
             yield from _of_directive(code, at, end, "debug")
             return
         elif kind is not None:
@@ -213,7 +214,7 @@ def _of_header(code: str, start: int, end: int, role: Role) -> Iterator[Word]:
             yield Word("function" if is_name else role, token.start(), token[0])
         elif token.lastgroup == "mark":
             depth = max(0, depth + (token[0] == "(") - (token[0] == ")"))
-        elif token[0] == ".loc":
+        elif token[0] in _SOURCE_POSITIONS:
             yield from _of_directive(code, token.start(), end, "debug")
             return
         elif token.lastgroup is not None:

@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     operands: str
     """A line for each shape, with braces around what is optional. Of a register, its type."""
     summary: str
+    """Of what came after PTX 9.0, it ends with the version and targets that this needs."""
     anchor: str | None
     slots: tuple[tuple[str, ...], ...] = ()
     """Of an instruction: each holds modifiers of which at most one is written."""
@@ -79,7 +80,8 @@ def _glossary() -> dict[tuple[str, str], str]:
 
 
 def _entry(name: str, row: dict[str, Any]) -> Entry:
-    return Entry(name, row.get("operands", "").strip(), row["summary"].strip(), row.get("anchor"))
+    summary = row["summary"].strip() + (f" Needs {row['needs']}." if "needs" in row else "")
+    return Entry(name, row.get("operands", "").strip(), summary, row.get("anchor"))
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -63,14 +63,16 @@ _KINDS = {
         Kind.EXCHANGE: "activemask elect match movmatrix redux shfl vote",
         Kind.MATRIX: "mma wmma",
         Kind.LOAD: "ld ldmatrix ldu suld tex tld4",
-        Kind.STORE: "atom cp multimem prefetch prefetchu red st stmatrix sured sust",
-        Kind.FENCE: "alloca clusterlaunchcontrol mbarrier stacksave tcgen05 wgmma",
+        Kind.STORE: "atom cp fabric multimem prefetch prefetchu red st stmatrix sured sust",
+        Kind.FENCE: "alloca clusterlaunchcontrol mbarrier stacksave tcgen05 tensormap wgmma",
         Kind.CALL: "call",
     }.items()
     for name in names.split()
 }
 _INTEGERS = frozenset(f"{letter}{bits}" for letter in "bsu" for bits in (8, 16, 32, 64, 128))
 _FLOATS = frozenset(("f16", "f16x2", "bf16", "bf16x2", "tf32", "f32", "f32x2", "f64"))
+# No carry crosses their four parts, so they are not the arithmetic of addresses.
+_FOUR_IN_A_WORD = frozenset(("u8x4", "s8x4", "e4m3x4", "e5m2x4"))
 _SPACES = {"shared": "shared", "local": "local", "param": "param", "const": "const", "nc": "fixed"}
 _ORDERED = frozenset(("volatile", "acquire", "relaxed", "mmio"))
 # Measured: ptxas's count for a kernel of that one instruction, less its count for an `add`.
@@ -91,7 +93,7 @@ def form_of(opcode: Opcode) -> Form:
     modifiers = [each.partition("::")[0] for each in opcode.modifiers]
     types = [each for each in modifiers if each in _INTEGERS or each in _FLOATS]
     last_type = types[-1] if types else ""
-    is_integer = _FLOATS.isdisjoint(types)
+    is_integer = _FLOATS.isdisjoint(types) and _FOUR_IN_A_WORD.isdisjoint(modifiers)
     kind = _kind_of(opcode, modifiers, is_integer)
     is_quick = "full" in modifiers or ("approx" in modifiers and last_type == "f32")
     is_quick |= "approx" in modifiers and "ftz" in modifiers
@@ -159,7 +161,7 @@ def _fold_of(name: str, modifiers: list[str], is_integer: bool) -> str | None:
     if name in ("ld", "st"):
         return name if "param" in modifiers or (name == "ld" and "const" in modifiers) else None
     if not is_integer:
-        return "modifier" if name in ("neg", "abs") else None
+        return "modifier" if name in ("neg", "abs") and "s8x4" not in modifiers else None
     if name == "cvt":
         return "resize" if _INTEGERS.issuperset(modifiers) else None
     if name == "setp" and len(modifiers) == 2 and modifiers[0] in ("eq", "ne"):

@@ -187,7 +187,9 @@ class _Lowering:
         reads: Words = ()
         address: Words = ()
         scratch, base = form.scratch, 0
-        first_read = (2 if len(written) > len(operands[0].symbols) else 1) if written else 0
+        first_read = 1 if written else 0
+        if written and len(written) > len(operands[0].symbols):
+            first_read = instruction.opcode.written_operands
         for operand in operands[first_read:]:
             words, number, _ = bindings.of_operand(operand)
             if operand.kind == "address" and form.space in _SMALL_SPACES and form.name != "cp":

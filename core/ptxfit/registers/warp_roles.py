@@ -98,6 +98,9 @@ def _requests_of(
 def _columns_of(instruction: Instruction, at: int, constants: Constants) -> int:
     """Return the columns that it takes, or as a negative number those that it may give back."""
     count = constants.value(instruction.operands[1], at)
+    if count and "exclusive" in instruction.opcode.modifiers:
+        # It may reach the columns that sm_107 has beyond those that blocks can share.
+        count = min(count, TENSOR_COLUMNS)
     if "alloc" in instruction.opcode.modifiers:
         return max(count or 0, _LEAST_COLUMNS)
     return -(count or 2 * TENSOR_COLUMNS)

@@ -11,6 +11,7 @@ _VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})")
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_\d\d\d?[af]?")
 _TARGET_OPTIONS = ("debug", "map_f64_to_f32", "texmode_unified", "texmode_independent")
 _SECTION_START = re.compile(r"\s*+[\w.$]++\s*+\{")
+_BRACE_OR_STRING = re.compile(r'[{}]|"[^"\n]*+"')
 
 
 def read_version(tokens: Tokens) -> Version:
@@ -56,10 +57,10 @@ def skip_file(tokens: Tokens) -> None:
 
 
 def skip_loc(tokens: Tokens) -> None:
-    _skip_source_position(tokens)
+    skip_source_position(tokens)
     while tokens.take(","):
         if tokens.text == "inlined_at":
-            _skip_source_position(tokens)
+            skip_source_position(tokens)
             continue
         tokens.expect("function_name", "'function_name' or 'inlined_at'")
         if not tokens.take(".debug_str"):
@@ -68,10 +69,21 @@ def skip_loc(tokens: Tokens) -> None:
             tokens.expect_kind("number", "an offset")
 
 
-def _skip_source_position(tokens: Tokens) -> None:
+def skip_source_position(tokens: Tokens) -> None:
+    """Skip a keyword and the file, line and column that follow it."""
     tokens.advance()
     for wanted in ("a file's number", "a line", "a column"):
         tokens.expect_kind("number", wanted)
+
+
+def skip_language(tokens: Tokens) -> None:
+    while True:
+        tokens.advance()
+        if tokens.kind not in ("string", "number"):
+            raise tokens.unexpected("a language's name in quotes, or its number")
+        tokens.advance()
+        if tokens.text != ",":
+            return
 
 
 def skip_pragma(tokens: Tokens, problems: list[Problem]) -> int:
@@ -98,8 +110,27 @@ def skip_section(tokens: Tokens, problems: list[Problem]) -> int:
         tokens.advance()
         raise tokens.unexpected("a section's name and '{'")
     closing = code.find("}", opening.end())
-    if closing < 0:
-        message = "This section never ends. Close it with '}'."
-        problems.append(Problem(opening.end() - 1, opening.end(), message))
-        return next_module_level_line(code, opening.end())
-    return closing + 1
+    return closing + 1 if closing >= 0 else _unclosed_section(code, opening.end(), problems)
+
+
+def skip_nested_section(tokens: Tokens, problems: list[Problem]) -> int:
+    """Skip a section that has no name and holds braces of its own. ptxas checks its contents."""
+    tokens.advance()
+    if tokens.text != "{":
+        raise tokens.unexpected("'{'")
+    # No line of such a section starts as a declaration does, so the next that does ends the search.
+    code, depth = tokens.code, 1
+    for mark in _BRACE_OR_STRING.finditer(
+        code, tokens.end, next_module_level_line(code, tokens.end)
+    ):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        if not depth:
+            return mark.end()
+    return _unclosed_section(code, tokens.end, problems)
+
+
+def _unclosed_section(code: str, after_brace: int, problems: list[Problem]) -> int:
+    """Report the section's brace, and return where to read on."""
+    message = "This section never ends. Close it with '}'."
+    problems.append(Problem(after_brace - 1, after_brace, message))
+    return next_module_level_line(code, after_brace)

@@ -32,6 +32,7 @@ from ptxfit.syntax.usage import WORD, Usage
 _CHARACTERS_PER_NAME = 8
 _LABEL_COLON = re.compile(r"\s*+:(?!:)")
 _OUTLIVES_A_BODY = ("shared", "global", "const")
+_DECLARE_NOTHING = (".loc ", ".loc\t", ".loc_intermediate", ".pragma")
 
 
 class ParsedFunction(NamedTuple):
@@ -269,6 +270,8 @@ class _BodyReader:
             return end
         if tokens.text == ".loc":
             directives.skip_loc(tokens)
+        elif tokens.text == ".loc_intermediate":
+            directives.skip_source_position(tokens)
         elif tokens.text == ".target":
             directives.read_target(tokens)
         else:
@@ -361,7 +364,7 @@ class _BodyReader:
         self._unread_names.update(names_in(code, start, end))
         if code[start] != ".":
             self.code_end = end
-        if code[start] == "." and not code.startswith((".loc ", ".loc\t", ".pragma"), start):
+        if code[start] == "." and not code.startswith(_DECLARE_NOTHING, start):
             self._damaged_names.update(names_meant(code, start, end))
         elif code[start] != "@" and not _starts_with_opcode(code, start):
             self._damaged_names.update(names_in(code, start, end))

@@ -7,7 +7,7 @@ from typing import Any
 
 from ptxfit.hardware.shapes import Shape
 from ptxfit.syntax.declarations import read_parameter, skip_attribute
-from ptxfit.syntax.directives import skip_pragma
+from ptxfit.syntax.directives import skip_language, skip_pragma
 from ptxfit.syntax.expressions import read_count
 from ptxfit.syntax.recovery import names_meant
 from ptxfit.syntax.scanning import LINKAGES
@@ -20,10 +20,19 @@ FUNCTION_START = re.compile(
 
 _BOUNDS = (".maxntid", ".reqntid", ".minnctapersm", ".maxnreg")
 _CLUSTER = (".reqnctapercluster", ".maxclusterrank", ".explicitcluster", ".blocksareclusters")
-_NO_EFFECT = (".maxnctapersm", ".abi_preserve", ".abi_preserve_control", ".noreturn")
+_NO_EFFECT = (
+    ".maxnctapersm",
+    ".abi_preserve",
+    ".abi_preserve_control",
+    ".noreturn",
+    ".minperctamemory",
+    ".local_maxnreg",
+)
 _WITHOUT_NUMBER = (".explicitcluster", ".blocksareclusters", ".noreturn")
 _TUNING = (*_BOUNDS, *_CLUSTER, *_NO_EFFECT)
-_AFTER_PARAMETERS = frozenset((*_TUNING, *LINKAGES, ".func", ".entry", "{", "}", ";", ""))
+_AFTER_PARAMETERS = frozenset(
+    (*_TUNING, *LINKAGES, ".language", ".func", ".entry", "{", "}", ";", "")
+)
 _BODY_AHEAD = re.compile(r"[^;{}=]{0,4096}+\{")
 
 
@@ -101,6 +110,8 @@ def _read_tuning(tokens: Tokens, header: Header) -> None:
         try:
             if tokens.text in _TUNING:
                 _read_tuning_directive(tokens, header)
+            elif tokens.text == ".language":
+                skip_language(tokens)
             elif tokens.text == ".pragma":
                 problems: list[Problem] = []
                 tokens.skip_to(skip_pragma(tokens, problems))

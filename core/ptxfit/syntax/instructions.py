@@ -3,7 +3,7 @@
 import re
 
 from ptxfit.syntax.expressions import read_operand
-from ptxfit.syntax.opcodes import opcode_of
+from ptxfit.syntax.opcodes import MODIFIER, opcode_of
 from ptxfit.syntax.recovery import end_statement
 from ptxfit.syntax.scopes import Scope
 from ptxfit.syntax.tokens import Malformed, Tokens
@@ -12,7 +12,8 @@ from ptxfit.syntax.tree import Instruction, Operand, Problem, Symbol
 _WITHOUT_OPERANDS = ("ret", "exit", "trap")
 # Modifiers may stand apart, but a directive on the next line is not one.
 OPCODE = re.compile(
-    r"[A-Za-z_]\w*+(?:\s*+\.(?!(?:reg|loc|pragma)\b)\w++(?:::\w++)*)*(?![\w$])", re.ASCII
+    rf"[A-Za-z_]\w*+(?:\s*+\.(?!(?:reg|loc|loc_intermediate|pragma)\b){MODIFIER})*(?![\w$])",
+    re.ASCII,
 )
 
 

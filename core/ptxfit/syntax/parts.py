@@ -16,12 +16,13 @@ One that may be newer PTX bears on all of a module that is newer than our tables
 
 _SOURCE_POSITION = r"\d++[ \t]++\d++[ \t]++\d++"
 _LOC = re.compile(
-    rf"""\.loc[ \t]++{_SOURCE_POSITION}
+    rf"""\.loc(?:_intermediate|)[ \t]++{_SOURCE_POSITION}
     (?: \s*+,\s*+ inlined_at\s++{_SOURCE_POSITION}
       | \s*+,\s*+ function_name\s++[\w$.]++ (?:\s*+\+\s*+\d++)? )*""",
     re.VERBOSE | re.ASCII,
 )
-_DEBUG_DATA = (".file", ".loc ", ".loc\t", ".section")
+_EVENT_LABEL = re.compile(r'\.metadata_label\s*+"([^"\n]*+)"')
+_DEBUG_DATA = (".file", ".loc ", ".loc\t", ".section", ".nv_intermediate_source_section")
 _HEADER = (".version", ".target", ".address_size")
 
 
@@ -46,7 +47,9 @@ def part_of(
     text = code[start:end]
     is_broken = any(each.code == "syntax-error" and not each.may_be_newer_ptx for each in problems)
     declares: list[str] = []
-    uses: set[str] = set()
+    # ptxas 13.5 crashes on an event's label that nothing marks. So the metadata, which bears on all
+    # kernels, uses its labels, and a function that marks one counts as declaring it.
+    uses = set(_EVENT_LABEL.findall(text) if text.startswith(".metadata_section") else ())
     addresses, kernel = frozenset[str](), None
     # cuobjdump's banners are the only statements that start with no directive.
     bears_on_all = text.startswith(".")
@@ -54,6 +57,7 @@ def part_of(
         match item:
             case Function():
                 declares.append(item.name)
+                declares += (free.name for free in item.free_names if free.role == "event")
                 uses.update(item.addresses_taken, (free.name for free in item.free_names))
                 uses |= item.unread_names
                 bears_on_all = item.disables_abi

@@ -174,6 +174,8 @@ class _ItemReader:
                 return directives.skip_pragma(tokens, self.problems)
             case ".section":
                 return directives.skip_section(tokens, self.problems)
+            case ".metadata_section" | ".nv_intermediate_source_section":
+                return directives.skip_nested_section(tokens, self.problems)
             case ".alias":
                 alias, end = directives.read_alias(tokens, self.problems)
                 self._items.append(alias)

@@ -61,7 +61,9 @@ def _unknown_names(definition: Definition) -> Iterator[Finding]:
 
 def _is_unknown(free: FreeName, unit: Unit) -> bool:
     name = free.name
-    if free.role == "excused" or name in unit.functions or unit.variable(name) is not None:
+    if free.role in ("event", "excused") or name in unit.functions:
+        return False
+    if unit.variable(name) is not None:
         return False
     could_be_special = name[0] == "%" and free.role == "read" and free.outgrown_range is None
     if could_be_special and unit.is_newer_than_our_tables:

@@ -17,11 +17,11 @@ _STATEMENT_START = re.compile(
 )
 _MODULE_LEVEL_LINE = re.compile(
     r"\n[ \t]*+(?=\.(?:version|target|address_size|file|section|alias|visible|weak|extern|common"
-    r"|global|const|shared|entry|func)\b)"
+    r"|global|const|shared|entry|func|metadata_section|nv_intermediate_source_section)\b)"
 )
 _MORE_OF_A_BODY = re.compile(
     rf"""(?:\s*+\.(?:reg|param|local|shared|pragma)\b[^;{{}}]*+;){{0,64}}\s*+
-    (?:[@{{] | \.loc\b | {NAME}\s*+: | (?P<word>[a-z]\w*+)[.;\s])""",
+    (?:[@{{] | \.loc(?:_intermediate)?\b | {NAME}\s*+: | (?P<word>[a-z]\w*+)[.;\s])""",
     re.VERBOSE | re.ASCII,
 )
 _DELIMITER = re.compile(r"[;{}\n]")

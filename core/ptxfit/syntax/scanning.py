@@ -1,4 +1,4 @@
-"""Finds what is not code (comments, preprocessor lines) and the marks that divide the rest."""
+"""Finds what is not code (comments, preprocessor lines, embedded IR) and the marks in the rest."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ LINKAGES = (".visible", ".weak", ".extern", ".common")
 REST_OF_LINE_IS_BLANK = re.compile(r"[ \t]*+(?://[^\r\n]*+)?(?=[\r\n])")
 
 # Searching for each of these is several times as fast as searching for _MARK.
-_NOT_CODE = ('"', "*", "#", "@@DWARF")
+_NOT_CODE = ('"', "*", "#", "@@DWARF", ".source_begin")
 _KEYWORDS = (".entry", ".func", ".section")
 _WINDOW = 2**15
 _LINE_COMMENT = re.compile(r"(//[^\r\n]*+)")
@@ -20,6 +20,7 @@ _MARK = re.compile(
     /(?: (?P<comment> /[^\r\n]*+ ) | (?P<block> \* ) )
     | "(?P<string> [^"\r\n]*+ "? )
     | \.(?P<keyword> entry | func | section ) (?![\w$])
+    | \.(?P<embedded> source_begin ) (?= [ \t]*+ [\r\n] )
     | \#(?P<preprocessor>
         [ \t]*+ (?: include|define|undef|if|ifn?def|elif|else|endif|line|file|pragma|error|\d++ )\b
         (?: [^\r\n/\\]++ | \\\r?\n? | /(?![/*]) )*
@@ -28,6 +29,7 @@ _MARK = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_EMBEDDED_END = re.compile(r"[\r\n][ \t]*+(?=\.source_end[ \t]*+(?![^\r\n]))")
 _HEADER = re.compile(r"\.(?:entry|func)\s")
 # ptxas reads these itself.
 _LINE_MARK = re.compile(r"#[ \t]*+(?:line|file|\d)")
@@ -84,6 +86,10 @@ def _scan(text: str, position: int, marks: tuple[str, ...]) -> Iterator[tuple[st
                 kind, position = "comment", closer + 2
             else:
                 kind, position = "unclosed", end_of(_REST_OF_LINE, text, position)
+        elif kind == "embedded":
+            # Another language's text, which is all that lies between the two directives.
+            ending = _EMBEDDED_END.search(text, position)
+            start, position = position, ending.end() if ending else len(text)
         yield kind, start, position
 
 

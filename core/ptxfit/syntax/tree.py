@@ -9,8 +9,11 @@ from ptxfit.findings import Code
 from ptxfit.hardware.shapes import Shape
 from ptxfit.syntax.opcodes import Opcode, OperandKind
 
-NameRole = Literal["label", "written", "read", "excused"]
-"""An excused name may stay undeclared: a callee, or one from a declaration that did not parse."""
+NameRole = Literal["label", "written", "read", "event", "excused"]
+"""An excused name may stay undeclared: a callee, or one from a declaration that did not parse.
+
+An event is the label of a `trace.mark`, which a string of the module's metadata declares.
+"""
 
 
 class Problem(NamedTuple):
@@ -103,13 +106,11 @@ class Instruction:
             return first.symbols
         if not opcode.writes(0, first.kind):
             return ()
-        if (
-            opcode.written_operands == 2
-            and len(operands) > 1
-            and opcode.writes(1, operands[1].kind)
-        ):
-            return first.symbols + operands[1].symbols
-        return first.symbols
+        symbols = first.symbols
+        for index, operand in enumerate(operands[1 : opcode.written_operands], 1):
+            if opcode.writes(index, operand.kind):
+                symbols += operand.symbols
+        return symbols
 
     def callee(self) -> Symbol | None:
         """Of a `call`: the function, or the register that holds its address."""

@@ -98,4 +98,13 @@ def _roles(instruction: Instruction) -> dict[str, NameRole]:
     # OptiX programs call functions that are declared nowhere.
     if callee is not None and not callee.name.startswith("%"):
         roles[callee.name] = "excused"
+    if opcode.name == "trace" and (label := _event_label(instruction)) is not None:
+        roles[label] = "event"
     return roles
+
+
+def _event_label(mark: Instruction) -> str | None:
+    """Return the name that follows the event, its condition and its payload in a `trace.mark`."""
+    optional = {"cond", "b32", "b64"}.intersection(mark.opcode.modifiers)
+    rest = mark.operands[1 + len(optional) :]
+    return rest[0].symbols[0].name if rest and rest[0].symbols else None
