@@ -103,6 +103,11 @@ def folders_up_from(folder: str, last: str | None = None) -> Iterator[str]:
         yield (folder := parent)
 
 
+def is_a_dropping(name: str) -> bool:
+    """Return whether a file is an editor's lock or copy, or what macOS keeps beside a file."""
+    return name.startswith((".#", "._", ".~"))
+
+
 def current_folder() -> str | None:
     """Return the current folder, or None if it has been deleted."""
     try:

@@ -11,6 +11,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
+from ptxfit.cli import main
 from ptxfit.cli.commands.check import FORMATS
 from ptxfit.findings import CODES
 from support import holding, kernel, lacking, module, run_command, with_shared
@@ -223,3 +224,60 @@ def test_a_terminal_gets_a_bar_that_is_cleared_and_a_pipe_none(tmp_path, ptxas):
     assert run.stdout == b"2 kernels checked, 0 findings to mend.\n"
     assert b"[############------------]  1/2 files" in shown
     assert re.search(rb"\r +\rEND", shown)
+
+
+def test_a_control_character_in_a_path_stays_out_of_annotations(tmp_path):
+    if os.name == "nt":
+        pytest.skip("Windows has no such file names")
+    project = Project(tmp_path, *ESTIMATED)
+    for n in range(11):
+        project.write(kernel("frob;"), path=f"{n:02}\x1b[2J\x07\x85\u2028\n\xa0.ptx")
+    log = run_command("check", ".", *ESTIMATED, "--format=github", cwd=tmp_path).stdout
+    assert log.replace("\n", "").replace("\xa0", "").isprintable()
+    assert commands_in(log)[0][1]["file"] == "00\\x1b[2J\\x07\\x85\\u2028\n\xa0.ptx"
+
+
+def test_github_gets_the_ten_gravest_of_a_kind_and_its_log_the_rest(tmp_path):
+    project, names = Project(tmp_path, *ESTIMATED), [f"k{n}" for n in range(13)]
+    project.write(*(with_shared(1024, name=each, bounds=".reqntid 256") for each in names))
+    project.record()
+    sizes = [24576] * 12 + [49152]
+    pairs = zip(sizes, names, strict=True)
+    worse = (with_shared(size, name=name, bounds=".reqntid 256") for size, name in pairs)
+    project.write(kernel("frob;", name="odd"), *worse)
+    run = project.check("--format=github")
+    commands = commands_in(run.stdout)
+    assert [level for level, *_ in commands] == ["warning"] * 10 + ["notice"]
+    assert {each["title"] for _, each, _ in commands[:10]} == {"ptxfit regression"}
+    assert commands[0][2].startswith("k12 on sm_80 fell from 8 blocks per SM to 3")
+    assert "5 more warnings" in commands[-1][2]
+    assert len(re.findall(r"^k\.ptx:[0-9]+: warning: ", run.stdout, re.MULTILINE)) == 5
+    assert run.returncode == 1
+
+
+def test_an_alert_keeps_its_hash_when_its_lines_move_and_its_figures_change(tmp_path):
+    def hashes(*kernels):
+        write(tmp_path, k_ptx=module(*kernels))
+        flags = *ESTIMATED, "--format=sarif", "--gpu=A100", "--gpu=L4"
+        (run,) = json.loads(run_command("check", "k.ptx", *flags, cwd=tmp_path).stdout)["runs"]
+        return [each["partialFingerprints"]["primaryLocationLineHash"] for each in run["results"]]
+
+    before = hashes(*(with_shared(40000, name=each, bounds=".reqntid 64") for each in "ab"))
+    after = hashes("\n\n", *(with_shared(49152, name=e, bounds=".reqntid 32") for e in "ba"))
+    assert len(set(before)) == len(before) >= 2
+    assert set(before) == set(after)
+
+
+def test_sarif_keeps_the_gravest_results_and_says_how_many_it_left_out(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("ptxfit.cli.formats.gate.as_sarif._MOST_RESULTS", 2)
+    mild = (with_shared(49152, name=each, bounds=".reqntid 64") for each in "abc")
+    path = write(tmp_path, k_ptx=module(*mild, kernel(bounds=".reqntid 2048")))
+    assert main(["check", str(path), *ESTIMATED, "--format=sarif"]) == 1
+    shown = capsys.readouterr()
+    run = sarif_in(shown.out)
+    assert [each["ruleId"] for each in run["results"]] == ["cannot-launch", "low-occupancy"]
+    (notification,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert "Left out: the mildest 2 findings" in notification["message"]["text"]
+    assert "Left out" in shown.err

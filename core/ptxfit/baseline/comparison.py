@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ptxfit.baseline.entries import Baseline, open_baseline
+from ptxfit.baseline.entries import Baseline, root_of
 from ptxfit.baseline.identity import stable_name
 from ptxfit.baseline.pairing import Measured, Pairing, pair_up
 from ptxfit.baseline.storage import BadBaseline
@@ -14,7 +14,7 @@ from ptxfit.model.kernel import AnalyzedKernel, current
 from ptxfit.model.records import FileRecords, Record
 from ptxfit.rules import RULES, findings_on_a_fit
 from ptxfit.rules.regression import regression
-from ptxfit.toolchain.jobs import JobResults
+from ptxfit.toolchain.jobs import JobResults, SharedRead
 
 
 class Compared(NamedTuple):
@@ -77,7 +77,8 @@ def with_baseline(analysis: FileAnalysis, folder: str, results: JobResults) -> F
     `folder` is where the user is at work. A baseline that is not written yet is no fault.
     """
     settings = analysis.chosen.settings
-    baseline = results.read(_opened, settings.baseline or "", folder, analysis.path)
+    root = results.read(root_of, path := settings.baseline or "", folder, (analysis.path,))
+    baseline = results.need(SharedRead(_opened, path, root))
     if isinstance(baseline, Unavailable):
         if analysis.is_jit or not RULES["invalid-setting"].is_on(settings):
             return analysis
@@ -93,9 +94,9 @@ def with_baseline(analysis: FileAnalysis, folder: str, results: JobResults) -> F
     return analysis._replace(kernels=kernels, findings=in_order([*analysis.findings, *worse]))
 
 
-def _opened(path: str, folder: str, checked: str | None) -> Baseline | Unavailable:
+def _opened(path: str, root: str) -> Baseline | Unavailable:
     try:
-        return open_baseline(path, folder, [checked])
+        return Baseline(path, root)
     except BadBaseline as error:
         return Unavailable(str(error))
 

@@ -1,12 +1,10 @@
 """A baseline on this machine: which of its entries belongs to which file."""
 
 import os
-import re
 from collections.abc import Collection, Iterable, Mapping
-from itertools import takewhile
-from typing import NamedTuple
+from functools import cached_property
 
-from ptxfit.baseline.identity import likenesses
+from ptxfit.baseline.moves import GoneFiles
 from ptxfit.baseline.storage import read_baseline
 from ptxfit.files import folders_up_from
 from ptxfit.model.records import FileRecords
@@ -15,15 +13,15 @@ from ptxfit.syntax.source_lines import names_a_host
 STDIN = "-"
 TRITON = "<triton>"
 """For the entries of Triton's cache whose source is not in the project."""
-_LIBRARY = re.compile(r"\.(?:so(?:\.\w+)*|dll|pyd)\Z")
 
 
-class Baseline(NamedTuple):
-    path: str
-    root: str
-    """The folder that its keys start from."""
-    files: Mapping[str, FileRecords]
-    exists: bool
+class Baseline:
+    def __init__(self, path: str, root: str) -> None:
+        """Read the baseline whose keys start from the folder `root`. Raises BadBaseline."""
+        self.path, self.root = path, root
+        files = read_baseline(path)
+        self.exists = files is not None
+        self.files: Mapping[str, FileRecords] = files or {}
 
     def key_of(self, path: str | None) -> str:
         if path is None or path == STDIN:
@@ -45,41 +43,27 @@ class Baseline(NamedTuple):
         return not any(map(os.path.isfile, folders_up_from(path)))  # That would be its wheel.
 
     def recorded_as(self, key: str, names: Collection[str]) -> str:
-        """Its own key, or that of a file with these kernels that is gone, as after a move."""
-        if key in self.files:
-            return key
-        own = {likenesses(name)[-1] for name in names}
-        ranked = []
-        for other in filter(self.is_gone, self.files):
-            theirs = {likenesses(name)[-1] for name in self.files[other].kernels}
-            same_end = _parts_in_common(key, other)
-            # A library's name changes with its version, or with a hash of its content.
-            is_a_release = _LIBRARY.search(other) and 2 * len(own & theirs) > len(theirs)
-            if own & theirs and (same_end or own == theirs or is_a_release):
-                ranked.append((same_end, len(own & theirs), other))
-        return max(ranked)[-1] if ranked else key
+        """Return a file's own key, or that of a gone file with these kernels, as after a move."""
+        return key if key in self.files else self._gone.former_key(key, names) or key
+
+    @cached_property
+    def _gone(self) -> GoneFiles:
+        return GoneFiles({key: each for key, each in self.files.items() if self.is_gone(key)})
 
 
-def open_baseline(path: str, folder: str, checked: Iterable[str | None]) -> Baseline:
-    """For the `checked` files of a user who is at work in `folder`. Raises BadBaseline."""
-    files, root = read_baseline(path), os.path.dirname(os.path.abspath(path))
+def root_of(path: str, folder: str, checked: Iterable[str | None]) -> str:
+    """Return where a baseline's keys start, for the `checked` files of a user in `folder`."""
+    root = os.path.dirname(os.path.abspath(path))
     # One that is kept outside the checkout has to hold for every checkout.
     if _checkout_of(root) is None and (top := _checkout_of(os.path.abspath(folder))):
         paths = (each for each in checked if each and each != STDIN)
         if any(not is_outside(_relative(each, top)) for each in paths):
-            root = top
-    return Baseline(path, root, files or {}, files is not None)
+            return top
+    return root
 
 
 def is_outside(key: str) -> bool:
     return key.partition("/")[0] == os.pardir or os.path.isabs(key)
-
-
-def _parts_in_common(key: str, other: str) -> int:
-    """At their ends, however another system or a hand has spelled them."""
-    one, two = (each.strip().lower().replace("\\", "/").split("/") for each in (key, other))
-    pairs = zip(reversed(one), reversed(two), strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _relative(path: str, folder: str) -> str:

@@ -16,6 +16,7 @@ from ptxfit.cli.options import (
     settings_from,
 )
 from ptxfit.cli.terminal import ProgressLine, complain
+from ptxfit.exceptions import cause_of
 from ptxfit.files import current_folder, stamp_of
 from ptxfit.inputs.base import Input, InputFile
 from ptxfit.inputs.opening import files_of_the_build, inputs_of
@@ -34,6 +35,7 @@ _T = TypeVar("_T")
 
 _LONGEST_LIST = 300
 _LONGEST_NAME = 40
+_AS_ABOVE = "The same tool fails here too, as above."
 
 
 class Files:
@@ -50,6 +52,8 @@ class Files:
         """Whether to say on stderr that flags are guessed. A report says that in its own place."""
         self.takes_siblings = False
         """Whether to analyse the other instances of the templates that are asked for."""
+        self.is_a_gate = False
+        """Whether a tool that fails is an error. Otherwise a finding tells of it."""
         self.progress = ProgressLine()
         self.tools = tools
         self.batch = Batch(tools, uses_workers=True, on_wait=self._show_progress)
@@ -89,7 +93,12 @@ class Files:
         self.batch.expected_characters = sum(stamp_of(e).size for e in names if e.endswith(".ptx"))
         self.progress.show_files(0, len(names))
         inputs = self._readable(inputs_of(files, self._common, self._takes_jit))
-        for done, analysis in enumerate(self.batch.analyses(inputs, beside_baselines), 1):
+        for done, outcome in enumerate(self.batch.outcomes(inputs, beside_baselines), 1):
+            if isinstance(analysis := outcome.analysis, Exception):
+                self._give_up_on(outcome.path, analysis)
+                continue
+            if self.is_a_gate and outcome.tool_failures:
+                analysis = _as_failed(analysis, outcome.tool_failures)
             if self.takes_siblings and self.patterns:
                 analysis = analysis.narrowed_to(self._is_wanted)
             self._note(analysis)
@@ -110,6 +119,16 @@ class Files:
             if not (self.patterns or names or analysis.findings or self.status):
                 raise WrongCall(f"{analysis.path} has no kernels.")
             yield analysis
+
+    @contextlib.contextmanager
+    def working_on(self, analysis: FileAnalysis) -> Iterator[None]:
+        """Within this, an internal error costs only this file. One of the output ends the run."""
+        try:
+            yield
+        except (OSError, WrongCall):
+            raise
+        except Exception as error:
+            self._give_up_on(analysis.path, error)
 
     def answer(self, query: Callable[[JobResults], _T]) -> _T:
         """Run the jobs that a query on an analysis needs, and return its answer."""
@@ -136,6 +155,10 @@ class Files:
         for pattern in self.patterns:
             if not any(matches(name, pattern) for name in self._names) and self._saw_all_kernels:
                 self.fail(no_such_kernel(pattern, self._names))
+
+    def _give_up_on(self, path: str | None, error: Exception) -> None:
+        self.fail(f"{path}: {cause_of(error)}" if path else cause_of(error))
+        self._saw_all_kernels = False
 
     def _readable(self, inputs: Iterable[Input | UnreadablePath]) -> Iterator[Input]:
         for each in inputs:
@@ -184,6 +207,12 @@ class Files:
 
     def _is_wanted(self, name: str) -> bool:
         return any(matches(name, pattern) for pattern in self.patterns)
+
+
+def _as_failed(analysis: FileAnalysis, tool_failures: Sequence[str]) -> FileAnalysis:
+    subject = analysis.path or "Triton's cache"
+    errors = tuple(Notice(subject, each, _AS_ABOVE) for each in tool_failures)
+    return analysis._replace(errors=analysis.errors or errors, has_failed=True)
 
 
 @contextlib.contextmanager

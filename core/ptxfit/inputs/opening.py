@@ -1,9 +1,10 @@
 """From the paths and flags of one run to its inputs."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from ptxfit.exceptions import cause_of
 from ptxfit.files import shown_path
 from ptxfit.findings import Unavailable
 from ptxfit.inputs import BINARY, CUDA, PTX, InputKind, kind_of, why_no_binary
@@ -47,25 +48,35 @@ def inputs_of(
     for path in paths:
         if isinstance(path, UnreadablePath):
             yield path
-        elif isinstance(text := read_source(path), UnreadablePath):
-            yield text
-        elif not isinstance(text, str):
-            yield from inputs_in_a_binary(common._replace(path=path, binary=text))
-        elif fault := why_no_binary(path, text):
-            yield UnreadablePath(path, fault, may_have_kernels=True)
-        else:
-            kind = kind_of(path, text)
-            kind = CUDA if kind is PTX and built and os.path.realpath(path) in built else kind
-            own = _opened(kind, common._replace(path=path, text=text), takes_jit)
-            if kind.is_jit:
+            continue
+        try:
+            is_jit, own = _inputs_in(path, common, built, takes_jit)
+            if is_jit:
                 of_jit_kernels += own
             else:
                 yield from own
+        except Exception as error:  # It costs this file alone.
+            yield UnreadablePath(path, cause_of(error), may_have_kernels=True)
     yield from of_jit_kernels
     if common.jit_cache is not None and not of_jit_kernels:
         from ptxfit.inputs.triton import whole_cache
 
         yield from whole_cache(common)
+
+
+def _inputs_in(
+    path: str, common: InputFile, built: Container[str], takes_jit: bool
+) -> tuple[bool, Iterable[Input | UnreadablePath]]:
+    """Return whether the file is of JIT kernels, and its inputs."""
+    if isinstance(text := read_source(path), UnreadablePath):
+        return False, [text]
+    if not isinstance(text, str):
+        return False, inputs_in_a_binary(common._replace(path=path, binary=text))
+    if fault := why_no_binary(path, text):
+        return False, [UnreadablePath(path, fault, may_have_kernels=True)]
+    kind = kind_of(path, text)
+    kind = CUDA if kind is PTX and built and os.path.realpath(path) in built else kind
+    return kind.is_jit, _opened(kind, common._replace(path=path, text=text), takes_jit)
 
 
 def inputs_in_a_binary(file: InputFile) -> Iterator[Input | UnreadablePath]:

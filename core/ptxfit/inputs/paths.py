@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from io import BytesIO
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from ptxfit.files import decode
+from ptxfit.files import decode, is_a_dropping
 from ptxfit.syntax.formats import is_binary
 from ptxfit.syntax.limits import LARGEST_FILE, TOO_LARGE
 from ptxfit.toolchain.binaries.formats import HEAD_BYTES, format_of
@@ -105,6 +105,7 @@ def _files_in(folder: str) -> tuple[list[str | UnreadablePath], list[str]]:
     found: dict[str, list[str]] = {".ptx": [], ".cu": [], "": []}
     for parent, folders, names in os.walk(folder, onerror=errors.append):
         folders[:] = [name for name in folders if not name.startswith(".") and name != _CMAKE_PROBE]
+        names[:] = [name for name in names if not is_a_dropping(name)]
         for ending, paths in found.items():
             paths += (os.path.join(parent, name) for name in names if name.lower().endswith(ending))
     paths = found[".ptx"] or found[".cu"] or _binaries_among(found[""])

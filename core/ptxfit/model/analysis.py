@@ -114,7 +114,7 @@ class FileAnalysis(NamedTuple):
     """Whether its findings fail `check` only where they are enabled, or are regressions."""
     insists_on_ptxas: bool = False
     has_failed: bool = False
-    """Whether a compiler's failure may have cost it kernels."""
+    """Whether a tool's failure may have cost it kernels, or their true figures."""
     errors: tuple[Notice, ...] = ()
     """What kept it from being analysed, and is no fault of its text."""
     notices: tuple[Notice, ...] = ()
@@ -165,7 +165,8 @@ class FileAnalysis(NamedTuple):
         for kernel in self.kernels if self.is_jit else ():
             if (variant := kernel.variant) is not None:
                 in_its_ptx = kernel._replace(location=FixedLocation(None, *[variant.name_span] * 3))
-                yield FileAnalysis(variant.path, self.chosen, (in_its_ptx,), variant.findings)
+                own = FileAnalysis(variant.path, self.chosen, (in_its_ptx,), variant.findings)
+                yield own._replace(has_failed=self.has_failed, errors=self.errors)
 
     def narrowed_to(self, is_wanted: Callable[[str], bool]) -> "FileAnalysis":
         """Return the analysis of these kernels, with the others as their siblings."""

@@ -23,6 +23,9 @@ class Compilation:
     """The values of those `tl.constexpr` arguments that are known."""
 
 
+_CONFIGURATION = "(num_warps="
+
+
 class Trait(NamedTuple):
     """Something that tells a variant from the others, such as a tile's size. Both can be shown."""
 
@@ -81,4 +84,9 @@ class Variant(NamedTuple):
     def configuration(self) -> str:
         """What follows the kernel's name in a baseline."""
         own = self.compilation
-        return f"(num_warps={own.num_warps}, num_stages={own.num_stages})"
+        return f"{_CONFIGURATION}{own.num_warps}, num_stages={own.num_stages})"
+
+
+def is_of_a_variant(recorded_name: str) -> bool:
+    """Return whether a name in a baseline ends in a variant's `configuration`."""
+    return _CONFIGURATION in recorded_name

@@ -41,7 +41,9 @@ def regression(change: Change, fit: Fit) -> Finding | None:
         sentences.append(advice)
     sentences.append("To accept it, run `ptxfit check` with --update-baseline.")
     subject = printable(short_name(change.name, _LONGEST_NAME))
-    return Finding("regression", "warning", printable(" ".join(sentences)), subject=subject)
+    share_lost = max(1 - after.resident_warps / max(before.resident_warps, 1), 0)
+    text = printable(" ".join(sentences))
+    return Finding("regression", "warning", text, subject=subject, weight=share_lost)
 
 
 def _loss(before: Record, after: Record, fit: Fit) -> str:

@@ -90,6 +90,10 @@ class Read(Job[_T]):
         return self._call()
 
 
+class SharedRead(Read[_T]):
+    """A `Read` that many files ask for, and that one run of a command makes only once."""
+
+
 class Search(Read[_T]):
     """A `Read` of more than can be watched. If it finds nothing, a save repeats it."""
 

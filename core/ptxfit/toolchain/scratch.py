@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import shutil
 import tempfile
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ _FOR_LACK_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # A program that fails may delete its files, which makes room again.
 _IN_A_PROGRAMS_WORDS = ("No space left on device", "Disk quota exceeded", "not enough space")
 _PROBE_AFTER_A_FAILURE = 2**16
+_LITTLE_ROOM = 2**25
 
 
 class NoRoom(OSError):
@@ -39,6 +41,9 @@ def check_for_room(folder: str, output: str, has_failed: bool) -> None:
     Even one that succeeded may then have lost the end of its output.
     """
     if has_failed and any(each in output for each in _IN_A_PROGRAMS_WORDS):
+        raise NoRoom
+    # With no room, it cannot even write that it has none.
+    if has_failed and not output and shutil.disk_usage(folder).free < _LITTLE_ROOM:
         raise NoRoom
     with writing_to_scratch(), tempfile.TemporaryFile(dir=folder) as probe:
         probe.write(bytes(_PROBE_AFTER_A_FAILURE if has_failed else 1))

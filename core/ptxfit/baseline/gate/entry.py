@@ -13,7 +13,7 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.change import Change
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.records import FileRecords, Record
-from ptxfit.settings.values import SourceChoice
+from ptxfit.model.variant import is_of_a_variant
 
 _Kernels = list[tuple[AnalyzedKernel, list[Finding]]]
 
@@ -36,7 +36,10 @@ class EntryComparison:
         self.key = key
         self.files = files
         has_errors = any(each.breaks_the_file for file in files for each in file.findings)
-        self.is_broken = has_errors or any(file.has_failed for file in files)
+        failed = [file for file in files if file.has_failed]
+        # A string that only its own program can compile must not keep the others unrecorded.
+        self._has_an_unbuilt_string = any(file.only_advises for file in failed)
+        self.is_broken = has_errors or any(file.errors or not file.only_advises for file in failed)
         """Whether errors may have cost it kernels, or their true figures."""
         self._is_whole = not is_filtered and not self.is_broken
         kernels = [each for file in files for each in file.kernels]
@@ -70,16 +73,28 @@ class EntryComparison:
             left = (each for each in file.findings if each not in accepted)
             yield file, in_order([*worse, *left]), len(accepted)
 
-    def lacks_exact_figures(self, *wanted: SourceChoice | None) -> bool:
-        """Whether ptxas gave none where the baseline has one, under one of these settings."""
+    @property
+    def lacks_exact_figures(self) -> bool:
+        """Whether ptxas was wanted, and gave no figure where the baseline has one of its."""
         fits = (fit for file in self.files for each in file.kernels for fit in each.fits)
         return not self.is_broken and any(
             change.before is not None
             and change.before.source == "ptxas"
             and fit.exact is None
-            and fit.chosen.settings.register_source in wanted
+            and fit.chosen.settings.register_source in (None, "auto", "ptxas")
             for fit, change in zip(fits, self.compared.pairing.changes, strict=True)
         )
+
+    @property
+    def kernels_lost_unsaid(self) -> int:
+        """How many recorded kernels a failed build may have cost it, where no error says so."""
+        findings = (each for file in self.files for each in file.findings)
+        if any(file.errors for file in self.files) or any(e.breaks_the_file for e in findings):
+            return 0
+        if not self.is_broken:
+            return sum(not is_of_a_variant(e) for e in self.lost if self._has_an_unbuilt_string)
+        measured = {each.name for each in self.compared.pairing.changes}
+        return len({name for name, _ in self.compared.pairing.unchecked} - measured)
 
     @property
     def has_turned_debug(self) -> bool:

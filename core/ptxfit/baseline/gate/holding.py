@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ptxfit.baseline.entries import Baseline, is_outside
 from ptxfit.baseline.gate.entry import EntryComparison, key_in
 from ptxfit.baseline.gate.outcome import FileChange
-from ptxfit.baseline.storage import read_baseline, write_baseline
+from ptxfit.baseline.storage import write_baseline
 from ptxfit.files import shown_path
 from ptxfit.grouping import grouped
 from ptxfit.model.analysis import FileAnalysis
@@ -50,8 +50,7 @@ class BaselineComparison:
 
     def again(self) -> "BaselineComparison":
         """Compare again, with the baseline's file as it is now. Raises BadBaseline."""
-        files = read_baseline(self.baseline.path)
-        baseline = self.baseline._replace(files=files or {}, exists=files is not None)
+        baseline = Baseline(self.baseline.path, self.baseline.root)
         return BaselineComparison(baseline, self._files, self._run)
 
     def changes(self) -> Iterator[FileChange]:
@@ -71,11 +70,18 @@ class BaselineComparison:
         for path in self._run.passed_over:
             if self.baseline.key_of(path) in self.baseline.files:
                 yield f"{path} is in the baseline, but its folder has PTX, which hides it. Name it."
+        inexact = (each.files[0] for each in self.entries if each.lacks_exact_figures)
+        for why, (first, *others) in grouped((e.why_not_exact, e) for e in inexact).items():
+            more = f" and {counted(len(others), 'more file')}" if others else ""
+            yield (
+                f"{first.path}{more}: ptxas gave no figure to compare with the baseline's. "
+                f"{why or 'Run `ptxfit doctor`.'}"
+            )
         for entry in self.entries:
-            if entry.lacks_exact_figures("ptxas"):
+            if count := entry.kernels_lost_unsaid:
                 yield (
-                    f"{entry.files[0].path}: register-source is ptxas, but ptxas gave no figure "
-                    "to compare with the baseline's. Its not-exact finding says why."
+                    f"{entry.files[0].path} could not be built in full, so "
+                    f"{counted(count, 'kernel')} of the baseline could not be compared."
                 )
         if gpus := sorted({gpu for each in self.entries for gpu in each.gpus_left_unnamed}):
             yield (
@@ -84,13 +90,15 @@ class BaselineComparison:
             )
 
     def update(self, fail: Callable[[str], None]) -> str | None:
-        """Record the run in the baseline, and return a sentence on that. Raises BadBaseline."""
-        # Another run may have written it meanwhile.
-        files = dict(read_baseline(self.baseline.path) or {})
+        """Record the run in the baseline, and return a sentence on that. Raises BadBaseline.
+
+        The caller has held the baseline's lock since before it was read.
+        """
+        files = dict(self.baseline.files)
         recorded: dict[str, FileRecords] = {}
         for entry in self.entries:
             # On a machine with no ptxas, an update would leave the gate nothing to compare.
-            if entry.lacks_exact_figures(None, "auto", "ptxas"):
+            if entry.lacks_exact_figures:
                 fail(
                     f"{entry.files[0].path} is not recorded: estimates would replace ptxas's "
                     "figures. Use a ptxas that builds it, or give --register-source estimated."
@@ -105,8 +113,9 @@ class BaselineComparison:
                 recorded[entry.key] = entry.updated()
         if not recorded:
             return None
-        kept = ((key, each) for key, each in (files | recorded).items() if key not in self._gone)
-        files = {key: each for key, each in kept if each.kernels or each.accepted}
+        for key in self._gone:
+            del files[key]
+        files = {k: each for k, each in (files | recorded).items() if each.kernels or each.accepted}
         is_changed = write_baseline(self.baseline.path, files)
         kernels = counted(sum(map(_kernels_in, files.values())), "kernel")
         state = "now has" if is_changed else "is up to date, with"

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Protocol
 
-from ptxfit.baseline.entries import open_baseline
+from ptxfit.baseline.entries import Baseline, root_of
 from ptxfit.baseline.gate.entry import source_of
 from ptxfit.baseline.gate.holding import BaselineComparison, GateRun
 from ptxfit.baseline.gate.notes import notes_on, notes_on_the_estimator
 from ptxfit.baseline.gate.outcome import JudgedFinding, Outcome
-from ptxfit.baseline.storage import BadBaseline, fault_of
+from ptxfit.baseline.storage import NOT_RECORDED, BadBaseline, locked
 from ptxfit.files import shown_path
 from ptxfit.findings import Finding
 from ptxfit.grouping import grouped
@@ -48,16 +49,16 @@ def judge(files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints) -
     outcome = Outcome(complaints.failures, cautions=complaints.cautions)
     left = {id(each): each.findings for each in files}
     has_kernels = any(each.fits for file in files for each in file.kernels)
-    for comparison in _comparisons(files, run, complaints):
-        if comparison.baseline.exists:
-            outcome.baselines.append(shown_path(comparison.baseline.path))
-            outcome.changes += comparison.changes()
-            outcome.notes += notes_on(comparison, run.is_updating)
-        if run.is_updating and (has_kernels or comparison.baseline.exists):
-            comparison = _updated(comparison, complaints, outcome)
-        else:
-            for fault in comparison.faults():
-                complaints.fail(fault)
+    groups = _by_baseline(files, run, complaints)
+    run = run._replace(has_failures=bool(complaints.failures))
+    for path, own in groups.items():
+        try:
+            with locked(path) if run.is_updating else nullcontext():
+                comparison = _held_against(path, own, run, complaints, outcome, has_kernels)
+        except BadBaseline as error:
+            if str(error) not in complaints.failures:
+                complaints.fail(str(error))
+            continue
         for entry in comparison.entries:
             for file, findings, accepted in entry.findings():
                 left[id(file)] = findings
@@ -73,10 +74,10 @@ def judge(files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints) -
     return outcome
 
 
-def _comparisons(
+def _by_baseline(
     files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints
-) -> Iterator[BaselineComparison]:
-    """Yield one for each baseline: the files of several projects have several."""
+) -> dict[str, list[FileAnalysis]]:
+    """Return the files of each baseline: those of several projects have several."""
     groups = grouped((each.chosen.settings.baseline, each) for each in files)
     if (loose := groups.get(None)) and run.is_updating:
         more = f" and {counted(len(loose) - 1, 'more file')}" if len(loose) > 1 else ""
@@ -84,12 +85,31 @@ def _comparisons(
             f"There is no baseline to update for {loose[0].path}{more}. Name one with --baseline, "
             "or as `baseline` in ptxfit.toml."
         )
-    run = run._replace(has_failures=bool(complaints.failures))
-    for path, own in ((path, own) for path, own in groups.items() if path is not None):
-        if (fault := fault_of(path, must_exist=not run.is_updating)) is None:
-            yield BaselineComparison(open_baseline(path, os.curdir, map(source_of, own)), own, run)
-        elif fault not in complaints.failures:
-            complaints.fail(fault)
+    return {path: own for path, own in groups.items() if path is not None}
+
+
+def _held_against(
+    path: str,
+    files: Sequence[FileAnalysis],
+    run: GateRun,
+    complaints: Complaints,
+    outcome: Outcome,
+    has_kernels: bool,
+) -> BaselineComparison:
+    """Compare files with their baseline, and update that if asked to. Raises BadBaseline."""
+    baseline = Baseline(path, root_of(path, os.curdir, map(source_of, files)))
+    if not (baseline.exists or run.is_updating):
+        raise BadBaseline(path, NOT_RECORDED)
+    comparison = BaselineComparison(baseline, files, run)
+    if baseline.exists:
+        outcome.baselines.append(shown_path(path))
+        outcome.changes += comparison.changes()
+        outcome.notes += notes_on(comparison, run.is_updating)
+    if run.is_updating and (has_kernels or baseline.exists):
+        return _updated(comparison, complaints, outcome)
+    for fault in comparison.faults():
+        complaints.fail(fault)
+    return comparison
 
 
 def _updated(

@@ -59,9 +59,10 @@ def _named(tool: str | None) -> str:
 
 def notes_on(held: BaselineComparison, is_updating: bool) -> Iterator[str]:
     advice = "" if is_updating else " Check it as it was recorded, or record it again."
-    changes = (each.change for each in held.changes())
+    # An error says why the others were not compared.
+    sound = [each for each in held.entries if not (each.is_broken or each.lacks_exact_figures)]
+    changes = (change for each in sound for change in each.compared.pairing.changes)
     yield from notes_on_changes(changes, _OF_THE_GATE, advice)
-    sound = (each for each in held.entries if not each.is_broken)
     if gpus := sorted({gpu for each in sound for gpu in each.gpus_left_out}):
         fate = "Their records are unchanged." if is_updating else "Name them with --gpu."
         yield f"The baseline also has figures for {listed(gpus)}, which were not checked. {fate}"

@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 
 from ptxfit.baseline.comparison import recorded_name
 from ptxfit.files import shown_path
-from ptxfit.findings import Finding, Span
+from ptxfit.findings import Finding, Severity, Span
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.change import Change, Status
 from ptxfit.model.names import display_name, short_name
@@ -77,9 +77,16 @@ class Outcome:
         return sum(each.fails for each in self.findings)
 
     @property
-    def failing_first(self) -> list[JudgedFinding]:
-        """The findings in the order for a reader who is shown only the first few."""
-        return sorted(self.findings, key=lambda each: not each.fails)
+    def gravest_first(self) -> list[JudgedFinding]:
+        """The findings that fail, then by severity; regressions lead, and each rule's largest."""
+        rules = list(dict.fromkeys(["regression", *(e.finding.code for e in self.findings)]))
+
+        def mildness(judged: JudgedFinding) -> tuple[bool, int, int, float]:
+            each = judged.finding
+            severity = get_args(Severity).index(each.severity)
+            return not judged.fails, severity, rules.index(each.code), -each.weight
+
+        return sorted(self.findings, key=mildness)
 
     @property
     def differences(self) -> list[FileChange]:

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from ptxfit.cli.file_flags import add_many_files
 from ptxfit.cli.files import opened_files
+from ptxfit.model.analysis import FileAnalysis
 
 FORMATS = ("text", "json", "github", "sarif", "markdown")
 _LEVELS = ("error", "warning", "information")
@@ -37,8 +38,12 @@ def run(options: argparse.Namespace) -> int:
     from ptxfit.baseline.gate.judging import judge, to_check
     from ptxfit.cli.formats.gate import status_of
 
+    checked: list[FileAnalysis] = []
     with opened_files(options) as files:
-        checked = [own for each in files.analyses(options.paths) for own in to_check(each, files)]
+        files.is_a_gate = True
+        for each in files.analyses(options.paths):
+            with files.working_on(each):
+                checked += to_check(each, files)
     asked = GateRun(
         options.paths,
         is_a_build=options.compile_commands is not None and not options.paths,

@@ -84,7 +84,8 @@ class StringInput(Input):
         text = f"there are no figures for this string. {cause}"
         notice = Notice(f"{self.file.path}:{self.string.line}", text, text)
         if self._only_advises or not self.string.is_compiled or self.string.why_unknown:
-            return analysis._replace(notices=(*analysis.notices, notice), insists_on_ptxas=False)
+            notices = *analysis.notices, notice
+            return analysis._replace(notices=notices, insists_on_ptxas=False, only_advises=True)
         return analysis._replace(errors=(notice,))
 
     def _in_words(self, refusal: Finding) -> str:

@@ -40,7 +40,7 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
             yield f"Unchanged: {counted(same, 'result')}."
     if outcome.findings:
         yield "### Findings"
-        yield _fitting([_item(each) for each in outcome.failing_first])
+        yield _fitting([_item(each) for each in outcome.gravest_first])
     if not outcome.baselines and outcome.kernels:
         yield "### Kernels"
         yield table_of_changes(list(_as_they_are(outcome)), has_status=False)

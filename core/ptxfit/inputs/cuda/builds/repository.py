@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ptxfit.files import folders_up_from, is_file
+from ptxfit.files import folders_up_from, is_a_dropping, is_file
 
 _OF_A_CHECKOUT = (".git", ".hg", ".jj", ".svn")
 _BUILD_FILES = (
@@ -59,7 +59,7 @@ def files_in(root: str) -> Iterator[str]:
         if _is_too_wide(parent):
             folders.clear()
         folders[:] = sorted(e for e in folders if e[0] != "." and e not in _NOT_THE_PROJECTS)
-        yield from (os.path.join(parent, each) for each in sorted(names))
+        yield from (os.path.join(parent, each) for each in sorted(names) if not is_a_dropping(each))
         if (count := count + len(names) + len(folders)) > _MOST_FILES:
             return
 
