@@ -4,6 +4,7 @@ import argparse
 import os
 
 from ptxfit.cli.options import WrongCall, add_ptxas_flag, add_setting_flags
+from ptxfit.cli.patterns import expanded_paths, one_path
 from ptxfit.inputs import kind_of
 from ptxfit.toolchain.nvcc import DATABASE
 
@@ -20,6 +21,7 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
     add_setting_flags(parser)
     parser.add_argument(
         "--compile-commands",
+        type=one_path,
         metavar="FILE",
         help="The build whose flags apply; with no PATH, all of its CUDA files. Default: a "
         "compile_commands.json or build.ninja near the file, or else a guess.",
@@ -31,7 +33,8 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_one_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="FILE", help="PTX, CUDA or a binary; - for stdin.")
+    summary = "PTX, CUDA or a binary; - for stdin."
+    parser.add_argument("path", type=one_path, metavar="FILE", help=summary)
     add_file_flags(parser)
 
 
@@ -54,6 +57,7 @@ def settle_paths(options: argparse.Namespace) -> None:
     # In `--triton-cache kernels.py`, argparse gives the file to the flag.
     if kind_of(options.triton_cache, "").is_jit and not os.path.isdir(options.triton_cache):
         options.paths, options.triton_cache = [*options.paths, options.triton_cache], ""
+    options.paths = expanded_paths(options.paths)
     is_a_database = [os.path.basename(each) for each in options.paths] == [DATABASE]
     if is_a_database and options.compile_commands is None:
         options.compile_commands = options.paths.pop()

@@ -5,14 +5,16 @@ import argparse
 from ptxfit.cli.file_flags import add_file_flags
 from ptxfit.cli.files import Files, opened_files
 from ptxfit.cli.options import EXIT_DONE, EXIT_ERROR_IN_FILE, EXIT_WRONG_CALL, WrongCall
+from ptxfit.cli.patterns import one_path
 from ptxfit.model.analysis import FileAnalysis
 
 FORMATS = ("text", "json", "markdown")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", metavar="OLD", help="A file or a folder that `report` takes.")
-    parser.add_argument("new", metavar="NEW", help="What to compare with it.")
+    summary = "A file or a folder that `report` takes."
+    parser.add_argument("old", type=one_path, metavar="OLD", help=summary)
+    parser.add_argument("new", type=one_path, metavar="NEW", help="What to compare with it.")
     add_file_flags(parser)
     parser.set_defaults(triton_cache=None)
     parser.epilog = (
@@ -28,6 +30,7 @@ def run(options: argparse.Namespace) -> int:
     if options.old == options.new == "-":
         raise WrongCall("Only one of OLD and NEW can be stdin.")
     with opened_files(options) as files:
+        files.is_a_gate = True
         old, new = (Side(each, _files_of(each, files)) for each in (options.old, options.new))
     if files.failures:
         return EXIT_WRONG_CALL

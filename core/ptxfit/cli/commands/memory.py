@@ -9,6 +9,7 @@ from ptxfit.cli.files import Files, opened_files
 from ptxfit.cli.formats.as_json import SCHEMA, print_json
 from ptxfit.cli.formats.memory import general_notes, kernel_json, kernel_text
 from ptxfit.cli.formats.report_text import finding_line
+from ptxfit.cli.patterns import one_path
 from ptxfit.cli.terminal import print_lines
 from ptxfit.findings import Unavailable
 from ptxfit.model.analysis import FileAnalysis
@@ -21,7 +22,7 @@ from ptxfit.toolchain.jobs import JobResults
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     summary = "PTX, CUDA, or Python with Triton or CUDA in it; - for stdin."
-    parser.add_argument("path", metavar="FILE", help=summary)
+    parser.add_argument("path", type=one_path, metavar="FILE", help=summary)
     add_file_flags(parser)
     summary = f"Where a Python file's Triton kernels are. Default: {USUAL_CACHES}."
     parser.add_argument("--triton-cache", metavar="DIR", help=summary)
