@@ -1,19 +1,18 @@
-// Transposes a matrix whose sides are multiples of 32, in two ways that are both slow.
-__global__ void flip(const float *in, float *out, int rows, int columns) {
-    const int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;
-    out[x * rows + y] = in[y * columns + x];
-}
+// Transposes an n x n matrix, where n is a multiple of kTile. docs/guide.md makes it better.
+constexpr int kTile = 96;
 
-__global__ void flip_by_tile(const float *in, float *out, int rows, int columns) {
-    __shared__ float tile[32][32];
-    const int x = blockIdx.x * 32, y = blockIdx.y * 32;
-    tile[threadIdx.y][threadIdx.x] = in[(y + threadIdx.y) * columns + x + threadIdx.x];
+__global__ void flip(const float *in, float *out, int n) {
+    __shared__ float tile[kTile][kTile];
+    const int x = blockIdx.x * kTile, y = blockIdx.y * kTile;
+    for (int row = threadIdx.y; row < kTile; row += 4)
+        for (int column = threadIdx.x; column < kTile; column += 32)
+            tile[row][column] = in[(y + row) * n + x + column];
     __syncthreads();
-    out[(x + threadIdx.y) * rows + y + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+    for (int row = threadIdx.y; row < kTile; row += 4)
+        for (int column = threadIdx.x; column < kTile; column += 32)
+            out[(x + row) * n + y + column] = tile[column][row];
 }
 
-void run(const float *in, float *out, int rows, int columns) {
-    const dim3 grid(columns / 32, rows / 32), block(32, 32);
-    flip<<<grid, block>>>(in, out, rows, columns);
-    flip_by_tile<<<grid, block>>>(in, out, rows, columns);
+void run(const float *in, float *out, int n) {
+    flip<<<dim3(n / kTile, n / kTile), dim3(32, 4)>>>(in, out, n);
 }

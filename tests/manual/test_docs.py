@@ -2,7 +2,11 @@
 
 import dataclasses
 import inspect
+import os
 import re
+import shutil
+import subprocess
+import sys
 from itertools import pairwise
 from typing import get_args
 
@@ -11,6 +15,7 @@ import pytest
 # Importing these records the examples that they run.
 import test_editor_examples  # noqa: F401
 import test_examples  # noqa: F401
+import test_guide  # noqa: F401
 import test_install  # noqa: F401
 
 import ptxfit
@@ -43,6 +48,27 @@ def anchors_in(page):
 
 def test_every_example_has_a_test():
     assert [str(each) for each in ALL_EXAMPLES if each not in EXAMPLES_WITH_A_TEST] == []
+
+
+@pytest.mark.parametrize(("required", "outcome"), [("1", "1 failed, 1 skipped"), ("", "2 skipped")])
+def test_a_skipped_example_fails_where_all_tools_are_required(required, outcome, tmp_path):
+    shutil.copy(ROOT / "tests/manual/conftest.py", tmp_path)
+    (tmp_path / "test_skips.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.parametrize('example', [1])\n"
+        "def test_example(example): pytest.skip()\n"
+        "def test_other(): pytest.skip()\n"
+    )
+    variables = {"PTXFIT_REQUIRE_TOOLS": required, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    options = {"cwd": tmp_path, "env": os.environ | variables, "capture_output": True, "text": True}
+    assert outcome in subprocess.run([sys.executable, "-m", "pytest"], **options).stdout
+
+
+def test_the_manual_stays_short():
+    """To add something, make room for it."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    assert len(pages) <= 16
+    assert sum(len(each.read_text("utf-8").split()) for each in pages) <= 19_000
 
 
 @each_page

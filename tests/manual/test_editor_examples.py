@@ -67,11 +67,19 @@ async def kernel_as_shown(path, language, settings):
     await editor.start(source="auto", options=settings, has_lenses=True)
     try:
         tab = await editor.open_file(path, language)
-        hint = await tab.hint_matching(r"^[\d-]+ regs")
+        hint = await tab.hint_matching(r"^[\d-]+ regs.*%$")
         lenses = " | ".join(lens.command.title for lens in await tab.lenses())
     finally:
         await editor.stop()
-    return f"{lenses}\n{tab.text.splitlines()[hint.position.line]}    {hint.label}\n"
+    line = [tab.text.splitlines()[hint.position.line], hint.label]
+    return f"{lenses}\n{'    '.join(line if hint.position.character else line[::-1])}\n"
+
+
+@runs("text", page="README.md")
+async def test_the_readmes_hint(example, nvcc):
+    settings = {"gpus": ["A100"], "compileCuda": True}
+    shown = await kernel_as_shown(EXAMPLES / "transpose.cu", "cuda", settings)
+    assert shown.partition("\n")[2] == example.text
 
 
 @runs("text", r"Details \| Peak \| Sweep")

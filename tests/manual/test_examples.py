@@ -34,7 +34,7 @@ def arguments_of(command):
 
 @runs("console", r"\$ uv run ptxfit ")
 def test_transcript(example, capsys, nvdisasm, nvcc, tmp_path, monkeypatch):
-    for folder in ("docs", "examples", "recipes"):
+    for folder in ("examples", "recipes"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     for command, output in steps_of(example):

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from support import EXAMPLES, ROOT, WORKER, holding, lacking, module, tool
+from support import EXAMPLES, PINNED_NVCC, ROOT, WORKER, holding, lacking, module, tool
+from support.binaries import built, saved
 from support.editor import Editor
 from support.manual import runs
 
@@ -78,7 +79,13 @@ def commands(tmp_path, monkeypatch):
     monkeypatch.setenv("UV_TOOL_BIN_DIR", str(folder))
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-    for name in ("PYTHONPATH", "PTXFIT_PTXAS", "PTXFIT_NVDISASM", "PTXFIT_NVCC"):
+    for name in (
+        "PYTHONPATH",
+        "PTXFIT_PTXAS",
+        "PTXFIT_NVDISASM",
+        "PTXFIT_NVCC",
+        "PTXFIT_CUOBJDUMP",
+    ):
         monkeypatch.delenv(name, raising=False)
     return folder
 
@@ -126,6 +133,25 @@ async def test_an_install_does_the_main_job(version, source, sources, commands, 
         assert any(WORKER in each and str(environment) in each for each in children)
     finally:
         await editor.stop()
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="NVIDIA ships no tools for macOS")
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+def test_an_install_reports_ptx_cuda_and_a_library(source, sources, commands, tmp_path):
+    """It uses the tools that it brings. The library is compressed, as shipped ones are."""
+    options = "-arch=sm_80", "-Xcompiler=-fPIC", "-Xfatbin=-compress-all", "-cudart=none"
+    folder = f"-L{PINNED_NVCC.parents[1]}/lib"
+    text = (EXAMPLES / "transpose.cu").read_text()
+    saved(tmp_path, "libtranspose.so", built("-shared", folder, *options, text=text))
+    for name in ("transpose.ptx", "transpose.cu"):
+        shutil.copy(EXAMPLES / name, tmp_path)
+    url = sources[source] if source == "git" else sources[source].as_uri()
+    uv("tool", "install", "--python", sys.executable, f"ptxfit[nvcc] @ {url}")
+    its_own = "--ptxas", next((tmp_path / "tools").rglob("bin/ptxas"))
+    names = "transpose.ptx", "transpose.cu", "libtranspose.so"
+    report = output_of(commands / "ptxfit", "report", *names, *its_own, "--gpu", "A100")
+    rows = re.findall(r"^transpose +A100 +\d+ .* (\d+) +(\d+%)", report, re.M)
+    assert rows == [("4", "25%")] * 3
 
 
 def test_the_classifiers_run_from_the_oldest_python_that_is_required():

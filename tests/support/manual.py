@@ -10,6 +10,8 @@ from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES += [ROOT / "examples/README.md", ROOT / "vscode-extension/README.md"]
+GUIDE = "docs/guide.md"
+"""Its examples build on each other, so one test follows them all."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,15 @@ def runs(language, pattern="", page=""):
         each
         for each in ALL_EXAMPLES
         if each.language == language and page in ("", each.page) and re.match(pattern, each.text)
+        if each.page != GUIDE
     ]
     assert chosen, f"The manual has no {language} example that starts with {pattern!r}."
     EXAMPLES_WITH_A_TEST.update(chosen)
     return pytest.mark.parametrize("example", chosen, ids=str)
+
+
+def follows(page):
+    """Gives a test all of a page's examples, in order, as its `example`."""
+    EXAMPLES_WITH_A_TEST.update(chosen := [each for each in ALL_EXAMPLES if each.page == page])
+    assert chosen, f"{page} has no example."
+    return pytest.mark.parametrize("example", [chosen], ids=[page])

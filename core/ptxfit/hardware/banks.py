@@ -1,4 +1,4 @@
-"""Register banks: the reads that an instruction's sources take. docs/register-file.md has more."""
+"""Register banks: the reads that an instruction's sources take. docs/method.md has more."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import ROOT, kernel, module, run_command
+from support import kernel, module, run_command
 from support.cuda import write
 
 CONFLICT = """.shared .align 4 .b8 tile[4096];
@@ -54,7 +54,7 @@ async def test_ptx_gets_a_hint_and_a_drawing_that_follow_edits(start_editor):
 
 async def test_the_padding_is_offered_once_compiled_and_mends_it(start_editor, nvcc, tmp_path):
     editor = await start_editor(source="auto", options={"compileCuda": True, "gpus": ["A100"]})
-    text = (ROOT / "docs/flip.cu").read_text()
+    text = Path(__file__).with_name("flip.cu").read_text()
     tab = await editor.open_file(write(tmp_path, k_cu=text), "cuda")
     assert (await tab.hint_matching("32-way conflict")).position.line == 11
     assert (await tab.hint_matching("lanes are 'rows' floats apart")).position.line == 3
