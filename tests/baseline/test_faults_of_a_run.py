@@ -144,6 +144,7 @@ def test_a_recorded_string_that_can_no_longer_be_read_is_not_passed_over(nvcc, t
         "ptxfit.inputs.ptx.findings_on",
         "ptxfit.toolchain.ptxas.Invocation.run",
         "ptxfit.baseline.gate.judging.to_check",
+        "ptxfit.baseline.comparison.stable_name",
     ],
 )
 def test_an_internal_error_costs_its_file_alone(place, fallen, monkeypatch, capsys):
@@ -154,7 +155,7 @@ def test_an_internal_error_costs_its_file_alone(place, fallen, monkeypatch, caps
     def faulty(first, *others, **options):
         names = getattr(first, "kernel_names", ())
         text = first.job.text() if hasattr(first, "job") else ""
-        if first == "./a.ptx" or "cursed" in names or "cursed" in text:
+        if first in ("./a.ptx", "cursed") or "cursed" in names or "cursed" in text:
             raise KeyError("nothing expected this")
         return real(first, *others, **options)
 

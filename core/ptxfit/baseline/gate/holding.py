@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ptxfit.baseline.entries import Baseline, is_outside
+from ptxfit.baseline.gate.complaints import Complaints
 from ptxfit.baseline.gate.entry import EntryComparison, key_in
 from ptxfit.baseline.gate.outcome import FileChange
 from ptxfit.baseline.storage import write_baseline
@@ -29,19 +30,23 @@ class GateRun(NamedTuple):
     is_updating: bool
     allows_empty: bool
     failing_levels: Sequence[str]
-    has_failures: bool = False
 
 
 class BaselineComparison:
-    def __init__(self, baseline: Baseline, files: Sequence[FileAnalysis], run: GateRun) -> None:
-        self.baseline = baseline
-        self._files, self._run = files, run
-        by_key = grouped((key_in(baseline, each), each) for each in files)
-        self.entries = [
-            EntryComparison(baseline, k, own, run.is_filtered) for k, own in by_key.items()
-        ]
+    def __init__(
+        self,
+        baseline: Baseline,
+        files: Sequence[FileAnalysis],
+        run: GateRun,
+        complaints: Complaints,
+    ) -> None:
+        self.baseline, self._run, self._complaints = baseline, run, complaints
+        self.entries: list[EntryComparison] = []
+        for key, own in grouped((key_in(baseline, each), each) for each in files).items():
+            with complaints.working_on(own[0]):
+                self.entries.append(EntryComparison(baseline, key, own, run.is_filtered))
         unclaimed = baseline.files.keys() - {each.compared.key for each in self.entries}
-        covers = _scope(baseline, run)
+        covers = _scope(baseline, run, has_failures=bool(complaints.failures))
         self._gone = [key for key in sorted(unclaimed) if covers(key) and baseline.is_gone(key)]
         losses = [baseline.files[key].kernels for key in self._gone]
         losses += (each.lost for each in self.entries)
@@ -51,7 +56,8 @@ class BaselineComparison:
     def again(self) -> "BaselineComparison":
         """Compare again, with the baseline's file as it is now. Raises BadBaseline."""
         baseline = Baseline(self.baseline.path, self.baseline.root)
-        return BaselineComparison(baseline, self._files, self._run)
+        files = [each for entry in self.entries for each in entry.files]
+        return BaselineComparison(baseline, files, self._run, self._complaints)
 
     def changes(self) -> Iterator[FileChange]:
         return (e for e in self._all() if e.change.after or e.change.name not in self._moved)
@@ -89,7 +95,7 @@ class BaselineComparison:
                 "in ptxfit.toml."
             )
 
-    def update(self, fail: Callable[[str], None]) -> str | None:
+    def update(self) -> str | None:
         """Record the run in the baseline, and return a sentence on that. Raises BadBaseline.
 
         The caller has held the baseline's lock since before it was read.
@@ -99,12 +105,12 @@ class BaselineComparison:
         for entry in self.entries:
             # On a machine with no ptxas, an update would leave the gate nothing to compare.
             if entry.lacks_exact_figures:
-                fail(
+                self._complaints.fail(
                     f"{entry.files[0].path} is not recorded: estimates would replace ptxas's "
                     "figures. Use a ptxas that builds it, or give --register-source estimated."
                 )
             elif entry.has_turned_debug:
-                fail(
+                self._complaints.fail(
                     f"{entry.files[0].path} is not recorded: a debug build would replace a "
                     "release's figures. Compile without -G, or name another baseline."
                 )
@@ -134,10 +140,10 @@ def _kernels_in(file: FileRecords) -> int:
     return sum(max(each.values(), default=0) for each in on_each_gpu)
 
 
-def _scope(baseline: Baseline, run: GateRun) -> Callable[[str], bool]:
+def _scope(baseline: Baseline, run: GateRun, has_failures: bool) -> Callable[[str], bool]:
     """Return a test of whether a missing file counts as removed, and not as merely unbuilt."""
     paths, is_a_build = run.paths, run.is_a_build
-    if run.is_filtered or run.has_failures:
+    if run.is_filtered or has_failures:
         return lambda key: False
     folders = [os.path.abspath(each) for each in paths if os.path.isdir(each)]
     beside = {os.path.dirname(os.path.abspath(each)) for each in paths if os.path.isfile(each)}

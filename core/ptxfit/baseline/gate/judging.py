@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from typing import Protocol
 
 from ptxfit.baseline.entries import Baseline, root_of
+from ptxfit.baseline.gate.complaints import Complaints
 from ptxfit.baseline.gate.entry import source_of
 from ptxfit.baseline.gate.holding import BaselineComparison, GateRun
 from ptxfit.baseline.gate.notes import notes_on, notes_on_the_estimator
@@ -19,17 +19,6 @@ from ptxfit.model.kernel import current
 from ptxfit.model.merging import merged_findings
 from ptxfit.rules import RULES
 from ptxfit.wording import counted
-
-
-class Complaints(Protocol):
-    """Where a run tells of its troubles as they arise."""
-
-    failures: list[str]
-    cautions: list[str]
-
-    def fail(self, message: str) -> None: ...
-    def caution(self, message: str) -> None: ...
-    def mention(self, message: str) -> None: ...
 
 
 def to_check(analysis: FileAnalysis, complaints: Complaints) -> Iterator[FileAnalysis]:
@@ -49,9 +38,7 @@ def judge(files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints) -
     outcome = Outcome(complaints.failures, cautions=complaints.cautions)
     left = {id(each): each.findings for each in files}
     has_kernels = any(each.fits for file in files for each in file.kernels)
-    groups = _by_baseline(files, run, complaints)
-    run = run._replace(has_failures=bool(complaints.failures))
-    for path, own in groups.items():
+    for path, own in _by_baseline(files, run, complaints).items():
         try:
             with locked(path) if run.is_updating else nullcontext():
                 comparison = _held_against(path, own, run, complaints, outcome, has_kernels)
@@ -65,7 +52,7 @@ def judge(files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints) -
                 outcome.accepted += accepted
     outcome.notes += notes_on_the_estimator(outcome.changes, run.is_updating)
     outcome.files = [each._replace(findings=left[id(each)]) for each in files]
-    outcome.findings = list(_judged(outcome.files, run))
+    outcome.findings = list(_judged(outcome.files, run, complaints))
     if not (has_kernels or outcome.failures or outcome.failing):
         is_unable = any(file.kernels for file in files)
         cause = "No known GPU can run these kernels" if is_unable else "No kernel was found"
@@ -100,7 +87,7 @@ def _held_against(
     baseline = Baseline(path, root_of(path, os.curdir, map(source_of, files)))
     if not (baseline.exists or run.is_updating):
         raise BadBaseline(path, NOT_RECORDED)
-    comparison = BaselineComparison(baseline, files, run)
+    comparison = BaselineComparison(baseline, files, run, complaints)
     if baseline.exists:
         outcome.baselines.append(shown_path(path))
         outcome.changes += comparison.changes()
@@ -117,7 +104,7 @@ def _updated(
 ) -> BaselineComparison:
     """Update the baseline, and compare with the new one: what it could not accept still fails."""
     try:
-        if sentence := comparison.update(complaints.fail):
+        if sentence := comparison.update():
             outcome.updates.append(sentence)
         return comparison.again()
     except BadBaseline as error:
@@ -125,17 +112,20 @@ def _updated(
         return comparison
 
 
-def _judged(files: Sequence[FileAnalysis], run: GateRun) -> Iterator[JudgedFinding]:
+def _judged(
+    files: Sequence[FileAnalysis], run: GateRun, complaints: Complaints
+) -> Iterator[JudgedFinding]:
     told: set[object] = set()
     for file in files:
-        fails = _judge_of(file, run)
-        for each in merged_findings(file, is_urgent=fails):
-            # A header's finding comes with each file that includes it.
-            path = each.file or file.path
-            news = each.message if each.is_of_the_setup else (path, each.diagnostic)
-            if news not in told:
-                told.add(news)
-                yield JudgedFinding(file, each, fails(each))
+        with complaints.working_on(file):
+            fails = _judge_of(file, run)
+            for each in merged_findings(file, is_urgent=fails):
+                # A header's finding comes with each file that includes it.
+                path = each.file or file.path
+                news = each.message if each.is_of_the_setup else (path, each.diagnostic)
+                if news not in told:
+                    told.add(news)
+                    yield JudgedFinding(file, each, fails(each))
 
 
 def _judge_of(file: FileAnalysis, run: GateRun) -> Callable[[Finding], bool]:
