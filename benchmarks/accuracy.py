@@ -1,4 +1,17 @@
-"""The estimate and the static shared memory against ptxas's recorded figures, by family."""
+"""The estimate and the static shared memory against ptxas's recorded figures, by family.
+
+The columns, which `fitting.fit` also prints, are:
+
+- median, p90: the error, |estimate - ptxas| / ptxas.
+- same blocks: how often both counts give the same blocks per SM, by registers and warps alone, at
+  the kernel's own bound or else 256 threads.
+- in range: how often ptxas's count is within the estimate's range.
+- width: the median of (high - low) / ptxas.
+- wrong, no ~: how often the whole range gives one number of blocks, and ptxas gives another.
+
+This scores the shipped constants, which were fitted to the compiled corpus among other kernels.
+`fitting.fit` scores each producer with constants that were fitted without it.
+"""
 
 import json
 import os

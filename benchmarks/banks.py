@@ -1,4 +1,9 @@
-"""The share of FFMA that the bank rules flag in SGEMMs. Needs nvcc, ptxas and nvdisasm."""
+"""The share of FFMA that the bank rules flag in SGEMMs. Needs nvcc, ptxas and nvdisasm.
+
+ptxas avoids conflicts, so a rule that flags many instructions is wrong. The kernels are
+`examples/sgemm.cu` and the seven tilings in `sgemms.cu`. The last two columns apply wrong rules for
+comparison: one that ignores `.reuse`, and the four banks of Maxwell.
+"""
 
 import json
 import subprocess

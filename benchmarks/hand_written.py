@@ -1,4 +1,13 @@
-"""The estimate against ptxas on hand-written kernels: how close, and how it follows an edit."""
+"""The estimate against ptxas on hand-written kernels: how close, and how it follows an edit.
+
+It writes each shape of `shapes.py` with 12 to 200 values, under each ending, kind of bounds and
+GPU. None of these kernels is used for fitting, but the model's rules were tuned with them in view,
+so other shapes fare worse.
+
+A count is close if it is within 4 registers or 6% of ptxas's. The last three columns say how often
+four more values add 2 to 6 registers: to the estimate, to ptxas's count, and to the estimate in
+those edits where they do so to ptxas's count.
+"""
 
 import os
 import random

@@ -1,4 +1,10 @@
-"""Register banks: the reads that an instruction's sources take. docs/method.md has more."""
+"""Register banks: the reads that an instruction's sources take. docs/method.md has more.
+
+A register that is named twice is read once, and a 64-bit pair takes one read in each of its two
+banks. After a source is marked `.reuse`, the next read of it in the same slot skips the bank. That
+no longer holds once the slot reads another register of that bank, the register is written, or a
+branch lands in between.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

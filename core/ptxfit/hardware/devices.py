@@ -1,4 +1,15 @@
-"""The table of architectures and named GPUs. docs/method.md gives its sources."""
+"""The table of architectures and named GPUs.
+
+The allocation rules are from `cuda_occupancy.h` 13.5, and the sizes from CCCL's architecture traits
+and the CUDA C++ Programming Guide. The numbers of SMs are from published descriptions of the
+devices, and have no bearing on occupancy. sm_101 is the former name of sm_110.
+
+Where the sources disagree:
+
+- sm_120 has 24 block slots and 100 KiB, although the Blackwell tuning guide says 32 and 128.
+- sm_103 has 32 barriers, as the 13.5 header says. The 13.0 header says 64.
+- A thread has at most 255 registers, or 63 on sm_30, although the header accepts more.
+"""
 
 from typing import NamedTuple
 

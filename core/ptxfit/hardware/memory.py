@@ -1,6 +1,9 @@
 """What one request of a warp costs: passes through shared memory's banks, or global sectors.
 
 A request is an address for each lane, or None for a lane that takes no part.
+
+NVIDIA describes how wide loads are grouped on Volta and Turing, and other GPUs are assumed to do
+the same: https://forums.developer.nvidia.com/t/unexpected-shared-memory-bank-conflict/77228/2
 """
 
 from collections import Counter

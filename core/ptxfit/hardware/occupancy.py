@@ -1,4 +1,8 @@
-"""The occupancy of a launch, as NVIDIA's calculator gives it."""
+"""The occupancy of a launch, as NVIDIA's calculator gives it.
+
+There is one deliberate difference. Where barriers alone bind, NVIDIA's header also names the next
+tightest limits, and `limiters` does not. Clusters and cache preferences are not modelled.
+"""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,10 @@
-"""The textbook occupancy model: plain division, with no allocation rounding."""
+"""The textbook occupancy model: plain division, with no allocation rounding.
+
+It ignores allocation units, the parts of the register file, reserved shared memory and barriers.
+All of those waste room, so it is never too low. For example, it fits one block of 800 threads with
+80 registers on sm_80, where none fits: a quarter of the register file holds 6 such warps, and 25
+warps put 7 in one quarter.
+"""
 
 from typing import TypedDict
 

@@ -1,4 +1,19 @@
-"""The estimated register count and its range. docs/method.md has the method."""
+"""The estimated register count and its range.
+
+docs/method.md outlines the model. Its limits and overheads were measured on ptxas 13.0 or tuned
+against it, except for the three constants in `habits.py`, which are fitted.
+
+1. `lowering.py` turns the PTX into steps on 32-bit words, and `liveness.py` finds the live ones.
+2. `peaks.py` finds the most that are live in the text's order, the leanest and the fastest.
+3. `usage.py` stacks each callee's peak, and its return address, on what is live across the call.
+4. `budget.py` works out the need from the leanest peak, and the wish from the fastest. The goal is
+   the first occupancy step that meets the need, or else the cap that the kernel states.
+5. The count is the wish, so one more live value adds one register. Where that would pass the goal,
+   the count stops a little short of the goal. There it follows an edit by half or not at all, and
+   then jumps at the next step, as ptxas's count does.
+6. The range grows with the registers that are not settled. A value is settled if it lives past a
+   barrier or a block's end and cannot be computed again, so that no order does without it.
+"""
 
 from dataclasses import dataclass
 from typing import Literal

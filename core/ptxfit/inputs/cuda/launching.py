@@ -1,4 +1,9 @@
-"""Decides when to ask the host compiler about a file's launches, and what to show meanwhile."""
+"""Decides when to ask the host compiler about a file's launches, and what to show meanwhile.
+
+A launch whose sizes are arithmetic on literals and constants is read from the text. The host
+compiler is asked about a file that has any other launch. It is also asked where a plain launch may
+fail, depending on what else the host does, or where an `if` chooses among several launches.
+"""
 
 from collections.abc import Mapping
 from functools import partial

@@ -1,4 +1,8 @@
-"""Tells an edit of comments or spacing, which changes no code, and where it moves each line."""
+"""Tells an edit of comments or spacing, which changes no code, and where it moves each line.
+
+Such an edit can change the text of a message, through `__LINE__` or a macro's `#argument` as in
+`assert`. That is not worth a compile, so it still counts as the same code.
+"""
 
 import re
 from collections.abc import Callable, Set

@@ -3,6 +3,8 @@
 That is the kernel, what it names, and the module's header and variables. Two kinds of kernel need
 the whole module. How ptxas builds a function whose address is taken depends on the other kernels,
 even those that never call it. And a debug target needs its sections, which name every function.
+
+Other excerpts lack `.loc`, `.file` and the debug sections, so ptxas does not check those.
 """
 
 import hashlib

@@ -1,4 +1,9 @@
-"""One string of CUDA C++ as an input: a CUDA file that happens to have the Python file's path."""
+"""One string of CUDA C++ as an input: a CUDA file that happens to have the Python file's path.
+
+nvcc also compiles the code that is meant for NVRTC. The two share their compiler, so one version of
+both nearly always gives the same registers. But nvcc refuses a few programs that NVRTC takes, such
+as those that define parts of `std`.
+"""
 
 import os
 
