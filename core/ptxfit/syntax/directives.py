@@ -3,7 +3,7 @@
 import re
 
 from ptxfit.syntax.expressions import read_count
-from ptxfit.syntax.recovery import end_statement, next_module_level_line
+from ptxfit.syntax.recovery import MODULE_LEVEL_LINE, end_statement, next_module_level_line
 from ptxfit.syntax.tokens import Malformed, Tokens
 from ptxfit.syntax.tree import Alias, Problem, TargetDirective, Version
 
@@ -11,7 +11,7 @@ _VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})")
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_\d\d\d?[af]?")
 _TARGET_OPTIONS = ("debug", "map_f64_to_f32", "texmode_unified", "texmode_independent")
 _SECTION_START = re.compile(r"\s*+[\w.$]++\s*+\{")
-_BRACE_OR_STRING = re.compile(r'[{}]|"[^"\n]*+"')
+_MARK_OF_A_SECTION = re.compile(rf'[{{}}]|"[^"\n]*+"|(?P<outside>{MODULE_LEVEL_LINE.pattern})')
 
 
 def read_version(tokens: Tokens) -> Version:
@@ -118,11 +118,10 @@ def skip_nested_section(tokens: Tokens, problems: list[Problem]) -> int:
     tokens.advance()
     if tokens.text != "{":
         raise tokens.unexpected("'{'")
-    # No line of such a section starts as a declaration does, so the next that does ends the search.
     code, depth = tokens.code, 1
-    for mark in _BRACE_OR_STRING.finditer(
-        code, tokens.end, next_module_level_line(code, tokens.end)
-    ):
+    for mark in _MARK_OF_A_SECTION.finditer(code, tokens.end):
+        if mark["outside"]:
+            break
         depth += (mark[0] == "{") - (mark[0] == "}")
         if not depth:
             return mark.end()

@@ -15,7 +15,7 @@ _STATEMENT_START = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_MODULE_LEVEL_LINE = re.compile(
+MODULE_LEVEL_LINE = re.compile(
     r"\n[ \t]*+(?=\.(?:version|target|address_size|file|section|alias|visible|weak|extern|common"
     r"|global|const|shared|entry|func|metadata_section|nv_intermediate_source_section)\b)"
 )
@@ -70,7 +70,7 @@ def is_body_ahead(code: str, position: int) -> bool:
 
 
 def next_module_level_line(code: str, start: int) -> int:
-    found = _MODULE_LEVEL_LINE.search(code, start)
+    found = MODULE_LEVEL_LINE.search(code, start)
     return found.start() if found else len(code)
 
 
