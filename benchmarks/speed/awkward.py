@@ -45,6 +45,8 @@ _PIECES_OF_PTX = (
     ),
     *("#define A§ A\n", "#define \\\n", "// ptxfit: x§=1\n", "member ", "Fatbin ptx code:\n"),
     *("L§: @p bra L§;\n", "L§: @p bra L0;\n", "@p bra E§; add.s32 %r1, %r1, %r1; E§:\n", "op§ a;"),
+    *(".source_begin\n", ".source_begin\n.source_end\n", "a.b::1:2"),
+    *(".metadata_section{", ".metadata_section{}"),
     "@p bra OUT; st.b32 [%r2], %r1;\n",
     *("mov.b32 x§, y§;\n", "mov.b32 %r1, 1\n", "call f§;", "T§: .branchtargets L<99999>;\n"),
     *("ld.shared.b32 %r1, [%r2+§];", "bar.sync %r1; mov.b32 %r1, 1;", "{ L: bra M; }", ".file § "),

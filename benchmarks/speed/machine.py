@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,17 @@ class Row(NamedTuple):
     @property
     def holds(self) -> bool:
         return self.value <= self.limit if self.is_a_ceiling else self.value >= self.limit
+
+
+class Use(NamedTuple):
+    """Processor time, and memory at its peak."""
+
+    seconds: float
+    megabytes: float
+
+    @classmethod
+    def sum_of(cls, uses: Iterable["Use"]) -> "Use":
+        return cls(*map(sum, zip(*uses, strict=True)))
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -61,6 +72,27 @@ def cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def own_use(pid: int) -> Iterator[tuple[int, Use]]:
+    """Yield what a process has used so far, and each of its workers, but none of its tools."""
+    with contextlib.suppress(OSError):  # It has just ended.
+        peak = re.search(r"VmHWM:(.*)kB", Path(f"/proc/{pid}/status").read_text())
+        yield pid, Use(cpu_seconds(pid), int(peak[1]) * 1024 / 1e6 if peak else 0)
+        yield from (
+            use for child in _children_of(pid) if _is_a_worker(child) for use in own_use(child)
+        )
+
+
+def _is_a_worker(pid: int) -> bool:
+    with contextlib.suppress(OSError):
+        return b"ptxfit.toolchain.workers" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    return False
+
+
+def _children_of(pid: int) -> Iterator[int]:
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        yield from map(int, children.read_text().split())
+
+
 def resident_megabytes(pid: int) -> float:
     return sum(_megabytes(pid, "VmRSS"))
 
@@ -77,6 +109,5 @@ def _megabytes(pid: int, field: str) -> Iterator[float]:
             found := re.search(rf"{field}:(.*)kB", status)
         ):
             yield int(found[1]) * 1024 / 1e6
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in children.read_text().split():
-                yield from _megabytes(int(child), field)
+        for child in _children_of(pid):
+            yield from _megabytes(child, field)

@@ -1,4 +1,4 @@
-"""The view of a workspace whose build has 5,000 kernels, and typing beside it."""
+"""The view of a workspace whose build has thousands of kernels, and typing beside it."""
 
 import json
 import shutil
@@ -9,8 +9,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from client import Server, Tab
-from machine import Row, ms
+from client import Json, Server, Tab
+from machine import Row, Use, ms, own_use
+from tenfold import tenfold
 
 from ptxfit.toolchain.search import find_nvcc, find_ptxas
 
@@ -40,7 +41,25 @@ def workspace() -> Iterator[Row]:
         yield Row(f"Keystroke {when}: times as long", seconds / alone, 1.25, detail, True)
 
 
-def build_in(folder: Path) -> None:
+def workspace_growth() -> Iterator[Row]:
+    unit = f"files of {TEMPLATES * INSTANCES} kernels"
+    yield from tenfold("The workspace's list of kernels", 50, unit, _listed)
+
+
+def _listed(folder: Path, files: int) -> Use:
+    build_in(folder, files)
+    with Server("estimated", folder) as server:
+        server.ask("ptxfit/workspace", {"waits": True})
+        listed = server.ask("ptxfit/workspace", {})["files"]
+        assert _kernels_in(listed) == files * TEMPLATES * INSTANCES
+        return Use.sum_of(use for _, use in own_use(server.pid))
+
+
+def _kernels_in(files: list[Json]) -> int:
+    return sum(len(each["kernels"]) for file in files for each in file["templates"])
+
+
+def build_in(folder: Path, files: int = FILES) -> None:
     """Each file is a copy of the first, as is its object, so that this takes one compile."""
     kernels = (_KERNEL.format(number=each) for each in range(TEMPLATES))
     instances = (
@@ -48,12 +67,12 @@ def build_in(folder: Path) -> None:
         for each in range(TEMPLATES)
         for size in range(INSTANCES)
     )
-    text, names = "".join([*kernels, *instances]), [f"k{each}.cu" for each in range(FILES)]
+    text, names = "".join([*kernels, *instances]), [f"k{each}.cu" for each in range(files)]
     for name in names:
         (folder / name).write_text(text)
     nvcc = find_nvcc(find_ptxas()).programs[0].path
     subprocess.run([nvcc, "-arch=sm_80", "-c", names[0]], cwd=folder, check=True)
-    for each in range(1, FILES):
+    for each in range(1, files):
         shutil.copy(folder / "k0.o", folder / f"k{each}.o")
     commands = [
         {"directory": str(folder), "file": e, "command": f"nvcc -arch=sm_80 -c {e}"} for e in names
@@ -73,8 +92,7 @@ def _beside_the_view(folder: Path) -> tuple[float, float, float, float]:
         reading, started = time.perf_counter() - started, time.perf_counter()
         files = server.ask("ptxfit/workspace", {})["files"]
         listing = time.perf_counter() - started
-        count = sum(len(each["kernels"]) for file in files for each in file["templates"])
-        assert count == FILES * TEMPLATES * INSTANCES, count
+        assert _kernels_in(files) == FILES * TEMPLATES * INSTANCES
         after = _typing(server, _opened(server), refreshes=True)
     with Server("estimated", folder) as server:
         return reading, listing, _typing(server, _opened(server), refreshes=True), after
