@@ -50,9 +50,6 @@ def main() -> int:
     names = [each.__name__ for each in MEASURES]
     parser = argparse.ArgumentParser("benchmarks/speed", description=__doc__)
     parser.add_argument("--only", action="append", choices=names, help="Repeatable.")
-    parser.add_argument(
-        "--limits", action="store_true", help="Show each figure's limit, and fail on a miss."
-    )
     options = parser.parse_args()
     if (problem := find_ptxas().problem) is not None:
         sys.exit(f"This needs ptxas, but {problem}")
@@ -60,11 +57,11 @@ def main() -> int:
     for measure in (each for each in MEASURES if each.__name__ in (options.only or names)):
         started = time.perf_counter()
         for row in measure():
-            verdict = _verdict_on(row) if options.limits else ""
+            verdict = _verdict_on(row)
             print(f"{row.measure:58}{row.value:7.2f}  {verdict}{row.detail}", flush=True)
             has_missed |= not row.holds
         print(f"({measure.__name__} took {time.perf_counter() - started:.0f} s)\n", flush=True)
-    return int(options.limits and has_missed)
+    return int(has_missed)
 
 
 def _verdict_on(row: Row) -> str:

@@ -153,3 +153,14 @@ def test_tritons_metadata_gives_the_columns(tmp_path):
     (tmp_path / "k.json").write_text(json.dumps({"num_warps": 4, "shared": 0, "tmem_size": 576}))
     run = run_command("report", tmp_path / "k.ptx", "--register-source=estimated")
     assert "error: This kernel cannot launch on sm_100a: a block takes 576 columns" in run.stdout
+
+
+@pytest.mark.parametrize("mask", ["", "::16b", "::32b"])
+def test_a_multicast_of_any_width_makes_the_blocks_an_upper_bound(mask):
+    def is_an_upper_bound(multicast):
+        copy = f"cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes{multicast}"
+        text = module(kernel(f"{copy} [%r1], [%rd1], 16, [%r2], %r3;"), target="sm_90")
+        return result_of(text).occupancy.upper_bound
+
+    assert is_an_upper_bound(f".multicast::cluster{mask}")
+    assert not is_an_upper_bound("")

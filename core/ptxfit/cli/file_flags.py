@@ -32,8 +32,8 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_one_file(parser: argparse.ArgumentParser) -> None:
-    summary = "PTX, CUDA or a binary; - for stdin."
+def add_one_file(parser: argparse.ArgumentParser, kinds: str = "PTX, CUDA or a binary") -> None:
+    summary = f"{kinds}; - for stdin."
     parser.add_argument("path", type=one_path, metavar="FILE", help=summary)
     add_file_flags(parser)
 

@@ -22,7 +22,7 @@ _Codes = list[tuple[Fit, MachineCode | Unavailable]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_one_file(parser)
+    add_one_file(parser, "PTX or a binary")
     parser.epilog = "It needs nvdisasm, and for PTX ptxas, which is then the register source."
 
 

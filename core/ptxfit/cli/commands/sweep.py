@@ -20,7 +20,7 @@ _LONGEST_NAME = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_one_file(parser)
+    add_one_file(parser, "PTX or CUDA")
     parser.epilog = "Only ptxas knows spills, so the register source is always ptxas."
 
 

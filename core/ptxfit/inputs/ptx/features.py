@@ -64,7 +64,7 @@ def features_of(function: Function, body: Body, blocks: list[Block]) -> Features
         elif name == "alloca":
             features.grows_stack = True
         elif name == "cp":
-            features.clusters |= "multicast::cluster" in modifiers
+            features.clusters |= any(each.startswith("multicast::cluster") for each in modifiers)
         elif name in ("mapa", "getctarank") or "cluster" in modifiers:
             features.clusters = True
             features.waits_for_cluster |= "wait" in modifiers

@@ -1,7 +1,9 @@
 """`kernel<<<grid, block, shared>>>` in preprocessed text, and which kernels each can be of."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping
+from operator import itemgetter
 
 from ptxfit.hardware.shapes import Shape
 from ptxfit.toolchain.nvcc.blocks import BracePairs
@@ -26,6 +28,7 @@ def launches_in(preprocessed: Preprocessed) -> Iterator[KernelLaunch]:
         return
     code = "".join(code_of(text) for _, text in preprocessed.parts)
     constants = ConstantReader(blocks := BracePairs(code))
+    line_starts = preprocessed.line_starts()
     for count, found in enumerate(_LAUNCH.finditer(code)):
         at, given = found.start(), arguments_in(found[1])
         written = [*given, *["", "0"][len(given) - 1 :]][:3]
@@ -33,7 +36,8 @@ def launches_in(preprocessed: Preprocessed) -> Iterator[KernelLaunch]:
             constants.shape_at(each, at) if count < _MOST_LAUNCHES else Shape() for each in written
         )
         kernel = f"{blocks.at(at).namespace} {_kernel_before(code, at)}"
-        launch = KernelLaunch(kernel, (Place(*preprocessed.line_at(at)),), grid, block, shared.x)
+        _, file, line = line_starts[bisect_right(line_starts, at, key=itemgetter(0)) - 1]
+        launch = KernelLaunch(kernel, (Place(file, line),), grid, block, shared.x)
         branch = _BRANCH.search(code, blocks.function_start(at), at)
         yield launch._replace(is_conditional=branch is not None)
 

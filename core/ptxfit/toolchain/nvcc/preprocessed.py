@@ -33,15 +33,15 @@ class Preprocessed(NamedTuple):
     has_a_launching_library: bool
     """Whether a system header launches kernels, apart from those of CUDA's runtime."""
 
-    def line_at(self, offset: int) -> tuple[str, int]:
-        """Return the file and the line of an offset into all the parts together."""
-        index = 0
-        while offset >= len(self.parts[index][1]):
-            offset, index = offset - len(self.parts[index][1]), index + 1
-        file, text = self.parts[index]
-        before = [own for each, own in self.parts[:index] if each == file]
-        count = sum(len(_LINE_WITH_TEXT.findall(each)) for each in (*before, text[: offset + 1]))
-        return file, self.lines[file][count - 1]
+    def line_starts(self) -> list[tuple[int, str, int]]:
+        """Return each line with text: its offset into all the parts together, file and number."""
+        numbers = {file: iter(own) for file, own in self.lines.items()}
+        starts, offset = list[tuple[int, str, int]](), 0
+        for file, text in self.parts:
+            lines = zip(_LINE_WITH_TEXT.finditer(text), numbers[file], strict=False)
+            starts += ((offset + found.start(), file, number) for found, number in lines)
+            offset += len(text)
+        return starts
 
 
 def read_preprocessed(output: bytes, paths: Paths) -> Preprocessed:
