@@ -1,11 +1,7 @@
 """Lays out a Visual Studio and a Windows SDK on a `Machine`, around the stand-in for cl.exe."""
 
-import io
 import json
-import zipfile
 from pathlib import Path
-
-from windows.wine import PACKAGES, PYTHON, windows_path
 
 COMMUNITY = r"C:\Program Files\Microsoft Visual Studio\2022\Community"
 SDK_HEADERS = r"C:\Program Files (x86)\Windows Kits\10\include\10.0.26100.0\ucrt"
@@ -38,7 +34,7 @@ def install(machine, folder=COMMUNITY, toolset="14.44.35207"):
     """Returns the path of its cl.exe, which is not put on PATH. The last toolset is the default."""
     tools = rf"{folder}\VC\Tools\MSVC\{toolset}"
     programs = rf"{tools}\bin\Hostx64\x64"
-    machine.write(rf"{programs}\cl.exe", _program(Path(__file__).with_name("cl.py")))
+    machine.write_program(rf"{programs}\cl.exe", Path(__file__).with_name("cl.py"))
     script = _SET_UP.format(folder=folder, toolset=toolset, sdk=SDK_HEADERS)
     for name in "vcvars64.bat", "vcvarsall.bat":  # nvcc runs the first and looks for the second.
         machine.write(rf"{folder}\VC\Auxiliary\Build\{name}", script.replace("\n", "\r\n"))
@@ -55,12 +51,3 @@ def runs_of_cl(machine):
     lines = log.read_text().splitlines()
     log.write_text("")
     return [json.loads(each) for each in lines]
-
-
-def _program(script):
-    """A Windows program that runs the script, made as pip makes a package's commands."""
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as files:
-        files.write(script, "__main__.py")
-    first_line = f'#!"{windows_path(PYTHON / "python.exe")}" -I -S\n'.encode()
-    return (PACKAGES / "distlib/t64.exe").read_bytes() + first_line + archive.getvalue()

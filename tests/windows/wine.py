@@ -1,16 +1,22 @@
 """A Windows machine under Wine, with Python, NVIDIA's wheels and this checkout's source."""
 
+import contextlib
+import io
 import os
 import platform
 import shutil
 import subprocess
-from pathlib import PureWindowsPath
+import zipfile
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from support import ROOT, lacking, tool
 
 KEPT = ROOT / ".tools/windows"
 PYTHON = KEPT / "python"
 PACKAGES = PYTHON / "Lib/site-packages"
+PYTHON_COMMAND = ("wine", str(PYTHON / "python.exe"))
 
 _PYTHON_VERSION = "3.12"
 # The stand-in for cl.exe is a launcher from the first, and preprocesses with the second.
@@ -42,6 +48,15 @@ def windows_path(path):
     return "Z:" + str(path).replace("/", "\\")
 
 
+class Folder(NamedTuple):
+    on_windows: str
+    here: Path
+
+    def write(self, name, content):
+        (path := self.here / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
 class Machine:
     """Has a drive C: and a wineserver of its own, so tests share nothing that they change."""
 
@@ -50,20 +65,29 @@ class Machine:
         without_the_bulk = shutil.ignore_patterns("windows")
         shutil.copytree(KEPT / "prefix", prefix, symlinks=True, ignore=without_the_bulk)
         (prefix / "drive_c/windows").symlink_to(KEPT / "prefix/drive_c/windows")
-        self._environment = _environment(prefix) | {
+        # The source is not installed, but the server and SARIF ask for its version.
+        metadata = f"Name: ptxfit\nVersion: {version('ptxfit')}\n"
+        self.write(r"C:\metadata\ptxfit.dist-info\METADATA", metadata)
+        import_folders = [
+            *(windows_path(ROOT / each) for each in ("core", "server")),
+            r"C:\metadata",
+        ]
+        self.environment = _environment(prefix) | {
             "WINEPATH": windows_path(PYTHON / "Library/bin"),
-            "PYTHONPATH": ";".join(windows_path(ROOT / each) for each in ("core", "server")),
+            "PYTHONPATH": ";".join(import_folders),
             "PYTHONIOENCODING": "utf-8",
             "PTXFIT_TIME_LIMIT": str(_SECONDS),
         }
 
-    def start(self):
-        # Wine's services start with its first program, and would hold that one's pipes open.
-        _quietly(self._environment, "wineserver", f"-p{_SECONDS}")
-        _quietly(self._environment, "wine", "cmd", "/c", "exit")
-
-    def stop(self):
-        _shut_down(self._prefix)
+    @contextlib.contextmanager
+    def running(self):
+        try:
+            # Wine's services start with its first program, and would hold that one's pipes open.
+            _quietly(self.environment, "wineserver", f"-p{_SECONDS}")
+            _quietly(self.environment, "wine", "cmd", "/c", "exit")
+            yield self
+        finally:
+            _shut_down(self._prefix)
 
     def path(self, name):
         """Where a path on drive C: is on this machine."""
@@ -76,20 +100,34 @@ class Machine:
     def set_temp(self, folder):
         """Wine takes TEMP from the registry alone."""
         key = r"HKCU\Environment"
-        _quietly(self._environment, "wine", "reg", "add", key, "/v", "TEMP", "/d", folder, "/f")
+        _quietly(self.environment, "wine", "reg", "add", key, "/v", "TEMP", "/d", folder, "/f")
         in_use = self.python("-c", "import tempfile; print(tempfile.gettempdir())").stdout
         assert in_use.strip() == folder
 
-    def python(self, *arguments, folder="C:\\", **variables):
+    def write_program(self, name, script):
+        """Write a program that runs a Python script, made as pip makes a package's commands."""
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as files:
+            files.write(script, "__main__.py")
+        first_line = f'#!"{windows_path(PYTHON / "python.exe")}" -I -S\n'.encode()
+        launcher = (PACKAGES / "distlib/t64.exe").read_bytes()
+        self.write(name, launcher + first_line + archive.getvalue())
+
+    def python(self, *arguments, folder="C:\\", text="", **variables):
         return subprocess.run(
-            ["wine", PYTHON / "python.exe", *arguments],
+            [*PYTHON_COMMAND, *arguments],
             cwd=self.path(folder),
-            env=self._environment | variables,
-            input="",
+            env=self.environment | variables,
+            input=text,
             capture_output=True,
             encoding="utf-8",
             timeout=_SECONDS,
         )
+
+    def start_python(self, *arguments, folder="C:\\", **variables):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command, environment = [*PYTHON_COMMAND, *arguments], self.environment | variables
+        return subprocess.Popen(command, cwd=self.path(folder), env=environment, **pipes)
 
 
 def _install_python(requirements):
