@@ -100,10 +100,10 @@ def read_flags(value: object) -> tuple[str, ...]:
     if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
         return tuple(value)
     if isinstance(value, str):
-        from ptxfit.settings.shell_words import split_words  # Most runs read no CUDA.
+        from ptxfit.settings.shell_words import split_portable_words  # Most runs read no CUDA.
 
         with contextlib.suppress(ValueError):
-            return tuple(split_words(value))
+            return tuple(split_portable_words(value))
     raise _unexpected("nvcc's flags as a list, or as text whose quotes close", value)
 
 

@@ -19,6 +19,7 @@ from ptxfit.settings.shell_words import split_words
 from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES, HOST_VARIABLE, Compilers, host_like
 from ptxfit.toolchain.nvcc.flag_table import Reason
 from ptxfit.toolchain.nvcc.flags import Dropped, FlagReader
+from ptxfit.toolchain.nvcc.spelling import Spelling
 from ptxfit.wording import counted, listed, listed_up_to, printable, quoted
 
 _OF_EVERY_COMMAND = (Reason.NO_EFFECT, Reason.WRITES)
@@ -193,7 +194,7 @@ class _Gatherer:
             return
         reader, count = self._reader, len(self._reader.dropped)
         try:
-            reader.read(split_words(value), self._request.folder or self._root)
+            reader.read(split_words(value), self._request.folder or self._root, Spelling())
         except ValueError as error:
             self._doubts.append(f"{name} cannot be split into words ({error}), so it is left out.")
             return

@@ -108,7 +108,7 @@ class FlagReader:
 
     def read(self, words: Iterable[str], folder: str, spelling: Spelling | None = None) -> None:
         """Read nvcc's flags. Relative paths start from `folder`."""
-        self._spelling = spelling or Spelling()
+        self._spelling = spelling or Spelling(is_portable=True)
         self._read(words, folder, "nvcc")
 
     def _read(self, words: Iterable[str], folder: str, tool: str) -> None:

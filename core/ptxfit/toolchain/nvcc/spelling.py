@@ -4,17 +4,20 @@ import ntpath
 import os
 from typing import NamedTuple
 
-from ptxfit.settings.shell_words import split_words
+from ptxfit.settings.shell_words import split_portable_words, split_words
 
 
 class Spelling(NamedTuple):
     is_of_windows: bool = os.name == "nt"
     moved: tuple[str, str] | None = None
     """The folder where the project was built, as in a container, and where it is now."""
+    is_portable: bool = False
+    """Whether the text is a setting or a build's recipe, which several systems may share."""
 
     def words_of(self, line: str) -> list[str]:
         """Raises ValueError."""
-        return split_words(line, self.is_of_windows)
+        split = split_portable_words if self.is_portable else split_words
+        return split(line, self.is_of_windows)
 
     def path_of(self, folder: str, name: str) -> str:
         """Return the path on this machine of a name that a command in `folder` uses."""

@@ -8,12 +8,17 @@ from itertools import dropwhile, pairwise, takewhile
 from typing import Literal, NamedTuple
 
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
-from ptxfit.settings.shell_words import split_words
 from ptxfit.toolchain.nvcc.compilers import FLAG_VARIABLES
 from ptxfit.toolchain.nvcc.flag_table import IMPLIED_BY_CLANG, WITH_CLANG
 from ptxfit.toolchain.nvcc.spelling import Spelling
 
 _OF_WINDOWS = re.compile(r"""\s*+["']?(?:[A-Za-z]:[\\/]|\S*\.exe\b)""", re.IGNORECASE)
+_OF_POSIX = re.compile(r"""\s*+(?:cd\s++(?!/[dD]\s))?["']?/(?!/)""")
+# cmd.exe takes all that is between the first and the last quote, whatever other quotes it has.
+_THROUGH_CMD = re.compile(
+    r'\s*+(?:"(?:[^"]*[\\/])?cmd(?:\.exe)?"|(?:\S*[\\/])?cmd(?:\.exe)?)(?:\s++/[dqs])*+\s++/c\s++"(.*)"',
+    re.IGNORECASE | re.DOTALL,
+)
 _SEPARATORS = ("&&", "||", ";", "|", "&")
 _SHELLS = ("sh", "bash", "dash", "zsh", "cmd")
 _NVCC = re.compile(r"[\w.-]*nvcc[\w.-]*(?<!\.cu)")
@@ -63,7 +68,10 @@ class Invocation(NamedTuple):
 
 def spelling_of(line: str | tuple[str, ...]) -> Spelling:
     starts = [line, line.partition(" ")[2]] if isinstance(line, str) else line[:2]
-    return Spelling(os.name == "nt" or any(map(_OF_WINDOWS.match, starts)))
+    if any(map(_OF_WINDOWS.match, starts)):
+        return Spelling(is_of_windows=True)
+    # On Windows too, a database may come from a container or from WSL.
+    return Spelling(os.name == "nt" and not any(map(_OF_POSIX.match, starts[:1])))
 
 
 def invocation_of(command: Command) -> Invocation:
@@ -111,6 +119,8 @@ def output_of(command: Command) -> str | None:
 def _steps(
     line: str | tuple[str, ...], folder: str, spelling: Spelling, depth: int = 0
 ) -> Iterator[Invocation]:
+    if isinstance(line, str) and spelling.is_of_windows and (inner := _THROUGH_CMD.match(line)):
+        line = inner[1]
     for words in _split(spelling.words_of(line) if isinstance(line, str) else list(line)):
         program = _program_name(words[0])
         if program == "cd" and len(words) > 1:
@@ -118,7 +128,7 @@ def _steps(
         elif program in _SHELLS and len(words) == 3 and depth < _DEEPEST_SHELL:
             yield from _steps(words[2], folder, spelling, depth + 1)
         else:
-            yield _invocation(words, folder)
+            yield _invocation(words, folder, spelling)
 
 
 def _split(words: list[str]) -> Iterator[list[str]]:
@@ -132,22 +142,22 @@ def _split(words: list[str]) -> Iterator[list[str]]:
             step = []
 
 
-def _invocation(words: list[str], folder: str) -> Invocation:
+def _invocation(words: list[str], folder: str, spelling: Spelling) -> Invocation:
     # `cmake -E env` and `env -u` have flags of their own, but these are short.
     leading = list(takewhile(lambda each: not each.startswith("-") or len(each) < 3, words))
     for at, word in enumerate(leading):
         if _NVCC.fullmatch(name := _program_name(word)) or _CLANG.fullmatch(name):
             kind: Literal["nvcc", "clang"] = "nvcc" if "nvcc" in name else "clang"
-            before, after = (_set_in(leading[:at], each) for each in FLAG_VARIABLES)
+            before, after = (_set_in(leading[:at], each, spelling) for each in FLAG_VARIABLES)
             return Invocation(word, kind, (*before, *words[at + 1 :], *after), folder)
     unwrapped = dropwhile(lambda each: _WRAPPER.fullmatch(_program_name(each)), words)
     return Invocation(next(unwrapped, words[0]), "other", tuple(unwrapped), folder)
 
 
-def _set_in(words: list[str], variable: str) -> list[str]:
+def _set_in(words: list[str], variable: str, spelling: Spelling) -> list[str]:
     """Return the flags that an assignment before the compiler's name puts in a variable."""
     values = [each.partition("=")[2] for each in words if each.startswith(f"{variable}=")]
-    return split_words(values[-1]) if values else []
+    return spelling.words_of(values[-1]) if values else []
 
 
 def _program_name(word: str) -> str:

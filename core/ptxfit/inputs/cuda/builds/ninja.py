@@ -5,10 +5,12 @@ import posixpath
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
+from subprocess import list2cmdline
 from typing import NamedTuple
 
 from ptxfit.files import read_or_nothing, read_text
 from ptxfit.inputs.cuda.builds.command import BadBuildFile, Command
+from ptxfit.inputs.cuda.builds.invocation import spelling_of
 
 _MOST_BYTES = 2**28
 _LONGEST_VALUE = 2**20
@@ -55,8 +57,14 @@ class _Edge(NamedTuple):
 
     def command(self) -> str:
         """Return the command, with the content of its response file in that file's place."""
+        line = self._command(is_here_windows := os.name == "nt")
+        is_of_windows = spelling_of(line).is_of_windows
+        return line if is_of_windows == is_here_windows else self._command(is_of_windows)
+
+    def _command(self, is_of_windows: bool) -> str:
+        joined = list2cmdline if is_of_windows else _joined_for_a_shell
         paths = {"in": self.inputs, "in_newline": self.inputs, "out": self.outputs}
-        values = self.bindings | {key: " ".join(map(_quoted, paths[key])) for key in paths}
+        values = self.bindings | {key: joined(paths[key]) for key in paths}
 
         def value_of(name: str) -> str:
             if name not in values and name in self.rule:
@@ -133,8 +141,10 @@ def _expand(text: str, value_of: Callable[[str], str]) -> str:
     return _REFERENCE.sub(replacement, text) if "$" in text else text
 
 
+def _joined_for_a_shell(paths: list[str]) -> str:
+    return " ".join(map(_quoted, paths))
+
+
 def _quoted(path: str) -> str:
-    if os.name == "nt":
-        return f'"{path}"' if " " in path else path
     is_plain = re.fullmatch(r"[\w+./-]*", path, re.ASCII)
     return path if is_plain else "'" + path.replace("'", "'\\''") + "'"

@@ -10,7 +10,7 @@ from ptxfit.inputs.cuda.builds.cmake.generators import evaluate
 from ptxfit.inputs.cuda.builds.cmake.machine import DEFAULT_FLAGS
 from ptxfit.inputs.cuda.builds.cmake.state import Target
 from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, known_words
-from ptxfit.settings.shell_words import split_words
+from ptxfit.settings.shell_words import split_portable_words
 
 _STANDARDS = ("98", "03", "11", "14", "17", "20", "23", "26")
 _COMPILERS_OWN_STANDARD = _STANDARDS.index("17")
@@ -97,5 +97,5 @@ def _standard(target: Target, features: list[str], language: str) -> str | None:
 
 def _shell_words(text: str) -> list[str]:
     with suppress(ValueError):
-        return split_words(text)
+        return split_portable_words(text)
     return []

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ptxfit.inputs.cuda.builds.command import Version
 from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, Globber, absolute
 from ptxfit.inputs.cuda.builds.makefile.text import each_word
-from ptxfit.settings.shell_words import split_words
+from ptxfit.settings.shell_words import split_portable_words
 
 _SUBSTITUTION = re.compile(r"`[^`]*`|\$\([^()]*\)|\$\{\w+\}|\$\w+")
 _COMMAND = re.compile(r"""(?:"(?>(?:\\.|[^"\\])*)"|'[^']*'|\\.|[^;&|\n()"'\\]++)+""")
@@ -21,7 +21,7 @@ def commands_of(script: str) -> Iterator[list[str]]:
     """Yield the words of each simple command, without its redirections."""
     script = _REDIRECTION.sub("", _SUBSTITUTION.sub(UNKNOWN, script))
     for command in _COMMAND.findall(script):
-        if words := split_words(command.lstrip("@+- \t")):
+        if words := split_portable_words(command.lstrip("@+- \t")):
             yield words
 
 

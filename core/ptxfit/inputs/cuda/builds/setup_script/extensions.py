@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ptxfit.inputs.cuda.builds.evaluating import UNKNOWN, known_words
 from ptxfit.inputs.cuda.builds.setup_script.values import Function, Object, items_of, text_of
-from ptxfit.settings.shell_words import split_words
+from ptxfit.settings.shell_words import split_portable_words
 
 _ADDED_BY_TORCH = [
     "-D__CUDA_NO_HALF_OPERATORS__",
@@ -52,7 +52,7 @@ def declarers(found: list[Extension]) -> dict[str, Function]:
     def load(name: Any, sources: Any, *flags: Any, **options: Any) -> str:
         own = _texts(options.get("extra_cuda_cflags", flags[1] if flags[1:] else None))
         # PyTorch joins these with spaces for a shell, where BuildExtension quotes each one.
-        words = [word for flag in own for word in split_words(flag)]
+        words = [word for flag in own for word in split_portable_words(flag)]
         folders = options.get("extra_include_paths")
         sources = [sources] if isinstance(sources, str) else sources
         for_torch(name, sources, extra_compile_args=words, include_dirs=folders)
