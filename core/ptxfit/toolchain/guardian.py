@@ -3,9 +3,13 @@
 Each line of stdin is the id of a process, a blank, and the JSON of the scratch folder that it runs
 in. The id is 0 before it starts, and None once both are gone. The end of stdin means that ptxfit
 has ended. Until then this imports nothing, as it starts beside ptxas and would slow that down.
+
+On Windows the programs end with their job objects, and only the folders are left to remove.
 """
 
 import sys
+
+_TRIES, _SECONDS_BETWEEN_TRIES = 100, 0.05
 
 
 def end_process_group(leader: int) -> None:
@@ -13,10 +17,8 @@ def end_process_group(leader: int) -> None:
     import os
     import signal
 
-    with contextlib.suppress(OSError):
-        if sys.platform == "win32":
-            os.kill(leader, signal.SIGTERM)
-        else:
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
 
 
@@ -29,12 +31,24 @@ def _guard() -> None:
         else:
             running[folder] = int(leader)
     import json
-    import shutil
 
     for folder, process in ((json.loads(key), value) for key, value in running.items()):
         for each in [process] if process else _processes_in(folder):
             end_process_group(each)
+        _remove(folder)
+
+
+def _remove(folder: str) -> None:
+    """Try for a while, as Windows keeps a folder until the last process in it has ended."""
+    import os
+    import shutil
+    import time
+
+    for _ in range(_TRIES):
         shutil.rmtree(folder, ignore_errors=True)
+        if not os.path.exists(folder):
+            return
+        time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def _processes_in(folder: str) -> list[int]:

@@ -10,16 +10,16 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from typing import BinaryIO, Literal
+from typing import IO, Literal
 
 from ptxfit.files import decode
 from ptxfit.toolchain import guardian
 from ptxfit.toolchain.ending import TIME_LIMIT_VARIABLE, Ended
+from ptxfit.toolchain.process_tree import Process, creation_flags, started_tree
 from ptxfit.toolchain.scratch import NoRoom, check_for_room, writing_to_scratch
 
 STDOUT = "stdout"
 """As a product: what the program prints, apart from its complaints."""
-NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 _MOST_OUTPUT = 4_000_000
 _LARGEST_PRODUCT = 400_000_000
@@ -27,7 +27,6 @@ _LARGEST_PRODUCT = 400_000_000
 _LEAST_SECONDS, _CHARACTERS_PER_SECOND = 20, 10_000
 _SECONDS_TO_COMPILE = 600
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.001, 0.05
-_NICENESS = 5
 
 
 class Stopped(Exception):
@@ -97,27 +96,14 @@ class Runner:
             open(os.path.join(folder, STDOUT), "wb") as apart,
         ):
             scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env={**os.environ, **scratch, **(variables or {})},
-                stdin=subprocess.DEVNULL,
-                stdout=apart if product == STDOUT else output,
-                stderr=output,
-                start_new_session=True,
-                creationflags=NO_WINDOW,
-            )
-            try:
+            environment = {**os.environ, **scratch, **(variables or {})}
+            outputs = apart if product == STDOUT else output, output
+            largest: dict[IO[bytes], int] = {output: most_output, apart: _LARGEST_PRODUCT}
+            with started_tree(
+                command, folder, environment, outputs, self._is_in_the_background
+            ) as process:
                 self._tell_guardian(folder, process.pid)
-                if self._is_in_the_background:
-                    yield_the_processor(process.pid)
-                status = _wait(
-                    process, {output: most_output, apart: _LARGEST_PRODUCT}, seconds, stop
-                )
-            finally:
-                # The whole group, as the program may be a script around the real one.
-                guardian.end_process_group(process.pid)
-                process.wait()
+                status = _wait(process, largest, seconds, stop)
             output.seek(0)
             return Ended(
                 status,
@@ -161,7 +147,7 @@ class Runner:
                     stderr=subprocess.DEVNULL,
                     bufsize=0,
                     start_new_session=True,
-                    creationflags=NO_WINDOW,
+                    creationflags=creation_flags(),
                 )
             assert self._guardian.stdin is not None
             self._guardian.stdin.write(f"{leader} {json.dumps(folder)}\n".encode())
@@ -178,13 +164,6 @@ def content_of(path: str) -> bytes:
         return b""
     with open(path, "rb") as file:
         return file.read()
-
-
-def yield_the_processor(pid: int) -> None:
-    """Has that process give way to the editor and to this one."""
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
 
 
 def time_limit(characters: int) -> float:
@@ -205,8 +184,8 @@ def chosen_time_limit() -> float | None:
 
 
 def _wait(
-    process: "subprocess.Popen[bytes]",
-    largest: Mapping[BinaryIO, int],
+    process: Process,
+    largest: Mapping[IO[bytes], int],
     seconds: float,
     stop: threading.Event,
 ) -> int | Literal["timed out", "flooded"]:

@@ -16,7 +16,8 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import IO, TypeVar, TypeVarTuple
 
-from ptxfit.toolchain.process import NO_WINDOW, Stopped, yield_the_processor
+from ptxfit.toolchain.process import Stopped
+from ptxfit.toolchain.process_tree import creation_flags, yield_the_processor
 
 _T = TypeVar("_T")
 _Given = TypeVarTuple("_Given")
@@ -84,7 +85,7 @@ class WorkerProcess:
             stdout=subprocess.PIPE,
             # Either keeps the terminal's Ctrl-C from it, even while it starts.
             process_group=0,
-            creationflags=NO_WINDOW,
+            creationflags=creation_flags(self._is_in_the_background),
         )
         if self._is_in_the_background:
             yield_the_processor(process.pid)
