@@ -119,7 +119,14 @@ def current_folder() -> str | None:
 def shown_path(path: str) -> str:
     """Return the path from the current folder, if it is under that, and else as it is."""
     folder = current_folder()
-    return path if folder is None else path.removeprefix(os.path.join(folder, ""))
+    return path if folder is None else path_under(folder, path) or path
+
+
+def path_under(folder: str, path: str) -> str | None:
+    """Return the rest of a path that starts with the folder, on Windows in either case."""
+    start = os.path.join(folder, "")
+    is_under = os.path.normcase(path[: len(start)]) == os.path.normcase(start)
+    return path[len(start) :] if is_under else None
 
 
 def printable_path(path: str) -> str:

@@ -4,6 +4,12 @@ import contextlib
 import errno
 import os
 import shutil
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+_T = TypeVar("_T")
+_RETRIES, _SECONDS_BETWEEN_TRIES = 40, 0.05
 
 
 def replace_file(path: str, text: str) -> None:
@@ -21,7 +27,19 @@ def replace_file(path: str, text: str) -> None:
             os.fsync(file.fileno())
         if exists:
             shutil.copymode(target, scratch)
-        os.replace(scratch, target)
+        once_it_is_free(lambda: os.replace(scratch, target))
     finally:
         with contextlib.suppress(OSError):
             os.unlink(scratch)
+
+
+def once_it_is_free(use_a_file: Callable[[], _T]) -> _T:
+    """Call the function, and on Windows again for a while if access is denied. Raises OSError.
+
+    There a file cannot be replaced while any program reads it, nor be read while it is replaced.
+    """
+    for _ in range(_RETRIES if os.name == "nt" else 0):
+        with contextlib.suppress(PermissionError):
+            return use_a_file()
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+    return use_a_file()

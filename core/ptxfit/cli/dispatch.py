@@ -9,6 +9,7 @@ from importlib import import_module
 
 from ptxfit.cli.interrupts import cleaning_up_on_ctrl_c
 from ptxfit.cli.options import EXIT_WRONG_CALL, PrintVersion, WrongCall
+from ptxfit.cli.streams import is_of_a_closed_pipe, write_utf_8_on_windows
 from ptxfit.cli.terminal import complain
 from ptxfit.exceptions import cause_of
 
@@ -35,6 +36,7 @@ def run_as_the_program() -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed before we started.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    write_utf_8_on_windows()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 1, 1)
     with cleaning_up_on_ctrl_c():
         status = status_of(sys.argv[1:])
@@ -57,9 +59,9 @@ def status_of(arguments: Sequence[str]) -> int:
         for complaint in error.args:
             complain(complaint)
         return EXIT_WRONG_CALL
-    except BrokenPipeError:
-        return _EXIT_PIPE_CLOSED
     except Exception as error:  # Python's own status for this, 1, would read as a finding.
+        if is_of_a_closed_pipe(error):
+            return _EXIT_PIPE_CLOSED
         complain(cause_of(error))
         return EXIT_WRONG_CALL
     return status

@@ -3,7 +3,7 @@
 import os
 from functools import lru_cache
 
-from ptxfit.files import Stamp, current_folder, read_or_nothing, stamp_of
+from ptxfit.files import Stamp, current_folder, path_under, read_or_nothing, stamp_of
 from ptxfit.inputs import CUDA, PYTHON
 from ptxfit.model.kernel import KernelSource
 from ptxfit.model.ptx import SourceLine
@@ -23,7 +23,7 @@ class BinarySource(KernelSource):
         Source that is newer than the binary may have other lines by now.
         """
         folder, path = current_folder(), os.path.normpath(line.file)
-        is_ours = folder is not None and path.startswith(os.path.join(folder, ""))
+        is_ours = folder is not None and path_under(folder, path) is not None
         if not (is_ours and path.lower().endswith((*CUDA.endings, *PYTHON.endings))):
             return ""
         stamp = stamp_of(path)
