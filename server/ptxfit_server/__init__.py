@@ -11,7 +11,9 @@ def main() -> int:
     import argparse
 
     from ptxfit.cli.options import PrintVersion
+    from ptxfit.cli.streams import write_utf_8_on_windows
 
+    write_utf_8_on_windows()
     parser = argparse.ArgumentParser(
         prog="ptxfit-server", description="The ptxfit language server, on stdio."
     )
@@ -21,7 +23,8 @@ def main() -> int:
     parser.parse_args()
 
     # The protocol gets private copies, so that no stray print or child process can disturb it.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, closing the first would wait for the thread that reads it, and so for the editor.
+    requests, replies = os.fdopen(os.dup(0), "rb", closefd=False), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 

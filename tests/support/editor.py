@@ -5,6 +5,7 @@ import copy
 import inspect
 import re
 from collections import defaultdict
+from pathlib import Path
 
 import pytest_lsp
 from lsprotocol import types
@@ -31,6 +32,8 @@ class Editor:
         adjust=None,
         has_lenses=False,
         folder=None,
+        command=("ptxfit-server",),
+        environment=None,
     ):
         """`adjust` changes the capabilities that it states. Without lenses, a hint says it all."""
         self.client = client = pytest_lsp.make_test_lsp_client()
@@ -76,12 +79,12 @@ class Editor:
         capabilities.workspace.did_change_watched_files = None
         if adjust is not None:
             capabilities = adjust(capabilities) or capabilities
-        await client.start_io("ptxfit-server", "--stdio", cwd=cwd)
+        await client.start_io(*command, "--stdio", cwd=cwd, env=environment)
         self.pid = client._server.pid
         started = await client.initialize_session(
             types.InitializeParams(
                 capabilities,
-                root_uri=folder and folder.as_uri(),
+                root_uri=folder.as_uri() if isinstance(folder, Path) else folder,
                 client_info=name and types.ClientInfo(name),
                 initialization_options={"registerSource": source} | (options or {}),
             )

@@ -51,7 +51,8 @@ class Watcher:
                     # A watch stays with its folder, even once another has taken that one's place.
                     if is_news or not paths.isdisjoint(on_the_way):
                         break
-            except OSError as error:  # A folder has just gone, or the system can watch no more.
+            # A folder has just gone, or the system can watch no more, or cannot load the library.
+            except (OSError, ImportError) as error:
                 _log.info("Looking at every file, as they cannot be watched: %s", error)
 
     def _events(self, folders: Set[str]) -> Iterator[set[str]]:
