@@ -22,7 +22,7 @@ AS_CL = (
     " -D_WIN32 -D_WIN64 -D_M_X64=100 -D_M_AMD64=100 -D_MSC_EXTENSIONS -D_NATIVE_WCHAR_T_DEFINED"
 )
 WITH_A_VALUE = {"D": "-D", "U": "-U", "I": "-I", "FI": "-include"}
-SWITCH = re.compile(r"E|TP|nologo|w|W\d|EH\w+|M[DT]d?|utf-8|std:.+|Zc:\w+-?|permissive-?")
+SWITCH = re.compile(r"E|TP|nologo|O[12dx]|w|W\d|EH\w+|M[DT]d?|utf-8|std:.+|Zc:\w+-?|permissive-?")
 ERRORS = {
     r"fatal error: '(.*)' file not found": (
         r"fatal error C1083: Cannot open include file: '\1': No such file or directory"

@@ -26,14 +26,17 @@ class Commands:
         self._process = process
 
     def run(self, folder, *arguments, encoding="utf-8", **variables):
-        request = json.dumps([str(folder), arguments, variables])
-        self._process.stdin.write(f"{request}\n".encode())
+        status, *outputs = self.evaluate("answer = _run(*given)", str(folder), arguments, variables)
+        texts = (bytes.fromhex(each).decode(encoding).replace("\r\n", "\n") for each in outputs)
+        return Run(status, *texts)
+
+    def evaluate(self, code, *given):
+        """Run code that reads `given` and sets `answer`, and return that."""
+        self._process.stdin.write(f"{json.dumps([code, given])}\n".encode())
         self._process.stdin.flush()
         answer = self._process.stdout.readline()
         assert answer, self._process.stderr.read().decode(errors="replace")
-        status, *outputs = json.loads(answer)
-        texts = (bytes.fromhex(each).decode(encoding).replace("\r\n", "\n") for each in outputs)
-        return Run(status, *texts)
+        return json.loads(answer)
 
 
 def _run(folder, arguments, variables):
@@ -51,4 +54,6 @@ def _run(folder, arguments, variables):
 
 if __name__ == "__main__":
     for line in sys.stdin:
-        print(json.dumps(_run(*json.loads(line))), flush=True)
+        code, given = json.loads(line)
+        exec(code, names := {"given": given, "_run": _run})
+        print(json.dumps(names["answer"]), flush=True)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -105,6 +104,12 @@ def test_a_path_in_another_case_is_the_same_file(on_windows, folder):
         assert "file=src/k.ptx," in run.stdout
 
 
+def test_a_path_is_shown_from_a_current_folder_in_another_case(shared_machine):
+    """VS Code's terminal starts in `c:`, and real paths start with `C:`."""
+    show = r"import os, ptxfit.files as f; os.chdir('c:/users'); print(f.shown_path(r'C:\Users\k'))"
+    assert shared_machine.python("-c", show).stdout == "k\n"
+
+
 def test_doctor_finds_the_tools_of_the_wheels(on_windows, folder):
     checkup = json.loads(on_windows.run(folder.on_windows, "doctor", "--format=json").stdout)
     for tool in ("ptxas", "nvdisasm", "cuobjdump", "nvcc"):
@@ -142,12 +147,9 @@ for name in sys.argv[1:]:
     assert sorted(json.loads((folder.here / "base.json").read_bytes())["files"]) == names
 
 
-def test_the_programs_pipes_carry_utf_8(shared_machine, folder):
-    shutil.copy(EXAMPLES / "saxpy.ptx", folder.here / "é 漢.ptx")
-    arguments = "-m", "ptxfit", "report", "*.ptx", "no é 漢.ptx", "--register-source=estimated"
-    run = shared_machine.python(*arguments, folder=folder.on_windows, PYTHONIOENCODING="")
-    assert "é 漢.ptx" in run.stdout
-    assert run.stderr == "ptxfit: no é 漢.ptx: No such file or directory\n"
+def test_a_real_pipe_carries_utf_8(shared_machine):
+    arguments = "-m", "ptxfit", "calc", "--gpu=A100", "--threads=256", "--registers=64"
+    assert "█" in shared_machine.python(*arguments, PYTHONIOENCODING="").stdout
 
 
 def test_the_users_own_encoding_is_kept(on_windows, folder):

@@ -3,6 +3,8 @@
 import json
 import ntpath
 
+import pytest
+
 from support.cuda import holder, nvcc_figures, write
 from windows import visual_studio
 from windows.visual_studio import SDK_HEADERS, runs_of_cl
@@ -24,6 +26,20 @@ def report(machine, *arguments, folder=PROJECT, **variables):
     assert run.stdout, run.stderr
     assert "Traceback" not in run.stderr
     return json.loads(run.stdout)["files"]
+
+
+@pytest.fixture
+def quick_report(shared_machine, on_windows):
+    """Reports in the shared Python. Its Visual Studio is hidden from the other tests there."""
+    visual_studio.install(shared_machine, BUILD_TOOLS)
+
+    def run(folder, *arguments):
+        flags = "--gpu=A100", "--format=json"
+        run = on_windows.run(folder, "report", *arguments, *flags, VSINSTALLDIR=BUILD_TOOLS)
+        assert run.stdout, run.stderr
+        return json.loads(run.stdout)["files"]
+
+    return run
 
 
 def registers_in(file):
@@ -63,14 +79,13 @@ def test_a_developer_prompts_cl_and_headers_are_used(machine):
     assert {ntpath.normpath(each["program"]) for each in runs_of_cl(machine)} == {on_the_path}
 
 
-def test_without_visual_studio_the_remedy_is_given(machine):
-    machine.write(rf"{PROJECT}\k.cu", holder(40))
-    run = machine.python("-m", "ptxfit", "report", "k.cu", folder=PROJECT)
+def test_without_visual_studio_the_remedy_is_given(on_windows, folder):
+    folder.write("k.cu", holder(40))
+    run = on_windows.run(folder.on_windows, "report", "k.cu")
     assert "Visual Studio" in run.stdout + run.stderr
 
 
-def test_a_databases_flags_reach_cl(machine, tmp_path):
-    visual_studio.install(machine)
+def test_a_databases_flags_reach_cl(shared_machine, quick_report, tmp_path):
     checks = r"""
         #include <first.h>
         #include <second.h>
@@ -78,17 +93,18 @@ def test_a_databases_flags_reach_cl(machine, tmp_path):
         static_assert(__cplusplus == 201703L, "/Zc:__cplusplus");
         static_assert(_MSVC_TRADITIONAL, "/Zc:preprocessor-");
     """
-    machine.write(rf"{PROJECT}\k.cu", checks + holder("FIRST + SECOND + THIRD + FOURTH"))
-    machine.write(rf"{PROJECT}\own headers\first.h", "#define FIRST 5\n")
-    machine.write(r"C:\other headers\second.h", "#define SECOND 10\n")
+    shared_machine.write(rf"{PROJECT}\k.cu", checks + holder("FIRST + SECOND + THIRD + FOURTH"))
+    shared_machine.write(rf"{PROJECT}\own headers\first.h", "#define FIRST 5\n")
+    shared_machine.write(r"C:\O'Brien\second.h", "#define SECOND 10\n")
     command = (
-        r'C:\CUDA\bin\nvcc.exe -forward-unknown-to-host-compiler /I"..\own headers" /DTHIRD=15'
-        r' -I"C:\other headers" "-DNAME=\"a b\"" /Zc:preprocessor-'
+        r'C:\CUDA\bin\nvcc.exe -forward-unknown-to-host-compiler /I"..\own headers\\" /DTHIRD=15'
+        r" -IC:\O'Brien\ "
+        r'"-DNAME=\"a b\"" /Zc:preprocessor-'
         r' -Xcompiler="/EHsc /DFOURTH=30 /Zc:__cplusplus" -x cu -c ..\k.cu -o k.cu.obj'
     )
     entry = {"directory": "C:/src/my project/build", "command": command, "file": r"..\k.cu"}
-    machine.write(rf"{PROJECT}\build\compile_commands.json", json.dumps([entry]))
-    (file,) = report(machine, "k.cu")
+    shared_machine.write(rf"{PROJECT}\build\compile_commands.json", json.dumps([entry]))
+    (file,) = quick_report(PROJECT, "k.cu")
     assert registers_in(file) == registers_on_linux(60, tmp_path)
 
 
@@ -105,19 +121,20 @@ def test_only_the_users_own_kernel_gets_a_warning(machine):
     assert warning["file"] == rf"{PROJECT}\own.h"
 
 
-def test_errors_of_cl_and_of_nvcc_are_at_their_lines(machine):
-    visual_studio.install(machine)
-    machine.write(rf"{PROJECT}\missing.cu", '\r\n#include "absent.h"\r\n' + holder(8))
-    machine.write(rf"{PROJECT}\wrong.cu", "__global__ void k() {\r\n\r\n    int a = ;\r\n}\r\n")
-    machine.write(rf"{PROJECT}\outer.cu", '\n#include "é.h"\n' + holder(8))
-    machine.write(rf"{PROJECT}\é.h", "\n\n\n#error Stop.\n")
-    files = report(machine, "missing.cu", "wrong.cu", "outer.cu")
+def test_errors_of_cl_and_of_nvcc_are_at_their_lines(folder, quick_report):
+    folder.write("missing.cu", '\r\n#include "absent.h"\r\n' + holder(8))
+    folder.write("wrong.cu", "__global__ void k() {\r\n\r\n    int a = ;\r\n}\r\n")
+    folder.write("outer.cu", '\n#include "é.h"\n' + holder(8))
+    folder.write("é.h", "\n\n\n#error Stop.\n")
+    files = quick_report(folder.on_windows, "missing.cu", "wrong.cu", "outer.cu")
     missing, wrong, in_a_header = (each["diagnostics"] for each in files)
     assert [(each["code"], each["line"]) for each in missing] == [("nvcc", 2)]
     assert "absent.h" in missing[0]["message"]
     assert [(each["code"], each["line"]) for each in wrong] == [("nvcc", 3)]
     assert "expected an expression" in wrong[0]["message"]
-    assert [(each["file"], each["line"]) for each in in_a_header] == [(rf"{PROJECT}\é.h", 4)]
+    assert [(each["file"], each["line"]) for each in in_a_header] == [
+        (rf"{folder.on_windows}\é.h", 4)
+    ]
 
 
 def test_a_second_run_comes_from_the_cache_until_a_header_changes(machine):

@@ -1,5 +1,6 @@
 """A session with the server over stdio, with URIs as VS Code writes them on Windows."""
 
+import asyncio
 from urllib.parse import quote, unquote
 
 import pytest
@@ -61,5 +62,5 @@ async def test_a_session_gives_the_figures_of_linux(shared_machine, folder):
         folder.write("ptxfit.toml", 'gpus = ["H100"]  # Changed on disk.\n')
         await until(has_the_new_gpu)
     finally:
-        await editor.stop()
+        await asyncio.wait_for(editor.stop(), 60)  # Its stdin stays open meanwhile.
     assert editor.client._server.returncode == 0

@@ -21,14 +21,13 @@ for line in json.load(sys.stdin):
     print(subprocess.check_output(f"{subprocess.list2cmdline(echo)} {line}", text=True), end="")
 """
 READ_ON_WINDOWS = r"""
-import json, sys
 from ptxfit.inputs.cuda.builds.invocation import spelling_of
 from ptxfit.settings.values import read_flags
 from ptxfit.toolchain.nvcc.flags import FlagReader
-setting, commands = json.load(sys.stdin)
+setting, commands = given
 (reader := FlagReader()).read(read_flags(setting), "C:\\p")
 words = [spelling_of(each).words_of(each)[1:] for each in commands]
-print(json.dumps([reader.flags.macros, reader.flags.include_folders, words]))
+answer = reader.flags.macros, reader.flags.include_folders, words
 """
 
 
@@ -102,12 +101,10 @@ def test_a_setting_whose_quote_is_escaped_by_mistake_is_refused():
         split_portable_words(r'-I"C:\a b\" -DA', True)
 
 
-def test_on_windows_each_text_is_read_as_its_writer_meant(shared_machine):
+def test_on_windows_each_text_is_read_as_its_writer_meant(on_windows):
     setting = r"-IC:\O'Brien -DPAIR='a b' " + "-Xcompiler \"-DINNER='c d'\""
     commands = ["nvcc -DC='x'", "/usr/bin/nvcc -DC='x'"]
-    run = shared_machine.python("-c", READ_ON_WINDOWS, text=json.dumps([setting, commands]))
-    assert run.stdout, run.stderr
-    macros, folders, words = json.loads(run.stdout)
+    macros, folders, words = on_windows.evaluate(READ_ON_WINDOWS, setting, commands)
     assert macros == ["-DPAIR=a b", "-DINNER=c d"]
     assert folders == [r"C:\O'Brien"]
     assert words == [["-DC='x'"], ["-DC=x"]]
@@ -122,6 +119,7 @@ def words_in_the_build(path):
     "command",
     [
         "nvcc.exe {}",
+        r'cmd.exe /c "C:\nvcc.exe" {}',
         r'C:\Windows\system32\cmd.exe /C "cd /D C:\p && "C:\Program Files\nvcc.exe" {}"',
         r'cmd.exe /s /c ""C:\Program Files\nvcc.exe" {}"',
     ],

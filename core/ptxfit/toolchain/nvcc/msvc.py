@@ -75,6 +75,14 @@ def path_meant_by(written: str) -> str:
     return written
 
 
+def path_in_a_message(written: str) -> str:
+    """Return the file that a message of cl.exe names, with `?` for what its code page lacks."""
+    if "?" not in written or written.startswith(("\\\\", "//")):
+        return written
+    pattern = glob.escape(written).replace("[?]", "[!\x01-\x7f]")
+    return paths[0] if len(paths := glob.glob(pattern, include_hidden=True)) == 1 else written
+
+
 def is_system_header(path: str) -> bool:
     """Return whether a header is Visual Studio's or the Windows SDK's, or found by INCLUDE."""
     path = _comparable(path)

@@ -102,7 +102,8 @@ def errors_in(output: str, paths: Paths) -> tuple[CompileError, ...]:
         header = missing and next(filter(None, missing.groups()), None)
         text = clipped(found[5].strip(), _LONGEST_MESSAGE)
         line = max(int(found[2] or found[3]), 1)
-        errors[CompileError(paths.real(found[1]), line, text, header, found[4] == "E")] = None
+        file = msvc.path_in_a_message(found[1]) if os.name == "nt" else found[1]
+        errors[CompileError(paths.real(file), line, text, header, found[4] == "E")] = None
     if not errors and (placeless := _WITH_NO_LINE.search(output)):
         text = clipped(placeless[2].strip(), _LONGEST_MESSAGE)
         missing = _MISSING.match(text)
