@@ -8,7 +8,7 @@ from functools import lru_cache
 from ptxfit.baseline.stored_format import VERSION, Damaged, TooNew, files_in, text_of
 from ptxfit.files import Stamp, observed_stamp, read_text
 from ptxfit.model.records import FileRecords
-from ptxfit.replacing import replace_file
+from ptxfit.replacing import once_it_is_free, replace_file
 from ptxfit.wording import printable
 
 NOT_RECORDED = "does not exist. Record it with `ptxfit check --update-baseline`."
@@ -87,7 +87,7 @@ def write_baseline(path: str, files: Mapping[str, FileRecords]) -> bool:
 @lru_cache(maxsize=8)
 def _read(stamp: Stamp) -> Mapping[str, FileRecords] | str | None:
     try:
-        if (text := read_text(stamp.path, _LARGEST)) is not None:
+        if (text := once_it_is_free(lambda: read_text(stamp.path, _LARGEST))) is not None:
             return files_in(text)
     except OSError as error:
         return f"cannot be read: {error.strerror}."

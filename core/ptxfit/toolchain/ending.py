@@ -21,6 +21,8 @@ class Ended(NamedTuple):
 
     @property
     def cause(self) -> str:
+        if isinstance(self.status, int) and self.status in _OF_A_CRASH_ON_WINDOWS:
+            return f"exit status 0x{self.status:X}"
         names: dict[object, str] = {-each.value: each.name for each in signal.Signals}
         return names.get(self.status, f"exit status {self.status}")
 
