@@ -12,7 +12,7 @@ jobs:
   occupancy:
     runs-on: ubuntu-latest
     env:
-      # With --register-source ptxas, the gate fails rather than fall back on estimates.
+      # With --register-source ptxas, the gate fails if the runner has no ptxas.
       # A folder that has PTX gives only that: then name the .cu files too, as in `. src/*.cu`.
       CHECK: ptxfit check . --register-source ptxas
     steps:

@@ -1,4 +1,3 @@
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ from support import (
     PINNED_NVCC,
     PINNED_NVDISASM,
     PINNED_PTXAS,
-    lacking,
+    need_triton,
     real_nvcc,
     real_nvdisasm,
     real_ptxas,
@@ -72,8 +71,7 @@ def watched_nvcc(nvcc, tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def written_by_triton(tmp_path_factory):
-    if importlib.util.find_spec("triton") is None:
-        lacking("Triton is not installed: run `uv sync --group triton`")
+    need_triton()
     folder = tmp_path_factory.mktemp("by-triton")
     source = shutil.copy(EXAMPLES / "matmul.py", folder)
     environment = os.environ | {
@@ -90,8 +88,8 @@ def triton_project(written_by_triton, tmp_path, monkeypatch):
     source = tmp_path / "matmul.py"
     shutil.copy2(written_by_triton / "matmul.py", source)
     shutil.copytree(written_by_triton / "cache", tmp_path / "cache")
-    for ptx in tmp_path.glob("cache/*/*.ptx"):
-        ptx.write_text(ptx.read_text().replace(str(written_by_triton), str(tmp_path)))
+    for file in (*tmp_path.glob("cache/*/*.ptx"), *tmp_path.glob("cache/*/*.source")):
+        file.write_text(file.read_text().replace(str(written_by_triton), str(tmp_path)))
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
     return source
 

@@ -13,8 +13,8 @@ import ptxfit
 from ptxfit.cli import main
 from ptxfit.cli.commands.check import FORMATS
 from support import PINNED_NVCC, holding, kernel, module, run_command, with_shared
-from support.binaries import built, saved
-from support.cuda import holder, write
+from support.binaries import built, log_of, saved
+from support.cuda import entry, holder, write
 from support.gate import Project
 from support.stand_ins import BABBLE, CRASH, HANG, REAL
 
@@ -93,14 +93,88 @@ def test_a_ptxas_that_is_too_old_for_the_file_fails(fallen):
     assert "reads PTX up to 9.0" in fallen.json["errors"][0]
 
 
-def test_a_host_compiler_that_is_killed_is_status_2(nvcc, tmp_path):
-    launch = "void run(float *p, int n) { hold<<<1, n>>>(p); }\n"
-    path = write(tmp_path, k_cu=holder(8) + launch)
+def stays_unrecorded(project, *arguments, **options):
+    """Assert that both a check and an update are status 2, and return the check's error."""
+    recorded = project.baseline.read_bytes()
+    assert project.check("--update-baseline", *arguments, **options).returncode == 2
+    assert project.baseline.read_bytes() == recorded
+    assert project.verdict(*arguments, **options)[0] == 2
+    (error,) = project.json["errors"]
+    return error
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "says", "status_alone"),
+    [
+        (KILL, "crashed or was killed (SIGKILL)", 2),
+        ("echo 'g++: fatal error: Killed signal terminated program cc1plus'; exit 1", "Killed", 2),
+        ("echo 'virtual memory exhausted'; exit 1", "virtual memory exhausted", 2),
+        ("exit 0", "wrote nothing", 2),
+        ("echo 'g++: error: unrecognized option -fdump-tree'; exit 1", "needs GCC", 0),
+    ],
+    ids=["killed", "child killed", "no memory", "mute", "not GCC"],
+)
+def test_a_host_compiler_that_fails_loses_no_launch(behaviour, says, status_alone, nvcc, tmp_path):
+    launch = "static void run(float *p, int n) { hold<<<1, n>>>(p); } int main() { run(0, 96); }"
+    path, project = write(tmp_path, k_cu=holder(8) + launch), Project(tmp_path)
+    assert (
+        project.record("--no-cache")["k.cu"]["kernels"]["hold(float volatile*)"][0]["threads"] == 96
+    )
     real = shlex.quote(shutil.which("g++"))
-    text = f'case "$*" in *-fdump-tree*) {KILL};; esac\nexec {real} "$@"'
-    run = run_command("check", path, NVCC_CCBIN=script(tmp_path / "bin/g++", text))
+    text = f'case "$*" in *-fdump-tree*) {behaviour};; esac\nexec {real} "$@"'
+    failing = {"NVCC_CCBIN": script(tmp_path / "bin/g++", text)}
+    assert says in stays_unrecorded(project, **failing)
+    assert run_command("check", path, **failing).returncode == status_alone
+
+
+def test_a_callees_file_that_fails_to_compile_is_no_improvement(nvcc, tmp_path):
+    callee = holder(100).replace("__global__", "__device__")
+    caller = "__device__ void hold(volatile float *);\n__global__ void k(float *p) { hold(p); }\n"
+    build = [entry(tmp_path, f"nvcc -arch=sm_80 -dc {each}", each) for each in ("k.cu", "f.cu")]
+    write(tmp_path, k_cu=caller, f_cu=callee, compile_commands_json=build)
+    project = Project(tmp_path)
+    project.record(paths=["k.cu"])
+    write(tmp_path, f_cu=f'#include "generated.h"\n{callee}')
+    assert "generated.h" in stays_unrecorded(project, paths=["k.cu"])
+
+
+def test_a_debug_build_does_not_pass_for_a_release(nvcc, tmp_path):
+    write(tmp_path, k_cu=holder(8))
+    (project := Project(tmp_path)).record()
+    assert "debug build" in stays_unrecorded(project, NVCC_APPEND_FLAGS="-G")
+
+
+def test_the_log_of_a_build_that_failed_loses_no_kernel(nvcc, tmp_path):
+    log, project = log_of("-cubin", "-arch=sm_80"), Project(tmp_path)
+    write(tmp_path, build_log=log)
+    project.record(paths=["build.log"])
+    without_the_last = log[: log.rindex("ptxas info    : Compiling")]
+    write(tmp_path, build_log=f"{without_the_last}Killed\nmake: *** [Makefile:3: k.o] Error 137\n")
+    assert "Error 137" in stays_unrecorded(project, paths=["build.log"])
+    write(tmp_path, build_log=without_the_last)
+    assert [status for status, _ in project.verdict(paths=["build.log"])[2]] == ["removed"]
+
+
+def test_a_damaged_entry_of_tritons_cache_is_not_taken_for_removed(triton_project):
+    project, paths = Project(triton_project.parent), [triton_project.name]
+    project.record(paths=paths)
+    first, second, _ = sorted(project.folder.glob("cache/*/matmul.ptx"))
+    first.write_bytes(first.read_bytes()[:3000])
+    assert project.verdict(paths=paths) == (0, [], []), "Its cubin still has the figures."
+    second.with_suffix(".json").write_text("")
+    assert f"{second} is left out" in stays_unrecorded(project, paths=paths)
+
+
+def test_a_cuobjdump_that_is_killed_is_not_blamed_on_the_file(nvcc, tmp_path):
+    path = saved(tmp_path, "k.o", built("-fatbin", "-arch=sm_80", "-Xfatbin=-compress-all"))
+    run = run_command("check", path, PTXFIT_CUOBJDUMP=script(tmp_path / "bin/cuobjdump", KILL))
     assert run.returncode == 2
-    assert "crashed or was killed (SIGKILL)" in run.stderr
+    assert run.stderr.endswith("cuobjdump crashed or was killed (SIGKILL).\n")
+
+
+def test_an_update_that_records_nothing_says_so(tmp_path):
+    (project := Project(tmp_path, *ESTIMATED)).write(kernel("ret"))
+    assert "base.json was not written" in project.check("--update-baseline").stdout
 
 
 def test_an_nvcc_that_is_killed_for_one_of_the_guessed_gpus_is_status_2(nvcc, tmp_path):

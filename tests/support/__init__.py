@@ -1,6 +1,7 @@
 """Builders for small PTX files, and the tools that some tests need."""
 
 import contextlib
+import importlib.metadata
 import json
 import os
 import re
@@ -66,6 +67,12 @@ def lacking(reason):
     if os.environ.get("PTXFIT_REQUIRE_TOOLS"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def need_triton():
+    """An import would not tell, as it can find the tests' own folder of that name."""
+    if not list(importlib.metadata.distributions(name="triton")):
+        lacking("Triton is not installed: run `uv sync --group triton`")
 
 
 def tool(name):

@@ -115,6 +115,10 @@ class FileAnalysis(NamedTuple):
     insists_on_ptxas: bool = False
     has_failed: bool = False
     """Whether a tool's failure may have cost it kernels, or their true figures."""
+    why_launches_are_unread: str | None = None
+    """Why the host compiler could not tell sizes that the text leaves open."""
+    why_kernels_may_lack: str | None = None
+    """Why the file may stand for more kernels than it gave, though nothing has failed."""
     errors: tuple[Notice, ...] = ()
     """What kept it from being analysed, and is no fault of its text."""
     notices: tuple[Notice, ...] = ()
@@ -166,6 +170,7 @@ class FileAnalysis(NamedTuple):
             if (variant := kernel.variant) is not None:
                 in_its_ptx = kernel._replace(location=FixedLocation(None, *[variant.name_span] * 3))
                 own = FileAnalysis(variant.path, self.chosen, (in_its_ptx,), variant.findings)
+                own = own._replace(why_kernels_may_lack=self.why_kernels_may_lack)
                 yield own._replace(has_failed=self.has_failed, errors=self.errors)
 
     def narrowed_to(self, is_wanted: Callable[[str], bool]) -> "FileAnalysis":

@@ -23,6 +23,8 @@ class Exact(NamedTuple):
     is_doubted: bool = False
     """Whether the user's build is known to differ from the compile that gave these figures."""
     is_linked: bool = False
+    link_failure: str | None = None
+    """Why a callee is missing, if a compile or the link has failed."""
     target: Target | None = None
     """What the code was built for, where ptxfit did not build it."""
 

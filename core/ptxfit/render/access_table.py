@@ -56,7 +56,7 @@ def access_notes(kernel: AnalyzedKernel, memory: KernelMemory, example: str) -> 
             f"not its shape, give that, as in {example}."
         )
     if unreached := sum(each.reason == NOT_REACHED for each in memory.trace.accesses):
-        yield f"No thread of this block reaches {counted(unreached, 'further instruction')}."
+        yield f"Not listed: {counted(unreached, 'instruction')} that no thread of this block runs."
     if kernel.why_stale:
         yield f"This is stale: {kernel.why_stale}"
 
@@ -72,7 +72,9 @@ def _cells(copies: Sequence[Access], memory: KernelMemory) -> tuple[str, str, st
     worst = max(copies, key=lambda e: (e.conflict, e.waste, e.cost.price if e.cost else ()))
     if (cost := worst.cost) is None:
         return "?", "", why_no_cost(worst, memory) or ""
-    remark = f"{cost.least} to {cost.most}, by run-time values" if cost.least != cost.most else ""
+    remark = (
+        f"{cost.least} to {cost.most}, depending on alignment" if cost.least != cost.most else ""
+    )
     if badness_of_conflict(worst) or badness_of_waste(worst):
         remark = hint_label(worst, memory)
     elif worst.with_neighbours and worst.with_neighbours.ratio < 2 <= cost.price.ratio:

@@ -31,7 +31,7 @@ def regression(change: Change, fit: Fit) -> Finding | None:
             f"This is worked out for ~{after.registers} registers, as the baseline's estimate is "
             "from another version of ptxfit."
         )
-    elif before.tool != after.tool:
+    elif before.tool != after.tool and _built(before) != _built(after):
         tool = shortened(before.tool or "an unknown ptxas", _LONGEST_NAME)
         sentences.append(
             f"The baseline is from {tool} and this is from {after.tool}, which may be the cause."
@@ -44,6 +44,12 @@ def regression(change: Change, fit: Fit) -> Finding | None:
     share_lost = max(1 - after.resident_warps / max(before.resident_warps, 1), 0)
     text = printable(" ".join(sentences))
     return Finding("regression", "warning", text, subject=subject, weight=share_lost)
+
+
+def _built(record: Record) -> tuple[int | None, ...]:
+    """Return the figures that a compiler decides, unlike those of the launch."""
+    spills = record.spill_store_bytes, record.spill_load_bytes
+    return record.registers, record.static_shared, record.barriers, *spills
 
 
 def _loss(before: Record, after: Record, fit: Fit) -> str:

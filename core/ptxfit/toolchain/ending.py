@@ -10,7 +10,7 @@ TIME_LIMIT_VARIABLE = "PTXFIT_TIME_LIMIT"
 _OF_A_SHELL = range(128 + 1, 128 + 32)
 _OF_A_CRASH_ON_WINDOWS = range(0xC0000000, 0xD0000000)
 _A_CHILD_DIED = re.compile(
-    r"^(?:nvcc error +: '.*' died |\S++: .* error: .* signal terminated program ).*", re.MULTILINE
+    r"^(?:nvcc error +: '.*' died |\S+: [\w ]*error: .* signal terminated program ).*", re.MULTILINE
 )
 
 

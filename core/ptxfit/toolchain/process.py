@@ -62,7 +62,7 @@ class Runner:
         """
         if stop.is_set():
             raise Stopped
-        name = f"{os.path.basename(command[0])} ({command[0]})"
+        name = command[0]
         try:
             with (
                 writing_to_scratch(),

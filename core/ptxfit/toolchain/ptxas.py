@@ -237,8 +237,10 @@ def _answer_of(program: Program, job: Assemble, ended: Ended) -> PtxasResult:
         return PtxasResult(log if is_built else log._replace(figures=()))
     lines = [each.text for each in log.errors] or ended.output.strip().splitlines()
     if status in (0, "flooded"):
-        what = f"printed {quoted(lines[0])}" if lines else "printed nothing"
-        return _faulty(program, "unknown output", f"{what}, and no figures that ptxfit can read")
+        what = "printed nothing"
+        if lines:
+            what = f"printed {quoted(lines[0])}, and no figures that ptxfit can read"
+        return _faulty(program, "unknown output", what)
     if log.errors:
         return _faulty(program, "crashed", f"failed with {quoted(lines[0])}")
     last_words = f" after {quoted(lines[-1])}" if lines else ""

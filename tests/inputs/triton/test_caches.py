@@ -1,6 +1,5 @@
 """Variants' names, Inductor's cache and entries with no PTX, on entries that Triton wrote."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 from ptxfit.cli import main
 from ptxfit.inputs.triton.ir import ir_in
 from ptxfit.model.ptx import SourceLine
-from support import lacking
+from support import need_triton
 from support.cuda import reported
 
 KERNEL = """\
@@ -63,8 +62,7 @@ compile("binary", by_hand.fill.fn, 32, 2)
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    if importlib.util.find_spec("triton") is None:
-        lacking("Triton is not installed: run `uv sync --group triton`")
+    need_triton()
     folder = tmp_path_factory.mktemp("compiled")
     (modules := folder / "inductor/aa").mkdir(parents=True)
     (modules / f"{GENERATED}.py").write_text(BY_INDUCTOR, "utf-8")

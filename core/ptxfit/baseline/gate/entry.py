@@ -11,6 +11,7 @@ from ptxfit.findings import Finding, in_order
 from ptxfit.grouping import grouped
 from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.change import Change
+from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.records import FileRecords, Record
 from ptxfit.model.variant import is_of_a_variant
@@ -96,12 +97,17 @@ class EntryComparison:
         measured = {each.name for each in self.compared.pairing.changes}
         return len({name for name, _ in self.compared.pairing.unchecked} - measured)
 
-    @property
-    def has_turned_debug(self) -> bool:
-        return any(
-            before and after and after.is_debug and not before.is_debug
-            for _, before, after, *_ in self.compared.pairing.changes
-        )
+    @cached_property
+    def what_this_run_lacks(self) -> str | None:
+        """What the baseline knows and this run could not find out, and why, in whole sentences."""
+        changes = iter(self.compared.pairing.changes)
+        for file in self.files if not self.is_broken else ():
+            if file.why_kernels_may_lack is not None and self.lost:
+                return f"Kernels of the baseline are missing. {file.why_kernels_may_lack}"
+            for fit in (fit for kernel in file.kernels for fit in kernel.fits):
+                if lack := _lack_beside(next(changes), fit, file):
+                    return lack
+        return None
 
     @property
     def gpus_left_out(self) -> set[str]:
@@ -146,6 +152,27 @@ class EntryComparison:
             kernels = [(next(compared), own.get(each.name, [])) for each in file.kernels]
             parts.append((file, kernels, others))
         return parts
+
+
+def _lack_beside(change: Change, fit: Fit, file: FileAnalysis) -> str | None:
+    """Say what one fit lacks that its record has."""
+    if (before := change.before) is None or (after := change.after) is None:
+        return None
+    if after.is_debug and not before.is_debug:
+        return (
+            "This is a debug build, and the baseline has a release's figures. Compile without -G, "
+            "or name another baseline."
+        )
+    was_read = before.threads_source == "source" and after.threads_source in ("assumed", "maxntid")
+    was_read |= before.dynamic_shared_source == "source" and after.dynamic_shared is None
+    if was_read and file.why_launches_are_unread is not None:
+        return (
+            "The baseline has a launch's sizes that could not be read. "
+            f"{file.why_launches_are_unread} A `// ptxfit:` comment can give them."
+        )
+    if fit.exact and fit.exact.link_failure and after.registers < before.registers:
+        return f"The figures lack a callee that the baseline's may have. {fit.exact.link_failure}"
+    return None
 
 
 def _gpus_sought(file: FileAnalysis) -> set[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ptxfit.baseline.entries import Baseline, is_outside
 from ptxfit.baseline.gate.complaints import Complaints
-from ptxfit.baseline.gate.entry import EntryComparison, key_in
+from ptxfit.baseline.gate.entry import EntryComparison, key_in, source_of
 from ptxfit.baseline.gate.outcome import FileChange
 from ptxfit.baseline.storage import write_baseline
 from ptxfit.files import shown_path
@@ -75,14 +75,19 @@ class BaselineComparison:
         """Say where the gate would pass only because it could not compare."""
         for path in self._run.passed_over:
             if self.baseline.key_of(path) in self.baseline.files:
-                yield f"{path} is in the baseline, but its folder has PTX, which hides it. Name it."
+                yield (
+                    f"{path} is in the baseline, but was skipped: a folder with PTX anywhere under "
+                    "it stands for that alone. Name the file too."
+                )
         inexact = (each.files[0] for each in self.entries if each.lacks_exact_figures)
-        for why, (first, *others) in grouped((e.why_not_exact, e) for e in inexact).items():
-            more = f" and {counted(len(others), 'more file')}" if others else ""
+        for why, paths in grouped((e.why_not_exact, e.path or "") for e in inexact).items():
             yield (
-                f"{first.path}{more}: ptxas gave no figure to compare with the baseline's. "
+                f"{_first_of(paths)}: ptxas gave no figure to compare with the baseline's. "
                 f"{why or 'Run `ptxfit doctor`.'}"
             )
+        lacking = ((each.what_this_run_lacks, source_of(each.files[0])) for each in self.entries)
+        for lack, paths in grouped(each for each in lacking if each[0]).items():
+            yield f"{_first_of(paths)} could not be compared. {lack}"
         for entry in self.entries:
             if count := entry.kernels_lost_unsaid:
                 yield (
@@ -95,7 +100,7 @@ class BaselineComparison:
                 "in ptxfit.toml."
             )
 
-    def update(self) -> str | None:
+    def update(self) -> str:
         """Record the run in the baseline, and return a sentence on that. Raises BadBaseline.
 
         The caller has held the baseline's lock since before it was read.
@@ -109,16 +114,15 @@ class BaselineComparison:
                     f"{entry.files[0].path} is not recorded: estimates would replace ptxas's "
                     "figures. Use a ptxas that builds it, or give --register-source estimated."
                 )
-            elif entry.has_turned_debug:
-                self._complaints.fail(
-                    f"{entry.files[0].path} is not recorded: a debug build would replace a "
-                    "release's figures. Compile without -G, or name another baseline."
-                )
+            elif (lack := entry.what_this_run_lacks) is not None:
+                self._complaints.fail(f"{source_of(entry.files[0])} is not recorded. {lack}")
             elif not entry.is_broken:
                 files.pop(entry.compared.key, None)
                 recorded[entry.key] = entry.updated()
         if not recorded:
-            return None
+            state = "is unchanged" if self.baseline.exists else "was not written"
+            path = shown_path(self.baseline.path)
+            return f"The baseline {path} {state}, as no file could be recorded."
         for key in self._gone:
             del files[key]
         files = {k: each for k, each in (files | recorded).items() if each.kernels or each.accepted}
@@ -132,6 +136,10 @@ class BaselineComparison:
 
     def _shown(self, key: str) -> str:
         return shown_path(self.baseline.path_of(key))
+
+
+def _first_of(paths: Sequence[str]) -> str:
+    return f"{paths[0]} and {counted(len(paths) - 1, 'more file')}" if paths[1:] else paths[0]
 
 
 def _kernels_in(file: FileRecords) -> int:

@@ -104,8 +104,7 @@ def _updated(
 ) -> BaselineComparison:
     """Update the baseline, and compare with the new one: what it could not accept still fails."""
     try:
-        if sentence := comparison.update():
-            outcome.updates.append(sentence)
+        outcome.updates.append(comparison.update())
         return comparison.again()
     except BadBaseline as error:
         complaints.fail(str(error))

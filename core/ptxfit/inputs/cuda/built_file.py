@@ -141,6 +141,7 @@ class BuiltFile:
             real_path=options.source,
             insists_on_ptxas=any(each.insists_on_ptxas for each in plan.plans.values()),
             has_failed=bool(plan.failures) and not (plan.plans and plan.are_gpus_guessed),
+            why_launches_are_unread=launched.trouble,
             flags=origin,
         )
 

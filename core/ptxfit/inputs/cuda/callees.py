@@ -38,6 +38,8 @@ class Modules(NamedTuple):
     """Whether the build has no more, in which a call through a pointer could end."""
     doubts: tuple[str, ...] = ()
     """How the other modules may differ from those that the build links."""
+    failure: str | None = None
+    """Why a file that may define a callee did not compile."""
 
 
 class _OtherFile(NamedTuple):
@@ -51,6 +53,7 @@ class _OtherModule(NamedTuple):
     module: Module
     """Its PTX is empty if the file fails, or is not for linking."""
     doubts: tuple[str, ...]
+    failure: str | None = None
 
 
 def modules_to_link(
@@ -65,6 +68,7 @@ def modules_to_link(
     left = [each._replace(text=plan.texts.open.get(each.path, each.text)) for each in saved]
     folder, are_all = os.path.dirname(options.source), options.provider.is_a_build
     doubts: list[str] = []
+    failure = None
     # Functions from files that may be of another program, so that a rival is worth seeking.
     unsure: set[str] = set()
     for _ in range(_MOST_COMPILED):
@@ -86,10 +90,10 @@ def modules_to_link(
             doubts += compiled.doubts
             unsure |= set() if other.is_of_this_program else lacking & functions.strong
         elif not compiled.module.ptx:
-            are_all = False
+            are_all, failure = False, failure or compiled.failure
             doubts += compiled.doubts if lacking else ()
     elsewhere = tuple(sorted(_unresolved(modules) - _functions_in(own).lacking))
-    return Modules(tuple(modules), elsewhere, are_all and not left, tuple(doubts))
+    return Modules(tuple(modules), elsewhere, are_all and not left, tuple(doubts), failure)
 
 
 def _compiled(
@@ -109,7 +113,7 @@ def _compiled(
     own = [*(e for e in options.doubts if e not in plan.options.doubts), compiled.failure]
     doubts = tuple(f"For {name}, which may define a callee: {each}" for each in own if each)
     flags = _ptxas_flags(options, options.chosen.settings.maxrregcount)
-    return _OtherModule(Module(compiled.ptx, flags), doubts)
+    return _OtherModule(Module(compiled.ptx, flags), doubts, compiled.failure and doubts[-1])
 
 
 def _ptxas_flags(options: CompileOptions, cap: int | None) -> tuple[str, ...]:

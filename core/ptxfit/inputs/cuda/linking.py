@@ -46,9 +46,12 @@ class Linker:
         """Return the figures after the link, or else as a lower bound."""
         if not exact.is_relocatable or (setup := _setup_of(kernel, build)) is None:
             return exact
-        if setup not in self._links or kernel.name not in self._links[setup][1].kernels:
-            return exact._replace(missing_callee=exact.missing_callee or UNNAMED_CALLEES)
+        as_a_lower_bound = exact._replace(missing_callee=exact.missing_callee or UNNAMED_CALLEES)
+        if setup not in self._links:
+            return as_a_lower_bound
         (modules, linked), external = self._links[setup], kernel.resources.external_callees
+        if kernel.name not in linked.kernels:
+            return as_a_lower_bound._replace(link_failure=modules.failure or linked.trouble)
         reachable = [*external, *modules.lacking] if external else []
         missing = [each for each in reachable if each in linked.undefined]
         parts = build.excerpt.parts if build.excerpt else ()
@@ -66,7 +69,11 @@ class Linker:
         callee = next(iter(missing), None)
         is_doubted = exact.is_doubted or (not missing and bool(external and modules.doubts))
         return exact._replace(
-            figures=figures, missing_callee=callee, is_doubted=is_doubted, is_linked=True
+            figures=figures,
+            missing_callee=callee,
+            is_doubted=is_doubted,
+            is_linked=True,
+            link_failure=callee and modules.failure,
         )
 
     def findings(self) -> Iterator[Finding]:

@@ -40,6 +40,9 @@ _OF_RELOCATABLE_CODE = re.compile(
     r"|(?:device_link|dlink)\.o|'__nv_static_"
 )
 _OF_A_DEBUG_BUILD = re.compile(r" (?:-G|--device-debug)\s")
+_OF_A_FAILED_BUILD = re.compile(
+    r"make(?:\[[0-9]++\])?: \*\*\* [^\r\n]*+|ninja: build stopped[^\r\n]*+|Build FAILED"
+)
 _NO_FIGURES = (
     "this log has no figures of ptxas. Build with -Xptxas -v, and keep what goes to stderr too, "
     "as `make 2>&1` does."
@@ -70,6 +73,10 @@ class LogInput(Input):
         if not (log.kernels or log.unread or log.errors):
             error = Notice(file.path or "", _NO_FIGURES, _NO_FIGURES)
             return analysis._replace(errors=(error,), has_failed=True)
+        if (failure := _OF_A_FAILED_BUILD.search(file.text)) and not log.errors:
+            why = f"The build failed with {quoted(failure[0])}, so its log may lack kernels."
+            notices = *analysis.notices, Notice(file.path or "", why, why)
+            analysis = analysis._replace(why_kernels_may_lack=why, notices=notices)
         return analysis._replace(has_failed=bool(log.unread or log.errors))
 
 

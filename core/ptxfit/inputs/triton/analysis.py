@@ -88,6 +88,7 @@ def analysis_of(
         newest = sorted(kernels, key=lambda each: -each.variant.written if each.variant else 0)
         traced = set(map(id, newest[:most_traced]))
         queries += (partial(_with_memory, each, id(each) in traced) for each in kernels)
+    left_out = tuple(each for own in functions for each in own.notices)
     return FileAnalysis(
         file.path,
         choose_for_the_file((*file.given, *file.project(results).project.layers)),
@@ -95,7 +96,8 @@ def analysis_of(
         kernel_names=tuple(dict.fromkeys(names)),
         is_jit=True,
         insists_on_ptxas=any(each.insists_on_ptxas for each in to_assemble),
-        notices=tuple(each for own in functions for each in own.notices),
+        why_kernels_may_lack=next((f"{each.subject}: {each.text}." for each in left_out), None),
+        notices=left_out,
     )
 
 

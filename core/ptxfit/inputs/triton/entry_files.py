@@ -40,7 +40,8 @@ def ir_of(entry: str) -> Ir:
 def origin_of(entry: str) -> SourceLine | None:
     """Return where the kernel's `def` was, or None if Triton was told to write no lines."""
     if entry.endswith(".ptx"):
-        return origin_in(read_entry(entry) or b"")
+        # PTX names its files at its end, which one that is cut short has lost.
+        return origin_in(read_entry(entry) or b"") or ir_of(entry).origin
     return ir_of(entry).origin or _origin_in_cubin(entry)
 
 

@@ -108,12 +108,13 @@ def _entry_at(
         return Unavailable(f"its {'PTX' if has_ptx else 'cubin'} or its metadata cannot be read")
     project = project._replace(triton=triton_layers(beside(path, ".json"), decode(raw)))
     if not project.triton.layers:
-        faults = (*project.triton.complaints, "the metadata beside it is not Triton's")
+        faults = (*project.triton.complaints, "the metadata beside it is damaged, or not Triton's")
         return Unavailable(faults[0])
     metadata = metadata_in(decode(raw))
     if has_ptx:
         cubin = read_entry(beside(path, ".cubin")) or b""
-        content, origin = _with_ptx(code, cubin, metadata, given, project), origin_in(code)
+        content = _with_ptx(code, cubin, metadata, given, project)
+        origin = origin_in(code) or ir_of(path).origin
     else:
         content, origin = _without_ptx(code, given, project), origin_of(path)
     if isinstance(content, Unavailable):

@@ -38,6 +38,8 @@ def unpacked(images: Sequence[Image], tools: Tools, stop: threading.Event) -> It
             contents = map(content_of, paths)
             yield from (next(contents) if e.packed else e.payload.whole() for e in images)
             return
+    if (breakdown := tools.workbench.runner.failures.get(stop)) is not None:
+        raise Refused(printable(f"its GPU code cannot be unpacked: {breakdown}"))
     advice = "The file is damaged, or needs a newer cuobjdump."
     if "has been removed" in failures[0]:
         advice = "Put the cuobjdump of that toolkit on PATH, or name a newer GPU with --gpu."
@@ -65,8 +67,6 @@ def _extracted(
 
 
 def _failure_of(ended: Ended) -> str:
-    if ended.status == "timed out":
-        return "gave no answer in time and was stopped"
     what = f"failed ({ended.cause})" if ended.status else "left some of the code out"
     last_lines = ended.output.strip().splitlines()[-1:] if ended.status else []
     return " after ".join(

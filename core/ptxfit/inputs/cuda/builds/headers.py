@@ -92,7 +92,9 @@ def _remedy(name: str, root: str, is_built: bool) -> str:
     if _OF_THE_TOOLKIT.fullmatch(name):
         return f"{how_to_get('nvcc')}."
     if wheel := _wheel_of(name):
-        return f"Add that library to the toolkit, or install {wheel} {_IN_AN_ENVIRONMENT}."
+        return (
+            f"Install that CUDA library in your toolkit, or install {wheel} {_IN_AN_ENVIRONMENT}."
+        )
     if _OF_PYTORCH.match(name):
         return f"Install {'pybind11' if name[0] == 'p' else 'torch'} {_IN_AN_ENVIRONMENT}."
     if name == "Python.h":

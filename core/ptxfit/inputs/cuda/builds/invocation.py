@@ -17,7 +17,7 @@ _OF_POSIX = re.compile(r"""\s*+(?:cd\s++(?!/[dD]\s))?["']?/(?!/)""")
 # cmd.exe takes all that is between the first and the last quote, whatever other quotes it has.
 _THROUGH_CMD = re.compile(
     r'\s*+(?:"(?:[^"]*[\\/])?cmd(?:\.exe)?"|(?:\S*[\\/])?cmd(?:\.exe)?)'
-    r'(?:\s++/[dqs])*+\s++/c\s++"(.*)"\s*+\Z',
+    r'(?:\s++/[dqs])*\s++/c\s++"(.*)"\s*+\Z',
     re.IGNORECASE | re.DOTALL,
 )
 _SEPARATORS = ("&&", "||", ";", "|", "&")

@@ -1,6 +1,7 @@
 """The job that has GCC optimise a file's host code, and reads the launches from the result."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from ptxfit.toolchain.nvcc.host.probes import with_probes
 from ptxfit.toolchain.nvcc.host.reading import host_code_in
 from ptxfit.toolchain.nvcc.host.steps import ASSEMBLY, LISTING, HostSteps, steps_in
 from ptxfit.toolchain.nvcc.host_code import HostCode
-from ptxfit.toolchain.nvcc.output import Paths, errors_in, line_after, timeout_of
+from ptxfit.toolchain.nvcc.output import Paths, errors_in, failure_in, line_after, timeout_of
 from ptxfit.toolchain.nvcc.preprocessed import read_preprocessed
 from ptxfit.toolchain.nvcc.staging import Staged
 from ptxfit.toolchain.nvcc.watching import observe_headers
@@ -30,10 +31,16 @@ _FORMAT = 4
 _MOST_OUTPUT = 200_000_000
 _NEEDS_GCC = "Reading the others needs GCC as the host compiler."
 _UNKNOWN_NVCC = "This nvcc compiles host code in a way that ptxfit does not know."
+# Such a failure would come on every run, as with a GCC that is too old.
+_OF_CODE_OR_FLAGS = re.compile(r"internal compiler error|unrecognized|unknown|invalid", re.I)
 
 
 class _Failed(Exception):
     """Its argument says why, in whole sentences."""
+
+
+class _BrokeDown(_Failed):
+    """A compiler has failed for a reason that lies neither in the code nor in its flags."""
 
 
 class _Rejected(_Failed):
@@ -58,6 +65,8 @@ class ReadHostCode(Job[HostCode]):
                 code = attempt.result()
             except _Failed as failure:
                 code = self.failed(str(failure))
+                if isinstance(failure, _BrokeDown):
+                    tools.workbench.runner.failures.setdefault(stop, str(failure))
             except OSError as error:
                 code = self.failed(printable(f"A compiler could not be run: {cause_of(error)}."))
         if is_observing():
@@ -114,6 +123,8 @@ class _Attempt:
         except _Rejected:  # The code may insist on a `dim3` that is trivial to copy.
             warnings = self._warnings_on(original, steps, replaces_dim3=False)
         listing, assembly = (self._content_of(e).decode("latin-1") for e in (LISTING, ASSEMBLY))
+        if not assembly:
+            raise _BrokeDown("The host compiler wrote nothing.")
         return host_code_in(listing, assembly, warnings, self._paths.real)
 
     def _warnings_on(self, original: str, steps: HostSteps, *, replaces_dim3: bool) -> str:
@@ -134,9 +145,12 @@ class _Attempt:
             raise _Failed(timeout_of(name))
         if "-fdump-tree" in ended.output:
             raise _Failed(_NEEDS_GCC)
+        if (breakdown := ended.breakdown) is not None:
+            raise _BrokeDown(printable(f"{name} {breakdown}."))
         if error := Compiled(name, errors=errors_in(ended.output, self._paths)).failure:
             raise _Rejected(error)
-        raise _Failed(f"{name} failed ({ended.cause}).")
+        failure = failure_in(ended, name)
+        raise (_Failed if _OF_CODE_OR_FLAGS.search(ended.output) else _BrokeDown)(failure)
 
     def _content_of(self, name: str) -> bytes:
         return content_of(os.path.join(self._folder, name))
