@@ -122,7 +122,7 @@ class Files:
 
     @contextlib.contextmanager
     def working_on(self, analysis: FileAnalysis) -> Iterator[None]:
-        """Within this, an internal error costs only this file. One of the output ends the run."""
+        """Within this, an internal error costs only this file. A failure to print ends the run."""
         try:
             yield
         except (OSError, WrongCall):

@@ -62,23 +62,22 @@ class Runner:
         """
         if stop.is_set():
             raise Stopped
-        name = command[0]
         try:
             with (
                 writing_to_scratch(),
                 contextlib.nullcontext(folder) if folder else self.scratch_folder() as folder,
             ):
-                for file_name, data in files.items():
-                    _write(os.path.join(folder, file_name), data)
+                for name, data in files.items():
+                    _write(os.path.join(folder, name), data)
                 ended = self._run_in(
                     folder, command, seconds, stop, product, variables, most_output
                 )
                 check_for_room(folder, ended.output, has_failed=ended.status != 0)
         except NoRoom as error:
-            self.failures[stop] = f"{name} could not be run: {error.strerror}."
+            self.failures[stop] = f"{command[0]} could not be run: {error.strerror}."
             raise
         if (breakdown := ended.breakdown) is not None:
-            self.failures[stop] = f"{name} {breakdown}."
+            self.failures[stop] = f"{command[0]} {breakdown}."
         return ended
 
     def _run_in(

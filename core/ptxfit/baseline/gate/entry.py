@@ -14,7 +14,6 @@ from ptxfit.model.change import Change
 from ptxfit.model.fit import Fit
 from ptxfit.model.kernel import AnalyzedKernel
 from ptxfit.model.records import FileRecords, Record
-from ptxfit.model.variant import is_of_a_variant
 
 _Kernels = list[tuple[AnalyzedKernel, list[Finding]]]
 
@@ -37,9 +36,8 @@ class EntryComparison:
         self.key = key
         self.files = files
         has_errors = any(each.breaks_the_file for file in files for each in file.findings)
-        failed = [file for file in files if file.has_failed]
         # A string that only its own program can compile must not keep the others unrecorded.
-        self._has_an_unbuilt_string = any(file.only_advises for file in failed)
+        failed = (file for file in files if file.has_failed)
         self.is_broken = has_errors or any(file.errors or not file.only_advises for file in failed)
         """Whether errors may have cost it kernels, or their true figures."""
         self._is_whole = not is_filtered and not self.is_broken
@@ -75,39 +73,11 @@ class EntryComparison:
             yield file, in_order([*worse, *left]), len(accepted)
 
     @property
-    def lacks_exact_figures(self) -> bool:
-        """Whether ptxas was wanted, and gave no figure where the baseline has one of its."""
-        fits = (fit for file in self.files for each in file.kernels for fit in each.fits)
-        return not self.is_broken and any(
-            change.before is not None
-            and change.before.source == "ptxas"
-            and fit.exact is None
-            and fit.chosen.settings.register_source in (None, "auto", "ptxas")
-            for fit, change in zip(fits, self.compared.pairing.changes, strict=True)
-        )
-
-    @property
-    def kernels_lost_unsaid(self) -> int:
-        """How many recorded kernels a failed build may have cost it, where no error says so."""
-        findings = (each for file in self.files for each in file.findings)
-        if any(file.errors for file in self.files) or any(e.breaks_the_file for e in findings):
-            return 0
-        if not self.is_broken:
-            return sum(not is_of_a_variant(e) for e in self.lost if self._has_an_unbuilt_string)
-        measured = {each.name for each in self.compared.pairing.changes}
-        return len({name for name, _ in self.compared.pairing.unchecked} - measured)
-
-    @cached_property
-    def what_this_run_lacks(self) -> str | None:
-        """What the baseline knows and this run could not find out, and why, in whole sentences."""
-        changes = iter(self.compared.pairing.changes)
-        for file in self.files if not self.is_broken else ():
-            if file.why_kernels_may_lack is not None and self.lost:
-                return f"Kernels of the baseline are missing. {file.why_kernels_may_lack}"
-            for fit in (fit for kernel in file.kernels for fit in kernel.fits):
-                if lack := _lack_beside(next(changes), fit, file):
-                    return lack
-        return None
+    def measured(self) -> Iterator[tuple[FileAnalysis, Fit, Change]]:
+        """Each fit of this run, with its file and how it differs from its record."""
+        fits = ((file, fit) for file in self.files for each in file.kernels for fit in each.fits)
+        pairs = zip(fits, self.compared.pairing.changes, strict=True)
+        return ((file, fit, change) for (file, fit), change in pairs)
 
     @property
     def gpus_left_out(self) -> set[str]:
@@ -152,27 +122,6 @@ class EntryComparison:
             kernels = [(next(compared), own.get(each.name, [])) for each in file.kernels]
             parts.append((file, kernels, others))
         return parts
-
-
-def _lack_beside(change: Change, fit: Fit, file: FileAnalysis) -> str | None:
-    """Say what one fit lacks that its record has."""
-    if (before := change.before) is None or (after := change.after) is None:
-        return None
-    if after.is_debug and not before.is_debug:
-        return (
-            "This is a debug build, and the baseline has a release's figures. Compile without -G, "
-            "or name another baseline."
-        )
-    was_read = before.threads_source == "source" and after.threads_source in ("assumed", "maxntid")
-    was_read |= before.dynamic_shared_source == "source" and after.dynamic_shared is None
-    if was_read and file.why_launches_are_unread is not None:
-        return (
-            "The baseline has a launch's sizes that could not be read. "
-            f"{file.why_launches_are_unread} A `// ptxfit:` comment can give them."
-        )
-    if fit.exact and fit.exact.link_failure and after.registers < before.registers:
-        return f"The figures lack a callee that the baseline's may have. {fit.exact.link_failure}"
-    return None
 
 
 def _gpus_sought(file: FileAnalysis) -> set[str]:

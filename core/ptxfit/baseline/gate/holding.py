@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ptxfit.baseline.entries import Baseline, is_outside
 from ptxfit.baseline.gate.complaints import Complaints
 from ptxfit.baseline.gate.entry import EntryComparison, key_in, source_of
+from ptxfit.baseline.gate.gaps import kernels_lost_unsaid, lacks_exact_figures, other_gap_in
 from ptxfit.baseline.gate.outcome import FileChange
 from ptxfit.baseline.storage import write_baseline
 from ptxfit.files import shown_path
@@ -79,17 +80,17 @@ class BaselineComparison:
                     f"{path} is in the baseline, but was skipped: a folder with PTX anywhere under "
                     "it stands for that alone. Name the file too."
                 )
-        inexact = (each.files[0] for each in self.entries if each.lacks_exact_figures)
+        inexact = (each.files[0] for each in self.entries if lacks_exact_figures(each))
         for why, paths in grouped((e.why_not_exact, e.path or "") for e in inexact).items():
             yield (
                 f"{_first_of(paths)}: ptxas gave no figure to compare with the baseline's. "
                 f"{why or 'Run `ptxfit doctor`.'}"
             )
-        lacking = ((each.what_this_run_lacks, source_of(each.files[0])) for each in self.entries)
+        lacking = ((other_gap_in(each), source_of(each.files[0])) for each in self.entries)
         for lack, paths in grouped(each for each in lacking if each[0]).items():
             yield f"{_first_of(paths)} could not be compared. {lack}"
         for entry in self.entries:
-            if count := entry.kernels_lost_unsaid:
+            if count := kernels_lost_unsaid(entry):
                 yield (
                     f"{entry.files[0].path} could not be built in full, so "
                     f"{counted(count, 'kernel')} of the baseline could not be compared."
@@ -109,12 +110,12 @@ class BaselineComparison:
         recorded: dict[str, FileRecords] = {}
         for entry in self.entries:
             # On a machine with no ptxas, an update would leave the gate nothing to compare.
-            if entry.lacks_exact_figures:
+            if lacks_exact_figures(entry):
                 self._complaints.fail(
                     f"{entry.files[0].path} is not recorded: estimates would replace ptxas's "
                     "figures. Use a ptxas that builds it, or give --register-source estimated."
                 )
-            elif (lack := entry.what_this_run_lacks) is not None:
+            elif (lack := other_gap_in(entry)) is not None:
                 self._complaints.fail(f"{source_of(entry.files[0])} is not recorded. {lack}")
             elif not entry.is_broken:
                 files.pop(entry.compared.key, None)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ptxfit.baseline.gate.gaps import lacks_exact_figures
 from ptxfit.baseline.gate.holding import BaselineComparison
 from ptxfit.baseline.gate.outcome import FileChange
 from ptxfit.model.change import Change
@@ -60,7 +61,7 @@ def _named(tool: str | None) -> str:
 def notes_on(held: BaselineComparison, is_updating: bool) -> Iterator[str]:
     advice = "" if is_updating else " Check it as it was recorded, or record it again."
     # An error says why the others were not compared.
-    sound = [each for each in held.entries if not (each.is_broken or each.lacks_exact_figures)]
+    sound = [each for each in held.entries if not (each.is_broken or lacks_exact_figures(each))]
     changes = (change for each in sound for change in each.compared.pairing.changes)
     yield from notes_on_changes(changes, _OF_THE_GATE, advice)
     if gpus := sorted({gpu for each in sound for gpu in each.gpus_left_out}):
