@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from itertools import product
 
 from ptxfit.baseline.identity import likenesses
 from ptxfit.model.records import FileRecords
@@ -20,13 +21,14 @@ class GoneFiles:
         self._kernels = {key: _kernels_of(each.kernels) for key, each in files.items()}
         self._keys: dict[tuple[Hashable, object], list[str]] = {}
         """By what a path shares with another, and by one of its kernels or all of them."""
+        self._last_with_just: dict[_Kernels, str] = {}
         for key in sorted(files, reverse=True):
             kernels = self._kernels[key]
-            for shared in (*_endings(key), *([_LIBRARY] if _LIBRARY.search(key) else []), None):
-                for kernel in (*kernels, kernels):
-                    keys = self._keys.setdefault((shared, kernel), [])
-                    if len(keys) < _MOST_WITH_ONE_KERNEL:
-                        keys.append(key)
+            self._last_with_just.setdefault(kernels, key)
+            shares = [*_endings(key), *([_LIBRARY] if _LIBRARY.search(key) else [])]
+            for place in product(shares, (*kernels, kernels)):
+                if len(keys := self._keys.setdefault(place, [])) < _MOST_WITH_ONE_KERNEL:
+                    keys.append(key)
 
     def former_key(self, key: str, names: Collection[str]) -> str | None:
         """Return the entry that a file with these kernels most likely had.
@@ -45,7 +47,8 @@ class GoneFiles:
             for each in self._with_any_of(own, _LIBRARY)
             if 2 * len(own & self._kernels[each]) > len(self._kernels[each])
         )
-        return self._likeliest(own, {*releases, *self._keys.get((None, own), ())})
+        twins = [self._last_with_just[own]] if own in self._last_with_just else []
+        return self._likeliest(own, [*releases, *twins])
 
     def _with_any_of(self, kernels: _Kernels, shared: Hashable) -> set[str]:
         return {key for each in (*kernels, kernels) for key in self._keys.get((shared, each), ())}

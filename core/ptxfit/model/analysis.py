@@ -169,9 +169,15 @@ class FileAnalysis(NamedTuple):
         for kernel in self.kernels if self.is_jit else ():
             if (variant := kernel.variant) is not None:
                 in_its_ptx = kernel._replace(location=FixedLocation(None, *[variant.name_span] * 3))
-                own = FileAnalysis(variant.path, self.chosen, (in_its_ptx,), variant.findings)
-                own = own._replace(why_kernels_may_lack=self.why_kernels_may_lack)
-                yield own._replace(has_failed=self.has_failed, errors=self.errors)
+                yield FileAnalysis(
+                    variant.path,
+                    self.chosen,
+                    (in_its_ptx,),
+                    variant.findings,
+                    has_failed=self.has_failed,
+                    why_kernels_may_lack=self.why_kernels_may_lack,
+                    errors=self.errors,
+                )
 
     def narrowed_to(self, is_wanted: Callable[[str], bool]) -> "FileAnalysis":
         """Return the analysis of these kernels, with the others as their siblings."""

@@ -83,12 +83,12 @@ class BaselineComparison:
         inexact = (each.files[0] for each in self.entries if lacks_exact_figures(each))
         for why, paths in grouped((e.why_not_exact, e.path or "") for e in inexact).items():
             yield (
-                f"{_first_of(paths)}: ptxas gave no figure to compare with the baseline's. "
-                f"{why or 'Run `ptxfit doctor`.'}"
+                f"{first_of_the_files(paths)}: ptxas gave no figure to compare with the "
+                f"baseline's. {why or 'Run `ptxfit doctor`.'}"
             )
         lacking = ((other_gap_in(each), source_of(each.files[0])) for each in self.entries)
         for lack, paths in grouped(each for each in lacking if each[0]).items():
-            yield f"{_first_of(paths)} could not be compared. {lack}"
+            yield f"{first_of_the_files(paths)} could not be compared. {lack}"
         for entry in self.entries:
             if count := kernels_lost_unsaid(entry):
                 yield (
@@ -139,7 +139,8 @@ class BaselineComparison:
         return shown_path(self.baseline.path_of(key))
 
 
-def _first_of(paths: Sequence[str]) -> str:
+def first_of_the_files(paths: Sequence[str]) -> str:
+    """Name the first file, and count the others."""
     return f"{paths[0]} and {counted(len(paths) - 1, 'more file')}" if paths[1:] else paths[0]
 
 

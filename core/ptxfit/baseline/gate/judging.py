@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from ptxfit.baseline.entries import Baseline, root_of
 from ptxfit.baseline.gate.complaints import Complaints
 from ptxfit.baseline.gate.entry import source_of
-from ptxfit.baseline.gate.holding import BaselineComparison, GateRun
+from ptxfit.baseline.gate.holding import BaselineComparison, GateRun, first_of_the_files
 from ptxfit.baseline.gate.notes import notes_on, notes_on_the_estimator
 from ptxfit.baseline.gate.outcome import JudgedFinding, Outcome
 from ptxfit.baseline.storage import NOT_RECORDED, BadBaseline, locked
@@ -18,7 +18,6 @@ from ptxfit.model.analysis import FileAnalysis
 from ptxfit.model.kernel import current
 from ptxfit.model.merging import merged_findings
 from ptxfit.rules import RULES
-from ptxfit.wording import counted
 
 
 def to_check(analysis: FileAnalysis, complaints: Complaints) -> Iterator[FileAnalysis]:
@@ -67,9 +66,9 @@ def _by_baseline(
     """Return the files of each baseline: those of several projects have several."""
     groups = grouped((each.chosen.settings.baseline, each) for each in files)
     if (loose := groups.get(None)) and run.is_updating:
-        more = f" and {counted(len(loose) - 1, 'more file')}" if len(loose) > 1 else ""
+        which = first_of_the_files([str(each.path) for each in loose])
         complaints.fail(
-            f"There is no baseline to update for {loose[0].path}{more}. Name one with --baseline, "
+            f"There is no baseline to update for {which}. Name one with --baseline, "
             "or as `baseline` in ptxfit.toml."
         )
     return {path: own for path, own in groups.items() if path is not None}

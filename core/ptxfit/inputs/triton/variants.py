@@ -110,16 +110,16 @@ def _entry_at(
     if not project.triton.layers:
         faults = (*project.triton.complaints, "the metadata beside it is damaged, or not Triton's")
         return Unavailable(faults[0])
-    metadata = metadata_in(decode(raw))
+    metadata, ir = metadata_in(decode(raw)), ir_of(path)
     if has_ptx:
         cubin = read_entry(beside(path, ".cubin")) or b""
         content = _with_ptx(code, cubin, metadata, given, project)
-        origin = origin_in(code) or ir_of(path).origin
+        origin = origin_in(code) or ir.origin
     else:
         content, origin = _without_ptx(code, given, project), origin_of(path)
     if isinstance(content, Unavailable):
         return content
-    about = metadata, ir_of(path), generated_source(path, origin)
+    about = metadata, ir, generated_source(path, origin)
     return CacheEntry(path, stamp_of(path).modified, origin, *about, content)
 
 
